@@ -1,5 +1,7 @@
 package manifest
 
+import "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 // The accessors here copy nothing and return the zero value for a field that is
 // missing or of another type, since the input has not been validated.
 
@@ -30,6 +32,21 @@ func stringAt(m map[string]any, path ...string) string {
 func asMap(value any) map[string]any {
 	m, _ := value.(map[string]any)
 	return m
+}
+
+// ManagedFields returns the entries themselves, where GetManagedFields converts
+// and copies each. The object may be nil.
+func ManagedFields(object *unstructured.Unstructured) []map[string]any {
+	if object == nil {
+		return nil
+	}
+	var entries []map[string]any
+	for _, item := range listAt(object.Object, "metadata", "managedFields") {
+		if entry := asMap(item); entry != nil {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
 }
 
 func deleteKeys(m map[string]any, keys ...string) {

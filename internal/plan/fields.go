@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // manager is the field manager of Slipway's applies.
@@ -19,7 +21,7 @@ type fields map[string]any
 
 // ours returns the fields that Slipway's applies own.
 func ours(live *unstructured.Unstructured) fields {
-	for _, entry := range managedFields(live) {
+	for _, entry := range manifest.ManagedFields(live) {
 		if entry["manager"] == manager && entry["operation"] == "Apply" {
 			return child(entry, "fieldsV1")
 		}
@@ -30,7 +32,7 @@ func ours(live *unstructured.Unstructured) fields {
 // managersOf returns the other managers of the field at a path of set keys.
 func managersOf(live *unstructured.Unstructured, path ...string) []string {
 	var names []string
-	for _, entry := range managedFields(live) {
+	for _, entry := range manifest.ManagedFields(live) {
 		if name := text(entry, "manager"); name != manager && fields(child(entry, "fieldsV1")).has(path...) {
 			names = append(names, name)
 		}
@@ -39,20 +41,7 @@ func managersOf(live *unstructured.Unstructured, path ...string) []string {
 }
 
 // Tracked reports whether the server knows who manages a live object's fields.
-func Tracked(live *unstructured.Unstructured) bool { return len(managedFields(live)) > 0 }
-
-func managedFields(live *unstructured.Unstructured) []map[string]any {
-	if live == nil {
-		return nil
-	}
-	var entries []map[string]any
-	for _, item := range list(live.Object, "metadata", "managedFields") {
-		if entry, ok := item.(map[string]any); ok {
-			entries = append(entries, entry)
-		}
-	}
-	return entries
-}
+func Tracked(live *unstructured.Unstructured) bool { return len(manifest.ManagedFields(live)) > 0 }
 
 func (f fields) has(path ...string) bool { return child(f, path...) != nil }
 
@@ -111,7 +100,7 @@ func (f fields) item(item any) fields {
 // value from Slipway. A part that nobody owns is not contested: older servers
 // lose track of fields when a status is written in another version.
 func contested(live *unstructured.Unstructured, declared any) bool {
-	return slices.ContainsFunc(managedFields(live), func(entry map[string]any) bool {
+	return slices.ContainsFunc(manifest.ManagedFields(live), func(entry map[string]any) bool {
 		return fields(child(entry, "fieldsV1")).takes(declared, ours(live))
 	})
 }
