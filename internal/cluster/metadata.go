@@ -73,13 +73,29 @@ func (c *Client) Track(ctx context.Context, ref Ref, filter Filter, tracker Trac
 // listMetadata takes a kind that is not served for an empty collection, which the watch then fails on.
 func (c *Client) listMetadata(ctx context.Context, ref Ref, filter Filter, tracker Tracker) (string, error) {
 	var all []Metadata
+	version, err := c.metadataPages(ctx, ref, filter, func(item Metadata) { all = append(all, item) })
+	if err == nil {
+		tracker.Listed(all, version)
+	} else if Absent(err) {
+		tracker.Listed(nil, "")
+	}
+	return version, err
+}
+
+// Scan makes the server read every stored object of a collection, and keeps none.
+func (c *Client) Scan(ctx context.Context, ref Ref) error {
+	_, err := c.metadataPages(ctx, ref, Filter{}, func(Metadata) {})
+	return err
+}
+
+// metadataPages returns the version of the collection that it visited. Unlike
+// Pages it fails where the list expires, since its pages must be of one version,
+// and asks as a probe does, since a failure is an answer.
+func (c *Client) metadataPages(ctx context.Context, ref Ref, filter Filter, visit func(Metadata)) (string, error) {
 	r := request{method: http.MethodGet, ref: ref, query: filter.query(), accept: metadataOnly, probe: true}
 	r.query.Set("limit", strconv.Itoa(pageSize))
 	for {
 		body, err := c.do(ctx, r)
-		if Absent(err) {
-			tracker.Listed(nil, "")
-		}
 		if err != nil {
 			return "", err
 		}
@@ -91,10 +107,9 @@ func (c *Client) listMetadata(ctx context.Context, ref Ref, filter Filter, track
 			return "", fmt.Errorf("cannot read the list of %s: %w", ref.Resource, err)
 		}
 		for _, item := range list.Items {
-			all = append(all, item.Metadata)
+			visit(item.Metadata)
 		}
 		if list.Metadata.Continue == "" {
-			tracker.Listed(all, list.Metadata.ResourceVersion)
 			return list.Metadata.ResourceVersion, nil
 		}
 		r.query.Set("continue", list.Metadata.Continue)
@@ -108,23 +123,14 @@ func (c *Client) watchMetadata(ctx context.Context, ref Ref, filter Filter, vers
 	ctx, cancel := context.WithTimeout(ctx, life+time.Minute)
 	defer cancel()
 	query := filter.query()
-	query.Set("watch", "true")
 	query.Set("allowWatchBookmarks", "true")
 	query.Set("resourceVersion", version)
 	query.Set("timeoutSeconds", strconv.Itoa(int(life.Seconds())))
-	body, err := c.open(ctx, request{method: http.MethodGet, ref: ref, query: query, accept: metadataEvents})
+	body, err := c.watch(ctx, request{method: http.MethodGet, ref: ref, query: query, accept: metadataEvents})
 	if err != nil {
 		return "", err
 	}
-	defer func() { _ = body.Close() }()
-	for stream := json.NewDecoder(body); ; {
-		var event struct {
-			Type   watch.EventType `json:"type"`
-			Object json.RawMessage `json:"object"`
-		}
-		if stream.Decode(&event) != nil {
-			return version, nil
-		}
+	for event := range changes(body) {
 		if event.Type == watch.Error {
 			failure := &apierrors.StatusError{}
 			_ = json.Unmarshal(event.Object, &failure.ErrStatus) // even an empty one ends the watch
@@ -138,4 +144,5 @@ func (c *Client) watchMetadata(ctx context.Context, ref Ref, filter Filter, vers
 			tracker.Changed(object.Metadata, event.Type == watch.Deleted)
 		}
 	}
+	return version, nil
 }

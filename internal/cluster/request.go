@@ -35,9 +35,6 @@ type request struct {
 
 // do sends r, repeats it through passing faults, and returns the reply's body.
 func (c *Client) do(ctx context.Context, r request) ([]byte, error) {
-	if r.method == http.MethodDelete {
-		c.memory.deleting(r.ref)
-	}
 	var body []byte
 	err := backoff{probe: r.probe, urgent: r.urgent}.retry(ctx, func() (err error) {
 		body, err = c.once(ctx, r)

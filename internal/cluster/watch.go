@@ -106,20 +106,31 @@ func throttledFor(err error) time.Duration {
 	return askedDelay(err)
 }
 
-// sightings yields the events of a watch until it fails or ends, and closes it.
-func sightings(body io.ReadCloser) iter.Seq[Sighting] {
-	return func(yield func(Sighting) bool) {
+// A change is one event of a watch.
+type change struct {
+	Type   watch.EventType `json:"type"`
+	Object json.RawMessage `json:"object"`
+}
+
+// changes yields the events of a watch until its stream ends, and closes it.
+func changes(body io.ReadCloser) iter.Seq[change] {
+	return func(yield func(change) bool) {
 		defer func() { _ = body.Close() }()
 		for stream := json.NewDecoder(body); ; {
-			var event struct {
-				Type   watch.EventType `json:"type"`
-				Object json.RawMessage `json:"object"`
-			}
-			if stream.Decode(&event) != nil || event.Type == watch.Error {
+			var next change
+			if stream.Decode(&next) != nil || !yield(next) {
 				return
 			}
+		}
+	}
+}
+
+// sightings yields the objects of a watch until it fails or ends.
+func sightings(body io.ReadCloser) iter.Seq[Sighting] {
+	return func(yield func(Sighting) bool) {
+		for event := range changes(body) {
 			object, err := decode(event.Object, nil)
-			if err != nil || !yield(Sighting{Object: object, Deleted: event.Type == watch.Deleted}) {
+			if err != nil || event.Type == watch.Error || !yield(Sighting{Object: object, Deleted: event.Type == watch.Deleted}) {
 				return
 			}
 		}

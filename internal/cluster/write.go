@@ -90,24 +90,41 @@ func (c *Client) Delete(ctx context.Context, ref Ref, uid types.UID, policy meta
 	if uid == "" || ref.Name == "" {
 		return errors.New("refusing to delete without a name and a UID")
 	}
-	body, err := json.Marshal(metav1.DeleteOptions{
-		TypeMeta:      metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"},
-		Preconditions: &metav1.Preconditions{UID: &uid}, PropagationPolicy: &policy,
-	})
-	if err != nil {
-		return err
-	}
-	_, err = c.do(ctx, request{method: http.MethodDelete, ref: ref, body: body})
-	if Absent(err) || Classify(err).Class == Conflict {
+	err := c.remove(ctx, ref, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}, PropagationPolicy: &policy})
+	if Classify(err).Class == Conflict {
 		return nil
 	}
 	return err
 }
 
+// DeleteUnchanged deletes an object only if nobody has written it since it was
+// seen, and otherwise fails with a Conflict. That the object is gone is no error.
+func (c *Client) DeleteUnchanged(ctx context.Context, ref Ref, seen metav1.Object) error {
+	return c.remove(ctx, ref, metav1.DeleteOptions{
+		Preconditions: &metav1.Preconditions{UID: new(seen.GetUID()), ResourceVersion: new(seen.GetResourceVersion())},
+	})
+}
+
+// remove is the one path of every delete.
+func (c *Client) remove(ctx context.Context, ref Ref, options metav1.DeleteOptions) error {
+	options.APIVersion, options.Kind = "v1", "DeleteOptions"
+	body, err := json.Marshal(options)
+	if err != nil {
+		return err
+	}
+	c.memory.deleting(ref)
+	if _, err = c.do(ctx, request{method: http.MethodDelete, ref: ref, body: body}); Absent(err) {
+		return nil
+	}
+	return err
+}
+
+// applyRequest turns field validation off. For an apply it only parses the body a
+// second time, for repeated keys, which a map cannot have; unknown fields fail regardless.
 func applyRequest(ref Ref) request {
 	return request{
 		method: http.MethodPatch, ref: ref, contentType: string(types.ApplyPatchType),
-		query: url.Values{"fieldManager": {Manager}, "force": {"true"}},
+		query: url.Values{"fieldManager": {Manager}, "force": {"true"}, "fieldValidation": {metav1.FieldValidationIgnore}},
 	}
 }
 

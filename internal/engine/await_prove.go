@@ -85,8 +85,7 @@ func (t *task) looksSound(ctx context.Context, e wiring.Endpoint) bool {
 // hasAddress gives a Service that the caller may not read the benefit of the doubt.
 func (t *task) hasAddress(ctx context.Context, e wiring.Endpoint) bool {
 	service, err := cluster.GetAs[corev1.Service](ctx, t.client, cluster.At(kinds.Service, e.Service.Namespace, e.Service.Name))
-	filter := cluster.Filter{Labels: discoveryv1.LabelServiceName + "=" + e.Service.Name}
-	all, listing := cluster.ListAs[discoveryv1.EndpointSlice](ctx, t.client, cluster.In(kinds.EndpointSlice, e.Service.Namespace), filter)
+	all, listing := t.endpointSlices(ctx, e.Service)
 	if cluster.Classify(cmp.Or(err, listing)).Class == cluster.Forbidden || service != nil && service.Spec.Type == corev1.ServiceTypeExternalName {
 		return true
 	}

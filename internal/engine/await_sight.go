@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
@@ -108,18 +107,4 @@ func (w *waiter) registrarStarting(ctx context.Context, api *plan.API) *obstacle
 		}
 	}
 	return nil
-}
-
-// listKinds lists several kinds in all namespaces.
-func listKinds(ctx context.Context, c *cluster.Client, resources ...kinds.Resource) ([]*unstructured.Unstructured, error) {
-	lists := make([][]*unstructured.Unstructured, len(resources))
-	var group errgroup.Group
-	for i, resource := range resources {
-		group.Go(func() (err error) {
-			lists[i], err = c.List(ctx, cluster.In(resource, ""), cluster.Filter{})
-			return err
-		})
-	}
-	err := group.Wait()
-	return slices.Concat(lists...), err
 }

@@ -89,15 +89,15 @@ func (t *task) forgetUnserved(ctx context.Context) *event.Cause {
 	}
 	d := t.newRemoval()
 	return t.until(ctx, func() *obstacle {
-		found := t.catalogs.get(struct{}{}, time.Second, func() reply[*kinds.Catalog] { return replyOf(t.client.Discover(ctx)) })
-		if found.err != nil {
-			return t.hindrance(found.err)
+		catalog, err := t.discovered(ctx, time.Second)
+		if err != nil {
+			return t.hindrance(err)
 		}
-		if r, known := served(found.value, t.step.ID, ""); known {
+		if r, known := served(catalog, t.step.ID, ""); known {
 			d.ref = cluster.At(r, t.step.ID.Namespace, t.step.ID.Name)
 			return d.attempt(ctx)
 		}
-		if found.value.Silent(group) {
+		if catalog.Silent(group) {
 			return t.silentGroup(errors.New("discovery fails for it"))
 		}
 		return nil

@@ -28,66 +28,81 @@ const (
 	findingAge = 2 * time.Second
 )
 
+// A prognosis is what a run makes of a class of API error.
+type prognosis struct {
+	id, fix  string
+	patience time.Duration
+	// waiting is set where the error is an ordinary part of a run.
+	waiting string
+}
+
+func prognosisOf(class cluster.Class) prognosis {
+	switch class {
+	case cluster.WebhookDown, cluster.ConversionDown:
+		return prognosis{"webhook-down", "restore the webhook's backend; `slipway doctor` traces what is wrong with it", leasePatience, ""}
+	case cluster.QuotaPending:
+		return prognosis{
+			"quota-pending", "run the same command again once the quota has a status", forever,
+			"a ResourceQuota has yet to count its kind, which for a new kind can take five minutes",
+		}
+	case cluster.Denied:
+		return prognosis{"denied", "change the object, or the policy that denies it", momentPatience, ""}
+	case cluster.Forbidden:
+		return prognosis{"forbidden", "have that permission granted, or run as a user who has it", momentPatience, ""}
+	case cluster.Unauthorized:
+		return prognosis{"unauthorized", "renew your credentials", momentPatience, ""}
+	case cluster.Invalid, cluster.Exists:
+		return prognosis{"invalid", "correct the object", momentPatience, ""}
+	case cluster.UnknownField:
+		return prognosis{"unknown-field", "correct or remove the field; if it is spelt right, the cluster or the CRD is too old for it", momentPatience, ""}
+	case cluster.Immutable:
+		return prognosis{"immutable-field", "restore the field, or give the object a new name", 0, ""}
+	case cluster.NamespaceMissing:
+		return prognosis{"namespace-missing", "", momentPatience, ""}
+	case cluster.NamespaceTerminating:
+		return prognosis{"namespace-terminating", "wait until it is gone, and run the same command again", forever, ""}
+	case cluster.NotServed, cluster.NotFound:
+		// A cluster with several API servers gives a new CRD five seconds to spread.
+		return prognosis{"kind-not-served", "check that its CRD or APIService is in place", 15 * time.Second, "the API server does not serve its kind yet"}
+	case cluster.Transient, cluster.Throttled:
+		return prognosis{"server-unavailable", "check the API server, and run the same command again", leasePatience, ""}
+	}
+	return prognosis{"api-error", "", momentPatience, ""}
+}
+
 // hindrance turns the error of a request into an obstacle, or returns nil.
 func (t *task) hindrance(err error) *obstacle {
-	var refused *migrate.Refused
-	if errors.As(err, &refused) {
+	if refused, ok := errors.AsType[*migrate.Refused](err); ok {
 		return fatal(t.plan.Locate(new(refused.Cause)))
 	}
 	fault := cluster.Classify(err)
-	if t.step.Item != nil {
-		fault.Message = maskShort(t.step.Item.Content(), fault.Message)
-	}
-	stuck := func(id, fix string, patience time.Duration) *obstacle {
-		return &obstacle{cause: t.blame(id, fault, fix), patience: patience}
-	}
 	switch fault.Class {
 	case cluster.None:
 		return nil
 	case cluster.Conflict, cluster.Expired:
 		return again
+	}
+	if t.step.Item != nil {
+		fault.Message = maskShort(t.step.Item.Content(), fault.Message)
+	}
+	p := prognosisOf(fault.Class)
+	o := &obstacle{patience: p.patience, waiting: p.waiting, ordinary: p.waiting != ""}
+	switch fault.Class {
 	case cluster.WebhookDown, cluster.ConversionDown:
-		o := stuck("webhook-down", "restore the webhook's backend; `slipway doctor` traces what is wrong with it", leasePatience)
 		o.diagnose = t.shared("fault "+fault.Webhook+withoutNumbers(fault.Message), func(ctx context.Context) *diagnose.Finding { return examine.Failure(ctx, t.client, fault) })
-		return o
-	case cluster.QuotaPending:
-		o := stuck("quota-pending", "run the same command again once the quota has a status", forever)
-		o.waiting, o.ordinary = "a ResourceQuota has yet to count its kind, which for a new kind can take five minutes", true
-		return o
-	case cluster.Denied:
-		return stuck("denied", "change the object, or the policy that denies it", momentPatience)
-	case cluster.Forbidden:
-		return stuck("forbidden", "have that permission granted, or run as a user who has it", momentPatience)
-	case cluster.Unauthorized:
-		return stuck("unauthorized", "renew your credentials", momentPatience)
-	case cluster.Invalid, cluster.Exists:
+	case cluster.Invalid:
 		if strings.Contains(fault.Message, "expected string, got") {
-			return stuck("invalid", "put the value in quotes", momentPatience)
+			p.fix = "put the value in quotes"
 		}
-		return stuck("invalid", "correct the object", momentPatience)
-	case cluster.UnknownField:
-		return stuck("unknown-field", "correct or remove the field; if it is spelt right, the cluster or the CRD is too old for it", momentPatience)
-	case cluster.Immutable:
-		return stuck("immutable-field", "restore the field, or give the object a new name", 0)
 	case cluster.NamespaceMissing:
-		o := stuck("namespace-missing", "add Namespace "+t.step.ID.Namespace+" to the bundle, or create it first", momentPatience)
-		if len(t.plan.World.Creators(kinds.Namespace, "")) > 0 {
+		if p.fix = "add Namespace " + t.step.ID.Namespace + " to the bundle, or create it first"; len(t.plan.World.Creators(kinds.Namespace, "")) > 0 {
 			o.patience = operatorPatience
 		}
-		return o
 	case cluster.NamespaceTerminating:
-		o := stuck("namespace-terminating", "wait until it is gone, and run the same command again", forever)
 		o.diagnose = t.whatHolds(cluster.At(kinds.Namespace, "", t.step.ID.Namespace))
-		return o
-	case cluster.NotServed, cluster.NotFound:
-		// A cluster with several API servers gives a new CRD five seconds to spread.
-		o := stuck("kind-not-served", "check that its CRD or APIService is in place", 15*time.Second)
-		o.waiting, o.ordinary = "the API server does not serve its kind yet", true
-		return o
-	case cluster.Transient, cluster.Throttled:
-		return stuck("server-unavailable", "check the API server, and run the same command again", leasePatience)
 	}
-	return stuck("api-error", "", momentPatience)
+	o.cause = t.blame(p.id, fault, p.fix)
+	return o
 }
 
 // blame points at the line of the first field that the server names.

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -123,21 +122,6 @@ func (q *inquiry) children(ctx context.Context, live *unstructured.Unstructured)
 	return q.answer(func(s *plan.Snapshot) { s.Children[id] = children })
 }
 
-func podFilter(w *wiring.Workload) cluster.Filter {
-	if wiring.Is(w.ID, kinds.Pod) {
-		return cluster.Filter{Fields: "metadata.name=" + w.ID.Name}
-	}
-	selector := w.Selector
-	if selector == nil {
-		selector = &metav1.LabelSelector{MatchLabels: w.Labels}
-	}
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	if err != nil {
-		return cluster.Filter{}
-	}
-	return cluster.Filter{Labels: parsed.String()}
-}
-
 func (q *inquiry) others(ctx context.Context, r kinds.Resource) error {
 	var found []*unstructured.Unstructured
 	err := q.client.Pages(ctx, cluster.In(r, ""), cluster.Filter{}, func(page []*unstructured.Unstructured) error {
@@ -153,22 +137,4 @@ func (q *inquiry) others(ctx context.Context, r kinds.Resource) error {
 		return fmt.Errorf("cannot list %s: %w", r, err)
 	}
 	return q.answer(func(s *plan.Snapshot) { s.Others = append(s.Others, found...) })
-}
-
-// pagesOrSilence gives up on a list whose next page does not come, as behind a hanging webhook.
-func pagesOrSilence(ctx context.Context, client *cluster.Client, ref cluster.Ref, visit func([]*unstructured.Unstructured) error) error {
-	const silence = 3 * customReadTimeout
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	timer := time.AfterFunc(silence, func() { cancel(fmt.Errorf("the API server did not list %s in time", ref.Resource)) })
-	defer timer.Stop()
-	err := client.Pages(ctx, ref, cluster.Filter{}, func(page []*unstructured.Unstructured) error {
-		timer.Stop()
-		defer timer.Reset(silence)
-		return visit(page)
-	})
-	if err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
 }

@@ -74,14 +74,6 @@ func (e *Engine) observe(ctx context.Context, snapshot *plan.Snapshot, bundle *p
 	return group.Wait()
 }
 
-// served returns the resource through which an object can be read now.
-func served(catalog *kinds.Catalog, id manifest.ID, version string) (kinds.Resource, bool) {
-	if r, ok := catalog.Find(id.GroupKind().WithVersion(version)); ok {
-		return r, true
-	}
-	return catalog.Preferred(id.GroupKind())
-}
-
 func (o *observer) kind(ctx context.Context, r kinds.Resource, ids []manifest.ID) error {
 	reading := ctx
 	if !kinds.Builtin(r.Group) {

@@ -20,14 +20,14 @@ func (t *task) waitForOutsider(ctx context.Context) *event.Cause {
 	id := t.step.ID
 	return t.until(ctx, func() *obstacle {
 		var live *unstructured.Unstructured
-		found := t.catalogs.get(struct{}{}, 2*time.Second, func() reply[*kinds.Catalog] { return replyOf(t.client.Discover(ctx)) })
-		if found.err != nil {
-			return t.hindrance(found.err)
+		catalog, err := t.discovered(ctx, 2*time.Second)
+		if err != nil {
+			return t.hindrance(err)
 		}
-		r, known := served(found.value, id, "")
+		r, known := served(catalog, id, "")
 		if known {
-			if live, found.err = t.client.Get(ctx, cluster.At(r, id.Namespace, id.Name)); found.err != nil {
-				return t.hindrance(found.err)
+			if live, err = t.client.Get(ctx, cluster.At(r, id.Namespace, id.Name)); err != nil {
+				return t.hindrance(err)
 			}
 		}
 		if live == nil {

@@ -53,25 +53,16 @@ func (p *passage) hindrance(ctx context.Context, ref cluster.Ref, err error) *ob
 
 // freePods exempts a workload's pods, and what they and their controller write, from a dead webhook.
 func (t *task) freePods(ctx context.Context, live *unstructured.Unstructured, name string) bool {
-	w := wiring.ReadWorkload(live)
+	w, ref := wiring.ReadWorkload(live), t.applied(t.step.ID).ref
 	pods := plan.PodExemption(w)
-	sets, own := pods, pods
+	sets, own := pods, webhook.Exemption{Mark: pods.Mark}
 	sets.Resource = kinds.ReplicaSet
-	own.Resource, own.Namespace, own.Labels = kinds.Resource{}, "", nil
-	own.User = "system:serviceaccount:" + w.ID.Namespace + ":" + w.Account().Name
-	itself := webhook.Exemption{Resource: t.applied(t.step.ID).ref.Resource, Namespace: w.ID.Namespace, Name: w.ID.Name, Mark: manifest.BundleLabel + "=" + t.Name}
+	own.User, _ = cluster.AccountUser(w.Account())
+	itself := webhook.Exemption{Resource: ref.Resource, Namespace: w.ID.Namespace, Name: w.ID.Name, Mark: manifest.BundleLabel + "=" + t.Name}
 	if !t.exempt(ctx, name, t.step, pods, sets, own, itself) {
 		return false
 	}
-	t.nudge(ctx, t.applied(t.step.ID).ref)
-	if wiring.Is(w.ID, kinds.Deployment) {
-		children, _ := t.client.List(ctx, cluster.In(kinds.ReplicaSet, w.ID.Namespace), podFilter(w))
-		for _, child := range children {
-			if metav1.IsControlledBy(child, live) {
-				t.nudge(ctx, cluster.At(kinds.ReplicaSet, w.ID.Namespace, child.GetName()))
-			}
-		}
-	}
+	t.nudgeWorkload(ctx, ref, live)
 	return true
 }
 
@@ -92,5 +83,19 @@ func (r *run) freeNamespace(ctx context.Context, ref cluster.Ref, finding *diagn
 func (r *run) nudge(ctx context.Context, ref cluster.Ref) {
 	for _, value := range []any{"true", nil} {
 		_, _ = r.client.Merge(ctx, ref, cluster.Patch{"metadata": map[string]any{"annotations": map[string]any{"slipway.dev/nudge": value}}})
+	}
+}
+
+// nudgeWorkload includes a Deployment's ReplicaSets, whose controller backs off by itself.
+func (r *run) nudgeWorkload(ctx context.Context, ref cluster.Ref, live *unstructured.Unstructured) {
+	r.nudge(ctx, ref)
+	if !wiring.Is(ref.ID(), kinds.Deployment) {
+		return
+	}
+	sets, _ := r.client.List(ctx, cluster.In(kinds.ReplicaSet, ref.Namespace), podFilter(wiring.ReadWorkload(live)))
+	for _, set := range sets {
+		if metav1.IsControlledBy(set, live) {
+			r.nudge(ctx, cluster.At(kinds.ReplicaSet, ref.Namespace, set.GetName()))
+		}
 	}
 }

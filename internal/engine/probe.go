@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/examine"
@@ -18,11 +19,6 @@ import (
 
 // probePoll is short because everything that the endpoint admits is waiting.
 const probePoll = 200 * time.Millisecond
-
-// registration returns where the step's object is, in the version that every server has.
-func (t *task) registration() cluster.Ref {
-	return cluster.At(kinds.Guess(t.step.ID.GroupKind().WithVersion("v1")), "", t.step.ID.Name)
-}
 
 // reader returns a function that reads the step's object anew each time, except
 // that an unchanged one is first taken from the snapshot.
@@ -120,4 +116,25 @@ func (t *task) serviceMayCome(ctx context.Context, e wiring.Endpoint) bool {
 	}
 	service, err := t.client.Get(ctx, cluster.At(kinds.Service, e.Service.Namespace, e.Service.Name))
 	return service == nil && err == nil
+}
+
+// askOnce probes an endpoint of a live registration, and writes nothing.
+func askOnce(ctx context.Context, prober *ready.Prober, e wiring.Endpoint, live *unstructured.Unstructured) ready.Answer {
+	switch e.Role {
+	case wiring.Aggregated:
+		return prober.Aggregated(ctx, e)
+	case wiring.Conversion:
+		definition, err := crd.Read(live)
+		if err != nil {
+			return ready.Answer{Proof: ready.Unproven, Failure: err.Error()}
+		}
+		return prober.Conversion(ctx, definition)
+	}
+	trial := prober.Try(ctx, e, false)
+	for {
+		// Each such answer has used up one of a few objects.
+		if answer := trial.Ask(ctx); answer.Proof != ready.Again || answer.Failure != "" {
+			return answer
+		}
+	}
 }

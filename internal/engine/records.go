@@ -46,22 +46,25 @@ func (r *run) writeAhead(ctx context.Context) (err error) {
 	}
 	records := r.records()
 	for _, step := range r.plan.Steps {
-		switch {
-		case r.refused[step.ID] != nil:
-			continue
-		case step.Action == event.ActionApply && step.Writes() && !step.Item.CreateOnly:
-			records[step.ID] = inventory.Record{ID: step.ID, UID: records[step.ID].UID, Hook: step.Item.Hook != nil, Origin: step.Item.Origin}
-		case step.Record != nil && step.Record.Orphan:
-			records[step.ID] = *step.Record
-		default:
-			continue
-		}
-		changed = true
+		changed = r.refused[step.ID] == nil && records.ahead(step) || changed
 	}
 	if !changed {
 		return nil
 	}
 	return r.saveRecords(ctx, records)
+}
+
+// ahead records the object that a step is about to write or orphan, and reports whether there is one.
+func (records recordSet) ahead(step *plan.Step) bool {
+	switch {
+	case step.Action == event.ActionApply && step.Writes() && !step.Item.CreateOnly:
+		records[step.ID] = inventory.Record{ID: step.ID, UID: records[step.ID].UID, Hook: step.Item.Hook != nil, Origin: step.Item.Origin}
+	case step.Record != nil && step.Record.Orphan:
+		records[step.ID] = *step.Record
+	default:
+		return false
+	}
+	return true
 }
 
 // recordOrphans lets the next run delete the descendants that this one is about to cut loose.

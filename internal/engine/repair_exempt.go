@@ -11,7 +11,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
-	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/ready"
 	"github.com/slipway-k8s/slipway/internal/webhook"
@@ -20,11 +19,6 @@ import (
 
 // reloadPatience is far more than an API server needs to call an endpoint with its new CA or address.
 const reloadPatience = 20 * time.Second
-
-// addressOf is for an object of a built-in kind that every server has in v1.
-func addressOf(id manifest.ID) cluster.Ref {
-	return cluster.At(kinds.Guess(id.GroupKind().WithVersion("v1")), id.Namespace, id.Name)
-}
 
 func (t *treatment) exemptAll(ctx context.Context) *event.Cause {
 	return t.until(ctx, func() *obstacle {
@@ -136,16 +130,8 @@ func (t *treatment) restart(ctx context.Context, f *diagnose.Finding) {
 		if !ok || x.Workload.Name == "" || t.admit(ctx, x) != nil {
 			continue
 		}
-		workload, _ := t.client.Get(ctx, addressOf(x.Workload))
-		if workload == nil {
-			continue
-		}
-		t.nudge(ctx, addressOf(x.Workload))
-		sets, _ := t.client.List(ctx, cluster.In(kinds.ReplicaSet, x.Workload.Namespace), podFilter(wiring.ReadWorkload(workload)))
-		for _, set := range sets {
-			if metav1.IsControlledBy(set, workload) {
-				t.nudge(ctx, cluster.At(kinds.ReplicaSet, set.GetNamespace(), set.GetName()))
-			}
+		if workload, _ := t.client.Get(ctx, addressOf(x.Workload)); workload != nil {
+			t.nudgeWorkload(ctx, addressOf(x.Workload), workload)
 		}
 	}
 }

@@ -110,17 +110,14 @@ func (e *Engine) fillGaps(ctx context.Context, g *groundwork) error {
 	if err != nil {
 		return err
 	}
-	fresh, written := map[manifest.ID]bool{}, map[manifest.ID]bool{}
-	for _, item := range g.bundle.Items {
-		fresh[item.ID] = true
-	}
+	written := map[manifest.ID]bool{}
 	for _, record := range plan.Normalize(g.inventory.Records, g.catalog) {
 		written[record.ID] = record.UID != ""
 	}
 	for _, object := range stored {
-		id := plan.Normalize([]inventory.Record{{ID: object.ID()}}, g.catalog)[0].ID
-		worthKeeping := len(fresh) == 0 || written[id] || wiring.HookOf(&object.Unstructured) != nil
-		if !fresh[id] && worthKeeping && !g.Resident.Moved(id) {
+		id := plan.Scoped(object.ID(), g.catalog)
+		worthKeeping := len(g.bundle.Items) == 0 || written[id] || wiring.HookOf(&object.Unstructured) != nil
+		if g.bundle.Declared(id) == nil && worthKeeping && !g.Resident.Moved(id) {
 			g.input.Objects = append(g.input.Objects, object)
 		}
 	}
@@ -131,13 +128,9 @@ func (g *groundwork) confer(ctx context.Context, records []inventory.Record) {
 	if g.Resident == nil || g.Options.NoPrune {
 		return
 	}
-	declared := make(map[manifest.ID]bool, len(g.bundle.Items))
-	for _, item := range g.bundle.Items {
-		declared[item.ID] = true
-	}
 	var dropped []cluster.Ref
 	for _, record := range records {
-		if r, known := served(g.catalog, record.ID, ""); known && !declared[record.ID] && !record.Orphan {
+		if r, known := served(g.catalog, record.ID, ""); known && g.bundle.Declared(record.ID) == nil && !record.Orphan {
 			dropped = append(dropped, cluster.At(r, record.ID.Namespace, record.ID.Name))
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -69,11 +68,7 @@ func (r *run) revival(ctx context.Context, revision int, stranded []wiring.Endpo
 func (r *run) runRevival(ctx context.Context, earlier *run) error {
 	records := r.records()
 	for _, step := range earlier.plan.Steps {
-		if step.Action == event.ActionApply && step.Writes() && !step.Item.CreateOnly {
-			records[step.ID] = inventory.Record{ID: step.ID, UID: records[step.ID].UID, Origin: step.Item.Origin}
-		} else if step.Record != nil && step.Record.Orphan {
-			records[step.ID] = *step.Record
-		}
+		records.ahead(step)
 	}
 	if err := r.saveRecords(ctx, records); err != nil {
 		return err

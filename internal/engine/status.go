@@ -3,13 +3,12 @@ package engine
 import (
 	"cmp"
 	"context"
-	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
-	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/examine"
@@ -17,7 +16,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/ready"
 	"github.com/slipway-k8s/slipway/internal/webhook"
-	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
 // statusProbeTime bounds the probes of a status, beyond a webhook's usual time-out.
@@ -77,16 +75,12 @@ func (s *survey) all(ctx context.Context) []event.Outcome {
 	defer cancel()
 	items := s.draft.Items()
 	outcomes := make([]event.Outcome, len(items))
-	var group sync.WaitGroup
-	slots := make(chan struct{}, cluster.InFlight)
+	var group errgroup.Group
+	group.SetLimit(cluster.InFlight)
 	for i, item := range items {
-		slots <- struct{}{}
-		group.Go(func() {
-			outcomes[i] = s.one(ctx, item)
-			<-slots
-		})
+		group.Go(func() error { outcomes[i] = s.one(ctx, item); return nil })
 	}
-	group.Wait()
+	_ = group.Wait()
 	return outcomes
 }
 
@@ -140,25 +134,4 @@ func (s *survey) cause(finding *diagnose.Finding) *event.Cause {
 		return nil
 	}
 	return s.draft.Locate(new(finding.Cause))
-}
-
-// askOnce probes an endpoint of a live registration, and writes nothing.
-func askOnce(ctx context.Context, prober *ready.Prober, e wiring.Endpoint, live *unstructured.Unstructured) ready.Answer {
-	switch e.Role {
-	case wiring.Aggregated:
-		return prober.Aggregated(ctx, e)
-	case wiring.Conversion:
-		definition, err := crd.Read(live)
-		if err != nil {
-			return ready.Answer{Proof: ready.Unproven, Failure: err.Error()}
-		}
-		return prober.Conversion(ctx, definition)
-	}
-	trial := prober.Try(ctx, e, false)
-	for {
-		// Each such answer has used up one of a few objects.
-		if answer := trial.Ask(ctx); answer.Proof != ready.Again || answer.Failure != "" {
-			return answer
-		}
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -24,7 +25,7 @@ func (t *task) trust(ctx context.Context) *event.Cause {
 	cause := t.editRegistration(ctx, func(live *unstructured.Unstructured) (changed bool) {
 		for _, e := range webhook.Endpoints(live) {
 			if next := t.plan.NextCA(e); !bytes.Contains(e.CA, next) {
-				clientConfigOf(live, e)["caBundle"], changed = base64.StdEncoding.EncodeToString(slices.Concat(e.CA, []byte("\n"), next)), true
+				plan.ClientConfig(live, e)["caBundle"], changed = base64.StdEncoding.EncodeToString(slices.Concat(e.CA, []byte("\n"), next)), true
 			}
 		}
 		if changed && wiring.Registers(t.step.ID) {
@@ -42,18 +43,4 @@ func (t *task) trust(ctx context.Context) *event.Cause {
 		}
 		return nil
 	})
-}
-
-// clientConfigOf returns the part of a registration that holds an endpoint's CA, not a copy.
-func clientConfigOf(live *unstructured.Unstructured, e wiring.Endpoint) map[string]any {
-	var address map[string]any
-	switch e.Role {
-	case wiring.Conversion:
-		address = wiring.ConversionConfig(live)
-	case wiring.Aggregated:
-		address, _ = live.Object["spec"].(map[string]any)
-	default:
-		address, _ = webhook.Entry(live, e.Name)["clientConfig"].(map[string]any)
-	}
-	return address
 }

@@ -43,7 +43,7 @@ func (w *write) resolve(ctx context.Context) *obstacle {
 
 // unserved shows its cause at once, unless an operator of the bundle may yet create the kind.
 func (w *write) unserved(ctx context.Context) *obstacle {
-	catalog := w.catalogs.get(struct{}{}, 5*time.Second, func() reply[*kinds.Catalog] { return replyOf(w.client.Discover(ctx)) }).value
+	catalog, _ := w.discovered(ctx, 5*time.Second)
 	if _, found := plan.Nearest(w.item, w.plan.World.Catalog()); found || catalog == nil {
 		catalog = w.plan.World.Catalog()
 	}

@@ -78,7 +78,7 @@ func (t *task) borrowCA(ctx context.Context, e wiring.Endpoint) {
 		if sibling.Service != e.Service || sibling.Owner == e.Owner {
 			continue
 		}
-		live, _ := t.client.Get(ctx, cluster.At(kinds.Guess(sibling.Owner.GroupKind().WithVersion("v1")), "", sibling.Owner.Name))
+		live, _ := t.client.Get(ctx, addressOf(sibling.Owner))
 		for _, donor := range wiring.Endpoints(live) {
 			if donor.Service == e.Service && wiring.UsableCA(donor.CA, time.Now()) {
 				config := map[string]any{"clientConfig": map[string]any{"caBundle": base64.StdEncoding.EncodeToString(donor.CA)}}

@@ -17,9 +17,10 @@ func (d *Draft) Build() *Plan {
 	for _, item := range d.items {
 		p.addItem(item)
 	}
+	orphans := d.recordedOrphans()
 	for _, item := range d.items {
 		p.addAdoption(item)
-		p.addRecreation(item)
+		p.addRecreation(item, orphans[item])
 	}
 	for _, item := range d.items {
 		p.addCRDChange(item)

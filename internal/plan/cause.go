@@ -34,7 +34,7 @@ func (d *Draft) Cause(name string, id manifest.ID, message, fix string) *event.C
 // Locate gives a cause the file and line of its object, if that is declared, and returns it.
 func (d *Draft) Locate(cause *event.Cause) *event.Cause {
 	if o := cause.Object; o != nil && cause.File == "" {
-		id := manifest.ID{Group: o.Group, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
+		id := idOf(o)
 		if cause.Object = new(d.Object(id)); d.byID[id] != nil {
 			cause.File, cause.Line = cause.Object.File, cause.Object.Line
 		}
@@ -58,4 +58,8 @@ func few(ids []manifest.ID) []string {
 		names = append(names, fmt.Sprintf("and %d more", len(ids)-fewNames))
 	}
 	return names
+}
+
+func idOf(o *event.Object) manifest.ID {
+	return manifest.ID{Group: o.Group, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
 }

@@ -3,7 +3,6 @@ package plan
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"reflect"
 	"regexp"
 	"slices"
@@ -108,9 +107,7 @@ func (c *comparison) values(path string, before, after any) {
 	case reflect.DeepEqual(before, after):
 	// A schema is shown whole where it comes or goes: its leaves are too many to read.
 	case wasMap && isMap, (wasMap && after == nil || isMap && before == nil) && !strings.Contains(path, "chema"):
-		keys := slices.AppendSeq(slices.Collect(maps.Keys(oldMap)), maps.Keys(newMap))
-		slices.Sort(keys)
-		for _, key := range slices.Compact(keys) {
+		for _, key := range keysOf(oldMap, newMap) {
 			if plainKey.MatchString(key) {
 				c.values(strings.TrimPrefix(path+"."+key, "."), oldMap[key], newMap[key])
 			} else {
@@ -129,9 +126,7 @@ func (c *comparison) values(path string, before, after any) {
 }
 
 func (c *comparison) namedItems(path string, before, after map[string]any) {
-	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
+	for _, name := range keysOf(before, after) {
 		c.values(path+"[name="+name+"]", before[name], after[name])
 	}
 }

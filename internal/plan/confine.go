@@ -46,7 +46,7 @@ func (p *Plan) affected(cause event.Cause) []manifest.ID {
 	if cause.Object == nil {
 		return nil
 	}
-	id := manifest.ID{Group: cause.Object.Group, Kind: cause.Object.Kind, Namespace: cause.Object.Namespace, Name: cause.Object.Name}
+	id := idOf(cause.Object)
 	if p.byID[id] == nil && p.records[id] == nil {
 		return nil
 	}

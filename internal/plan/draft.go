@@ -38,12 +38,18 @@ type Draft struct {
 func Normalize(records []inventory.Record, catalog *kinds.Catalog) []inventory.Record {
 	records = slices.Clone(records)
 	for i := range records {
-		if r, ok := catalog.Preferred(records[i].ID.GroupKind()); ok && !r.Namespaced {
-			records[i].ID.Namespace = ""
-		}
+		records[i].ID = Scoped(records[i].ID, catalog)
 	}
 	slices.SortStableFunc(records, func(a, b inventory.Record) int { return a.ID.Compare(b.ID) })
 	return slices.CompactFunc(records, func(a, b inventory.Record) bool { return a.ID == b.ID })
+}
+
+// Scoped drops the namespace from the identity of an object whose kind has none.
+func Scoped(id manifest.ID, catalog *kinds.Catalog) manifest.ID {
+	if r, ok := catalog.Preferred(id.GroupKind()); ok && !r.Namespaced {
+		id.Namespace = ""
+	}
+	return id
 }
 
 // NewDraft starts a plan. It keeps its arguments, and changes none of them.
@@ -100,8 +106,7 @@ func (d *Draft) implicitNamespaces() []*Item {
 		id := namespaceID(name)
 		live, unreadable := d.Snapshot.Live[id], d.Snapshot.Unreadable[id] != ""
 		missing := live == nil && !unreadable && name == d.Bundle.Namespace && !systemNamespace(name)
-		_, declared := slices.BinarySearchFunc(d.Bundle.Items, id, func(item *Item, id manifest.ID) int { return item.ID.Compare(id) })
-		if !declared && (missing || terminating(live)) {
+		if d.Bundle.Declared(id) == nil && (missing || terminating(live)) {
 			object := &manifest.Object{}
 			object.SetGroupVersionKind(id.GroupKind().WithVersion(kinds.Namespace.Version))
 			object.SetName(name)

@@ -23,24 +23,36 @@ func ChildResource(id manifest.ID) (kinds.Resource, bool) {
 	return kinds.Pod, wiring.Is(id, kinds.DaemonSet, kinds.StatefulSet, kinds.ReplicaSet)
 }
 
-// addRecreation deletes what a recreated workload leaves behind, in this run or in one that was killed.
-func (p *Plan) addRecreation(item *Item) {
-	if _, ok := ChildResource(item.ID); !ok {
+// addRecreation deletes what a recreated workload leaves behind, in this run or
+// in one that was killed, which has left the given records.
+func (p *Plan) addRecreation(item *Item, left []*inventory.Record) {
+	children := p.Snapshot.Children[item.ID]
+	if len(children)+len(left) == 0 {
 		return
 	}
-	for _, child := range p.Snapshot.Children[item.ID] {
+	for _, child := range children {
 		p.addOrphan(item, &inventory.Record{ID: manifest.IDOf(child), UID: child.GetUID(), Orphan: true})
 	}
-	for _, record := range p.stale {
-		if record.Orphan && p.Parent(record.ID) == item {
-			p.addOrphan(item, record)
-		}
+	for _, record := range left {
+		p.addOrphan(item, record)
 	}
 	if orphans := p.Orphans(item); len(orphans) > 1 && !Overlaps(item) && !wiring.Is(item.ID, kinds.Deployment) {
 		for i, step := range orphans[1:] {
 			step.need(orphans[i], wiring.Phase, orphans[i].ID.String()+" replaced, since pods go one at a time")
 		}
 	}
+}
+
+// recordedOrphans returns what earlier runs left behind, by its declared parent.
+func (d *Draft) recordedOrphans() map[*Item][]*inventory.Record {
+	left := map[*Item][]*inventory.Record{}
+	for _, record := range d.stale {
+		if record.Orphan {
+			parent := d.Parent(record.ID)
+			left[parent] = append(left[parent], record)
+		}
+	}
+	return left
 }
 
 // Orphans returns the steps that delete what a recreated workload leaves behind, lower ordinals first.

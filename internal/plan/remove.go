@@ -56,15 +56,15 @@ func (p *Plan) addDeletion(record *inventory.Record) *Step {
 // reverseReferences deletes an object before those that it refers to, which its finalizer may need.
 func (p *Plan) reverseReferences(steps []*Step) {
 	var objects []*unstructured.Unstructured
+	byID := make(map[manifest.ID]*Step, len(steps))
 	for _, step := range steps {
+		byID[step.ID] = step
 		if live := p.Snapshot.Live[step.ID]; live != nil {
 			objects = append(objects, live)
 		}
 	}
 	for _, n := range wiring.New(objects, p.Snapshot.Catalog, nil).Needs() {
-		if from := p.Step(n.From.ID, event.ActionDelete); slices.Contains(steps, p.Step(n.To.ID, event.ActionDelete)) {
-			p.Step(n.To.ID, event.ActionDelete).need(from, wiring.Courtesy, n.From.ID.String()+" gone, which refers to it")
-		}
+		byID[n.To.ID].need(byID[n.From.ID], wiring.Courtesy, n.From.ID.String()+" gone, which refers to it")
 	}
 }
 

@@ -22,7 +22,7 @@ func Mended(live *unstructured.Unstructured, cures []diagnose.Cure) *unstructure
 		switch c := cure.(type) {
 		case diagnose.InjectCA:
 			if stillThere(live, c.Endpoint) {
-				clientConfig(mended, c.Endpoint)["caBundle"] = base64.StdEncoding.EncodeToString(c.CA)
+				ClientConfig(mended, c.Endpoint)["caBundle"] = base64.StdEncoding.EncodeToString(c.CA)
 			}
 		case diagnose.Repoint:
 			if stillThere(live, c.Endpoint) {
@@ -56,8 +56,8 @@ func stillThere(live *unstructured.Unstructured, e wiring.Endpoint) bool {
 	return slices.ContainsFunc(wiring.Endpoints(live), func(now wiring.Endpoint) bool { return now.Name == e.Name && now.SameTarget(e) })
 }
 
-// clientConfig returns the part of a registration that holds an endpoint's Service and CA, not a copy.
-func clientConfig(registration *unstructured.Unstructured, e wiring.Endpoint) map[string]any {
+// ClientConfig returns the part of a registration that holds an endpoint's Service and CA, not a copy.
+func ClientConfig(registration *unstructured.Unstructured, e wiring.Endpoint) map[string]any {
 	switch e.Role {
 	case wiring.Conversion:
 		return wiring.ConversionConfig(registration)
@@ -69,7 +69,7 @@ func clientConfig(registration *unstructured.Unstructured, e wiring.Endpoint) ma
 
 func repointIn(registration *unstructured.Unstructured, c diagnose.Repoint) {
 	if wiring.Is(c.From, kinds.Service) {
-		child(clientConfig(registration, c.Endpoint), "service")["namespace"] = c.To.Namespace
+		child(ClientConfig(registration, c.Endpoint), "service")["namespace"] = c.To.Namespace
 		return
 	}
 	annotations := child(registration.Object, "metadata", "annotations")

@@ -71,6 +71,10 @@ func terminating(live *unstructured.Unstructured) bool {
 	return live != nil && text(live.Object, "metadata", "deletionTimestamp") != ""
 }
 
+func hasReadyPod(workload *unstructured.Unstructured) bool {
+	return !covers(at(workload.Object, "status", "readyReplicas"), nil) || !covers(at(workload.Object, "status", "numberReady"), nil)
+}
+
 func namespaceID(name string) manifest.ID { return wiring.IDOf(kinds.Namespace, "", name) }
 
 // sortedLive yields the live objects of the chosen identities, in order.

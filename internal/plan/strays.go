@@ -131,6 +131,6 @@ func (d *Draft) down(service manifest.ID) bool {
 	backends := d.World.Behind(d.Live(service))
 	return d.Live(service) == nil || len(backends) > 0 && !slices.ContainsFunc(backends, func(w *wiring.Workload) bool {
 		live := d.Live(w.ID)
-		return live != nil && (wiring.Is(w.ID, kinds.Pod) || !covers(at(live.Object, "status", "readyReplicas"), nil) || !covers(at(live.Object, "status", "numberReady"), nil))
+		return live != nil && (wiring.Is(w.ID, kinds.Pod) || hasReadyPod(live))
 	})
 }

@@ -107,7 +107,7 @@ func creatable(saved *unstructured.Unstructured) *unstructured.Unstructured {
 // revertFields changes live, and reports whether it could revert every difference.
 func revertFields(before, after, live map[string]any) bool {
 	whole := true
-	for _, key := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
+	for _, key := range keysOf(before, after) {
 		was, became, is := before[key], after[key], live[key]
 		switch {
 		case reflect.DeepEqual(was, became), reflect.DeepEqual(was, is):

@@ -3,6 +3,7 @@ package plan
 import (
 	"maps"
 	"reflect"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -97,4 +98,11 @@ func quantity(value any) (resource.Quantity, bool) {
 		return *resource.NewMilliQuantity(q.MilliValue(), q.Format), err == nil
 	}
 	return resource.Quantity{}, false
+}
+
+// keysOf returns the keys of two maps, sorted.
+func keysOf(a, b map[string]any) []string {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }

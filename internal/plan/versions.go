@@ -188,8 +188,7 @@ func (d *Draft) Converts(id manifest.ID) bool {
 			continue
 		}
 		for _, live := range d.sortedLive(wiring.RunsPods) {
-			up := !covers(at(live.Object, "status", "readyReplicas"), nil) || !covers(at(live.Object, "status", "numberReady"), nil)
-			if up && wiring.Selects(d.Live(e.Service), wiring.ReadWorkload(live)) {
+			if hasReadyPod(live) && wiring.Selects(d.Live(e.Service), wiring.ReadWorkload(live)) {
 				return true
 			}
 		}

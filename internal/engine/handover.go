@@ -1,0 +1,89 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+
+	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/ready"
+	"github.com/slipway-k8s/slipway/internal/wiring"
+)
+
+// handedOver returns an obstacle until each Service of a recreated workload has a ready pod that is not the orphan's.
+func (t *task) handedOver(ctx context.Context, orphan manifest.ID) *obstacle {
+	parent := t.plan.Parent(orphan)
+	switch {
+	case parent == nil:
+		return nil
+	case !plan.Overlaps(parent):
+		return t.makesRoom(ctx, parent)
+	case !t.scheduler.succeeded(t.plan.Step(parent.ID, event.ActionWait)):
+		return nil
+	}
+	pods, err := t.pods(ctx, wiring.ReadWorkload(parent.Content()))
+	if err != nil || len(pods) == 0 {
+		return t.hindrance(err)
+	}
+	for _, service := range t.plan.Services(parent) {
+		found, err := t.endpointSlices(ctx, service)
+		if cluster.Classify(err).Class == cluster.Forbidden {
+			return nil
+		}
+		if err != nil {
+			return t.hindrance(err)
+		}
+		if !slices.ContainsFunc(found, func(slice discoveryv1.EndpointSlice) bool { return leadsTo(slice, pods) }) {
+			o := t.awaiting(service.String() + " has no endpoint among the new pods yet")
+			o.patience, o.cause = leasePatience, t.plan.Cause("no-new-endpoint", service, service.String()+" leads to none of the new pods of "+parent.ID.String()+", so the old ones stay",
+				"compare its selector and ports in the cluster with those pods")
+			return o
+		}
+	}
+	return nil
+}
+
+// makesRoom holds back the deletion of an orphan that is in the way of its
+// successor: for good if it is about to be adopted, and if it is a pod that
+// works, until those that went before it have been replaced.
+func (t *task) makesRoom(ctx context.Context, parent *plan.Item) *obstacle {
+	workload := wiring.ReadWorkload(parent.Content())
+	resource, _ := plan.ChildResource(parent.ID)
+	orphan, err := t.client.Get(ctx, cluster.At(resource, t.step.ID.Namespace, t.step.ID.Name))
+	if orphan == nil || orphan.GetDeletionTimestamp() != nil {
+		return t.hindrance(err)
+	}
+	if selector, err := metav1.LabelSelectorAsSelector(workload.Selector); err == nil && selector.Matches(labels.Set(orphan.GetLabels())) {
+		return t.awaiting(parent.ID.String() + " has yet to adopt it")
+	}
+	if resource != kinds.Pod || ready.Judge(orphan, nil).Phase != ready.Ready {
+		return nil
+	}
+	live, err := t.client.Get(ctx, cluster.At(parent.Resource, parent.ID.Namespace, parent.ID.Name))
+	if live == nil {
+		return t.hindrance(err)
+	}
+	count := func(path ...string) int64 { n, _, _ := unstructured.NestedInt64(live.Object, path...); return n }
+	earlier := int64(slices.Index(t.plan.Orphans(parent), t.step))
+	if count("status", "readyReplicas")+count("status", "numberReady") < min(earlier, count("spec", "replicas")+count("status", "desiredNumberScheduled")) {
+		return t.awaiting("the new pods of " + parent.ID.String() + " that replace earlier ones are not ready")
+	}
+	return nil
+}
+
+func leadsTo(slice discoveryv1.EndpointSlice, pods []corev1.Pod) bool {
+	return slices.ContainsFunc(slice.Endpoints, func(e discoveryv1.Endpoint) bool {
+		return ptr.Deref(e.Conditions.Ready, true) && e.TargetRef != nil &&
+			slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.UID == e.TargetRef.UID })
+	})
+}

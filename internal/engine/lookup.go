@@ -1,0 +1,75 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+)
+
+// addressOf is for an object of a built-in kind that every server has in v1.
+func addressOf(id manifest.ID) cluster.Ref {
+	return cluster.At(kinds.Guess(id.GroupKind().WithVersion("v1")), id.Namespace, id.Name)
+}
+
+// registration returns where the step's CRD, APIService or configuration of webhooks is.
+func (t *task) registration() cluster.Ref { return addressOf(t.step.ID) }
+
+// served returns the resource through which an object can be read now.
+func served(catalog *kinds.Catalog, id manifest.ID, version string) (kinds.Resource, bool) {
+	if r, ok := catalog.Find(id.GroupKind().WithVersion(version)); ok {
+		return r, true
+	}
+	return catalog.Preferred(id.GroupKind())
+}
+
+// discovered lets steps share a discovery that is no older than age.
+func (r *run) discovered(ctx context.Context, age time.Duration) (*kinds.Catalog, error) {
+	found := r.catalogs.get(struct{}{}, age, func() reply[*kinds.Catalog] { return replyOf(r.client.Discover(ctx)) })
+	return found.value, found.err
+}
+
+// listKinds lists several kinds in all namespaces.
+func listKinds(ctx context.Context, c *cluster.Client, resources ...kinds.Resource) ([]*unstructured.Unstructured, error) {
+	lists := make([][]*unstructured.Unstructured, len(resources))
+	var group errgroup.Group
+	for i, resource := range resources {
+		group.Go(func() (err error) {
+			lists[i], err = c.List(ctx, cluster.In(resource, ""), cluster.Filter{})
+			return err
+		})
+	}
+	err := group.Wait()
+	return slices.Concat(lists...), err
+}
+
+// pagesOrSilence gives up on a list whose next page does not come, as behind a hanging webhook.
+func pagesOrSilence(ctx context.Context, client *cluster.Client, ref cluster.Ref, visit func([]*unstructured.Unstructured) error) error {
+	const silence = 3 * customReadTimeout
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timer := time.AfterFunc(silence, func() { cancel(fmt.Errorf("the API server did not list %s in time", ref.Resource)) })
+	defer timer.Stop()
+	err := client.Pages(ctx, ref, cluster.Filter{}, func(page []*unstructured.Unstructured) error {
+		timer.Stop()
+		defer timer.Reset(silence)
+		return visit(page)
+	})
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func (r *run) endpointSlices(ctx context.Context, service manifest.ID) ([]discoveryv1.EndpointSlice, error) {
+	filter := cluster.Filter{Labels: discoveryv1.LabelServiceName + "=" + service.Name}
+	return cluster.ListAs[discoveryv1.EndpointSlice](ctx, r.client, cluster.In(kinds.EndpointSlice, service.Namespace), filter)
+}
