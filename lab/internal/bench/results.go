@@ -27,13 +27,15 @@ const (
 	pairCrowded          Case = "2 objects, among 10,000"
 	migrate2000          Case = "migrating 2,000 objects"
 	migrate10000         Case = "migrating 10,000 objects"
-	offline10000         Case = "planning 10,000 offline"
-	offline100000        Case = "planning 100,000 offline"
+	offline10000         Case = "planning 10,000 ConfigMaps offline"
+	offline100000        Case = "planning 100,000 ConfigMaps offline"
+	wired10000           Case = "planning 10,000 wired objects offline"
+	wired100000          Case = "planning 100,000 wired objects offline"
 )
 
 var allCases = []Case{
 	certManagerIssued, certManagerUnchanged, prometheusUnchanged, first3000, changed3000, unchanged3000, first1000, first10000,
-	distant300, pairAlone, pairCrowded, migrate2000, migrate10000, offline10000, offline100000,
+	distant300, pairAlone, pairCrowded, migrate2000, migrate10000, offline10000, offline100000, wired10000, wired100000,
 }
 
 // A Sample is what one job cost.

@@ -109,15 +109,23 @@ func playCrowded(ctx context.Context, t *trial) error {
 }
 
 func playOffline(ctx context.Context, t *trial) error {
-	plan := func(c Case, count int) error {
-		j := job{script: "slipway plan many --offline -f in.yaml >/dev/null", files: map[string][]byte{"in.yaml": configMaps{"many", count, 1}.workload().stages[0]}}
-		return t.measure(ctx, c, func(Tool, lab.User) (job, error) { return j, nil }, func(context.Context) error { return nil })
+	inputs := []struct {
+		of     Case
+		stream []byte
+	}{
+		{offline10000, configMaps{"many", 10000, 1}.workload().stages[0]},
+		{offline100000, configMaps{"many", 100000, 1}.workload().stages[0]},
+		{wired10000, applications(10000)},
+		{wired100000, applications(100000)},
 	}
 	return t.repeat(func(int) error {
-		if err := plan(offline10000, 10000); err != nil {
-			return err
+		for _, input := range inputs {
+			j := job{script: "slipway plan many --offline -f in.yaml >/dev/null", files: map[string][]byte{"in.yaml": input.stream}}
+			if err := t.measure(ctx, input.of, func(Tool, lab.User) (job, error) { return j, nil }, func(context.Context) error { return nil }); err != nil {
+				return err
+			}
 		}
-		return plan(offline100000, 100000)
+		return nil
 	})
 }
 

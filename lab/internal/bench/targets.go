@@ -28,7 +28,7 @@ func targets() []target {
 		timeAgainst(migrate10000, 1.4, Floor),
 		// Flat memory and linear time, each with a margin for noise.
 		ratio(migrate10000, 1.1, "× its memory for 2,000", migrate2000, Slipway, megabytes),
-		timeAgainstOwn(offline100000, 12, offline10000),
+		timeAgainstOwn(offline100000, 12, offline10000), timeAgainstOwn(wired100000, 12, wired10000),
 	}
 }
 

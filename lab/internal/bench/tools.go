@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"bytes"
 	"fmt"
 	"path"
 	"strings"
@@ -71,7 +72,7 @@ func (w workload) job(tool Tool, writes bool) job {
 	return j
 }
 
-// helmJob makes a release of each stage. The chart only includes the file, which
+// helmJob makes a release of each stage. The chart only includes the files, which
 // spares Helm the templating, and from a subchart, which the release does not store.
 func (w workload) helmJob() job {
 	j := job{files: map[string][]byte{}}
@@ -81,11 +82,27 @@ func (w workload) helmJob() job {
 		for _, dir := range []string{chart, inner} {
 			j.files[dir+"/Chart.yaml"] = []byte("apiVersion: v2\nname: " + path.Base(dir) + "\nversion: 1.0.0\n")
 		}
-		j.files[inner+"/objects.yaml"] = w.stages[i]
-		j.files[inner+"/templates/all.yaml"] = []byte(`{{ .Files.Get "objects.yaml" }}`)
+		for n, part := range helmParts(w.stages[i]) {
+			name := fmt.Sprint("objects-", n, ".yaml")
+			j.files[inner+"/"+name] = part
+			j.files[inner+"/templates/"+name] = fmt.Appendf(nil, "{{ .Files.Get %q }}", name)
+		}
 		return "helm upgrade --install " + chart + " ./" + chart
 	})
 	return j
+}
+
+// helmParts cuts a stream between documents, since Helm refuses a file of over 5 MiB.
+func helmParts(stream []byte) (parts [][]byte) {
+	const size = 2 << 20
+	for len(stream) > size {
+		next := bytes.Index(stream[size:], []byte("\n---\n"))
+		if next < 0 {
+			break
+		}
+		parts, stream = append(parts, stream[:size+next+1]), stream[size+next+1:]
+	}
+	return append(parts, stream)
 }
 
 // inTurn retries each stage after the first, which may need what an earlier one starts.
