@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"time"
 
 	rpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
 	"google.golang.org/protobuf/types/known/structpb"
@@ -14,9 +13,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/report"
 	"github.com/slipway-k8s/slipway/pulumi/internal/property"
 )
-
-// farewell bounds a request that has to be made also after a cancellation.
-const farewell = 10 * time.Second
 
 func (p *provider) Create(ctx context.Context, request *rpc.CreateRequest) (*rpc.CreateResponse, error) {
 	c := call{urn: request.GetUrn(), inputs: request.GetProperties(), timeout: request.GetTimeout()}
@@ -53,6 +49,19 @@ type unfinished struct {
 	inputs, state property.Map
 }
 
+// permitted returns the work, unless the bundle is somebody else's, and the claim as it stands.
+func (o *operation) permitted(ctx context.Context) (*work, claim, error) {
+	s, err := o.look(ctx)
+	if err == nil {
+		err = o.mayApply(s)
+	}
+	if err != nil {
+		return nil, claim{}, err
+	}
+	w, err := o.prepare(ctx, o)
+	return w, s.holder, err
+}
+
 func (o *operation) apply(ctx context.Context) (property.Map, error) {
 	if property.HoldsUnknown(o.inputs.Value()) {
 		return nil, errors.New("an input is still unknown, so only a preview is possible")
@@ -60,37 +69,25 @@ func (o *operation) apply(ctx context.Context) (property.Map, error) {
 	if err := asError(o.checkInputs(false)); err != nil {
 		return nil, err
 	}
-	s, err := o.look(ctx)
-	if err == nil {
-		err = o.mayApply(s)
-	}
-	if err != nil {
-		return nil, err
-	}
-	w, err := o.prepare(ctx, o)
+	w, holder, err := o.permitted(ctx)
 	if err != nil {
 		return nil, err
 	}
 	o.say(rpc.LogSeverity_INFO, w.notes...)
+	return o.run(ctx, w, holder)
+}
 
+// run applies the work, takes the claim from its holder, and returns the new state.
+func (o *operation) run(ctx context.Context, w *work, holder claim) (property.Map, error) {
 	mine := claim{o.urn, cmp.Or(o.state.Text(claimKey), rand.Text())}
-	stake := func() (err error) {
-		if s.holder != mine {
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
-			defer cancel()
-			if err = o.claims.write(ctx, mine); err == nil {
-				s.holder = mine
-			}
-		}
-		return err
-	}
 	var began bool
 	result, err := o.follow(report.Applied, func(onEvent func(slipway.Event)) (*slipway.Result, error) {
 		options := o.applyOptions()
 		options.OnEvent = func(e slipway.Event) {
 			// By now the bundle is recorded, so a run that is killed has to be known as this resource's.
 			if e.Type == slipway.EventPlanned {
-				began, _ = true, stake() // tried again below, when the run may have cured what refused it
+				began = true
+				holder, _ = o.claims.pass(ctx, holder, mine) // tried again below, when the run may have cured what refused it
 			}
 			onEvent(e)
 		}
@@ -99,9 +96,11 @@ func (o *operation) apply(ctx context.Context) (property.Map, error) {
 	if !began && err != nil {
 		return nil, err
 	}
-	err = errors.Join(err, stake())
+	holder, unclaimed := o.claims.pass(ctx, holder, mine)
+	err = errors.Join(err, unclaimed)
 	state := o.compose(o.inputs, w.outputs, o.condition(result.Revision, err == nil, result.Objects))
-	if s.holder == mine {
+	// The token decides: a resource with an alias keeps its claim even if its new URN could not be recorded.
+	if holder.token == mine.token {
 		state[claimKey] = structpb.NewStringValue(mine.token)
 	}
 	if err != nil {

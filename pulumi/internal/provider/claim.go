@@ -53,10 +53,16 @@ func (c claims) read(ctx context.Context) (claim, error) {
 	return claim{urn(lease.Annotations[urnAnnotation]), *lease.Spec.HolderIdentity}, nil
 }
 
-func (c claims) write(ctx context.Context, mine claim) error {
+// pass moves the claim, also after a cancellation, and returns who has it then.
+func (c claims) pass(ctx context.Context, from, to claim) (claim, error) {
+	if from == to {
+		return to, nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
+	defer cancel()
 	lease, err := c.leases.Get(ctx, c.name, metav1.GetOptions{})
-	meta := metav1.ObjectMeta{Name: c.name, Annotations: map[string]string{urnAnnotation: string(mine.urn)}}
-	wanted := &coordinationv1.Lease{ObjectMeta: meta, Spec: coordinationv1.LeaseSpec{HolderIdentity: &mine.token}}
+	meta := metav1.ObjectMeta{Name: c.name, Annotations: map[string]string{urnAnnotation: string(to.urn)}}
+	wanted := &coordinationv1.Lease{ObjectMeta: meta, Spec: coordinationv1.LeaseSpec{HolderIdentity: &to.token}}
 	switch {
 	case apierrors.IsNotFound(err):
 		_, err = c.leases.Create(ctx, wanted, metav1.CreateOptions{})
@@ -65,9 +71,9 @@ func (c claims) write(ctx context.Context, mine claim) error {
 		_, err = c.leases.Update(ctx, wanted, metav1.UpdateOptions{})
 	}
 	if err != nil {
-		return fmt.Errorf("cannot record that the bundle is this resource's: %w", err)
+		return from, fmt.Errorf("cannot record that the bundle is this resource's: %w", err)
 	}
-	return nil
+	return to, nil
 }
 
 func (c claims) remove(ctx context.Context) error {

@@ -12,6 +12,9 @@ import (
 	"github.com/slipway-k8s/slipway/pulumi/internal/property"
 )
 
+// farewell bounds a request that has to be made also after a cancellation.
+const farewell = 10 * time.Second
+
 // An operation is one call about one resource.
 type operation struct {
 	*resourceType

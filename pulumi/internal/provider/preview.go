@@ -47,14 +47,7 @@ func isInputError(err error) bool { return errors.As(err, new(*slipway.InputErro
 
 // rehearse shows the changes, and returns the outputs that it has learnt.
 func (o *operation) rehearse(ctx context.Context) (property.Map, error) {
-	s, err := o.look(ctx)
-	if err == nil {
-		err = o.mayApply(s)
-	}
-	if err != nil {
-		return nil, err
-	}
-	w, err := o.prepare(ctx, o)
+	w, _, err := o.permitted(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ import (
 // The state is a resource's outputs, and these. Pulumi shows no key that starts with two underscores.
 const (
 	formatKey = "__format"
-	// claimKey holds the token of the resource's claim. An import has none until its first update.
+	// claimKey holds the token of the resource's claim. An import has the one that it finds, if any.
 	claimKey = "__claim"
 	format   = 1
 )
