@@ -40,8 +40,12 @@ func prepareBundle(_ context.Context, o *operation) (*work, error) {
 	// The last update's comes first, so that a colleague's kubeconfig moves nothing.
 	namespace := cmp.Or(o.inputs.Text("namespace"), o.state.Text("namespace"), o.cluster.namespace)
 	bundle := slipway.Bundle{Name: o.id.name, Namespace: namespace, Sources: set.Sources()}
+	output := structpb.NewStringValue(namespace)
+	if o.inputs["namespace"] == nil && property.IsSecret(o.state["namespace"]) {
+		output = property.Secret(output)
+	}
 	return &work{
-		bundle: bundle, outputs: property.Map{"namespace": structpb.NewStringValue(namespace)},
+		bundle: bundle, outputs: property.Map{"namespace": output},
 		apply: func(ctx context.Context, options slipway.ApplyOptions) (*slipway.Result, error) {
 			return o.client.Apply(ctx, bundle, options)
 		},

@@ -71,7 +71,7 @@ type cluster struct {
 	namespace string
 }
 
-// locate makes no request. Its errors quote nothing from a kubeconfig that was given.
+// locate makes no request. Its errors quote no credentials.
 func locate(settings property.Map) (cluster, error) {
 	if settings == nil || property.HoldsUnknown(settings.Value()) {
 		return cluster{}, errors.New("the provider's configuration is not known yet")
@@ -89,6 +89,8 @@ func locate(settings property.Map) (cluster, error) {
 	switch {
 	case clientcmd.IsEmptyConfig(err):
 		return cluster{}, errors.New("no cluster is configured: set the provider's `kubeconfig` or `context`, or KUBECONFIG")
+	case err != nil && strings.Contains(err.Error(), "'proxy-url'"): // client-go quotes it, with its password
+		return cluster{}, errors.New("the kubeconfig cannot be used: its proxy-url is not an http, https or socks5 URL")
 	case err != nil:
 		return cluster{}, fmt.Errorf("the kubeconfig cannot be used: %w", err)
 	}

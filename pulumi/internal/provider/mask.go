@@ -2,10 +2,13 @@ package provider
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/slipway-k8s/slipway/pulumi/internal/property"
 )
@@ -37,28 +40,66 @@ func (m *masker) hide(all ...property.Map) {
 	}
 }
 
-// scalar finds the value on a line of YAML, since an error quotes that and not a whole manifest.
-var scalar = regexp.MustCompile(`(?m)^\s*(?:- )?([\w./-]+): +["']?(.*?)["']?\s*$`)
-
-// forms returns a secret as it is, in base64, quoted, and in its parts.
-func forms(secret string) []string {
-	if len(secret) < shortestSecret {
-		return nil
-	}
-	quoted := strconv.Quote(secret)
-	all := []string{secret, base64.StdEncoding.EncodeToString([]byte(secret)), quoted[1 : len(quoted)-1]}
+// forms returns the ways in which a secret or its parts may stand in a message.
+func forms(secret string) (all []string) {
+	parts := append(scalars(secret), secret, strings.TrimSpace(secret))
 	for line := range strings.Lines(secret) {
 		if line = strings.TrimSpace(line); len(line) >= shortestLine {
-			all = append(all, line)
+			parts = append(parts, line)
 		}
 	}
-	for _, match := range scalar.FindAllStringSubmatch(secret, -1) {
-		// Without what identifies an object, a message could not name it.
-		if len(match[2]) >= shortestSecret && !slices.Contains([]string{"apiVersion", "kind", "name", "namespace"}, match[1]) {
-			all = append(all, match[2])
+	for _, part := range parts {
+		if len(part) >= shortestSecret {
+			all = append(all, spellings(part)...)
 		}
 	}
-	return all
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// spellings returns text as it is, in base64, quoted by Go and by JSON, and with its tabs as a report prints them.
+func spellings(text string) []string {
+	quoted := strconv.Quote(text)
+	encoded, _ := json.Marshal(text) // any string can be encoded
+	return []string{
+		text, base64.StdEncoding.EncodeToString([]byte(text)), quoted[1 : len(quoted)-1], string(encoded[1 : len(encoded)-1]),
+		strings.ReplaceAll(text, "\t", "    "),
+	}
+}
+
+// keyedLine finds values also in YAML that does not parse, or that is inside a string.
+var keyedLine = regexp.MustCompile(`(?m)^\s*(?:- )?([\w./-]+): +["']?(.*?)["']?\s*$`)
+
+// scalars returns the values in YAML or JSON, since an error quotes one of them and not a whole manifest.
+func scalars(text string) (values []string) {
+	var walk func(key string, v any)
+	walk = func(key string, v any) {
+		switch v := v.(type) {
+		case map[string]any:
+			for key, field := range v {
+				walk(key, field)
+			}
+		case []any:
+			for _, item := range v {
+				walk(key, item)
+			}
+		case string:
+			// Without what identifies an object, a message could not name it.
+			if !slices.Contains([]string{"apiVersion", "kind", "name", "namespace"}, key) {
+				values = append(values, v)
+			}
+		}
+	}
+	for _, match := range keyedLine.FindAllStringSubmatch(text, -1) {
+		walk(match[1], match[2])
+	}
+	for documents := yaml.NewYAMLToJSONDecoder(strings.NewReader(text)); ; {
+		var document map[string]any
+		if documents.Decode(&document) != nil {
+			return values
+		}
+		walk("", document)
+	}
 }
 
 // mask hides whatever any secret covers, so that one secret within another leaves no part of either.

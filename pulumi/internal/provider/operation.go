@@ -54,6 +54,10 @@ func perform[T any](ctx context.Context, p *provider, c call, do func(context.Co
 	o.settings, o.voice = p.settings, &voice{engine: p.engine, urn: urn(c.urn)}
 	p.mu.Unlock()
 	o.hide(o.inputs, o.state, property.Of(c.oldInputs))
+	// The kubeconfig is left out: it is never quoted, and its values are words such as the server's address.
+	for _, secret := range property.Secrets(o.settings["context"]) {
+		o.secrets = append(o.secrets, forms(secret)...)
+	}
 	if err := checkFormat(o.state); err != nil {
 		return nil, err
 	}

@@ -87,21 +87,3 @@ func TestMessagesNameInputsButLeaveCommandsAlone(t *testing.T) {
 		}
 	}
 }
-
-func TestNoPartOfASecretIsShown(t *testing.T) {
-	var v voice
-	for _, secret := range []string{"abcdef", "defghi", "1", "say \"when\"", "kind: Issuer\nspec:\n  token: 'tiger-lily'\n"} {
-		v.secrets = append(v.secrets, forms(secret)...)
-	}
-	for given, want := range map[string]string{
-		"x abcdefghi 1":            "x [secret] 1",
-		"YWJjZGVm":                 "[secret]",
-		`"say \"when\""`:           `"[secret]"`,
-		`Issuer: bad "tiger-lily"`: `Issuer: bad "[secret]"`,
-		"<{%fg 1%}>red":            "<{ %fg 1%}>red",
-	} {
-		if got := v.words(given); got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	}
-}

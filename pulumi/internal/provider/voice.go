@@ -21,9 +21,10 @@ type voice struct {
 	urn    urn
 }
 
-// words makes text fit to be shown. Pulumi would take <{% for the start of a colour.
+// words makes text fit to be shown. It masks first, since a reworded secret would
+// no longer be found. Pulumi would take <{% for the start of a colour.
 func (v *voice) words(text string) string {
-	return strings.ReplaceAll(v.mask(inInputs(strings.ToValidUTF8(text, "?"))), "<{%", "<{ %")
+	return strings.ReplaceAll(inInputs(strings.ToValidUTF8(v.mask(text), "?")), "<{%", "<{ %")
 }
 
 // say adds diagnostics, which stay in Pulumi's output.
