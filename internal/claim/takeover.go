@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // TakeOver edits live so that it looks as if Slipway had applied what other
@@ -22,10 +23,8 @@ func TakeOver(live *unstructured.Unstructured) bool {
 
 // hasOtherManagers spares the usual object, which is Slipway's alone, the parsing of its field sets.
 func hasOtherManagers(live *unstructured.Unstructured) bool {
-	entries, _ := mapAt(live.Object, "metadata")["managedFields"].([]any)
-	return slices.ContainsFunc(entries, func(entry any) bool {
-		fields, _ := entry.(map[string]any)
-		return fields["manager"] != cluster.Manager || fields["operation"] != string(metav1.ManagedFieldsOperationApply)
+	return slices.ContainsFunc(manifest.ManagedFields(live), func(entry map[string]any) bool {
+		return entry["manager"] != cluster.Manager || entry["operation"] != string(metav1.ManagedFieldsOperationApply)
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // An entry is one item of managedFields, with its fields parsed.
@@ -59,18 +60,10 @@ func (l labels) old(e metav1.ManagedFieldsEntry) bool {
 
 // stale reports whether relabel has anything to do.
 func (l labels) stale(object *unstructured.Unstructured) bool {
-	return slices.ContainsFunc(rawEntries(object), func(e any) bool {
-		fields, _ := e.(map[string]any)
-		version, _ := fields["apiVersion"].(string)
-		return !slices.Contains(l.served, version) || fields["manager"] == cluster.RewriteManager
+	return slices.ContainsFunc(manifest.ManagedFields(object), func(e map[string]any) bool {
+		version, _ := e["apiVersion"].(string)
+		return !slices.Contains(l.served, version) || e["manager"] == cluster.RewriteManager
 	})
-}
-
-// rawEntries is GetManagedFields without the encoding of each field set, which would be paid for every object.
-func rawEntries(object *unstructured.Unstructured) []any {
-	value, _, _ := unstructured.NestedFieldNoCopy(object.Object, "metadata", "managedFields")
-	entries, _ := value.([]any)
-	return entries
 }
 
 // relabel moves old entries to the surviving version, and drops those that a

@@ -9,6 +9,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // A writer rewrites single objects. It is safe for concurrent use.
@@ -100,7 +101,7 @@ func (w *writer) try(ctx context.Context, ref cluster.Ref, object *unstructured.
 // them all when a write finds one whose version cannot be converted to, so they
 // come back in the one version that needs no conversion.
 func (w *writer) restore(ctx context.Context, ref cluster.Ref, before, stored *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	if len(rawEntries(stored)) > 0 || stored.GetUID() != before.GetUID() {
+	if len(manifest.ManagedFields(stored)) > 0 || stored.GetUID() != before.GetUID() {
 		return stored, nil
 	}
 	entries, err := readEntries(before.GetManagedFields())
