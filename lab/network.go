@@ -62,11 +62,7 @@ func (c *Cluster) startProxy(context.Context) error {
 // host serves handler at an address that the API server can reach, for the
 // cluster's whole life. It returns the port on loopback.
 func (c *Cluster) host(name, ip string, port int, handler http.Handler) (int, error) {
-	pair, err := c.ca.Issue(pki.Subject{Name: name, Hosts: []string{name, ip}})
-	if err != nil {
-		return 0, err
-	}
-	cert, err := pair.TLS()
+	cert, err := c.ca.IssueTLS(pki.Subject{Name: name, Hosts: []string{name, ip}})
 	if err != nil {
 		return 0, err
 	}

@@ -96,11 +96,7 @@ func newCertificate() (pki.CA, *tls.Certificate, error) {
 	if err != nil {
 		return ca, nil, err
 	}
-	pair, err := ca.Issue(pki.Subject{Name: "proxy", Hosts: []string{"127.0.0.1"}})
-	if err != nil {
-		return ca, nil, err
-	}
-	cert, err := pair.TLS()
+	cert, err := ca.IssueTLS(pki.Subject{Name: "proxy", Hosts: []string{"127.0.0.1"}})
 	return ca, cert, err
 }
 

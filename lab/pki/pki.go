@@ -62,6 +62,15 @@ func (ca CA) Issue(subject Subject) (Pair, error) {
 	return sign(template, parent)
 }
 
+// IssueTLS is like Issue, but parses the pair.
+func (ca CA) IssueTLS(subject Subject) (*tls.Certificate, error) {
+	pair, err := ca.Issue(subject)
+	if err != nil {
+		return nil, err
+	}
+	return pair.TLS()
+}
+
 func (s Subject) template() *x509.Certificate {
 	now := time.Now()
 	if s.NotAfter.IsZero() {

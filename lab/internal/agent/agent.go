@@ -6,7 +6,6 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,7 +13,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
@@ -26,9 +24,6 @@ import (
 
 // ImageName is the last part of the image's repository.
 const ImageName = "slipway"
-
-// killed is the exit code of a container that got SIGKILL.
-const killed = 137
 
 // Runner starts the program.
 type Runner struct {
@@ -86,13 +81,7 @@ func (r *Runner) Run(ctx context.Context, c *container.Container) error {
 	})
 	stop()
 	probes.Wait()
-	err = child.Wait()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
-		return container.ExitCode(exit.ExitCode())
-	} else if ok {
-		return container.ExitCode(killed)
-	}
-	return err
+	return container.Exit(child.Wait())
 }
 
 // command points every mounted path at this machine's copy, and the server at loopback.
@@ -101,22 +90,11 @@ func (r *Runner) command(c *container.Container) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	onHost := func(assignment string) string {
-		name, value, _ := strings.Cut(assignment, "=")
-		if path, mounted := c.HostPath(value); mounted {
-			return name + "=" + path
-		}
-		return assignment
-	}
-	cmd := exec.Command(binary)
-	for _, arg := range c.Args {
-		cmd.Args = append(cmd.Args, onHost(arg))
-	}
-	cmd.Args = append(cmd.Args, "--listen=127.0.0.1:0")
+	cmd := exec.Command(binary, append(c.OnHost(c.Args...), "--listen=127.0.0.1:0")...)
 	path := filepath.Join(c.Dir, "kubeconfig")
 	cmd.Env = []string{"KUBECONFIG=" + path, "TMPDIR=" + c.Dir, "HOME=" + c.Dir, "PATH=" + os.Getenv("PATH")}
 	for name, value := range c.Env {
-		cmd.Env = append(cmd.Env, onHost(name+"="+value))
+		cmd.Env = append(cmd.Env, c.OnHost(name+"="+value)...)
 	}
 	return cmd, kubeconfig.Write(path, c.Config)
 }

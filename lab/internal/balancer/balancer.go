@@ -37,7 +37,7 @@ type portKey struct{}
 func Serve(ctx context.Context, listener net.Listener, ca pki.CA, ports []int, perRequest bool) error {
 	b := &balancer{ca: ca, roots: x509.NewCertPool(), ports: ports, perRequest: perRequest, transports: map[string]*http.Transport{}}
 	b.roots.AppendCertsFromPEM(ca.Cert)
-	cert, err := b.issue(pki.Subject{Name: "balancer", Hosts: []string{"127.0.0.1", "localhost"}})
+	cert, err := ca.IssueTLS(pki.Subject{Name: "balancer", Hosts: []string{"127.0.0.1", "localhost"}})
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (b *balancer) transportOf(user pki.Subject) (*http.Transport, error) {
 	if b.transports[key] == nil {
 		config := &tls.Config{RootCAs: b.roots}
 		if user.Name != "" {
-			cert, err := b.issue(user)
+			cert, err := b.ca.IssueTLS(user)
 			if err != nil {
 				return nil, err
 			}
@@ -95,12 +95,4 @@ func (b *balancer) transportOf(user pki.Subject) (*http.Transport, error) {
 		b.transports[key] = &http.Transport{TLSClientConfig: config, ForceAttemptHTTP2: true, DisableCompression: true}
 	}
 	return b.transports[key], nil
-}
-
-func (b *balancer) issue(subject pki.Subject) (*tls.Certificate, error) {
-	pair, err := b.ca.Issue(subject)
-	if err != nil {
-		return nil, err
-	}
-	return pair.TLS()
 }

@@ -6,7 +6,6 @@ package certmanager
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -69,7 +68,7 @@ func (r Runner) Run(ctx context.Context, c *container.Container) error {
 	defer context.AfterFunc(ctx, child.Terminate)()
 	defer context.AfterFunc(c.Killed, child.Kill)()
 	follow(announcements, c)
-	return exitCode(child.Wait())
+	return container.Exit(child.Wait())
 }
 
 func (r Runner) command(c *container.Container) (*exec.Cmd, error) {
@@ -81,7 +80,7 @@ func (r Runner) command(c *container.Container) (*exec.Cmd, error) {
 	if program == "webhook" && Before(c.Image, "1.7") {
 		program = "converting-webhook"
 	}
-	cmd := exec.Command(r.Binary, append([]string{program}, hostArgs(c)...)...)
+	cmd := exec.Command(r.Binary, append([]string{program}, c.OnHost(c.Args...)...)...)
 	path := filepath.Join(c.Dir, "kubeconfig")
 	cmd.Env = []string{"KUBECONFIG=" + path, "TMPDIR=" + c.Dir, "POD_NAME=" + c.Pod.Name, "POD_NAMESPACE=" + c.Pod.Namespace, "GOGC=400"}
 	cmd.Stdout, cmd.Stderr = c.Log, c.Log
@@ -96,18 +95,6 @@ func (r Runner) credentials(c *container.Container) (*rest.Config, error) {
 	return r.Elevate(fmt.Sprintf("system:serviceaccount:%s:%s", c.Pod.Namespace, c.Pod.Spec.ServiceAccountName))
 }
 
-// hostArgs points the flags that name mounted files at this machine's copies.
-func hostArgs(c *container.Container) (args []string) {
-	for _, arg := range c.Args {
-		flag, value, _ := strings.Cut(arg, "=")
-		if path, mounted := c.HostPath(value); mounted {
-			arg = flag + "=" + path
-		}
-		args = append(args, arg)
-	}
-	return args
-}
-
 // follow reads the child's announcements until it exits. Each line says that it
 // is ready, and may name a port of the pod and the port on loopback that serves it.
 func follow(announcements io.Reader, c *container.Container) {
@@ -118,16 +105,4 @@ func follow(announcements io.Reader, c *container.Container) {
 		}
 		c.SetReady(true)
 	}
-}
-
-func exitCode(err error) error {
-	const killed = 137
-	exit, ok := errors.AsType[*exec.ExitError](err)
-	switch {
-	case !ok:
-		return err
-	case exit.Exited():
-		return container.ExitCode(exit.ExitCode())
-	}
-	return container.ExitCode(killed)
 }

@@ -4,8 +4,10 @@ package container
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"strings"
@@ -25,6 +27,19 @@ const AnyPort = 0
 type ExitCode int
 
 func (e ExitCode) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// Exit turns the end of a process into that of a Program.
+func Exit(err error) error {
+	const killed = 137
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	switch {
+	case !ok:
+		return err
+	case exit.Exited():
+		return ExitCode(exit.ExitCode())
+	}
+	return ExitCode(killed)
+}
 
 // Container is what a program sees of its surroundings.
 type Container struct {
@@ -66,8 +81,19 @@ func (c *Container) Flag(name string) string {
 	return found
 }
 
-// HostPath finds a file of the container on this machine, if a volume holds it.
-func (c *Container) HostPath(file string) (string, bool) {
+// OnHost points each NAME=VALUE that names a mounted file at this machine's copy.
+func (c *Container) OnHost(assignments ...string) (changed []string) {
+	for _, assignment := range assignments {
+		name, value, _ := strings.Cut(assignment, "=")
+		if file, mounted := c.hostPath(value); mounted {
+			assignment = name + "=" + file
+		}
+		changed = append(changed, assignment)
+	}
+	return changed
+}
+
+func (c *Container) hostPath(file string) (string, bool) {
 	for _, mount := range c.Spec.VolumeMounts {
 		if rest, ok := strings.CutPrefix(path.Clean(file)+"/", path.Clean(mount.MountPath)+"/"); ok {
 			return filepath.Join(c.Volumes, mount.Name, mount.SubPath, rest), true

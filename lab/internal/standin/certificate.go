@@ -17,11 +17,7 @@ func (id *identity) certificate(hello *tls.ClientHelloInfo) (*tls.Certificate, e
 	if pair, given := id.givenPair(); given {
 		return pair.TLS()
 	}
-	pair, err := id.ca.Issue(pki.Subject{Name: id.Pod.Name, Hosts: append(hosts(id.services()), hello.ServerName)})
-	if err != nil {
-		return nil, err
-	}
-	return pair.TLS()
+	return id.ca.IssueTLS(pki.Subject{Name: id.Pod.Name, Hosts: append(hosts(id.services()), hello.ServerName)})
 }
 
 // givenPair finds a mounted certificate that someone other than a stand-in put there.
