@@ -43,6 +43,10 @@ const largestPiece = 4 << 20
 // odd input become errors, since no caller could recover them there.
 func Await[T any](ctx context.Context, work func() (T, error)) (T, error) {
 	var value, none T
+	// The new work might share its state with some that was left to finish.
+	if ctx.Err() != nil {
+		return none, context.Cause(ctx)
+	}
 	done := make(chan error, 1)
 	go func() {
 		var err error

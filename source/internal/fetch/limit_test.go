@@ -1,0 +1,20 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+)
+
+func TestNoWorkStartsOnceTheContextHasEnded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		started := false
+		_, err := Await(ctx, func() (int, error) { started = true; return 0, nil })
+		if synctest.Wait(); started || !errors.Is(err, context.Canceled) {
+			t.Errorf("started: %t, with %v", started, err)
+		}
+	})
+}
