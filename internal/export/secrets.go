@@ -74,7 +74,7 @@ func (x *exporter) decryptedForms() []string {
 		public[n.item.ID.Name], public[n.item.ID.Namespace] = true, true
 	}
 	var forms []string
-	for _, value := range x.Decrypted {
+	for _, value := range slices.Compact(slices.Sorted(slices.Values(x.Decrypted))) {
 		if !public[value] {
 			forms = append(forms, value, base64.StdEncoding.EncodeToString([]byte(value)))
 		}

@@ -88,12 +88,15 @@ func declaredResources(crds []chart.CRD) (resources []kinds.Resource) {
 		text, _ := yamltext.Decode(crd.File.Data)
 		for _, d := range yamltext.Split(text, nil) {
 			spec := yamltext.Field(d.Tree(), "spec")
-			for _, version := range yamltext.Field(spec, "versions").Content {
-				if yamltext.Field(version, "served").Value != "false" {
-					resources = append(resources, kinds.Resource{
-						Group: yamltext.Field(spec, "group").Value, Version: yamltext.Field(version, "name").Value,
-						Kind: yamltext.Field(spec, "names", "kind").Value,
-					})
+			r := kinds.Resource{Group: yamltext.Field(spec, "group").Value, Kind: yamltext.Field(spec, "names", "kind").Value}
+			versions := yamltext.Field(spec, "versions").Content
+			// In v1beta1 a single version needs no list.
+			if r.Version = yamltext.Field(spec, "version").Value; r.Version != "" && len(versions) == 0 {
+				resources = append(resources, r)
+			}
+			for _, version := range versions {
+				if r.Version = yamltext.Field(version, "name").Value; yamltext.Field(version, "served").Value != "false" {
+					resources = append(resources, r)
 				}
 			}
 		}

@@ -50,8 +50,8 @@ var unindented = regexp.MustCompile(`\n[^\s#]`)
 
 // trimStart forgives what Helm does: a first line that a template left indented.
 func (d *document) trimStart() {
-	if d.Text[0] == ' ' && unindented.MatchString(d.Text) {
-		d.Text = strings.TrimLeft(d.Text, " ")
+	if text := strings.TrimLeft(d.Text, " \t"); text != d.Text && unindented.MatchString(text) {
+		d.Text = text
 	}
 }
 
@@ -79,7 +79,11 @@ func (d *document) isUnusedHook() bool {
 	if !strings.Contains(d.Text, hookAnnotation) {
 		return false
 	}
-	events, isHook, _ := unstructured.NestedString(d.object().Object, "metadata", "annotations", hookAnnotation)
+	value, isHook, _ := unstructured.NestedFieldNoCopy(d.object().Object, "metadata", "annotations", hookAnnotation)
+	if !isHook {
+		return false
+	}
+	events, _ := value.(string)
 	runs := false
 	for event := range strings.SplitSeq(strings.ToLower(events), ",") {
 		switch strings.TrimSpace(event) {
@@ -90,7 +94,7 @@ func (d *document) isUnusedHook() bool {
 			return true
 		}
 	}
-	return isHook && !runs
+	return !runs
 }
 
 // layers returns a value, and what lies under each layer of base64 around it.

@@ -65,7 +65,9 @@ func (c Chart) Read(ctx context.Context, target source.Target) ([]source.File, e
 		return nil, fmt.Errorf("%s: %w", loaded.name, err)
 	}
 	files := loaded.files(rendered)
-	files[0].Secrets = values.decrypted
+	for i := range files { // any template may use any value
+		files[i].Secrets = slices.Clip(values.decrypted)
+	}
 	return files, nil
 }
 

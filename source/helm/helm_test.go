@@ -68,6 +68,34 @@ func TestAChartYieldsItsCRDsObjectsAndHooksButNoTests(t *testing.T) {
 	}
 }
 
+func TestAnObjectThatOnlyMentionsHooksIsKept(t *testing.T) {
+	inChart(t, map[string]string{
+		"templates/a.yaml": sourcetest.ConfigMap("text") + "data: {ignore: helm.sh/hook}\n",
+		"templates/b.yaml": sourcetest.ConfigMap("weight, annotations: {helm.sh/hook-weight: '1'}"),
+		"templates/c.yaml": sourcetest.ConfigMap("blank, annotations: {helm.sh/hook: null}"),
+	})
+	sourcetest.WantObjects(t, Chart{Ref: "app"}, "text@app/templates/a.yaml:1 weight@app/templates/b.yaml:1")
+}
+
+func TestAHookThatIsNotValidYAMLIsLeftForTheParserToReport(t *testing.T) {
+	if all := documents(map[string]string{"t.yaml": hook("a", "pre-install") + "data: {\n"}, nil); len(all) != 1 {
+		t.Errorf("there are %d documents", len(all))
+	}
+}
+
+func TestATabBeforeTheFirstLineIsForgiven(t *testing.T) {
+	inChart(t, map[string]string{"templates/a.yaml": "\t" + sourcetest.ConfigMap("a")})
+	sourcetest.WantObjects(t, Chart{Ref: "app"}, "a@app/templates/a.yaml:1")
+}
+
+func TestACRDWithoutAListOfVersionsIsAmongTheCapabilities(t *testing.T) {
+	old := strings.NewReplacer("k8s.io/v1", "k8s.io/v1beta1", "versions: [{name: v1, served: true}]", "version: v1").Replace(crd)
+	inChart(t, map[string]string{"crds/a.yaml": old, "templates/a.yaml": printing(`{{ .Capabilities.APIVersions.Has "example.com/v1/Widget" }}`)})
+	if got := rendered(t, Chart{Ref: "app"}, source.Target{}); got != "true" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestLinesAreThoseOfTheTemplate(t *testing.T) {
 	inChart(t, map[string]string{"templates/a.yaml": `{{- define "labels" }}
 a: b
@@ -134,6 +162,17 @@ func TestEncryptedValuesAreDecryptedOnRequest(t *testing.T) {
 	sourcetest.WantError(t, c, "v.yaml", "--sops")
 	if files, _ := sourcetest.Read(t, source.SOPS(c), source.Target{}); !slices.Equal(files[0].Secrets, []string{"hunter2"}) || !strings.Contains(string(files[0].Data), "hunter2") {
 		t.Errorf("got %+v", files)
+	}
+}
+
+func TestADecryptedValueIsNotSubstitutedInAnyTemplate(t *testing.T) {
+	inChart(t, map[string]string{
+		"templates/a.yaml": sourcetest.ConfigMap("a"), "templates/b.yaml": printing("{{ .Values.password }}"), "../v.yaml": "password: pa$$word\n",
+	})
+	sourcetest.Encrypt(t, "v.yaml")
+	s := source.Substitute(source.SOPS(Chart{Ref: "app", ValueFiles: []string{"v.yaml"}}), func(string) (string, bool) { return "", false })
+	if got := rendered(t, s, source.Target{}); got != "pa$$word" {
+		t.Errorf("got %s", got)
 	}
 }
 
