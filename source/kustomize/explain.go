@@ -55,7 +55,7 @@ func (d *disk) explain(err error) error {
 	for path := range d.urls {
 		text = strings.ReplaceAll(text, filepath.Base(path), cmp.Or(d.read[path].Name, "a download"))
 	}
-	return errors.New(redact.Text(text, append(d.secrets(), d.declaredSecrets()...)))
+	return errors.New(redact.Text(text, append(d.secrets(func(string) bool { return true }), d.declaredSecrets()...)))
 }
 
 // syntaxProblems asks our own parser, since kustomize counts lines from the

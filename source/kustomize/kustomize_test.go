@@ -122,6 +122,24 @@ func TestEncryptedFilesAreDecryptedBeforeTheBuild(t *testing.T) {
 	}
 }
 
+func TestADecryptedValueIsNotSubstitutedInAnyFile(t *testing.T) {
+	sourcetest.Isolate(t)
+	sourcetest.Write(t, map[string]string{
+		"k/kustomization.yaml": "resources: [a.yaml, s.yaml]\npatches: [{path: p.yaml}]\n",
+		"k/a.yaml":             sourcetest.ConfigMap("a") + "data: {plain: '${NAME}'}\n",
+		"k/s.yaml":             strings.Replace(secret, "hunter2", "'${NAME}'", 1),
+		"k/p.yaml":             strings.Replace(secret, "password: hunter2", "token: pa$$word", 1),
+	})
+	sourcetest.Encrypt(t, "k/s.yaml", "--encrypted-regex", "^stringData$")
+	sourcetest.Encrypt(t, "k/p.yaml", "--encrypted-regex", "^stringData$")
+	s := source.Substitute(source.SOPS(kustomize.Dir("k")), func(string) (string, bool) { return "value", true })
+	_, objects := sourcetest.Read(t, s, source.Target{})
+	want := []any{map[string]any{"plain": "value"}, map[string]any{"password": "${NAME}", "token": "pa$$word"}}
+	if diff := cmp.Diff(want, []any{objects[0].Object["data"], objects[1].Object["stringData"]}); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestAFailedBuildNamesItsCauseAndNoSecret(t *testing.T) {
 	for says, files := range map[string]map[string]string{
 		"no kustomization.yaml":       {"k/a.yaml": secret},

@@ -44,15 +44,19 @@ func (d *disk) files(objects []*resource.Resource) ([]source.File, error) {
 	for i, name := range names {
 		files[i].Name = name
 		files[i].Data, files[i].Lines = yamltext.Join(built[name])
+		// What has no objects of its own, such as a patch, may have put a value anywhere.
+		files[i].Secrets = d.secrets(func(from string) bool { return from == name || built[from] == nil })
 	}
-	files[0].Secrets = d.secrets() // a patch or a replacement may carry one anywhere
 	return files, nil
 }
 
-func (d *disk) secrets() []string {
+// secrets returns the decrypted values of the files whose names are chosen.
+func (d *disk) secrets(chosen func(name string) bool) []string {
 	var all []string
 	for _, path := range slices.Sorted(maps.Keys(d.read)) {
-		all = append(all, d.read[path].Secrets...)
+		if f := d.read[path]; chosen(f.Name) {
+			all = append(all, f.Secrets...)
+		}
 	}
 	return all
 }
