@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -63,8 +64,8 @@ func (s *session) fetchRef(ctx context.Context, name plumbing.ReferenceName) (*g
 		return s.fetch(ctx, 1, config.RefSpec("+"+name+":"+wanted))
 	}
 	if plumbing.IsHash(s.Ref) {
-		if repository, err := s.fetch(ctx, 1, config.RefSpec(s.Ref+":"+wanted)); err == nil {
-			return repository, nil
+		if repository, err := s.fetch(ctx, 1, config.RefSpec(s.Ref+":"+wanted)); err == nil || errors.Is(err, errTooLarge) {
+			return repository, err
 		}
 	}
 	// Under these names no branch can pass for a short hash.
@@ -73,7 +74,7 @@ func (s *session) fetchRef(ctx context.Context, name plumbing.ReferenceName) (*g
 
 func (s *session) fetch(ctx context.Context, depth int, specs ...config.RefSpec) (*gogit.Repository, error) {
 	return attempt(ctx, fetchTimeout, func(ctx context.Context) (*gogit.Repository, error) {
-		store := &boundedStorage{Storage: memory.NewStorage()}
+		store := boundedStorage{memory.NewStorage()}
 		repository, err := gogit.Init(store, nil)
 		if err != nil {
 			return nil, err
@@ -93,16 +94,4 @@ func attempt[T any](ctx context.Context, timeout time.Duration, exchange func(co
 		return plainCause(err)
 	})
 	return value, err
-}
-
-type boundedStorage struct {
-	*memory.Storage
-	size int64
-}
-
-func (s *boundedStorage) SetEncodedObject(o plumbing.EncodedObject) (plumbing.Hash, error) {
-	if s.size += o.Size(); s.size > maxSize {
-		return plumbing.ZeroHash, errTooLarge
-	}
-	return s.Storage.SetEncodedObject(o)
 }

@@ -17,14 +17,6 @@ import (
 	"github.com/slipway-k8s/slipway/source/internal/fetch"
 )
 
-// The limits, which docs/sources.md states.
-const (
-	maxSize    = 1 << 30
-	maxEntries = 500_000
-)
-
-var errTooLarge = fmt.Errorf("the repository is larger than the limit of %d GiB or %d files", maxSize>>30, maxEntries)
-
 // An entry is a file, a link or a submodule of a commit.
 type entry struct {
 	Path string
@@ -70,29 +62,26 @@ func (r *remote) load(ctx context.Context) ([]entry, error) {
 		return nil, err
 	}
 	r.commit = commit.Hash.String()
+	if err := checkSize(ctx, repository, commit.TreeHash); err != nil {
+		return nil, err
+	}
 	l := lister{repository: repository}
 	err = l.list(ctx, commit.TreeHash, "")
 	return l.entries, err
 }
 
 type lister struct {
-	repository  *gogit.Repository
-	entries     []entry
-	size, count int64
+	repository *gogit.Repository
+	entries    []entry
 }
 
-// list counts folders too, since a few trees can name each other many times
-// over. go-git's own walker would take a missing tree for the end.
+// list stands in for go-git's own walker, which would take a missing tree for the end.
 func (l *lister) list(ctx context.Context, hash plumbing.Hash, prefix string) error {
 	tree, err := l.repository.TreeObject(hash)
 	if err != nil {
 		return fmt.Errorf("cannot read the folder %q: %w", prefix, err)
 	}
 	for _, member := range tree.Entries {
-		l.count++
-		if l.size += int64(len(prefix)); l.count > maxEntries || l.size > maxSize {
-			return errTooLarge
-		}
 		if err := l.add(ctx, member, prefix+member.Name); err != nil {
 			return err
 		}
@@ -119,9 +108,6 @@ func (l *lister) blob(hash plumbing.Hash) ([]byte, error) {
 	blob, err := l.repository.BlobObject(hash)
 	if err != nil {
 		return nil, err
-	}
-	if l.size += blob.Size; l.size > maxSize {
-		return nil, errTooLarge
 	}
 	content, err := blob.Reader()
 	if err != nil {

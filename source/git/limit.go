@@ -1,0 +1,81 @@
+package git
+
+import (
+	"context"
+	"fmt"
+
+	gogit "github.com/go-git/go-git/v5"
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
+)
+
+// The limits, which docs/sources.md states.
+const (
+	maxSize    = 1 << 30
+	maxEntries = 500_000
+	// maxDepth is where the paths of the folders alone come to maxSize.
+	maxDepth = 1 << 15
+)
+
+var errTooLarge = fmt.Errorf("the repository is larger than the limit of %d GiB or %d files", maxSize>>30, maxEntries)
+
+// checkSize refuses a tree that is beyond a limit, and reads no file to tell.
+func checkSize(ctx context.Context, repository *gogit.Repository, tree plumbing.Hash) error {
+	s := scale{repository, map[object.TreeEntry]weight{}}
+	_, err := s.weigh(ctx, object.TreeEntry{Mode: filemode.Dir, Hash: tree}, 0)
+	return err
+}
+
+// A scale weighs each object once, since a few trees can name each other many times over.
+type scale struct {
+	repository *gogit.Repository
+	known      map[object.TreeEntry]weight
+}
+
+// A weight is the bytes of contents and paths, and the files and folders, that an object stands for.
+type weight struct{ size, entries int64 }
+
+func (s scale) weigh(ctx context.Context, member object.TreeEntry, depth int) (weight, error) {
+	member.Name = ""
+	w, known := s.known[member]
+	if known || member.Mode == filemode.Submodule {
+		return w, nil
+	}
+	if w.size = s.sizeOf(member.Hash); w.size > maxSize || depth > maxDepth {
+		return w, errTooLarge
+	}
+	for _, child := range s.childrenOf(member) {
+		below, err := s.weigh(ctx, child, depth+1)
+		if err != nil {
+			return w, err
+		}
+		w.size += below.size + below.entries*int64(len(child.Name)+1)
+		if w.entries += below.entries + 1; w.size > maxSize || w.entries > maxEntries {
+			return w, errTooLarge
+		}
+	}
+	s.known[member] = w
+	return w, context.Cause(ctx)
+}
+
+// sizeOf and childrenOf pass over what cannot be read, which the lister then reports by its path.
+func (s scale) sizeOf(hash plumbing.Hash) int64 {
+	if size, err := s.repository.Storer.EncodedObjectSize(hash); err == nil {
+		return size
+	}
+	// Only this finds an object that is borrowed from another repository.
+	if whole, err := s.repository.Storer.EncodedObject(plumbing.AnyObject, hash); err == nil {
+		return whole.Size()
+	}
+	return 0
+}
+
+func (s scale) childrenOf(member object.TreeEntry) []object.TreeEntry {
+	if member.Mode == filemode.Dir {
+		if tree, err := s.repository.TreeObject(member.Hash); err == nil {
+			return tree.Entries
+		}
+	}
+	return nil
+}
