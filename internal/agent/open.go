@@ -27,7 +27,7 @@ func (f sourceFunc) Read(ctx context.Context, target source.Target) ([]source.Fi
 func (r *reading) open(s config.Source) (_ source.Source, err error) {
 	switch {
 	case s.Git != "" && r.GitLab:
-		return r.checkouts[addressOf(s)].With(s.Paths, gitLabGlob), nil
+		return gitLabProject(r.checkouts[addressOf(s)], s.Paths), nil
 	case s.Git != "":
 		return r.repository(s), nil
 	case s.Kustomize != "":
@@ -76,29 +76,36 @@ func (r *reading) repository(s config.Source) source.Source {
 	})
 }
 
+// gitLabProject passes over submodules, as GitLab's agent does. A checkout refuses a
+// path with one in it, so it is asked for .git, which no commit holds.
+func gitLabProject(c *checkout, globs []string) source.Source {
+	return c.With([]string{".git"}, func(string) source.Source {
+		return sourceFunc(func(ctx context.Context, target source.Target) (all []source.File, err error) {
+			for _, glob := range globs {
+				files, failure := gitLabGlob(ctx, target, glob)
+				all, err = append(all, files...), errors.Join(err, failure)
+			}
+			return all, err
+		})
+	})
+}
+
 // gitLabGlob reads a glob as GitLab's agent does: it matches files and not
 // folders, and may match none while another glob of the project does.
-func gitLabGlob(pattern string) source.Source {
-	return sourceFunc(func(ctx context.Context, target source.Target) ([]source.File, error) {
-		relative, err := filepath.Rel(target.Root, pattern)
-		if err != nil {
-			return nil, err
+func gitLabGlob(ctx context.Context, target source.Target, glob string) (all []source.File, _ error) {
+	matches, err := doublestar.Glob(os.DirFS(target.Root), filepath.ToSlash(glob), doublestar.WithFilesOnly(), doublestar.WithNoFollow())
+	errs := []error{err}
+	slices.Sort(matches)
+	for _, match := range matches {
+		if dir := filepath.ToSlash(filepath.Dir(match)); dir != "." && strings.Contains("/"+dir, "/.") {
+			continue
 		}
-		matches, err := doublestar.Glob(os.DirFS(target.Root), filepath.ToSlash(relative), doublestar.WithFilesOnly(), doublestar.WithNoFollow())
-		errs := []error{err}
-		var all []source.File
-		slices.Sort(matches)
-		for _, match := range matches {
-			if dir := filepath.ToSlash(filepath.Dir(match)); dir != "." && strings.Contains("/"+dir, "/.") {
-				continue
-			}
-			files, err := source.Path(filepath.Join(target.Root, match)).Read(ctx, target)
-			for _, f := range files {
-				f.Discovered = true
-				all = append(all, f)
-			}
-			errs = append(errs, err)
+		files, err := source.Path(filepath.Join(target.Root, match)).Read(ctx, target)
+		for _, f := range files {
+			f.Discovered = true
+			all = append(all, f)
 		}
-		return all, errors.Join(errs...)
-	})
+		errs = append(errs, err)
+	}
+	return all, errors.Join(errs...)
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -118,17 +119,23 @@ func (c *checkout) read(ctx context.Context, path string, open func(string) sour
 
 func (c *checkout) gapError(g gap) error { return fmt.Errorf("%s//%s: %s", c.label, g.path, g.why) }
 
-// affects spares what a directory walk would pass over: hidden folders.
+// affects reports whether a path or a glob leads to the gap or through it. It
+// spares what a walk would pass over: hidden folders.
 func (g gap) affects(path string) bool {
-	if path == g.path || strings.HasPrefix(path, g.path+"/") {
-		return true
+	rest := strings.Split(g.path, "/")
+	for segment := range strings.SplitSeq(path, "/") {
+		if len(rest) == 0 || segment == "." || segment == "**" {
+			break
+		}
+		if segment != rest[0] && (!doublestar.MatchUnvalidated(segment, rest[0]) || isHidden(rest[0]) && !isHidden(segment)) {
+			return false
+		}
+		rest = rest[1:]
 	}
-	below, ok := strings.CutPrefix("./"+g.path, strings.TrimSuffix("./"+path, "/.")+"/")
-	if ok {
-		return !strings.Contains("/"+below, "/.")
-	}
-	return doublestar.MatchUnvalidated(path, g.path)
+	return !slices.ContainsFunc(rest, isHidden) || doublestar.MatchUnvalidated(path, g.path)
 }
+
+func isHidden(name string) bool { return strings.HasPrefix(name, ".") }
 
 // rename puts the repository in place of the directory, which is about to go.
 func (c *checkout) rename(text string) string {

@@ -125,7 +125,10 @@ func TestASubmoduleIsNotPassedOverInSilence(t *testing.T) {
 	hash := commit(t, map[string]string{"deploy/a.yaml": sourcetest.ConfigMap("a")})
 	run(t, "update-index", "--add", "--cacheinfo", "160000,"+hash+",deploy/vendor")
 	run(t, "commit", "--message=submodule")
-	sourcetest.WantError(t, git.Repo{URL: "repo", Paths: []string{"deploy"}}, "deploy/vendor: it is a submodule")
+	for _, path := range []string{"deploy", "d*", "deploy/**/*.yaml", "**/*.yaml", "*/*/*.yaml"} {
+		sourcetest.WantError(t, git.Repo{URL: "repo", Paths: []string{path}}, "deploy/vendor: it is a submodule")
+	}
+	sourcetest.WantObjects(t, git.Repo{URL: "repo", Paths: []string{"*/*.yaml"}}, "a@repo@HEAD//deploy/a.yaml:1")
 }
 
 func TestAKustomizationFindsItsBaseInTheRepository(t *testing.T) {
