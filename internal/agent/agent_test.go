@@ -160,3 +160,15 @@ func TestACredentialIsMaskedInEachOfItsForms(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestARotatedTokenDoesNotGrowTheMaskForEver(t *testing.T) {
+	var m mask
+	m.add("in-address")
+	from := config.Secret{File: "token"}
+	for i := range 1000 {
+		m.addFrom(from, fmt.Sprintf("token-%03d", i))
+	}
+	if got := m.text("in-address token-998 token-999"); got != "(masked) (masked) (masked)" || len(m.values[from]) != mostRotations {
+		t.Errorf("got %s, with %d tokens", got, len(m.values[from]))
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/slipway-k8s/slipway/internal/agent/config"
 	"github.com/slipway-k8s/slipway/internal/event"
 )
 
@@ -19,43 +20,66 @@ const (
 	shortestCredential = 4
 	// longestText keeps one talkative webhook from filling the status.
 	longestText = 2000
+	// mostRotations keeps a token that is renewed every few minutes from growing the mask for ever.
+	mostRotations = 16
 )
 
 // A mask keeps credentials out of all that the agent says. The sources and the
 // engine mask what they know of; this is for whatever gets past them.
 type mask struct {
-	mu       sync.Mutex
-	forms    []string
+	mu sync.Mutex
+	// values holds the credentials by where they were read. Those that stood in an address are under the zero Secret.
+	values   map[config.Secret][]string
 	replacer *strings.Replacer
 }
 
 func (m *mask) add(values ...string) {
+	for _, value := range values {
+		m.addFrom(config.Secret{}, value)
+	}
+}
+
+func (m *mask) addFrom(from config.Secret, value string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, value := range values {
-		if len(value) >= shortestCredential && !slices.Contains(m.forms, value) {
+	known := m.values[from]
+	if len(value) < shortestCredential || slices.Contains(known, value) {
+		return
+	}
+	if from != (config.Secret{}) && len(known) == mostRotations {
+		known = known[1:]
+	}
+	if m.values == nil {
+		m.values = map[config.Secret][]string{}
+	}
+	m.values[from], m.replacer = append(known, value), nil
+}
+
+func (m *mask) currentReplacer() *strings.Replacer {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.replacer != nil {
+		return m.replacer
+	}
+	var forms, pairs []string
+	for _, values := range m.values {
+		for _, value := range values {
 			inURL := strings.TrimPrefix(url.UserPassword("", value).String(), ":")
-			m.forms = append(m.forms, value, inURL, url.QueryEscape(value), base64.StdEncoding.EncodeToString([]byte(value)))
-			m.replacer = nil
+			forms = append(forms, value, inURL, url.QueryEscape(value), base64.StdEncoding.EncodeToString([]byte(value)))
 		}
 	}
+	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	for _, form := range forms {
+		pairs = append(pairs, form, masked)
+	}
+	m.replacer = strings.NewReplacer(pairs...)
+	return m.replacer
 }
 
 var userInURL = regexp.MustCompile(`(://)[^/\s@]*:[^/\s]*@`)
 
 func (m *mask) text(text string) string {
-	m.mu.Lock()
-	if m.replacer == nil {
-		slices.SortFunc(m.forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-		var pairs []string
-		for _, form := range m.forms {
-			pairs = append(pairs, form, masked)
-		}
-		m.replacer = strings.NewReplacer(pairs...)
-	}
-	replacer := m.replacer
-	m.mu.Unlock()
-	text = replacer.Replace(userInURL.ReplaceAllString(text, "$1"))
+	text = m.currentReplacer().Replace(userInURL.ReplaceAllString(text, "$1"))
 	if len(text) > longestText {
 		return strings.ToValidUTF8(text[:longestText], "") + "…"
 	}

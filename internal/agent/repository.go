@@ -149,7 +149,7 @@ func (t *term) fetch(ctx context.Context, a address, current *checkout) (*checko
 
 func (a *agent) sign(auth config.Auth, address string) (string, error) {
 	signed, password, err := auth.Sign(address)
-	a.mask.add(password)
+	a.mask.addFrom(auth.Password, password)
 	return signed, err
 }
 
