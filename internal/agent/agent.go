@@ -77,15 +77,15 @@ func Run(ctx context.Context, connection *rest.Config, options Options) error {
 		return fmt.Errorf("cannot serve HTTP: %w; choose another address with --listen", err)
 	}
 	server := a.server()
+	ctx, stop := context.WithCancel(ctx)
 	var background sync.WaitGroup
 	background.Go(func() { _ = server.Serve(listener) }) // it ends when it is closed
 	background.Go(func() { a.followFile(ctx) })
 	a.log.Info("listening", "address", listener.Addr().String(), "cluster", config.Public(connection.Host))
 	err = errors.Join(a.campaign(ctx), server.Close())
-	if err == nil {
-		background.Wait()
-		a.log.Info("stopped")
-	}
+	stop()
+	background.Wait()
+	a.log.Info("stopped")
 	return err
 }
 

@@ -28,7 +28,7 @@ type board struct {
 	mu      sync.Mutex
 	own     event.Agent
 	bundles map[string]event.Sync
-	// written is what the ConfigMap with this uid holds.
+	// written is what the ConfigMap with this uid holds or is being sent, or "" if that is unknown.
 	written string
 	uid     types.UID
 }
@@ -116,19 +116,23 @@ func (b *board) keepWriting(ctx context.Context) {
 	}
 }
 
+// write notes the text ahead of the request, so that a loss meanwhile is not overlooked.
 func (b *board) write(ctx context.Context) error {
 	encoded := b.record().Encode()
 	b.mu.Lock()
 	current := encoded == b.written
+	b.written = encoded
 	b.mu.Unlock()
 	if current {
 		return nil
 	}
 	stored, err := standing.Save(ctx, b.client, b.StateNamespace, b.Name, encoded)
-	if err == nil {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.written, b.uid = encoded, stored.GetUID()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err != nil {
+		b.written = "" // it may have arrived all the same
+		return err
 	}
-	return err
+	b.uid = stored.GetUID()
+	return nil
 }

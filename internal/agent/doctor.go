@@ -75,16 +75,33 @@ func (d *doctor) serves(namespace, name string) bool {
 }
 
 // A lookout calls its function for each change in a collection.
-type lookout func(cluster.Metadata)
+type lookout struct {
+	notify func(cluster.Metadata)
+	// version is how far it has seen, or "" before the first list.
+	version string
+}
 
-func (l lookout) Listed([]cluster.Metadata, string)       {}
-func (l lookout) Changed(object cluster.Metadata, _ bool) { l(object) }
-func (l lookout) Lost(error)                              {}
+// Listed makes up for what was written while the watch was broken.
+func (l *lookout) Listed(objects []cluster.Metadata, version string) {
+	for _, object := range objects {
+		if older(l.version, object.ResourceVersion) {
+			l.notify(object)
+		}
+	}
+	l.version = version
+}
+
+func (l *lookout) Changed(object cluster.Metadata, _ bool) {
+	l.version = object.ResourceVersion
+	l.notify(object)
+}
+
+func (l *lookout) Lost(error) {}
 
 // followWiring also serves the bundles that wait for an API which someone else installs.
 func (t *term) followWiring() {
-	follow := func(r kinds.Resource, l lookout) {
-		t.workers.Go(func() { t.client.Track(t.ctx, cluster.In(r, ""), cluster.Filter{}, l) })
+	follow := func(r kinds.Resource, notify func(cluster.Metadata)) {
+		t.workers.Go(func() { t.client.Track(t.ctx, cluster.In(r, ""), cluster.Filter{}, &lookout{notify: notify}) })
 	}
 	for _, r := range []kinds.Resource{kinds.CRD, kinds.APIService} {
 		follow(r, func(cluster.Metadata) { t.doctor.due.raise(); t.apisChanged() })

@@ -93,6 +93,9 @@ func (t *term) followPushes() {
 }
 
 func (m *mailbox) Listed(objects []cluster.Metadata, _ string) {
+	if len(objects) == 0 {
+		m.term.board.lost()
+	}
 	for _, object := range objects {
 		m.Changed(object, false)
 	}
