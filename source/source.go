@@ -26,7 +26,7 @@ type Target struct {
 	Namespace string
 	// Config reaches the cluster. It is nil when planning offline.
 	Config *rest.Config
-	// Revision is the bundle's latest revision, or 0 before its first install.
+	// Revision is the bundle's latest revision, or 0 until one has converged.
 	Revision int
 
 	// The remaining fields are set by a source that wraps another.
