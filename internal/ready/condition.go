@@ -6,14 +6,16 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
+const unseen = "no controller has seen its latest change"
+
 func judgeCondition(object *unstructured.Unstructured, kind string) Verdict {
 	switch c := conditionOf(object, kind); {
 	case len(conditionsOf(object)) == 0:
 		return Verdict{Untouched, "no controller has written its status"}
 	case c.status == "":
 		return Verdict{Pending, "it has no " + kind + " condition yet"}
-	case c.generation > 0 && c.generation < object.GetGeneration():
-		return Verdict{Untouched, "no controller has seen its latest change"}
+	case c.outdated:
+		return Verdict{Untouched, unseen}
 	case c.status != "True":
 		return Verdict{Pending, kind + " is " + c.status + ": " + c.words()}
 	}
@@ -22,10 +24,19 @@ func judgeCondition(object *unstructured.Unstructured, kind string) Verdict {
 
 type condition struct {
 	status, reason, message string
-	generation              int64
+	// outdated is true when it was set for an earlier generation of the object.
+	outdated bool
 }
 
 func (c condition) words() string { return cmp.Or(c.message, c.reason, "no reason is given") }
+
+// stall does not hold an old failure against a change that may be its cure.
+func (c condition) stall() Verdict {
+	if c.outdated {
+		return Verdict{Untouched, unseen}
+	}
+	return Verdict{Stalled, c.words()}
+}
 
 func conditionsOf(object *unstructured.Unstructured) []any {
 	value, _, _ := unstructured.NestedFieldNoCopy(object.Object, "status", "conditions")
@@ -40,7 +51,8 @@ func conditionOf(object *unstructured.Unstructured, kind string) condition {
 			c.status, _ = fields["status"].(string)
 			c.reason, _ = fields["reason"].(string)
 			c.message, _ = fields["message"].(string)
-			c.generation, _ = fields["observedGeneration"].(int64)
+			observed, _ := fields["observedGeneration"].(int64)
+			c.outdated = observed > 0 && observed < object.GetGeneration()
 		}
 	}
 	return c

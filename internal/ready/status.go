@@ -159,14 +159,14 @@ func judgeCRD(definition *unstructured.Unstructured) Verdict {
 
 func judgeCustom(object *unstructured.Unstructured, conditions []string) Verdict {
 	if observed, ok, _ := unstructured.NestedInt64(object.Object, "status", "observedGeneration"); ok && observed < object.GetGeneration() {
-		return Verdict{Untouched, "no controller has seen its latest change"}
+		return Verdict{Untouched, unseen}
 	}
 	if stalled := conditionOf(object, "Stalled"); stalled.status == "True" {
-		return Verdict{Stalled, stalled.words()}
+		return stalled.stall()
 	}
 	// By the API conventions, Succeeded is to what runs once as Ready is to what keeps running.
 	if succeeded := conditionOf(object, "Succeeded"); succeeded.status == "False" && slices.Contains(conditions, "Succeeded") {
-		return Verdict{Stalled, succeeded.words()}
+		return succeeded.stall()
 	}
 	if conditionOf(object, "Ready").status != "" && !slices.Contains(conditions, "Ready") {
 		conditions = append(slices.Clip(conditions), "Ready")
