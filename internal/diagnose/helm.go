@@ -77,7 +77,7 @@ func releaseStuck(s *Snapshot, r release) []*Finding {
 func explainRelease(s *Snapshot, r release, f *Finding) (cause *Finding) {
 	workloads, _ := s.workloads(r.namespace)
 	workloads = filter(workloads, r.owns)
-	hooks := filter(workloads, func(o *object) bool { return wiring.HookOf(o) != nil && holds(o, "Complete") == "" })
+	hooks := filter(workloads, func(o *object) bool { return awaitedHook(o) && holds(o, "Complete") == "" })
 	servers := filter(workloads, func(o *object) bool { return wiring.HookOf(o) == nil })
 	endpoints, _ := ask(s, Registered{})
 	cause = among(s, endpoints, func(s *Snapshot, e wiring.Endpoint) *Finding {
@@ -104,6 +104,12 @@ func explainRelease(s *Snapshot, r release, f *Finding) (cause *Finding) {
 		cause.Severity = f.Severity
 	}
 	return cause.blocks(f.Subject(), "%s cannot finish", r)
+}
+
+// awaitedHook is false for a test, and for the workloads that Helm only loads.
+func awaitedHook(o *object) bool {
+	hook := wiring.HookOf(o)
+	return hook != nil && o.GetKind() == kinds.Job.Kind && slices.ContainsFunc(hook.Events, func(event string) bool { return !strings.HasPrefix(event, "test") })
 }
 
 // owns also goes by labels and the name, since Helm does not annotate hooks.

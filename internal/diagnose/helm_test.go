@@ -28,3 +28,17 @@ func TestOnlyTheLatestRevisionOfAReleaseCounts(t *testing.T) {
 		}
 	}
 }
+
+func TestAStuckReleaseIsBlamedOnlyOnAHookThatHelmWaitsFor(t *testing.T) {
+	const record = `{apiVersion: v1, kind: Secret, metadata: {namespace: addon, name: web.v1, labels: {owner: helm, name: web, version: "1", status: failed}}}`
+	for _, test := range []struct {
+		kind, events string
+		blamed       bool
+	}{{"batch/v1, kind: Job", "post-install", true}, {"batch/v1, kind: Job", "test", false}, {"apps/v1, kind: DaemonSet", "pre-install", false}} {
+		hook := `{apiVersion: ` + test.kind + `, metadata: {namespace: addon, name: web-hook, annotations: {helm.sh/hook: ` + test.events + `}}}`
+		stuck := conclude(scene{objects: objectsOf(t, record, hook)}, Releases)[0]
+		if strings.Contains(fmt.Sprint(stuck.Evidence), "its hook") != test.blamed {
+			t.Errorf("%+v: %v", test, stuck.Evidence)
+		}
+	}
+}

@@ -118,14 +118,17 @@ func text(object *unstructured.Unstructured, path ...string) string {
 	return s
 }
 
-// judgeJob differs from kstatus, which is content once a Job has started.
+// judgeJob differs from kstatus, which is content once a Job has started. A
+// suspended Job is as it was declared, but what follows a hook relies on its work.
 func judgeJob(job *unstructured.Unstructured) Verdict {
 	suspended, _, _ := unstructured.NestedBool(job.Object, "spec", "suspend")
 	switch failed := conditionOf(job, "Failed"); {
 	case failed.status == "True":
 		return Verdict{Failed, failed.words()}
-	case conditionOf(job, "Complete").status == "True", suspended:
+	case conditionOf(job, "Complete").status == "True", suspended && wiring.HookOf(job) == nil:
 		return Verdict{Phase: Ready}
+	case suspended:
+		return Verdict{Pending, "it is suspended"}
 	}
 	return Verdict{Pending, "it has not finished"}
 }

@@ -70,3 +70,13 @@ func TestAProbeIsLabelledToPassAnySelector(t *testing.T) {
 		}
 	}
 }
+
+func TestASuspendedJobIsWaitedForOnlyAsAHook(t *testing.T) {
+	for hook, want := range map[string]Phase{"": Ready, "pre-install": Pending} {
+		job := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "batch/v1", "kind": "Job", "spec": map[string]any{"suspend": true}}}
+		job.SetAnnotations(map[string]string{"helm.sh/hook": hook})
+		if got := Judge(job, nil); got.Phase != want {
+			t.Errorf("as hook %q: %+v, want phase %d", hook, got, want)
+		}
+	}
+}

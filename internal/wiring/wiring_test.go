@@ -149,3 +149,18 @@ func TestABadAnnotationIsReportedAtItsLine(t *testing.T) {
 		}
 	}
 }
+
+func TestAHookPodThatEndsIsNoBackend(t *testing.T) {
+	const service = `{apiVersion: v1, kind: Service, metadata: {name: hook, namespace: ns}, spec: {selector: {app: hook}}}`
+	const hook = "annotations: {helm.sh/hook: post-install}"
+	for _, test := range []struct {
+		metadata, spec string
+		backends       int
+	}{{hook, "restartPolicy: Never", 0}, {hook, "restartPolicy: OnFailure", 0}, {hook, "", 1}, {"", "restartPolicy: Never", 1}} {
+		w := world(t, registration("v1", ""), service,
+			`{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: ns, labels: {app: hook}, `+test.metadata+`}, spec: {`+test.spec+`}}`)
+		if got := w.Backends(w.Endpoints()[0]); len(got) != test.backends {
+			t.Errorf("%+v: %v", test, IDs(got))
+		}
+	}
+}

@@ -24,7 +24,9 @@ type Workload struct {
 	// Selector finds its pods. It is nil where the server has yet to make one.
 	Selector *metav1.LabelSelector
 
-	grants []grant
+	// hookPod is true for a bare pod that Helm would run to its end.
+	hookPod bool
+	grants  []grant
 	// sources are the bindings and roles that its grants come from.
 	sources []manifest.ID
 }
@@ -59,6 +61,7 @@ func ReadWorkload(object *unstructured.Unstructured) *Workload {
 	}
 	template := child(object.Object, path...)
 	w := &Workload{ID: id, Pod: typed[corev1.PodSpec](child(template, "spec"))}
+	w.hookPod = Is(id, kinds.Pod) && HookOf(object) != nil && cmp.Or(w.Pod.RestartPolicy, corev1.RestartPolicyAlways) != corev1.RestartPolicyAlways
 	w.Labels, _, _ = unstructured.NestedStringMap(template, "metadata", "labels")
 	if selector := typed[metav1.LabelSelector](child(object.Object, "spec", "selector")); selector.Size() > 0 {
 		w.Selector = &selector
@@ -72,7 +75,7 @@ func (w *Workload) Account() manifest.ID {
 }
 
 // Finishes reports whether it runs to completion, and so serves nothing.
-func (w *Workload) Finishes() bool { return w.ID.Group == kinds.Job.Group }
+func (w *Workload) Finishes() bool { return w.ID.Group == kinds.Job.Group || w.hookPod }
 
 // Containers returns its init containers and its containers.
 func (w *Workload) Containers() []corev1.Container {
