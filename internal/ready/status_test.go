@@ -59,7 +59,7 @@ func TestAnObjectIsReadyOnlyWhenItsStatusProvesIt(t *testing.T) {
 }
 
 func TestAProbeIsLabelledToPassAnySelector(t *testing.T) {
-	for _, text := range []string{"a=b", "a in (x, y)", "a", "!a", "a notin (own)", "a in (x), !b, c=d"} {
+	for _, text := range []string{"a=b", "a in (x, y)", "a", "!a", "a notin (own)", "a in (x), !b, c=d", "a=y, a in (x, y)"} {
 		selector, err := metav1.ParseToLabelSelector(text)
 		if err != nil {
 			t.Fatal(err)

@@ -31,6 +31,8 @@ type subject struct {
 	object *unstructured.Unstructured
 	// update is true where the object exists, and the probe pretends to relabel it.
 	update bool
+	// had holds the labels of the object that exists.
+	had labels.Set
 	// direct is true when the webhook itself is sure to be asked about the object.
 	direct bool
 }
@@ -135,11 +137,13 @@ func (p *Prober) existing(ctx context.Context, e wiring.Endpoint, r kinds.Resour
 	if r.GroupKind() == kinds.Namespace.GroupKind() {
 		around = set
 	}
-	if !e.FailClosed || !certain(e) || !e.Covers(r, p.world.Catalog(), admission.Update) || !e.Selects(set, around) {
+	// Without its namespace's labels, nothing shows that the webhook takes it.
+	if r.Namespaced && around == nil || !e.FailClosed || !certain(e) || !e.Covers(r, p.world.Catalog(), admission.Update) || !e.Selects(set, around) {
 		return p.creation(ctx, e, r, object)
 	}
+	had := object.GetLabels()
 	object.SetLabels(set)
-	return &subject{ref: cluster.At(r, object.GetNamespace(), object.GetName()), object: object, update: true, direct: true}
+	return &subject{ref: cluster.At(r, object.GetNamespace(), object.GetName()), object: object, update: true, had: had, direct: true}
 }
 
 func certain(e wiring.Endpoint) bool { return !e.Conditional && !e.SideEffects }
@@ -169,7 +173,9 @@ func satisfy(set labels.Set, selector *metav1.LabelSelector) labels.Set {
 	for _, r := range selector.MatchExpressions {
 		switch {
 		case r.Operator == metav1.LabelSelectorOpIn && len(r.Values) > 0:
-			set[r.Key] = r.Values[0]
+			if !set.Has(r.Key) || !slices.Contains(r.Values, set[r.Key]) {
+				set[r.Key] = r.Values[0]
+			}
 		case r.Operator == metav1.LabelSelectorOpExists:
 			set[r.Key] = cmp.Or(set[r.Key], "true")
 		case r.Operator == metav1.LabelSelectorOpDoesNotExist, slices.Contains(r.Values, set[r.Key]):
@@ -186,9 +192,21 @@ func (p *Prober) send(ctx context.Context, s *subject, token string) (*unstructu
 		set = labels.Merge(set, labels.Set{webhook.ProbeLabel: token})
 	}
 	if s.update {
-		return p.client.DryMerge(ctx, s.ref, cluster.Patch{"metadata": map[string]any{"labels": set}})
+		return p.client.DryMerge(ctx, s.ref, relabel(s.had, set))
 	}
 	object := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(s.object.Object)}
 	object.SetLabels(set)
 	return p.client.DryRun(ctx, s.ref, object)
+}
+
+// relabel names the labels that have to go, since a merge patch keeps what it leaves out.
+func relabel(from, to labels.Set) cluster.Patch {
+	changes := map[string]any{}
+	for key := range from {
+		changes[key] = nil
+	}
+	for key, value := range to {
+		changes[key] = value
+	}
+	return cluster.Patch{"metadata": map[string]any{"labels": changes}}
 }
