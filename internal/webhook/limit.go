@@ -31,7 +31,12 @@ func Limit(config *unstructured.Unstructured, names []string) {
 // Limited reports whether a webhook takes only probe objects.
 func Limited(e wiring.Endpoint) bool {
 	return e.ObjectSelector != nil && slices.ContainsFunc(e.ObjectSelector.MatchExpressions,
-		func(r metav1.LabelSelectorRequirement) bool { return r.Key == ProbeLabel })
+		func(r metav1.LabelSelectorRequirement) bool { return confines(r.Key, string(r.Operator)) })
+}
+
+// confines is false for a requirement by which a webhook's owner keeps probes out.
+func confines(key, operator any) bool {
+	return key == ProbeLabel && (operator == "In" || operator == "Exists")
 }
 
 // Unlimit removes every limit.
@@ -39,7 +44,7 @@ func Unlimit(config *unstructured.Unstructured) bool {
 	changed := false
 	for _, e := range wiring.Entries(config) {
 		if !IsInstrument(nameOf(e)) {
-			isLimit := func(r map[string]any) bool { return r["key"] == ProbeLabel }
+			isLimit := func(r map[string]any) bool { return confines(r["key"], r["operator"]) }
 			changed = removeItems(e, isLimit, "objectSelector", "matchExpressions") || changed
 		}
 	}

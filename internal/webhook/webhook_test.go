@@ -110,3 +110,11 @@ func TestExemptionsAddUpAndKeepTheirNamesAsText(t *testing.T) {
 		t.Errorf("original: %v", original)
 	}
 }
+
+func TestASelectorThatKeepsProbesOutIsNoLimit(t *testing.T) {
+	c := config(t)
+	setItems(Entry(c, "two.example.test"), []any{requirement(ProbeLabel, "DoesNotExist")}, "objectSelector", "matchExpressions")
+	if Unfinished(c) || Unlimit(c) {
+		t.Error("the owner's selector counts as Slipway's")
+	}
+}
