@@ -2,8 +2,8 @@ package kinds
 
 import (
 	"slices"
+	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -82,11 +82,26 @@ func Builtin(group string) bool {
 // Guess returns the likely resource of a kind that no catalog lists. It is
 // exact for built-in kinds; any other kind is taken to be namespaced.
 func Guess(gvk schema.GroupVersionKind) Resource {
-	plural, _ := meta.UnsafeGuessKindToResource(gvk)
 	return Resource{
-		Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind, Plural: plural.Resource,
+		Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind, Plural: plural(strings.ToLower(gvk.Kind)),
 		Namespaced: !slices.Contains(clusterScoped[gvk.Group], gvk.Kind),
 	}
+}
+
+// plural follows English, as CRD generators do. The guess in apimachinery makes "gatewaies".
+func plural(kind string) string {
+	endsIn := func(endings ...string) bool {
+		return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(kind, ending) })
+	}
+	switch {
+	case kind == "", endsIn("endpoints"):
+		return kind
+	case endsIn("s", "x", "ch", "sh"):
+		return kind + "es"
+	case endsIn("y") && !endsIn("ay", "ey", "oy", "uy"):
+		return strings.TrimSuffix(kind, "y") + "ies"
+	}
+	return kind + "s"
 }
 
 func builtin(group, kind string) Resource {
