@@ -85,7 +85,7 @@ func (x *examiner) fetch(ctx context.Context, question diagnose.Question) (any, 
 	case diagnose.Get:
 		return x.get(ctx, q.Ref)
 	case diagnose.List:
-		return x.client.List(ctx, q.Ref, q.Filter)
+		return x.list(ctx, q)
 	case diagnose.Log:
 		return x.log(ctx, q)
 	case diagnose.Access:

@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
@@ -22,7 +21,7 @@ func (x *examiner) get(ctx context.Context, ref cluster.Ref) (*object, error) {
 		return o, nil
 	}
 	// A name from an annotation can be anything, and would become part of a path.
-	if !validName(ref.Name) || ref.Namespaced && !validName(ref.Namespace) {
+	if !wiring.ValidName(ref.Name) || ref.Namespaced && !wiring.ValidName(ref.Namespace) {
 		return nil, nil
 	}
 	o, err := x.client.Get(ctx, ref)
@@ -32,7 +31,13 @@ func (x *examiner) get(ctx context.Context, ref cluster.Ref) (*object, error) {
 	return o, err
 }
 
-func validName(name string) bool { return name != "" && len(content.IsPathSegmentName(name)) == 0 }
+// list is as careful as get: the API server does not check the namespace of a webhook's Service.
+func (x *examiner) list(ctx context.Context, q diagnose.List) ([]*object, error) {
+	if q.Ref.Namespace != "" && !wiring.ValidName(q.Ref.Namespace) {
+		return nil, nil
+	}
+	return x.client.List(ctx, q.Ref, q.Filter)
+}
 
 // listAll returns what it could list of several collections, and the first error.
 func (x *examiner) listAll(ctx context.Context, refs ...cluster.Ref) ([]*object, error) {

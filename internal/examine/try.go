@@ -12,6 +12,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/webhook"
+	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
 const (
@@ -72,6 +73,9 @@ func (x *examiner) tryRead(ctx context.Context, ref cluster.Ref) (cluster.Fault,
 
 // knock takes any reply of the server, even an error, as proof that it can be reached.
 func (x *examiner) knock(ctx context.Context, q diagnose.Knock) (diagnose.Call, error) {
+	if !wiring.ValidName(q.Service.Namespace) || !wiring.ValidName(q.Service.Name) {
+		return diagnose.Call{}, nil
+	}
 	timely, done := cluster.Within(ctx, knockTime)
 	defer done()
 	// The request outlives that limit, by what allowForLoad grants.

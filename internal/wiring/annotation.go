@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -45,9 +46,9 @@ func Dependencies(object *unstructured.Unstructured) ([]manifest.ID, error) {
 	var ids []manifest.ID
 	for _, item := range split(Annotation(object, DependsOnAnnotation)) {
 		switch parts := strings.Split(item, "/"); {
-		case len(parts) == 3 && !slices.Contains(parts[1:], ""):
+		case len(parts) == 3 && segments(parts[1:]):
 			ids = append(ids, manifest.ID{Group: parts[0], Kind: parts[1], Name: parts[2]})
-		case len(parts) == 5 && parts[1] == "namespaces" && !slices.Contains(parts[1:], ""):
+		case len(parts) == 5 && parts[1] == "namespaces" && segments(parts[1:]):
 			ids = append(ids, manifest.ID{Group: parts[0], Namespace: parts[2], Kind: parts[3], Name: parts[4]})
 		default:
 			return nil, fmt.Errorf("%q is neither GROUP/KIND/NAME nor GROUP/namespaces/NAMESPACE/KIND/NAME", item)
@@ -55,6 +56,13 @@ func Dependencies(object *unstructured.Unstructured) ([]manifest.ID, error) {
 	}
 	return ids, nil
 }
+
+func segments(names []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return !ValidName(name) })
+}
+
+// ValidName reports whether a name from a reference can stand in the path of a request.
+func ValidName(name string) bool { return name != "" && len(content.IsPathSegmentName(name)) == 0 }
 
 // IgnoredNeeds returns the objects for which the user wants no derived need.
 func IgnoredNeeds(object *unstructured.Unstructured) ([]Pattern, error) {

@@ -1,6 +1,7 @@
 package wiring
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -30,18 +31,18 @@ func hintReferences(w *World, add func(Need)) {
 		if kinds.Builtin(id.Group) {
 			continue
 		}
-		walkReferences("spec", object.Object["spec"], func(kind, name string) {
-			for _, to := range w.referents(id, kind, name) {
+		walkReferences("spec", object.Object["spec"], func(ref manifest.ID) {
+			for _, to := range w.referents(cmp.Or(ref.Namespace, id.Namespace), ref.Kind, ref.Name) {
 				add(Need{From: Node{id, Ready}, To: Node{to, Ready}, Tier: Hint})
 			}
 		})
 	}
 }
 
-func (w *World) referents(from manifest.ID, kind, name string) []manifest.ID {
+func (w *World) referents(namespace, kind, name string) []manifest.ID {
 	// A cluster-scoped object finds Secrets in a namespace that only its controller knows.
 	near := func(id manifest.ID) bool {
-		return id.Namespace == from.Namespace || id.Namespace == "" || from.Namespace == ""
+		return id.Namespace == namespace || id.Namespace == "" || namespace == ""
 	}
 	found := filter(w.byName[name], func(id manifest.ID) bool {
 		return near(id) && (id.Kind == kind || kind == "" && (!kinds.Builtin(id.Group) || Is(id, kinds.Secret, kinds.ConfigMap)))
@@ -52,11 +53,11 @@ func (w *World) referents(from manifest.ID, kind, name string) []manifest.ID {
 	return found
 }
 
-func walkReferences(key string, value any, found func(kind, name string)) {
+func walkReferences(key string, value any, found func(ref manifest.ID)) {
 	switch value := value.(type) {
 	case string:
 		if key == "secretName" {
-			found(kinds.Secret.Kind, value)
+			found(manifest.ID{Kind: kinds.Secret.Kind, Name: value})
 		}
 	case []any:
 		for _, item := range value {
@@ -64,7 +65,7 @@ func walkReferences(key string, value any, found func(kind, name string)) {
 		}
 	case map[string]any:
 		if name := text(value, "name"); name != "" && strings.HasSuffix(key, "Ref") {
-			found(text(value, "kind"), name)
+			found(manifest.ID{Kind: text(value, "kind"), Namespace: text(value, "namespace"), Name: name})
 		}
 		for _, field := range slices.Sorted(maps.Keys(value)) {
 			walkReferences(field, value[field], found)

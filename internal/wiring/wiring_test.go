@@ -142,7 +142,7 @@ func TestPatternsPickObjectsAsUsersWriteThem(t *testing.T) {
 }
 
 func TestABadAnnotationIsReportedAtItsLine(t *testing.T) {
-	for _, annotation := range []string{DependsOnAnnotation + ": Deployment/web", WaveAnnotation + ": first", manifest.WaitAnnotation + ": never", manifest.IgnoreNeedsAnnotation + ": a//b"} {
+	for _, annotation := range []string{DependsOnAnnotation + ": Deployment/web", DependsOnAnnotation + ": /namespaces/ns/Secret/..", WaveAnnotation + ": first", manifest.WaitAnnotation + ": never", manifest.IgnoreNeedsAnnotation + ": a//b"} {
 		problems := Check(parse(t, "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: c\n  annotations:\n    "+annotation)[0])
 		if len(problems) != 1 || problems[0].Origin.Line != 6 {
 			t.Errorf("%s: %v", annotation, problems)
@@ -161,6 +161,19 @@ func TestAHookPodThatEndsIsNoBackend(t *testing.T) {
 			`{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: ns, labels: {app: hook}, `+test.metadata+`}, spec: {`+test.spec+`}}`)
 		if got := w.Backends(w.Endpoints()[0]); len(got) != test.backends {
 			t.Errorf("%+v: %v", test, IDs(got))
+		}
+	}
+}
+
+func TestAReferenceLeadsToTheNamespaceThatItNames(t *testing.T) {
+	source := func(namespace string) string {
+		return `{apiVersion: example.test/v1, kind: Source, metadata: {name: main, namespace: ` + namespace + `}}`
+	}
+	for field, want := range map[string]string{"": "ns", "namespace: other": "other"} {
+		w := world(t, source("ns"), source("other"),
+			`{apiVersion: example.test/v1, kind: Widget, metadata: {name: w, namespace: ns}, spec: {sourceRef: {kind: Source, name: main, `+field+`}}}`)
+		if needs := w.Needs(); len(needs) != 1 || needs[0].To.ID.Namespace != want {
+			t.Errorf("with %q: %+v", field, needs)
 		}
 	}
 }
