@@ -47,37 +47,44 @@ func (x *examiner) log(ctx context.Context, q diagnose.Log) ([]string, error) {
 	ctx, cancel := cluster.Within(ctx, knockTime)
 	defer cancel()
 	text, err := x.client.Log(ctx, q.Pod, q.Container, logLines, q.Previous)
-	if cluster.Classify(err).Class == cluster.Forbidden {
+	if forbidden(err) {
 		return nil, err
 	}
 	if len(text) == 0 {
 		return nil, nil
 	}
-	values := x.secretValues(ctx, q.Pod)
-	if ctx.Err() != nil {
+	values, ok := x.secretValues(ctx, q.Pod)
+	if !ok {
 		return nil, nil // better no evidence than some that is not masked
 	}
 	return strings.Split(strings.TrimSpace(mask(string(text), values)), "\n"), nil
 }
 
-// secretValues returns what a pod could print of its Secrets, as far as the caller may read them.
-func (x *examiner) secretValues(ctx context.Context, ref cluster.Ref) (values []string) {
-	pod, _ := x.client.Get(ctx, ref)
+// secretValues returns what a pod could print of its Secrets, as far as the caller may
+// read them. It is not ok if anything but a missing permission hid some.
+func (x *examiner) secretValues(ctx context.Context, ref cluster.Ref) (values []string, ok bool) {
+	pod, err := x.client.Get(ctx, ref)
 	if pod == nil {
-		return nil
+		return nil, forbidden(err)
 	}
 	for _, use := range wiring.ReadWorkload(pod).Uses() {
 		if !wiring.Is(use.ID, kinds.Secret) {
 			continue
 		}
-		if secret, _ := cluster.GetAs[corev1.Secret](ctx, x.client, cluster.At(kinds.Secret, use.ID.Namespace, use.ID.Name)); secret != nil {
+		secret, err := cluster.GetAs[corev1.Secret](ctx, x.client, cluster.At(kinds.Secret, use.ID.Namespace, use.ID.Name))
+		if err != nil && !forbidden(err) {
+			return nil, false
+		}
+		if secret != nil {
 			for _, value := range secret.Data {
 				values = append(values, string(value))
 			}
 		}
 	}
-	return values
+	return values, true
 }
+
+func forbidden(err error) bool { return cluster.Classify(err).Class == cluster.Forbidden }
 
 // credential matches what looks like one, wherever it came from. Its groups stay.
 var credential = regexp.MustCompile(`(?i)((?:password|passwd|token|api[-_]?key|(?:client|access)[-_]?(?:secret|key))"?(?:=|": ?)"?|bearer )[^\s"]{4,}|(://[^/\s:@]+:)[^\s/@]+(@)` +

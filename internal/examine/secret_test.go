@@ -3,10 +3,16 @@ package examine
 import (
 	"encoding/base64"
 	"fmt"
+	"net/http"
+	"path"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/diagnose"
+	"github.com/slipway-k8s/slipway/internal/kinds"
 )
 
 func TestALogKeepsNoValueOfASecret(t *testing.T) {
@@ -42,5 +48,34 @@ func TestARuleSeesNothingOfASecretButItsCertificates(t *testing.T) {
 	secret.SetAnnotations(map[string]string{"kubectl.kubernetes.io/last-applied-configuration": encoded})
 	if left := fmt.Sprint(withoutSecrets(secret).Object); strings.Contains(left, encoded) || !strings.Contains(left, "password") {
 		t.Errorf("%s is left", left)
+	}
+}
+
+func TestALogIsNotQuotedIfAFaultHidesItsSecrets(t *testing.T) {
+	replies := map[string]string{
+		"log":   "got hunter22",
+		"hook":  `{"apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": "addon"}, "spec": {"volumes": [{"secret": {"secretName": "login"}}]}}`,
+		"login": `{"apiVersion": "v1", "kind": "Secret", "data": {"password": "aHVudGVyMjI="}}`,
+	}
+	for name, test := range map[string]struct {
+		failing       string
+		code          int
+		message, want string
+	}{
+		"nothing fails":        {want: "got ***"},
+		"the pod has gone":     {"hook", http.StatusNotFound, "not found", ""},
+		"the Secret fails":     {"login", http.StatusBadRequest, "bad request", ""},
+		"it is not for caller": {"login", http.StatusForbidden, `User "me" cannot get resource "secrets"`, "got hunter22"},
+	} {
+		x := examinerOf(t, func(w http.ResponseWriter, r *http.Request) {
+			if path.Base(r.URL.Path) == test.failing {
+				http.Error(w, test.message, test.code)
+				return
+			}
+			fmt.Fprint(w, replies[path.Base(r.URL.Path)])
+		})
+		if lines, err := x.log(t.Context(), diagnose.Log{Pod: cluster.At(kinds.Pod, "addon", "hook")}); err != nil || strings.Join(lines, "") != test.want {
+			t.Errorf("%s: %q, %v", name, lines, err)
+		}
 	}
 }
