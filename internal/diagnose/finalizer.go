@@ -86,11 +86,10 @@ func releaseRefused(s *Snapshot, h hold) *Finding {
 // controllerAbsent tells a controller that is down, which can come back, from one that is gone.
 func controllerAbsent(s *Snapshot, h hold) *Finding {
 	namespace := h.objects[0].GetNamespace()
-	controllers, known := s.entitled(namespace, func(account *wiring.Workload) bool { return h.ownedBy(account, namespace) })
-	controllers = filter(controllers, func(o *object) bool { return o.GetDeletionTimestamp() == nil && o.GetKind() != kinds.Job.Kind })
-	if len(controllers) > 0 || !known {
+	if controllers, known := h.controllers(s, namespace); len(controllers) > 0 || !known {
 		return controllersDown(s, controllers)
 	}
+	h.objects = h.orphans(s)
 	f := found(FinalizerOrphaned, manifest.IDOf(h.objects[0]), "finalizer %s stays on %s, and no workload has the role of its controller", h.finalizer, h.resource).
 		rootedIn(h.finalizer).because("it holds "+few(idsOf(h.objects))).
 		fix("install its controller again, or remove only this finalizer with slipway repair %s, which skips the clean-up that it stands for", FinalizerOrphaned)
@@ -104,6 +103,23 @@ func controllerAbsent(s *Snapshot, h hold) *Finding {
 		f.Cures = append(f.Cures, RemoveFinalizer{h.ref(o), o.GetUID(), h.finalizer})
 	}
 	return f
+}
+
+func (h hold) controllers(s *Snapshot, namespace string) (workloads []*object, known bool) {
+	workloads, known = s.entitled(namespace, func(account *wiring.Workload) bool { return h.ownedBy(account, namespace) })
+	return filter(workloads, func(o *object) bool { return o.GetDeletionTimestamp() == nil && o.GetKind() != kinds.Job.Kind }), known
+}
+
+// orphans looks at each namespace, since a Role may give one a controller that the others lack.
+func (h hold) orphans(s *Snapshot) []*object {
+	deserted := map[string]bool{}
+	return filter(h.objects, func(o *object) bool {
+		if _, seen := deserted[o.GetNamespace()]; !seen {
+			controllers, known := h.controllers(s, o.GetNamespace())
+			deserted[o.GetNamespace()] = known && len(controllers) == 0
+		}
+		return deserted[o.GetNamespace()]
+	})
 }
 
 // ownedBy guesses whose finalizer it is. Many may update a kind, so something

@@ -33,3 +33,22 @@ func TestOnlyAFinalizerWithoutAControllerIsOrphaned(t *testing.T) {
 		}
 	}
 }
+
+func TestAFinalizerIsNotOrphanedInANamespaceThatHasItsOwnController(t *testing.T) {
+	rbac := objectsOf(t,
+		`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {namespace: shop, name: hook}, rules: [{apiGroups: [app.example.com], resources: [widgets], verbs: [update]}]}`,
+		`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {namespace: shop, name: hook}, roleRef: {kind: Role, name: hook}, subjects: [{kind: ServiceAccount, namespace: addon, name: default}]}`)
+	widget := func(namespace string) string {
+		return `{apiVersion: app.example.com/v1, kind: Widget, metadata: {namespace: ` + namespace + `, name: mine, finalizers: [example.com/cleanup]}}`
+	}
+	widgets := objectsOf(t, widget("blog"), widget("shop"), widget("wiki"))
+	var orphaned []string
+	for _, f := range Merge(conclude(scene{objects: slices.Concat(healthy(t), rbac, widgets)}, func(s *Snapshot) []*Finding { return heldByFinalizers(s, widgets) })) {
+		for _, cure := range f.Cures {
+			orphaned = append(orphaned, cure.(RemoveFinalizer).Ref.Namespace)
+		}
+	}
+	if want := []string{"blog", "wiki"}; !slices.Equal(orphaned, want) {
+		t.Errorf("it would be removed in %v, want %v", orphaned, want)
+	}
+}
