@@ -21,7 +21,9 @@ func portMissing(s *Snapshot, c call) *Finding {
 	case b.port == nil:
 		var ports []int32
 		for _, port := range b.service.Spec.Ports {
-			ports = append(ports, port.Port)
+			if overTCP(port) {
+				ports = append(ports, port.Port)
+			}
 		}
 		return c.about(PortMissing, "%s has no port %d", c.Service, c.Port).because("its ports: "+few(ports)).at(event.PartService).
 			fix("correct the port in %s, or add it to the Service", c.Owner)

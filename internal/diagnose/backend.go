@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,7 +39,7 @@ func (s *Snapshot) backend(e wiring.Endpoint) backend {
 	}
 	b := backend{live: live, service: as[corev1.Service](live)}
 	b.counted = counted && b.service.Spec.Type != corev1.ServiceTypeExternalName && !callsAPIServer(e)
-	if at := slices.IndexFunc(b.service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == e.Port }); at >= 0 {
+	if at := slices.IndexFunc(b.service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == e.Port && overTCP(p) }); at >= 0 {
 		b.port = &b.service.Spec.Ports[at]
 		b.podPort = b.port.TargetPort.IntVal
 	}
@@ -48,7 +49,15 @@ func (s *Snapshot) backend(e wiring.Endpoint) backend {
 	return b
 }
 
+func overTCP(p corev1.ServicePort) bool {
+	return cmp.Or(p.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP
+}
+
 func (b *backend) count(slice *discoveryv1.EndpointSlice) {
+	// A dual-stack Service lists each pod once for each family.
+	if families := b.service.Spec.IPFamilies; len(families) > 1 && string(slice.AddressType) == string(families[1]) {
+		return
+	}
 	ready := len(filter(slice.Endpoints, func(e discoveryv1.Endpoint) bool { return ptr.Deref(e.Conditions.Ready, true) }))
 	b.ready += ready
 	for _, port := range slice.Ports {

@@ -42,6 +42,7 @@ func TestTheErrorOfACallTellsWhereItFailed(t *testing.T) {
 		{failure: "http: server gave HTTP response to HTTPS client", want: BackendError, says: "TLS port"},
 		{failure: "EOF", want: BackendError},
 		{failure: "no endpoints available", edits: []string{"targetPort: 9443", "targetPort: https", "ports: [{port: 9443}]", "ports: []"}, want: PortMissing},
+		{failure: "no service port 443 found", edits: []string{"port: 443,", "port: 443, protocol: UDP,"}, want: PortMissing},
 		{failure: `no endpoints available for service "hook"`}, // it has one by now
 		{failure: "dial tcp: lookup hook.example.com: no such host", edits: []string{"service: {namespace: addon, name: hook}", "url: 'https://hook.example.com'"}, want: Unreachable},
 	} {
@@ -140,4 +141,13 @@ func TestABackendIsNeverCalledGoneWhileAnyOfItMayBeLeft(t *testing.T) {
 			t.Fatalf("found %v", got)
 		}
 	})
+}
+
+func TestAPodBehindADualStackServiceCountsOnce(t *testing.T) {
+	facts := scene{objects: append(healthy(t, "spec: {selector: {app: hook},", "spec: {ipFamilies: [IPv4, IPv6], selector: {app: hook},"), objectsOf(t,
+		`{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {namespace: addon, name: hook-6, labels: {kubernetes.io/service-name: hook}},
+			addressType: IPv6, endpoints: [{addresses: ["2001:db8::1"]}], ports: [{port: 9443}]}`)...)}
+	if b := conclude(facts, func(s *Snapshot) backend { return s.backend(facts.endpoint()) }); b.ready != 1 {
+		t.Errorf("%d are ready", b.ready)
+	}
 }

@@ -59,7 +59,7 @@ func (r rollout) refusal(s *Snapshot) string {
 		return ""
 	}
 	// The condition keeps the first error, and the events have the latest.
-	if events := s.warnings(r.maker, "FailedCreate"); len(events) > 0 && !r.createdSince(events[0].LastTimestamp.Unix()) {
+	if events := s.warnings(r.maker, "FailedCreate"); len(events) > 0 && !r.createdSince(lastSeen(events[0]).Unix()) {
 		return events[0].Message
 	}
 	return holds(r.maker, "ReplicaFailure")
