@@ -38,7 +38,7 @@ func (s *Snapshot) backend(e wiring.Endpoint) backend {
 		return backend{}
 	}
 	b := backend{live: live, service: as[corev1.Service](live)}
-	b.counted = counted && b.service.Spec.Type != corev1.ServiceTypeExternalName && !callsAPIServer(e)
+	b.counted = counted && b.service.Spec.Type != corev1.ServiceTypeExternalName && !e.CallsAPIServer()
 	if at := slices.IndexFunc(b.service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == e.Port && overTCP(p) }); at >= 0 {
 		b.port = &b.service.Spec.Ports[at]
 		b.podPort = b.port.TargetPort.IntVal

@@ -116,18 +116,14 @@ func (s *Snapshot) endpointOf(id manifest.ID) (wiring.Endpoint, bool) {
 
 // viaAggregatedAPI follows a webhook that calls back into the API server.
 func viaAggregatedAPI(s *Snapshot, c call) *Finding {
-	parts := strings.Split(c.Path, "/")
-	if !callsAPIServer(c.Endpoint) || len(parts) < 4 || parts[1] != "apis" {
+	via, ok := c.Via()
+	if !ok {
 		return nil
 	}
-	if api, ok := s.endpointOf(wiring.IDOf(kinds.APIService, "", parts[3]+"."+parts[2])); ok {
+	if api, ok := s.endpointOf(via); ok {
 		return quoted(s, api, "")
 	}
 	return nil
-}
-
-func callsAPIServer(e wiring.Endpoint) bool {
-	return e.Service == wiring.IDOf(kinds.Service, "default", "kubernetes")
 }
 
 // hostOf returns the name for which the API server expects a certificate.

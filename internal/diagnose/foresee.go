@@ -44,11 +44,6 @@ func Foresee(s *Snapshot, bundle *wiring.World) Forecast {
 	return Forecast{Merge(forecast.Certain), Merge(forecast.Likely)}
 }
 
-func dormant(workload *object) bool {
-	replicas, ok := number(workload, "spec", "replicas")
-	return ok && replicas == 0
-}
-
 func foreseeLock(s *Snapshot, bundle *wiring.World, e election) (f *Finding, certain bool) {
 	kind, granted := lockKind(e.Workload, e.namespace)
 	access, err := ask(s, Access{Account: e.Account(), Verb: "create", Ref: cluster.In(kind, e.namespace)})

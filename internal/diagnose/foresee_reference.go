@@ -12,7 +12,7 @@ import (
 
 // foreseeService is certain only where the bundle shows what was meant, or nothing in it could create the Service.
 func foreseeService(s *Snapshot, bundle *wiring.World, e wiring.Endpoint) (f *Finding, certain bool) {
-	if e.Service.Name == "" || callsAPIServer(e) || bundle.Object(e.Service) != nil {
+	if e.Service.Name == "" || e.CallsAPIServer() || bundle.Object(e.Service) != nil {
 		return nil, false
 	}
 	live, known := s.get(e.Service)

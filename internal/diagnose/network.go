@@ -84,7 +84,7 @@ func unreachable(s *Snapshot, c call) *Finding {
 }
 
 func (s *Snapshot) knock(e wiring.Endpoint) Call {
-	if e.URL != "" || callsAPIServer(e) {
+	if e.URL != "" || e.CallsAPIServer() {
 		return Call{}
 	}
 	outcome, _ := ask(s, Knock{Service: e.Service, Port: e.Port})

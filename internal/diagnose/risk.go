@@ -35,7 +35,7 @@ func risks(s *Snapshot, c call) []*Finding {
 func caOutlived(s *Snapshot, c call) *Finding {
 	f := first(s, c, caExpired, caStale).at(event.PartCA)
 	if f == nil {
-		return first(s, call{Endpoint: c.Endpoint}, certificateExpired)
+		return first(s, c, certificateExpired)
 	}
 	// The new CA is added to the old one, which is still in use.
 	if ca, source := rightCA(s, c); ca != nil {

@@ -12,6 +12,14 @@ import (
 
 var unknownVersion = regexp.MustCompile(`convert CR from an invalid group/version: ([^/\s]+)/([a-z0-9]+)`)
 
+// MissingVersion returns the version that an error says objects are stored in and their CRD lacks, or "".
+func MissingVersion(message string) string {
+	if m := unknownVersion.FindStringSubmatch(message); m != nil {
+		return m[2]
+	}
+	return ""
+}
+
 // readable returns the served version of a CRD that needs the least conversion.
 func readable(d *crd.Definition) kinds.Resource {
 	if served := d.Served(); !slices.Contains(served, d.Storage()) {

@@ -15,11 +15,3 @@ func Unattended(s *Snapshot, ref cluster.Ref) *Finding {
 	})
 	return controllersDown(s, controllers)
 }
-
-// MissingVersion returns the version that an error says objects are stored in and their CRD lacks, or "".
-func MissingVersion(message string) string {
-	if m := unknownVersion.FindStringSubmatch(message); m != nil {
-		return m[2]
-	}
-	return ""
-}

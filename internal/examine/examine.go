@@ -47,6 +47,11 @@ func Controller(ctx context.Context, c *cluster.Client, w *wiring.Workload) *dia
 	return briefly(ctx, c, func(s *diagnose.Snapshot) *diagnose.Finding { return diagnose.Controller(s, w) })
 }
 
+// Unattended says why no controller works on a custom resource.
+func Unattended(ctx context.Context, c *cluster.Client, ref cluster.Ref) *diagnose.Finding {
+	return briefly(ctx, c, func(s *diagnose.Snapshot) *diagnose.Finding { return diagnose.Unattended(s, ref) })
+}
+
 // Foresee returns what will keep a bundle from working, and what well may.
 // Without a client nothing is certain.
 func Foresee(ctx context.Context, c *cluster.Client, bundle *wiring.World) (certain, likely []event.Cause) {

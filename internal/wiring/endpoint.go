@@ -80,6 +80,20 @@ func (e Endpoint) SameTarget(other Endpoint) bool {
 	return e.Service == other.Service && e.Port == other.Port && e.Path == other.Path && e.URL == other.URL
 }
 
+// CallsAPIServer reports whether the API server calls itself for the endpoint.
+func (e Endpoint) CallsAPIServer() bool {
+	return e.Service == IDOf(kinds.Service, "default", "kubernetes")
+}
+
+// Via returns the APIService that such a call is passed on to.
+func (e Endpoint) Via() (manifest.ID, bool) {
+	parts := strings.Split(e.Path, "/")
+	if !e.CallsAPIServer() || len(parts) < 4 || parts[1] != "apis" {
+		return manifest.ID{}, false
+	}
+	return IDOf(kinds.APIService, "", parts[3]+"."+parts[2]), true
+}
+
 // Registers reports whether id is a configuration of admission webhooks.
 func Registers(id manifest.ID) bool { return Is(id, kinds.Mutating, kinds.Validating) }
 

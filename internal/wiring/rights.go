@@ -47,6 +47,11 @@ func (w *Workload) May(r kinds.Resource, namespace, name string, verbs ...string
 	return right
 }
 
+// NamesGroup reports whether the workload's roles name an API group that passes a test.
+func (w *Workload) NamesGroup(test func(group string) bool) bool {
+	return slices.ContainsFunc(w.grants, func(g grant) bool { return slices.ContainsFunc(g.APIGroups, test) })
+}
+
 func lists(list []string, wanted ...string) bool {
 	return slices.ContainsFunc(list, func(item string) bool { return item == "*" || slices.Contains(wanted, item) })
 }

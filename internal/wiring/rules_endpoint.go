@@ -2,7 +2,6 @@ package wiring
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apiserver/pkg/admission"
@@ -29,9 +28,8 @@ func needBackend(w *World, add func(Need)) {
 // needAggregatedRoute follows a webhook that calls back into the API server to reach an aggregated API.
 func needAggregatedRoute(w *World, add func(Need)) {
 	for _, e := range w.endpoints {
-		parts := strings.Split(e.Path, "/")
-		if e.Service == IDOf(kinds.Service, "default", "kubernetes") && len(parts) > 3 && parts[1] == "apis" {
-			add(answering(e, Node{IDOf(kinds.APIService, "", parts[3]+"."+parts[2]), Answers}, "through which it is called"))
+		if api, ok := e.Via(); ok {
+			add(answering(e, Node{api, Answers}, "through which it is called"))
 		}
 	}
 }

@@ -88,6 +88,16 @@ func (w *World) Object(id manifest.ID) *unstructured.Unstructured { return w.byI
 // OfKind returns the objects of a resource's kind.
 func (w *World) OfKind(r kinds.Resource) []*unstructured.Unstructured { return w.byKind[r.GroupKind()] }
 
+// HasCustomResources reports whether an object of a kind that is not built in passes a test.
+func (w *World) HasCustomResources(test func(manifest.ID) bool) bool {
+	for id := range w.byID {
+		if !kinds.Builtin(id.Group) && test(id) {
+			return true
+		}
+	}
+	return false
+}
+
 // Definition returns the world's CRD for a kind, or nil.
 func (w *World) Definition(gk schema.GroupKind) *crd.Definition { return w.definitions[gk] }
 
