@@ -118,14 +118,17 @@ func text(object *unstructured.Unstructured, path ...string) string {
 	return s
 }
 
-// judgeJob differs from kstatus, which is content once a Job has started.
+// judgeJob differs from kstatus, which is content once a Job has started. A
+// suspended Job is as it was declared, but what follows a hook relies on its work.
 func judgeJob(job *unstructured.Unstructured) Verdict {
 	suspended, _, _ := unstructured.NestedBool(job.Object, "spec", "suspend")
 	switch failed := conditionOf(job, "Failed"); {
 	case failed.status == "True":
 		return Verdict{Failed, failed.words()}
-	case conditionOf(job, "Complete").status == "True", suspended:
+	case conditionOf(job, "Complete").status == "True", suspended && wiring.HookOf(job) == nil:
 		return Verdict{Phase: Ready}
+	case suspended:
+		return Verdict{Pending, "it is suspended"}
 	}
 	return Verdict{Pending, "it has not finished"}
 }
@@ -159,14 +162,14 @@ func judgeCRD(definition *unstructured.Unstructured) Verdict {
 
 func judgeCustom(object *unstructured.Unstructured, conditions []string) Verdict {
 	if observed, ok, _ := unstructured.NestedInt64(object.Object, "status", "observedGeneration"); ok && observed < object.GetGeneration() {
-		return Verdict{Untouched, "no controller has seen its latest change"}
+		return Verdict{Untouched, unseen}
 	}
 	if stalled := conditionOf(object, "Stalled"); stalled.status == "True" {
-		return Verdict{Stalled, stalled.words()}
+		return stalled.stall()
 	}
 	// By the API conventions, Succeeded is to what runs once as Ready is to what keeps running.
 	if succeeded := conditionOf(object, "Succeeded"); succeeded.status == "False" && slices.Contains(conditions, "Succeeded") {
-		return Verdict{Stalled, succeeded.words()}
+		return succeeded.stall()
 	}
 	if conditionOf(object, "Ready").status != "" && !slices.Contains(conditions, "Ready") {
 		conditions = append(slices.Clip(conditions), "Ready")

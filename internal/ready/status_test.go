@@ -30,6 +30,9 @@ func TestAnObjectIsReadyOnlyWhenItsStatusProvesIt(t *testing.T) {
 		{widget, "status: {conditions: [{type: Accepted, status: Unknown}]}", nil, Ready},
 		{widget, "status: {conditions: [{type: Succeeded, status: Unknown}]}", []string{"Succeeded"}, Pending},
 		{widget, "status: {conditions: [{type: Succeeded, status: 'False'}]}", []string{"Succeeded"}, Stalled},
+		{widget, "status: {conditions: [{type: Succeeded, status: 'False', observedGeneration: 1}]}", []string{"Succeeded"}, Untouched},
+		{widget, "status: {conditions: [{type: Stalled, status: 'True', observedGeneration: 1}]}", nil, Untouched},
+		{widget, "status: {conditions: [{type: Stalled, status: 'True', observedGeneration: 2}]}", nil, Stalled},
 		{widget, "status: {conditions: text}", nil, Ready},
 		{job, "status: {active: 1, startTime: '2026-01-01T00:00:00Z'}", nil, Pending},
 		{job, "status: {conditions: [{type: Complete, status: 'True'}]}", nil, Ready},
@@ -56,7 +59,7 @@ func TestAnObjectIsReadyOnlyWhenItsStatusProvesIt(t *testing.T) {
 }
 
 func TestAProbeIsLabelledToPassAnySelector(t *testing.T) {
-	for _, text := range []string{"a=b", "a in (x, y)", "a", "!a", "a notin (own)", "a in (x), !b, c=d"} {
+	for _, text := range []string{"a=b", "a in (x, y)", "a", "!a", "a notin (own)", "a in (x), !b, c=d", "a=y, a in (x, y)"} {
 		selector, err := metav1.ParseToLabelSelector(text)
 		if err != nil {
 			t.Fatal(err)
@@ -64,6 +67,16 @@ func TestAProbeIsLabelledToPassAnySelector(t *testing.T) {
 		e := wiring.Endpoint{Admission: wiring.Admission{ObjectSelector: selector}}
 		if set := satisfy(labels.Set{"a": "own", "b": "own"}, selector); !e.Selects(set, nil) {
 			t.Errorf("%s does not take %v", text, set)
+		}
+	}
+}
+
+func TestASuspendedJobIsWaitedForOnlyAsAHook(t *testing.T) {
+	for hook, want := range map[string]Phase{"": Ready, "pre-install": Pending} {
+		job := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "batch/v1", "kind": "Job", "spec": map[string]any{"suspend": true}}}
+		job.SetAnnotations(map[string]string{"helm.sh/hook": hook})
+		if got := Judge(job, nil); got.Phase != want {
+			t.Errorf("as hook %q: %+v, want phase %d", hook, got, want)
 		}
 	}
 }
