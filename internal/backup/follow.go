@@ -21,9 +21,12 @@ func Follow(path string) (*File, error) {
 	return Create(next)
 }
 
+// isBackup takes an empty file for one that was killed before its first line.
 func isBackup(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false
+	} else if info.Size() == 0 {
+		return true
 	}
 	file, err := os.Open(path)
 	if err != nil {

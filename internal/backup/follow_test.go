@@ -17,6 +17,12 @@ func TestABackupFollowsEarlierOnesAndNoOtherFile(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
+	must(t, os.Truncate(path, 0))
+	f, err := Follow(path)
+	must(t, err)
+	if must(t, f.Close()); filepath.Base(f.Path()) != "data-4.yaml" {
+		t.Errorf("got %s after a backup that was killed at once", f.Path())
+	}
 	must(t, os.WriteFile(path, []byte("notes"), 0o600))
 	if _, err := Follow(path); !errors.Is(err, os.ErrExist) {
 		t.Errorf("got %v for a file that is no backup", err)

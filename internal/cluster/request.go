@@ -12,7 +12,9 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
@@ -62,6 +64,10 @@ func (c *Client) once(ctx context.Context, r request) (_ []byte, err error) {
 
 // open sends r once and returns the body of a successful reply.
 func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
+	if len(content.IsPathSegmentName(r.ref.Namespace))+len(content.IsPathSegmentName(r.ref.Name)) > 0 {
+		// An owner reference can hold such a name, which would lead to another path.
+		return nil, apierrors.NewNotFound(schema.GroupResource{Group: r.ref.Group, Resource: r.ref.Plural}, cmp.Or(r.ref.Name, r.ref.Namespace))
+	}
 	target := *c.base
 	target.Path = strings.TrimSuffix(target.Path, "/") + cmp.Or(r.path, r.ref.path())
 	target.RawQuery = r.query.Encode()
@@ -85,6 +91,10 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 	}
 	if resp.StatusCode >= http.StatusMultipleChoices {
 		defer func() { _ = resp.Body.Close() }()
+		if r.path == "" && resp.StatusCode == http.StatusNotFound && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html") {
+			// No API server answers with a web page, and to believe it would forget an object that exists.
+			resp.StatusCode = http.StatusBadGateway
+		}
 		return nil, statusError(resp)
 	}
 	if c.warn != nil && r.method == http.MethodPatch && !r.query.Has("dryRun") {

@@ -43,11 +43,13 @@ func TestOnlyPassingFaultsAreRetried(t *testing.T) {
 		asked   int32
 		want    Class
 	}{
-		"throttling and a proxy's page": {[]string{"429 slow down", "502 <html>", found}, 3, None},
-		"a dropped connection":          {[]string{"0", found}, 2, None},
-		"an expired token":              {[]string{"401 no", found}, 2, None},
-		"a token that stays bad":        {[]string{"401 no"}, 3, Unauthorized},
-		"an invalid object":             {[]string{"422 bad", found}, 1, Invalid},
+		"throttling and a proxy's page":   {[]string{"429 slow down", "502 <html>", found}, 3, None},
+		"a proxy's page for a lost route": {[]string{"404 <html>", found}, 2, None},
+		"a kind that is not served":       {[]string{"404 404 page not found", found}, 1, None},
+		"a dropped connection":            {[]string{"0", found}, 2, None},
+		"an expired token":                {[]string{"401 no", found}, 2, None},
+		"a token that stays bad":          {[]string{"401 no"}, 3, Unauthorized},
+		"an invalid object":               {[]string{"422 bad", found}, 1, Invalid},
 	} {
 		t.Run(name, func(t *testing.T) {
 			client, asked := scripted(t, test.replies...)
@@ -56,6 +58,15 @@ func TestOnlyPassingFaultsAreRetried(t *testing.T) {
 				t.Errorf("got %v after %d requests", err, asked.Load())
 			}
 		})
+	}
+}
+
+func TestANameThatWouldLeaveItsPathIsNotAskedFor(t *testing.T) {
+	client, asked := scripted(t, `200 {"metadata": {"name": "a"}}`)
+	for _, ref := range []Ref{At(kinds.ConfigMap, "ns", "../secrets/a"), At(kinds.ConfigMap, "ns", ".."), At(kinds.ConfigMap, "..", "a")} {
+		if object, err := client.Get(t.Context(), ref); object != nil || err != nil || asked.Load() > 0 {
+			t.Errorf("%s: got %v, %v after %d requests", ref.ID(), object, err, asked.Load())
+		}
 	}
 }
 

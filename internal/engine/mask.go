@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"regexp"
 	"slices"
@@ -64,12 +65,13 @@ func secretValues(object *unstructured.Unstructured) []string {
 	return values
 }
 
-// replacerFor knows each value as it is, in base64, quoted, and line by line.
+// replacerFor knows each value as it is, in base64, quoted by Go and by JSON, and line by line.
 func replacerFor(values []string) *strings.Replacer {
 	var forms []string
 	for _, value := range values {
 		quoted := strconv.Quote(value)
-		forms = append(forms, value, base64.StdEncoding.EncodeToString([]byte(value)), quoted[1:len(quoted)-1])
+		encoded, _ := json.Marshal(value) // any string can be encoded
+		forms = append(forms, value, base64.StdEncoding.EncodeToString([]byte(value)), quoted[1:len(quoted)-1], string(encoded[1:len(encoded)-1]))
 		for line := range strings.Lines(value) {
 			if line = strings.TrimSpace(line); len(line) >= shortestLine || line == strings.TrimSpace(value) && len(line) >= shortestSecret {
 				forms = append(forms, line)

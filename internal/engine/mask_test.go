@@ -18,8 +18,8 @@ stringData: {user: database, pin: "42", key: "first line of a key\nsecond \"line
 	if err != nil {
 		t.Fatal(err)
 	}
-	m := newMasker(&Input{Objects: parsed.Objects, Secrets: []string{"decrypted"}})
-	for _, secret := range []string{"hunter2", "aHVudGVyMg==", "decrypted", "first line of a key", `first line of a key\nsecond \"line\" of it\n`, "42", "NDI="} {
+	m := newMasker(&Input{Objects: parsed.Objects, Secrets: []string{"decrypted", "salt&pepper"}})
+	for _, secret := range []string{"hunter2", "aHVudGVyMg==", "decrypted", `salt\u0026pepper`, "first line of a key", `first line of a key\nsecond \"line\" of it\n`, "42", "NDI="} {
 		if got := m.text(maskShort(&parsed.Objects[0].Unstructured, "value "+secret+" refused")); got != "value (masked) refused" {
 			t.Errorf("got %q", got)
 		}

@@ -96,6 +96,8 @@ func (x *examiner) knock(ctx context.Context, q diagnose.Knock) (diagnose.Call, 
 		return diagnose.Call{Outcome: diagnose.Answered}, nil
 	case strings.Contains(fault.Message, "error trying to reach service"), strings.Contains(fault.Message, "no endpoints available"):
 		return diagnose.Call{Outcome: diagnose.Failed, Message: fault.Message}, nil
+	case errors.As(err, new(*url.Error)):
+		return diagnose.Call{}, err // not even the API server was reached
 	}
 	return diagnose.Call{Outcome: diagnose.Answered}, nil
 }

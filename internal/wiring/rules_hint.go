@@ -40,15 +40,11 @@ func hintReferences(w *World, add func(Need)) {
 }
 
 func (w *World) referents(namespace, kind, name string) []manifest.ID {
-	// A cluster-scoped object finds Secrets in a namespace that only its controller knows.
-	near := func(id manifest.ID) bool {
-		return id.Namespace == namespace || id.Namespace == "" || namespace == ""
-	}
-	found := filter(w.byName[name], func(id manifest.ID) bool {
-		return near(id) && (id.Kind == kind || kind == "" && (!kinds.Builtin(id.Group) || Is(id, kinds.Secret, kinds.ConfigMap)))
+	found := filter(w.names().near(namespace, name), func(id manifest.ID) bool {
+		return id.Kind == kind || kind == "" && (!kinds.Builtin(id.Group) || Is(id, kinds.Secret, kinds.ConfigMap))
 	})
 	if kind == kinds.Secret.Kind {
-		found = append(found, filter(w.issuersByName[name], near)...)
+		found = append(found, w.issuersByName.near(namespace, name)...)
 	}
 	return found
 }

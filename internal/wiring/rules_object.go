@@ -62,7 +62,7 @@ func needPolicy(w *World, add func(Need)) {
 			id := manifest.IDOf(binding)
 			policy := manifest.ID{Group: id.Group, Kind: kind, Name: text(binding.Object, "spec", "policyName")}
 			add(structural(id, Node{policy, Exists}, "which it binds"))
-			for _, parameters := range w.byName[text(binding.Object, "spec", "paramRef", "name")] {
+			for _, parameters := range w.names().near("", text(binding.Object, "spec", "paramRef", "name")) {
 				if p := w.byID[policy]; p != nil && parameters.Kind == text(p.Object, "spec", "paramKind", "kind") {
 					add(structural(id, Node{parameters, Exists}, "which holds its parameters"))
 				}

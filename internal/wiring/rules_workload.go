@@ -40,7 +40,7 @@ func needNamespacePolicies(w *World, add func(Need)) {
 	for _, kind := range []schema.GroupKind{{Kind: "LimitRange"}, {Kind: "ResourceQuota"}, {Group: "networking.k8s.io", Kind: "NetworkPolicy"}} {
 		for _, policy := range w.byKind[kind] {
 			pods := typed[metav1.LabelSelector](child(policy.Object, "spec", "podSelector"))
-			for _, workload := range w.inNamespace[policy.GetNamespace()] {
+			for _, workload := range w.pods.candidates(policy.GetNamespace(), pods.MatchLabels) {
 				if selects(&pods, workload.Labels) {
 					add(courtesy(workload.ID, Node{manifest.IDOf(policy), Exists}, "which governs its pods"))
 				}

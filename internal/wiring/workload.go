@@ -95,7 +95,11 @@ func (w *World) Behind(service *unstructured.Unstructured) []*Workload {
 	if service == nil {
 		return nil
 	}
-	return filter(w.inNamespace[service.GetNamespace()], func(workload *Workload) bool { return Selects(service, workload) })
+	selector, _, _ := unstructured.NestedStringMap(service.Object, "spec", "selector")
+	if len(selector) == 0 {
+		return nil
+	}
+	return filter(w.pods.candidates(service.GetNamespace(), selector), func(workload *Workload) bool { return Selects(service, workload) })
 }
 
 // Backends returns the workloads that serve an endpoint.

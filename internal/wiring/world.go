@@ -6,6 +6,8 @@
 package wiring
 
 import (
+	"sync"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -21,15 +23,16 @@ type World struct {
 	objects     []*unstructured.Unstructured
 	byID        map[manifest.ID]*unstructured.Unstructured
 	byKind      map[schema.GroupKind][]*unstructured.Unstructured
-	byName      map[string][]manifest.ID
 	definitions map[schema.GroupKind]*crd.Definition
 	crds        []*crd.Definition
 	endpoints   []Endpoint
 	workloads   []*Workload
-	inNamespace map[string][]*Workload
+	pods        podIndex
 	issuers     map[manifest.ID]manifest.ID
-	// issuersByName finds Certificates by the name of their Secret alone.
-	issuersByName map[string][]manifest.ID
+	// names returns an index of what a reference can name. Most worlds have no reference.
+	names func() nameIndex
+	// issuersByName finds Certificates by the name of their Secret.
+	issuersByName nameIndex
 	catalog       *kinds.Catalog
 	namespaces    map[string]map[string]string
 }
@@ -41,11 +44,10 @@ func New(objects []*unstructured.Unstructured, catalog *kinds.Catalog, namespace
 		objects: objects, namespaces: namespaces, catalog: &kinds.Catalog{},
 		byID:          make(map[manifest.ID]*unstructured.Unstructured, len(objects)),
 		byKind:        map[schema.GroupKind][]*unstructured.Unstructured{},
-		byName:        make(map[string][]manifest.ID, len(objects)),
 		definitions:   map[schema.GroupKind]*crd.Definition{},
-		inNamespace:   map[string][]*Workload{},
+		pods:          podIndex{},
 		issuers:       map[manifest.ID]manifest.ID{},
-		issuersByName: map[string][]manifest.ID{},
+		issuersByName: newNameIndex(),
 	}
 	if catalog != nil {
 		w.catalog = catalog.Clone()
@@ -53,6 +55,7 @@ func New(objects []*unstructured.Unstructured, catalog *kinds.Catalog, namespace
 	for _, object := range objects {
 		w.index(object)
 	}
+	w.names = sync.OnceValue(w.indexNames)
 	w.grantRights()
 	return w
 }
@@ -61,15 +64,14 @@ func (w *World) index(object *unstructured.Unstructured) {
 	id := manifest.IDOf(object)
 	w.byID[id] = object
 	w.byKind[id.GroupKind()] = append(w.byKind[id.GroupKind()], object)
-	w.byName[id.Name] = append(w.byName[id.Name], id)
 	w.endpoints = append(w.endpoints, Endpoints(object)...)
 	if workload := ReadWorkload(object); workload != nil {
 		w.workloads = append(w.workloads, workload)
-		w.inNamespace[id.Namespace] = append(w.inNamespace[id.Namespace], workload)
+		w.pods.add(workload)
 	}
 	if secret, ok := Issues(object); ok {
 		w.issuers[secret] = id
-		w.issuersByName[secret.Name] = append(w.issuersByName[secret.Name], id)
+		w.issuersByName.add(secret.Name, id)
 	}
 	if Is(id, kinds.CRD) {
 		// The API server has the last word on a CRD that cannot be read.
@@ -80,6 +82,14 @@ func (w *World) index(object *unstructured.Unstructured) {
 			}
 		}
 	}
+}
+
+func (w *World) indexNames() nameIndex {
+	names := newNameIndex()
+	for _, object := range w.objects {
+		names.add(object.GetName(), manifest.IDOf(object))
+	}
+	return names
 }
 
 // Object returns the object with this identity, or nil.
