@@ -51,41 +51,35 @@ func Ensure(ctx context.Context, config *rest.Config, options Options) (*Result,
 // source only if it may be needed. A plan that is refused, as for a stop on the
 // way, comes with [slipway.ErrNotConverged].
 func PlanUpgrade(ctx context.Context, config *rest.Config, options Options) (*Plan, error) {
-	options, err := options.complete()
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := options.bound(ctx)
-	defer cancel()
-	p, err := newPlan(ctx, config, options)
-	if err != nil {
-		return nil, err
-	}
-	p.remake = PlanUpgrade
-	if p.Reason = p.live.notOurs(options); p.Reason != "" && !p.halfAdopted(ctx) {
-		return p, nil
+	return makePlan(ctx, config, options, (*Plan).chooseUpgrade)
+}
+
+func (p *Plan) chooseUpgrade(ctx context.Context) error {
+	if p.Reason = p.live.notOurs(p.options); p.Reason != "" && !p.halfAdopted(ctx) {
+		return nil
 	}
 	if err := p.readHistory(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	wanted := cmp.Or(options.Version, newestFor(p.live.kubernetes))
+	wanted := cmp.Or(p.options.Version, newestFor(p.live.kubernetes))
 	// Until it is read, a source of the caller's may hold any release.
-	if options.Version != "" || options.Source == nil {
+	if p.options.Version != "" || p.options.Source == nil {
 		if p.Reason = p.sufficient(ctx, wanted); p.Reason != "" {
-			return p, nil
+			return nil
 		}
 	}
 	r, err := p.readRelease(ctx, wanted)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if p.Reason = p.sufficient(ctx, tag(versionOf(r.controller))); p.Reason != "" {
-		return p, nil
+		return nil
 	}
 	// An adoption that was cut short has left some objects with clusterctl.
-	p.adopts = options.AdoptClusterctl && p.live.exists() && (p.live.byClusterctl() || !p.finished())
+	p.adopts = p.options.AdoptClusterctl && p.live.exists() && (p.live.byClusterctl() || !p.finished())
 	markEnsured(r)
-	return p, p.use(ctx, r)
+	p.use(ctx, r)
+	return nil
 }
 
 // markEnsured marks each part that may be the only one there, after a run that was cut short.

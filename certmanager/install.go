@@ -15,31 +15,25 @@ import (
 //
 // It changes nothing. A plan that is refused comes with [slipway.ErrNotConverged].
 func PlanInstall(ctx context.Context, config *rest.Config, options Options) (*Plan, error) {
-	options, err := options.complete()
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := options.bound(ctx)
-	defer cancel()
-	p, err := newPlan(ctx, config, options)
-	if err != nil {
-		return nil, err
-	}
-	p.remake = PlanInstall
+	return makePlan(ctx, config, options, (*Plan).chooseInstall)
+}
+
+func (p *Plan) chooseInstall(ctx context.Context) error {
 	if err := p.readHistory(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	wanted := cmp.Or(options.Version, p.Current.Version, newestFor(p.live.kubernetes))
+	wanted := cmp.Or(p.options.Version, p.Current.Version, newestFor(p.live.kubernetes))
 	r, err := p.readRelease(ctx, wanted)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	switch got := versionOf(r.controller); {
-	case options.Version != "":
+	case p.options.Version != "":
 	case older(got, p.live.version()):
 		p.refuse("downgrade", fmt.Sprintf("the source holds cert-manager %s, which is older than the cluster's %s", tag(got), p.Current.Version), "pass --version "+tag(got)+" to downgrade")
 	case p.live.controller != nil && p.Current.Version == "" && tag(got) == wanted:
 		p.refuse("version-unknown", "the installed cert-manager does not say which release it is, so that cannot be kept", "pass --version")
 	}
-	return p, p.use(ctx, r)
+	p.use(ctx, r)
+	return nil
 }

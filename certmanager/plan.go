@@ -54,8 +54,8 @@ type Plan struct {
 
 	*planner
 	adopts bool
-	// remake makes the plan again.
-	remake func(context.Context, *rest.Config, Options) (*Plan, error)
+	// choose is kept to make the plan again.
+	choose chooser
 }
 
 // A planner holds what is known before a release is read.
@@ -68,8 +68,18 @@ type planner struct {
 	revisions []slipway.Revision
 }
 
-func newPlan(ctx context.Context, config *rest.Config, options Options) (p *Plan, err error) {
-	p = &Plan{planner: &planner{config: config, options: options}, Action: ActionNone}
+// A chooser fills in a plan that knows what is installed.
+type chooser func(*Plan, context.Context) error
+
+// makePlan returns a plan only if it is whole. Its one error then is a refusal.
+func makePlan(ctx context.Context, config *rest.Config, options Options, choose chooser) (*Plan, error) {
+	options, err := options.complete()
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := options.bound(ctx)
+	defer cancel()
+	p := &Plan{planner: &planner{config: config, options: options}, Action: ActionNone, choose: choose}
 	if p.cluster, err = cluster.New(config); err != nil {
 		return nil, err
 	}
@@ -81,7 +91,11 @@ func newPlan(ctx context.Context, config *rest.Config, options Options) (p *Plan
 	}
 	p.Current = p.live.describe()
 	p.Version = p.Current.Version
-	return p, nil
+	// Detection takes what it cannot read for absent, so a plan that ran out of time may lack its platform.
+	if err := cmp.Or(choose(p, ctx), context.Cause(ctx)); err != nil {
+		return nil, err
+	}
+	return p, p.refused()
 }
 
 func (p *Plan) readHistory(ctx context.Context) (err error) {
@@ -105,7 +119,7 @@ func (p *Plan) readRelease(ctx context.Context, version string) (*rendered, erro
 }
 
 // use makes the plan apply a release.
-func (p *Plan) use(ctx context.Context, r *rendered) error {
+func (p *Plan) use(ctx context.Context, r *rendered) {
 	m := move{p.live.version(), versionOf(r.controller)}
 	p.Action, p.Version = ActionReapply, tag(m.to)
 	switch {
@@ -123,7 +137,6 @@ func (p *Plan) use(ctx context.Context, r *rendered) error {
 	}
 	p.Changes = fit(r.objects, platformsFor(ctx, p.cluster, p.options.Platform, p.live.controller, r.controller))
 	p.Bundle = slipway.Bundle{Name: p.options.Bundle, Namespace: r.controller.GetNamespace(), Sources: append([]source.Source{r}, p.options.Extra...)}
-	return cmp.Or(context.Cause(ctx), p.refused())
 }
 
 func (p *Plan) refused() error {
@@ -149,7 +162,7 @@ func (p *Plan) Apply(ctx context.Context, options slipway.ApplyOptions) (*slipwa
 	warnings := p.Warnings
 	// A new cluster may show its platform only now: nodes join, and a policy takes a moment to load.
 	if errors.Is(err, slipway.ErrNotConverged) && ctx.Err() == nil {
-		if again, failure := p.remake(ctx, p.config, p.options); failure == nil && len(again.Changes) > len(p.Changes) {
+		if again, failure := makePlan(ctx, p.config, p.options, p.choose); failure == nil && len(again.Changes) > len(p.Changes) {
 			late := []slipway.Cause{{ID: "platform", Message: "the platform was detected late, so the run starts again", Evidence: again.Changes}}
 			report(options.OnEvent, late)
 			warnings = slices.Concat(warnings, late)

@@ -123,11 +123,12 @@ func (a *app) install(cmd *cobra.Command, f *installFlags) error {
 	if plan == nil {
 		return err
 	}
-	if err == nil {
+	// Applying a plan that is refused only reports why.
+	if len(plan.Refusals) == 0 {
 		a.announce(plan)
-	}
-	if f.dryRun && err == nil {
-		return a.rehearse(cmd.Context(), client, plan, f.apply)
+		if f.dryRun {
+			return a.rehearse(cmd.Context(), client, plan, f.apply)
+		}
 	}
 	return a.follow(cmd, report.Applied, func(ctx context.Context, onEvent func(slipway.Event)) (*slipway.Result, error) {
 		f.apply.OnEvent = onEvent
