@@ -22,9 +22,14 @@ var stops = []stop{
 	{"v1.12.17", "v1.13.0", "v1.12.17", "otherwise some certificates may be issued again", true},
 }
 
+const ingressClassBug = "its HTTP-01 challenges lack the annotation of their ingress class, which several ingress controllers need"
+
 // toAvoid holds the releases whose own notes say to take a later patch.
 var toAvoid = map[string]string{
-	"v1.14.0": "its chart names the wrong image for cainjector",
+	"v1.5.4":  ingressClassBug,
+	"v1.6.0":  ingressClassBug,
+	"v1.6.1":  ingressClassBug,
+	"v1.14.0": "its start-up check works only in the namespace cert-manager, and its CA and self-signed issuers copy the critical flag from the request",
 	"v1.14.1": "its CA and self-signed issuers copy the critical flag from the request",
 	"v1.14.2": "its cainjector lacks the defaults for leader election, and its keystores lack some CAs",
 	"v1.14.3": "its cainjector lacks the defaults for leader election, and its keystores lack some CAs",
@@ -39,9 +44,10 @@ var newsworthy = [][2]string{
 	{"v1.15.0", "Gateway API support needs the flag --enable-gateway-api"},
 	{"v1.16.0", "the chart refuses values that its schema lacks, and the Venafi issuer may fail renewals that it used to allow"},
 	{"v1.17.0", "RSA keys of 3072 and 4096 bits sign with SHA-384 and SHA-512"},
-	{"v1.18.0", "a Certificate without spec.privateKey.rotationPolicy gets a new key at each renewal, and one without spec.revisionHistoryLimit keeps one request"},
+	{"v1.18.0", "a Certificate without spec.privateKey.rotationPolicy gets a new key at each renewal, one without spec.revisionHistoryLimit keeps one request, and an HTTP-01 challenge's Ingress has the path type Exact"},
 	{"v1.19.0", "the ACME client's metrics have the label action instead of path"},
-	{"v1.21.0", "the controller may no longer create tokens for its own ServiceAccount, and its metrics port is called http-metrics"},
+	{"v1.20.0", "the containers run as user and group 65532, and the feature gate DefaultPrivateKeyRotationPolicyAlways cannot be switched off"},
+	{"v1.21.0", "the controller may no longer create tokens for its own ServiceAccount, its metrics port is called http-metrics, and the chart refuses the Prometheus monitors' path and targetPort"},
 }
 
 // A move is a change of release. Either end is nil where it is absent or unknown.
