@@ -50,20 +50,17 @@ func (c *Client) Diff(ctx context.Context, bundle Bundle, options ApplyOptions) 
 	return call(ctx, options.RunOptions, err, func(ctx context.Context) (*Diff, error) { return c.engine.Diff(ctx, request) })
 }
 
-func (c *Client) run(ctx context.Context, name string, request engine.Request, options RunOptions, invalid error) (*Result, error) {
-	result, err := call(ctx, options, invalid, func(ctx context.Context) (*Result, error) { return c.engine.Run(ctx, request) })
+func (c *Client) run(ctx context.Context, name string, request engine.Request, options RunOptions, mistake error) (*Result, error) {
+	result, err := call(ctx, options, mistake, func(ctx context.Context) (*Result, error) { return c.engine.Run(ctx, request) })
 	return cmp.Or(result, &Result{Bundle: name}), err
 }
 
-// call does work within its time-out, unless its arguments were invalid.
-func call[T any](ctx context.Context, options RunOptions, invalid error, work func(context.Context) (*T, error)) (*T, error) {
-	if invalid != nil {
-		return nil, invalid
-	}
-	ctx, cancel, err := options.bound(ctx)
-	if err != nil {
+// call does work within its time-out, unless there is a mistake in its arguments.
+func call[T any](ctx context.Context, options RunOptions, mistake error, work func(context.Context) (*T, error)) (*T, error) {
+	if err := cmp.Or(mistake, checkTimeout(options.Timeout)); err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(options.Timeout, DefaultTimeout))
 	defer cancel()
 	value, err := work(ctx)
 	return value, exported(err)

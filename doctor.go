@@ -70,11 +70,11 @@ type DoctorOptions struct {
 // Findings are not errors, and neither is a missing permission, which the report
 // lists as unchecked. It fails if the API server cannot be reached or ctx is cancelled.
 func (c *Client) Doctor(ctx context.Context, options DoctorOptions) (*Report, error) {
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(options.Timeout, DefaultDoctorTimeout))
-	defer cancel()
-	diagnosis, err := examine.Cluster(ctx, c.cluster, c.stateNamespace)
-	if err != nil {
-		return nil, err
-	}
-	return &diagnosis.Report, nil
+	return call(ctx, RunOptions{Timeout: cmp.Or(options.Timeout, DefaultDoctorTimeout)}, nil, func(ctx context.Context) (*Report, error) {
+		diagnosis, err := examine.Cluster(ctx, c.cluster, c.stateNamespace)
+		if err != nil {
+			return nil, err
+		}
+		return &diagnosis.Report, nil
+	})
 }

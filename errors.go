@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -45,6 +46,13 @@ func checkLabel(what, value string) error {
 		return nil
 	}
 	return invalid(fmt.Sprintf("%q is not a valid %s", value, what), "use at most 63 lower-case letters, digits and inner hyphens")
+}
+
+func checkTimeout(timeout time.Duration) error {
+	if timeout < 0 {
+		return invalid(fmt.Sprintf("the time-out %s is negative", timeout), "")
+	}
+	return nil
 }
 
 // exported turns the input layer's error into the public one.

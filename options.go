@@ -2,7 +2,6 @@ package slipway
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"time"
 
@@ -82,14 +81,6 @@ type MigrateOptions struct {
 	To string
 	// Remove lists versions to take out of the CRD afterwards.
 	Remove []string
-}
-
-func (o RunOptions) bound(ctx context.Context) (context.Context, context.CancelFunc, error) {
-	if o.Timeout < 0 {
-		return nil, nil, invalid(fmt.Sprintf("the time-out %s is negative", o.Timeout), "")
-	}
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(o.Timeout, DefaultTimeout))
-	return ctx, cancel, nil
 }
 
 func (o ApplyOptions) forPlan(operation plan.Operation) (plan.Options, error) {

@@ -73,11 +73,8 @@ func (o RepairOptions) request() (engine.RepairRequest, error) {
 			return request, invalid(fmt.Sprintf("%q is not the ID of a finding", id), "slipway doctor prints each finding's ID in brackets")
 		}
 	}
-	switch {
-	case o.Only && len(o.Findings) == 0:
+	if o.Only && len(o.Findings) == 0 {
 		return request, invalid("only the named findings are to be repaired, and none is named", "")
-	case o.Timeout < 0:
-		return request, invalid(fmt.Sprintf("the time-out %s is negative", o.Timeout), "")
 	}
-	return request, nil
+	return request, checkTimeout(o.Timeout)
 }

@@ -84,6 +84,16 @@ func TestBadInputAndOptionsAreRefusedWithoutACluster(t *testing.T) {
 	}
 }
 
+func TestDoctorRefusesANegativeTimeout(t *testing.T) {
+	client, err := slipway.New(&rest.Config{Host: "http://127.0.0.1:1"}, slipway.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := client.Doctor(t.Context(), slipway.DoctorOptions{Timeout: -time.Second}); !errors.As(err, new(*slipway.InputError)) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestTheModuleHasNoReplaceLines(t *testing.T) {
 	content, err := os.ReadFile("go.mod")
 	if err != nil || strings.Contains(string(content), "replace") {

@@ -36,9 +36,9 @@ func (c *Client) WaitForBundle(ctx context.Context, name string, options WaitOpt
 	return c.await(ctx, plan.Goal{Bundle: name}, options, checkLabel("bundle name", name))
 }
 
-func (c *Client) await(ctx context.Context, goal plan.Goal, options WaitOptions, invalid error) (*Result, error) {
+func (c *Client) await(ctx context.Context, goal plan.Goal, options WaitOptions, mistake error) (*Result, error) {
 	namespace := cmp.Or(options.Namespace, metav1.NamespaceDefault)
-	result, err := call(ctx, options.RunOptions, cmp.Or(invalid, checkLabel("namespace", namespace)), func(ctx context.Context) (*Result, error) {
+	result, err := call(ctx, options.RunOptions, cmp.Or(mistake, checkLabel("namespace", namespace)), func(ctx context.Context) (*Result, error) {
 		return c.engine.Await(ctx, goal, namespace, options.OnEvent)
 	})
 	return cmp.Or(result, &Result{Bundle: goal.Bundle}), err

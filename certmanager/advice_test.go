@@ -87,3 +87,11 @@ func TestBadOptionsAreRefusedBeforeAnyRequest(t *testing.T) {
 		}
 	}
 }
+
+func TestAWaitRefusesBadOptionsBeforeAnyRequest(t *testing.T) {
+	for _, options := range []slipway.WaitOptions{{Namespace: "A"}, {RunOptions: slipway.RunOptions{Timeout: -1}}} {
+		if result, err := Wait(t.Context(), nil, WaitOptions{WaitOptions: options}); result == nil || !errors.As(err, new(*slipway.InputError)) {
+			t.Errorf("%+v: got %v", options, err)
+		}
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/engine"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/source"
 )
@@ -105,9 +106,5 @@ func (r *rendered) Read(context.Context, source.Target) ([]source.File, error) {
 func unreadable(err error) error {
 	problems := manifest.Problems{{Cause: err.Error()}}
 	errors.As(err, &problems)
-	input := &slipway.InputError{}
-	for _, p := range problems {
-		input.Problems = append(input.Problems, slipway.Cause{ID: "bad-input", File: p.Origin.File, Line: p.Origin.Line, Message: p.Cause, Fix: p.Fix})
-	}
-	return input
+	return &slipway.InputError{Problems: engine.Causes("bad-input", problems)}
 }

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/rand"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 
 	"github.com/slipway-k8s/slipway"
@@ -34,9 +32,9 @@ type WaitOptions struct {
 // CRDs and webhooks are to come. The result is never nil.
 func Wait(ctx context.Context, config *rest.Config, options WaitOptions) (*slipway.Result, error) {
 	namespace := cmp.Or(options.Namespace, metav1.NamespaceDefault)
-	if len(validation.IsDNS1123Label(namespace)) > 0 {
-		problem := slipway.Cause{ID: "bad-option", Message: fmt.Sprintf("%q is not a valid namespace", namespace)}
-		return &slipway.Result{}, &slipway.InputError{Problems: []slipway.Cause{problem}}
+	checked, err := Options{RunOptions: options.RunOptions, Namespace: namespace}.complete()
+	if err != nil {
+		return &slipway.Result{}, err
 	}
 	client, err := cluster.New(config)
 	if err != nil {
@@ -46,13 +44,13 @@ func Wait(ctx context.Context, config *rest.Config, options WaitOptions) (*slipw
 	if options.Issue {
 		goal.Rehearsal = issuance(namespace, "slipway-wait-"+rand.String(10))
 	}
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(options.Timeout, slipway.DefaultTimeout))
+	ctx, cancel := checked.bound(ctx)
 	defer cancel()
 	return engine.New(client, slipway.DefaultStateNamespace).Await(ctx, goal, namespace, options.OnEvent)
 }
 
 func waitGoal(namespace string) plan.Goal {
-	const core, acme = "cert-manager.io", "acme.cert-manager.io"
+	const core, acme = group, "acme." + group
 	request := sampleOf("CertificateRequest", namespace, "slipway-probe", map[string]any{
 		"request": base64.StdEncoding.EncodeToString([]byte("not a request")), "issuerRef": map[string]any{"name": "slipway-probe"},
 	})
@@ -91,5 +89,5 @@ func sampleOf(kind, namespace, name string, spec map[string]any) *unstructured.U
 }
 
 func sampleKind(kind string) schema.GroupVersionKind {
-	return schema.GroupVersionKind{Group: "cert-manager.io", Version: "v1", Kind: kind}
+	return schema.GroupVersionKind{Group: group, Version: "v1", Kind: kind}
 }
