@@ -1,5 +1,5 @@
-// Package slipway installs, upgrades and removes Kubernetes add-ons that extend
-// the API server with CRDs, webhooks and APIServices.
+// Package slipway installs, upgrades, diagnoses, repairs and removes Kubernetes
+// add-ons that extend the API server with CRDs, webhooks and APIServices.
 //
 // A [Bundle] is a name and some sources of manifests, in any order.
 // [Client.Apply] derives the order from the objects' own wiring, writes them,
@@ -7,6 +7,11 @@
 // [Client.Diff] say what it would do. [Client.Rollback] and [Client.Delete] are
 // runs of the same kind, and [Client.List], [Client.Status] and
 // [Client.History] read what earlier runs recorded.
+//
+// Some calls need no bundle, and work whatever installed an add-on:
+// [Client.Doctor] finds what is broken, [Client.Repair] cures it,
+// [Client.WaitForGroup] blocks until an API answers, and [Client.Migrate]
+// rewrites a CRD's stored objects.
 //
 // The package prints nothing. A run reports progress to its OnEvent option, and
 // returns a [Result] even with an error. It can be cancelled or killed at any

@@ -1,4 +1,4 @@
-// Command slipway installs, upgrades and removes Kubernetes add-ons.
+// Command slipway installs, upgrades, diagnoses, repairs and removes Kubernetes add-ons.
 package main
 
 import (

@@ -1,8 +1,9 @@
 // Package cli is the slipway command: flags in, a call to the root package, and
 // a report out.
 //
-// Each command has a file, and a line in root.go. It may import the public
-// packages and report, and decides nothing about a cluster itself.
+// Each command has a file, and a line in root.go. It decides nothing about a
+// cluster itself. The agent and exports have no public API, so it may import
+// internal packages as well as the public ones.
 package cli
 
 import (

@@ -37,10 +37,10 @@ func (a *app) commands() []*cobra.Command {
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "slipway COMMAND",
-		Short: "Install, upgrade and remove Kubernetes add-ons",
-		Long: `Slipway installs, upgrades and removes add-ons that extend Kubernetes with CRDs,
-webhooks and APIServices. It works out the order from the objects themselves, and
-succeeds only once the API server has shown that they work.`,
+		Short: "Install, upgrade, diagnose, repair and remove Kubernetes add-ons",
+		Long: `Slipway installs, upgrades, diagnoses, repairs and removes add-ons that extend
+Kubernetes with CRDs, webhooks and APIServices. It works out the order from the
+objects themselves, and succeeds only once the API server has shown that they work.`,
 		Example: `  # Install cert-manager and the issuers that need it, in one run
   slipway apply cert-manager -f cert-manager.yaml -f issuers.yaml
 
