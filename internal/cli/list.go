@@ -29,10 +29,14 @@ func (a *app) listCommand() *cobra.Command {
 			return err
 		}
 		if len(bundles) == 0 && a.format == formatText {
-			a.note("No bundles are recorded in namespace " + a.connection.stateNamespace + ".")
+			a.noteNoBundles()
 			return nil
 		}
 		return show(a, report.KindBundleList, &report.BundleList{Bundles: bundles}, a.out.List)
 	})
 	return cmd
+}
+
+func (a *app) noteNoBundles() {
+	a.note("No bundles are recorded in namespace " + a.connection.stateNamespace + ".")
 }

@@ -34,18 +34,19 @@ exits 1 if anything is held up.`,
 		ValidArgsFunction: a.completeBundle,
 	}
 	a.reading(cmd, func(ctx context.Context, client *slipway.Client, args []string) error {
-		show := a.overview
-		if len(args) > 0 {
-			show = func(ctx context.Context, client *slipway.Client) (bool, error) {
-				return a.bundleStatus(ctx, client, args[0])
-			}
+		if len(args) == 0 {
+			return healthCode(a.overview(ctx, client))
 		}
-		if healthy, err := show(ctx, client); err != nil || healthy {
-			return err
-		}
-		return exitCode(exitFailed)
+		return healthCode(a.bundleStatus(ctx, client, args[0]))
 	})
 	return cmd
+}
+
+func healthCode(healthy bool, err error) error {
+	if err != nil || healthy {
+		return err
+	}
+	return exitCode(exitFailed)
 }
 
 func (a *app) agents(ctx context.Context) ([]standing.Record, error) {
@@ -76,7 +77,7 @@ func (a *app) overview(ctx context.Context, client *slipway.Client) (healthy boo
 		}
 	}
 	if len(overview.Bundles)+len(overview.Agents) == 0 && a.format == formatText {
-		a.note("No bundles are recorded in namespace " + a.connection.stateNamespace + ".")
+		a.noteNoBundles()
 		return true, nil
 	}
 	return overview.Healthy, show(a, report.KindOverview, overview, a.out.Overview)

@@ -57,6 +57,10 @@ const (
 	ActionArm Action = "arm"
 	// ActionRelax lets a webhook that the bundle drops fail open until it is removed.
 	ActionRelax Action = "relax"
+	// ActionReroute moves webhooks to their new paths or versions, if the old pods answer them.
+	ActionReroute Action = "reroute"
+	// ActionTrust adds a declared CA to a registration, beside the one that it replaces.
+	ActionTrust Action = "trust"
 	// ActionCheck compares stored objects with a new schema.
 	ActionCheck Action = "check"
 	// ActionMigrate rewrites stored objects and removes a CRD's old versions.

@@ -43,17 +43,23 @@ type drawnLink struct {
 
 // circuits puts the broken ones first.
 func circuits(r *event.Report) []circuit {
-	var all []circuit
+	var broken, others []circuit
 	for _, chain := range r.Wiring {
-		broken := chain.Health == event.Broken
-		at := slices.IndexFunc(all, func(c circuit) bool { return c.Broken == broken && slices.Equal(c.Chains[0].Links, chain.Links) })
-		if at < 0 {
-			at, all = len(all), append(all, draw(chain))
+		if chain.Health == event.Broken {
+			broken = addChain(broken, chain)
+		} else {
+			others = addChain(others, chain)
 		}
-		all[at].Chains = append(all[at].Chains, chain)
 	}
-	rank := func(c circuit) int { return slices.Index([]bool{c.Broken, true}, true) }
-	slices.SortStableFunc(all, func(a, b circuit) int { return cmp.Compare(rank(a), rank(b)) })
+	return append(broken, others...)
+}
+
+func addChain(all []circuit, chain event.Chain) []circuit {
+	at := slices.IndexFunc(all, func(c circuit) bool { return slices.Equal(c.Chains[0].Links, chain.Links) })
+	if at < 0 {
+		at, all = len(all), append(all, draw(chain))
+	}
+	all[at].Chains = append(all[at].Chains, chain)
 	return all
 }
 
