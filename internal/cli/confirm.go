@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 )
 
+var errDeclined = errors.New("not confirmed; nothing was changed")
+
 func yesFlag(cmd *cobra.Command, yes *bool) {
 	cmd.Flags().BoolVarP(yes, "yes", "y", false, "do not ask; needed when there is no terminal")
 }
@@ -33,7 +35,7 @@ func (a *app) confirm(ctx context.Context, question string) error {
 		return context.Cause(ctx)
 	case answer := <-answers:
 		if answer != "y" && answer != "yes" {
-			return errors.New("not confirmed; nothing was changed")
+			return errDeclined
 		}
 		return nil
 	}

@@ -83,14 +83,17 @@ func (v *repairView) run(client *slipway.Client) error {
 	ctx := v.cmd.Context()
 	v.options.Approve, v.options.OnEvent = v.approve, v.observe
 	defer context.AfterFunc(ctx, func() { v.note("Interrupted: stopping and lifting exemptions. Press Ctrl-C again to exit at once.") })()
-	var result *slipway.RepairResult
-	var err error
 	if v.undo != "" {
-		result, err = client.UndoRepair(ctx, v.undo, v.options)
-	} else {
-		result, err = client.Repair(ctx, v.options)
+		return v.conclude(client.UndoRepair(ctx, v.undo, v.options))
 	}
+	return v.conclude(client.Repair(ctx, v.options))
+}
+
+func (v *repairView) conclude(result *slipway.RepairResult, err error) error {
 	v.pause()
+	if errors.Is(err, errDeclined) && len(result.Objects) > 0 {
+		err = errors.New("the last plan was not confirmed; the changes of the earlier ones stay")
+	}
 	switch {
 	case errors.Is(err, errDryRun):
 		return nil
@@ -101,7 +104,7 @@ func (v *repairView) run(client *slipway.Client) error {
 	case err == nil:
 		return report.KindRepairResult.WriteLine(v.out.Out, *result)
 	case !reported(&result.Result, err):
-		_ = v.fail(ctx, v.cmd, err) // it failed, whatever the code
+		_ = v.fail(v.cmd.Context(), v.cmd, err) // it failed, whatever the code
 	}
 	// The exit code says that it failed, whether or not this is read.
 	_ = report.KindRepairResult.WriteLine(v.out.Out, *result)
