@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"net/url"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -72,6 +73,20 @@ func (f *exportFlags) complete(cmd *cobra.Command, args []string) (err error) {
 		}
 	}
 	f.locate(dir)
+	return f.checkApart(dir)
+}
+
+// checkApart keeps the next export from reading this one, and so from keeping what the source has dropped.
+func (f *exportFlags) checkApart(dir string) error {
+	for _, source := range f.sources.Files {
+		top, _ := filepath.Abs(source) // the working directory has just been read
+		below, err := filepath.Rel(top, dir)
+		// A source's hidden folders are not read.
+		hidden := below != "." && strings.Contains("/"+filepath.ToSlash(below), "/.")
+		if info, absent := os.Stat(source); absent == nil && info.IsDir() && err == nil && filepath.IsLocal(below) && !hidden {
+			return usagef("the export's folder %s is within its source %s: pass an --output-dir outside that", f.dir, source)
+		}
+	}
 	return nil
 }
 
