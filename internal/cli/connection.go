@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
+	"regexp"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -129,15 +129,14 @@ func (c *connection) context() string {
 	return cmp.Or(*c.kubectl.Context, raw.CurrentContext)
 }
 
+// userInAddress allows for an address without a scheme, which kubectl accepts.
+var userInAddress = regexp.MustCompile(`^(\w+://)?[^/]*@`)
+
 // describe names the cluster, without any password in its address.
 func (c *connection) describe() string {
 	var server string
 	if config, err := c.config(); err == nil {
-		server = config.Host
-	}
-	if address, err := url.Parse(server); err == nil && address.User != nil {
-		address.User = nil
-		server = address.String()
+		server = userInAddress.ReplaceAllString(config.Host, "$1")
 	}
 	if context := c.context(); context != "" {
 		return fmt.Sprintf("context %s (%s)", context, server)

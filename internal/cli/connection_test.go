@@ -44,6 +44,7 @@ contexts: [{name: dev, context: {cluster: local}}]
 		"a named context":    {local, []string{"--context", "dev"}, "context dev (http://localhost:8080)"},
 		"a named server":     {"", []string{"--server", "http://localhost:8080"}, "server http://localhost:8080"},
 		"a password":         {"", []string{"--server", "https://me:hunter2@api.example"}, "server https://api.example"},
+		"and no scheme":      {"", []string{"--server", "me:hunter2@api.example"}, "server api.example"},
 	}
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {
