@@ -63,6 +63,9 @@ func flagError(cmd *cobra.Command, err error) error {
 	if !errors.As(err, &unknown) || unknown.GetSpecifiedShortnames() != "" {
 		return err
 	}
+	if unknown.GetSpecifiedName() == "dry-run" && cmd.Name() == "apply" {
+		return fmt.Errorf("%w; '%s plan' takes the same arguments, and changes nothing", err, cmd.Root().DisplayName())
+	}
 	// Cobra measures the distance to commands only, so the flags pose as some.
 	candidates := &cobra.Command{}
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
@@ -79,7 +82,7 @@ func didYouMean(parent *cobra.Command, typed string) string {
 	}
 	parent.SuggestionsMinimumDistance = 2
 	suggestions := parent.SuggestionsFor(typed)
-	if len(suggestions) == 0 {
+	if len(suggestions) == 0 || typed == "" {
 		return ""
 	}
 	return "; did you mean " + strings.Join(suggestions, " or ") + "?"

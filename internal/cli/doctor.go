@@ -38,7 +38,7 @@ It exits 1 if it finds a fault, and 4 if it finds none but could not check every
 
   # In a nightly job: several clusters, and fail on what is about to break
   slipway doctor --contexts staging,production --fail-on risk`,
-		Args:              cobra.NoArgs,
+		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			list, err := a.examine(cmd, &flags)
