@@ -2,14 +2,13 @@ package cli
 
 import (
 	"cmp"
-	"net/url"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	gogit "github.com/go-git/go-git/v5"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -72,6 +71,20 @@ func (f *exportFlags) complete(cmd *cobra.Command, args []string) (err error) {
 		}
 	}
 	f.locate(dir)
+	return f.checkApart(dir)
+}
+
+// checkApart keeps the next export from reading this one, and so from keeping what the source has dropped.
+func (f *exportFlags) checkApart(dir string) error {
+	for _, source := range f.sources.Files {
+		top, _ := filepath.Abs(source) // the working directory has just been read
+		below, err := filepath.Rel(top, dir)
+		// A source's hidden folders are not read.
+		hidden := below != "." && strings.Contains("/"+filepath.ToSlash(below), "/.")
+		if info, absent := os.Stat(source); absent == nil && info.IsDir() && err == nil && filepath.IsLocal(below) && !hidden {
+			return usagef("the export's folder %s is within its source %s: pass an --output-dir outside that", f.dir, source)
+		}
+	}
 	return nil
 }
 
@@ -109,54 +122,6 @@ func (f *exportFlags) checkSync() error {
 		return usagef("invalid --sync-url: it must be a URL without credentials, since it is written into the export")
 	}
 	return nil
-}
-
-// locate finds where the folder is in its repository. Outside any, the working directory stands for the top.
-func (f *exportFlags) locate(dir string) {
-	sync := &f.options.Sync
-	inside := filepath.Base(dir)
-	if here, err := filepath.Abs("."); err == nil {
-		if relative, err := filepath.Rel(here, dir); err == nil && filepath.IsLocal(relative) {
-			inside = relative
-		}
-	}
-	for top, below := dir, ""; top != below; top, below = filepath.Dir(top), top {
-		if exists(filepath.Join(top, ".git")) {
-			inside, _ = filepath.Rel(top, dir) // one is above the other
-			sync.URL = cmp.Or(sync.URL, origin(top))
-			break
-		}
-	}
-	sync.Path = filepath.ToSlash(cmp.Or(sync.Path, inside))
-}
-
-// origin returns the address that a clone came from, or "".
-func origin(top string) string {
-	clone, err := gogit.PlainOpenWithOptions(top, &gogit.PlainOpenOptions{EnableDotGitCommonDir: true})
-	if err != nil {
-		return ""
-	}
-	remote, err := clone.Remote(gogit.DefaultRemoteName)
-	if err != nil || len(remote.Config().URLs) == 0 {
-		return ""
-	}
-	return withoutCredentials(remote.Config().URLs[0])
-}
-
-// withoutCredentials keeps the user of an SSH address, which is no secret. In any other it may be a token.
-func withoutCredentials(address string) string {
-	if !strings.Contains(address, "://") {
-		return address
-	}
-	parsed, err := url.Parse(address)
-	if err != nil {
-		return ""
-	}
-	user := parsed.User
-	if parsed.User, parsed.RawQuery = nil, ""; user != nil && parsed.Scheme == "ssh" {
-		parsed.User = url.User(user.Username())
-	}
-	return parsed.String()
 }
 
 var (
