@@ -44,7 +44,7 @@ type ApplyOptions struct {
 	NoHooks bool
 	// NoPrune leaves the objects that are no longer declared, and keeps their records.
 	NoPrune bool
-	// AllowShrink prunes even when half of the bundle or more would go.
+	// AllowShrink prunes even when the bundle shrinks to half its size or less.
 	AllowShrink bool
 	// TakeOwnership adopts objects that another tool or bundle claims.
 	TakeOwnership bool

@@ -22,19 +22,17 @@ var stops = []stop{
 	{"v1.12.17", "v1.13.0", "v1.12.17", "otherwise some certificates may be issued again", true},
 }
 
-const ingressClassBug = "its HTTP-01 challenges lack the annotation of their ingress class, which several ingress controllers need"
-
 // toAvoid holds the releases whose own notes say to take a later patch.
 var toAvoid = map[string]string{
-	"v1.5.4":  ingressClassBug,
-	"v1.6.0":  ingressClassBug,
-	"v1.6.1":  ingressClassBug,
 	"v1.14.0": "its start-up check works only in the namespace cert-manager, and its CA and self-signed issuers copy the critical flag from the request",
 	"v1.14.1": "its CA and self-signed issuers copy the critical flag from the request",
 	"v1.14.2": "its cainjector lacks the defaults for leader election, and its keystores lack some CAs",
 	"v1.14.3": "its cainjector lacks the defaults for leader election, and its keystores lack some CAs",
 	"v1.19.0": "its CRDs default issuerRef's kind and group, which issues certificates again",
 }
+
+// withoutIngressClass holds the releases that fail only some users, and so get a warning.
+var withoutIngressClass = []string{"v1.5.4", "v1.6.0", "v1.6.1"}
 
 // newsworthy holds the changes of behaviour that an upgrade to or past a release brings.
 var newsworthy = [][2]string{
@@ -64,8 +62,11 @@ func (p *Plan) advise(m move, kubernetes *version.Version) {
 		return
 	}
 	p.adviseOnCluster(m.to, kubernetes)
+	release, _ := releaseOf(m.to)
+	if slices.Contains(withoutIngressClass, tag(m.to)) {
+		p.warn("release-to-avoid", "cert-manager "+tag(m.to)+" omits the ingress class annotation from HTTP-01 challenges, which several ingress controllers need", "take "+release.Version+" instead")
+	}
 	if why, bad := toAvoid[tag(m.to)]; bad {
-		release, _ := releaseOf(m.to)
 		p.object("release-to-avoid", "cert-manager "+tag(m.to)+" is best avoided: "+why, "take "+release.Version+" instead", p.options.AllowRisky || tag(m.from) == tag(m.to))
 	}
 	if m.crosses("v0.11.0", "v0.11.0") {

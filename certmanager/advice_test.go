@@ -52,7 +52,7 @@ func TestAdviceOnAMove(t *testing.T) {
 		{from: "v1.17.2", to: "v1.18.6", kubernetes: "1.32.0", warnings: "changed-behaviour"},
 		{from: "v1.1.0", to: "v1.11.5", kubernetes: "1.21.0", warnings: "changed-behaviour"},
 		{from: "v1.8.2", to: "v1.11.5", kubernetes: "1.21.0"},
-		{from: "v1.5.3", to: "v1.6.1", kubernetes: "1.21.0", refusals: "release-to-avoid"},
+		{from: "v1.5.3", to: "v1.6.1", kubernetes: "1.21.0", warnings: "release-to-avoid"},
 		{from: "v1.19.6", to: "v1.20.5", kubernetes: "1.33.0", warnings: "changed-behaviour"},
 		{to: "v1.14.3", kubernetes: "1.25.0", refusals: "release-to-avoid"},
 		{from: "v1.12.17", to: "v1.14.7", kubernetes: "1.25.0", warnings: "changed-behaviour changed-behaviour"},

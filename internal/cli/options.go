@@ -15,7 +15,7 @@ func applyFlags(cmd *cobra.Command, options *slipway.ApplyOptions) {
 	flags.StringSliceVar(&options.NoWaitFor, "no-wait-for", nil, "do not wait for `KIND[/NAME]` to be ready; can be repeated")
 	noHooksFlag(cmd, &options.NoHooks)
 	flags.BoolVar(&options.NoPrune, "no-prune", false, "leave objects that the bundle no longer declares")
-	flags.BoolVar(&options.AllowShrink, "allow-shrink", false, "prune even when half of the bundle or more would go")
+	flags.BoolVar(&options.AllowShrink, "allow-shrink", false, "prune even when the bundle shrinks to half its size or less")
 	flags.BoolVar(&options.TakeOwnership, "take-ownership", false, "adopt objects that another tool or bundle claims")
 	flags.BoolVar(&options.AcceptDataLoss, "accept-data-loss", false, "change a CRD even if that invalidates or prunes stored objects")
 	flags.BoolVar(&options.DeleteData, "delete-data", false, "also prune CRDs, namespaces and volumes that hold other data, after a backup")

@@ -6,6 +6,7 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -51,7 +52,8 @@ func New(config *rest.Config) (*Client, error) {
 	}
 	base, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the server address: %w", err)
+		// The parser's error quotes the address, with any password in it.
+		return nil, errors.New("cannot use the server address: it is neither a URL nor HOST:PORT")
 	}
 	disco, err := discovery.NewDiscoveryClientForConfigAndClient(config, httpClient)
 	if err != nil {

@@ -180,7 +180,7 @@ func (d *removal) destroy(ctx context.Context, live *unstructured.Unstructured, 
 			return d.backupFailed(err)
 		}
 	}
-	if wiring.Registers(d.step.ID) && len(d.plan.DoomedServices()) > 0 {
+	if wiring.Registers(d.step.ID) && (len(d.plan.DoomedServices()) > 0 || d.plan.RemovesOperator()) {
 		d.sentinel = d.withSentinel(ctx, d.ref)
 	}
 	if live.GetDeletionTimestamp() == nil {

@@ -74,6 +74,8 @@ func (q *inquiry) askAboutRemovals(ctx context.Context, webhooks bool) {
 	var registrations []kinds.Resource
 	if len(q.draft.DoomedServices()) > 0 {
 		registrations = []kinds.Resource{kinds.Mutating, kinds.Validating, kinds.APIService, kinds.CRD}
+	} else if q.draft.RemovesOperator() {
+		registrations = []kinds.Resource{kinds.Mutating, kinds.Validating, kinds.APIService}
 	} else if webhooks {
 		registrations = []kinds.Resource{kinds.Mutating, kinds.Validating}
 	}

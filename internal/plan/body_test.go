@@ -99,6 +99,47 @@ func TestAChangeByAnotherManagerIsDriftUnlessTheFieldIsTheirs(t *testing.T) {
 	}
 }
 
+func TestARemovedZeroValueIsDriftAndOneThatTheServerOmitsIsNot(t *testing.T) {
+	document := deploymentDoc("app", "automountServiceAccountToken: false, hostNetwork: false, tolerations: []")
+	for _, removed := range []bool{false, true} {
+		s := newSituation(t).installed(document)
+		id := s.inventory.Records[0].ID
+		live := s.snapshot.Live[id]
+		live.SetResourceVersion("2")
+		pod := child(live.Object, "spec", "template", "spec")
+		delete(pod, "hostNetwork")
+		delete(pod, "tolerations")
+		if removed {
+			delete(pod, "automountServiceAccountToken")
+			delete(child(ours(live), "f:spec", "f:template", "f:spec"), "f:automountServiceAccountToken")
+		}
+		if step := s.plan(Options{}, document).Step(id, event.ActionApply); step.Writes() != removed {
+			t.Errorf("removed is %t, and the step is: %s", removed, step.Summary)
+		}
+	}
+}
+
+func TestReplicasAreTakenBackOnceTheirAutoscalerIsGone(t *testing.T) {
+	document := strings.Replace(deploymentDoc("app", ""), "spec: {selector", "spec: {replicas: 1, selector", 1)
+	s, scaled := newSituation(t), wiring.IDOf(kindOnly("Deployment"), "ns", "app")
+	s.snapshot.Autoscaled[scaled] = true
+	id := s.installed(document).inventory.Records[0].ID
+	rewrite(s.snapshot.Live[id], "hpa", int64(3), "spec", "replicas")
+	for _, autoscaled := range []bool{true, false} {
+		s.snapshot.Autoscaled[scaled] = autoscaled
+		if step := s.plan(Options{}, document).Step(id, event.ActionApply); step.Writes() == autoscaled {
+			t.Errorf("autoscaled is %t, and the step is: %s", autoscaled, step.Summary)
+		}
+	}
+}
+
+func TestMalformedRulesAreLeftForTheServerToRefuse(t *testing.T) {
+	p := newSituation(t).plan(Options{}, webhookDoc("hook", "", "pods", "rules: {resources: [pods]}"))
+	if entry := wiring.Entries(p.Body(p.Items()[0], nil))[0]; entry["rules"] == nil {
+		t.Errorf("the webhook is applied as %v", entry)
+	}
+}
+
 func kindOnly(kind string) kinds.Resource { return kinds.Resource{Kind: kind, Namespaced: true} }
 
 func TestCoversAllowsForWhatTheServerDoesToValues(t *testing.T) {

@@ -57,7 +57,7 @@ func (t *tailor) startingValues(e wiring.Endpoint, entry map[string]any) {
 		}
 		return slices.DeleteFunc(managersOf(t.live, keys...), func(name string) bool { return !isProgram(name) })
 	}
-	if len(e.Rules) == 0 {
+	if rules, isList := entry["rules"].([]any); isList && len(rules) == 0 {
 		delete(entry, "rules")
 	}
 	if !e.FailClosed && current["failurePolicy"] == "Fail" && len(rewriters("failurePolicy")) > 0 {

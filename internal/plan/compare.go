@@ -88,6 +88,11 @@ func significant(object *unstructured.Unstructured) map[string]any {
 	for _, name := range []string{"kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original", "kapp.k14s.io/original-diff"} {
 		unstructured.RemoveNestedField(content, "metadata", "annotations", name)
 	}
+	for _, path := range [][]string{{"metadata", "annotations"}, {"metadata", "labels"}, {"metadata"}} {
+		if len(child(content, path...)) == 0 {
+			unstructured.RemoveNestedField(content, path...)
+		}
+	}
 	return content
 }
 
@@ -96,7 +101,11 @@ type comparison struct {
 	diffs  []event.FieldDiff
 }
 
-var plainKey = regexp.MustCompile(`^[\w-]+$`)
+var (
+	plainKey = regexp.MustCompile(`^[\w-]+$`)
+	// ordered matches the lists of named items that are worked through in turn.
+	ordered = regexp.MustCompile(`(^|\.)(initContainers|env|webhooks)$`)
+)
 
 func (c *comparison) values(path string, before, after any) {
 	oldMap, wasMap := before.(map[string]any)
@@ -105,8 +114,8 @@ func (c *comparison) values(path string, before, after any) {
 	newList, isList := after.([]any)
 	switch {
 	case reflect.DeepEqual(before, after):
-	// A schema is shown whole where it comes or goes: its leaves are too many to read.
-	case wasMap && isMap, (wasMap && after == nil || isMap && before == nil) && !strings.Contains(path, "chema"):
+	// A map that comes or goes is shown whole if it is empty, or a schema, whose leaves are too many to read.
+	case wasMap && isMap, len(oldMap)+len(newMap) > 0 && (before == nil || after == nil) && !strings.Contains(path, "chema"):
 		for _, key := range keysOf(oldMap, newMap) {
 			if plainKey.MatchString(key) {
 				c.values(strings.TrimPrefix(path+"."+key, "."), oldMap[key], newMap[key])
@@ -116,6 +125,9 @@ func (c *comparison) values(path string, before, after any) {
 		}
 	case (wasList || before == nil) && (isList || after == nil) && byName(oldList) != nil && byName(newList) != nil:
 		c.namedItems(path, byName(oldList), byName(newList))
+		if was, is := sharedNames(oldList, newList), sharedNames(newList, oldList); !slices.Equal(was, is) && ordered.MatchString(path) {
+			c.values(path+"[*].name", strings.Join(was, ", "), strings.Join(is, ", "))
+		}
 	case wasList && isList && len(oldList) == len(newList):
 		for i := range oldList {
 			c.values(fmt.Sprintf("%s[%d]", path, i), oldList[i], newList[i])
@@ -131,12 +143,22 @@ func (c *comparison) namedItems(path string, before, after map[string]any) {
 	}
 }
 
+// sharedNames returns, in their order, the names of the items that the other list has too.
+func sharedNames(items, other []any) (names []string) {
+	others := byName(other)
+	for _, item := range items {
+		if name := nameOfItem(item); others[name] != nil {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // byName returns nil unless each item has a name of its own.
 func byName(items []any) map[string]any {
 	named := map[string]any{}
 	for _, item := range items {
-		fields, _ := item.(map[string]any)
-		name := text(fields, "name")
+		name := nameOfItem(item)
 		if name == "" || named[name] != nil {
 			return nil
 		}

@@ -15,6 +15,8 @@ func TestADiffNamesTheFieldsThatChangeAndNoSecret(t *testing.T) {
 		{"Secret", "data: {a: eA==, b: eA==}", "data: {a: eQ==, b: eA==}", []string{`data.a "(masked)" > "(masked)"`}},
 		{"Secret", "type: Opaque", "type: Opaque, stringData: {a: x}", []string{`stringData.a  > "(masked)"`}},
 		{"Pod", "spec: {containers: [{name: a, image: x}, {name: b}]}", "spec: {containers: [{name: b}, {name: a, image: z}]}", []string{`spec.containers[name=a].image "x" > "z"`}},
+		{"Pod", "spec: {initContainers: [{name: a}, {name: b}]}", "spec: {initContainers: [{name: b}, {name: a}]}", []string{`spec.initContainers[*].name "a, b" > "b, a"`}},
+		{"Pod", "spec: {volumes: [{name: a}]}", "spec: {volumes: [{name: a, emptyDir: {}}]}", []string{`spec.volumes[name=a].emptyDir  > {}`}},
 		{"Pod", "spec: {args: [a]}", "spec: {args: [a, b]}", []string{`spec.args ["a"] > ["a","b"]`}},
 	} {
 		const document = "{apiVersion: v1, kind: %s, metadata: {name: x}, %s}"

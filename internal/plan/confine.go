@@ -31,8 +31,8 @@ func (p *Plan) Confine() map[manifest.ID]*event.Cause {
 
 // confineAdoptions also forgets the claims, so that no step ends them.
 func (p *Plan) confineAdoptions(cause event.Cause, refused map[manifest.ID]*event.Cause) {
-	for c, ids := range p.Adoptions {
-		for _, id := range ids {
+	for _, c := range p.SortedClaims() {
+		for _, id := range p.Adoptions[c] {
 			if refused[id] = &cause; cause.ID == "owned-by-other" {
 				refused[id] = p.ClaimCause(c, []manifest.ID{id})
 			}

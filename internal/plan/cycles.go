@@ -31,10 +31,16 @@ func (p *Plan) breakCycles() {
 		})
 	}
 	slices.SortStableFunc(contested, func(a, b edge) int { return cmp.Compare(a.need.tier, b.need.tier) })
+	reached := map[*Step]map[*Step]bool{}
 	for _, e := range contested {
-		within := func(s *Step) bool { return component[s] == component[e.from] }
-		if !reach([]*Step{e.need.Step}, within)[e.from] {
+		to := e.need.Step
+		if reached[to] == nil {
+			reached[to] = reach([]*Step{to}, func(s *Step) bool { return component[s] == component[to] })
+		}
+		if !reached[to][e.from] {
 			e.from.Needs = append(e.from.Needs, e.need)
+			// Many steps need the same one, and no need on it changes what it reaches.
+			reached = map[*Step]map[*Step]bool{to: reached[to]}
 		} else if e.need.Admission() && e.from.Writes() && wiring.RunsPods(e.from.ID) && !p.World.Serves(e.from.ID) {
 			e.from.Summary += ", ahead of " + e.need.Step.ID.String() + ", which may need it to answer"
 		}

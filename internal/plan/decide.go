@@ -43,11 +43,17 @@ func (d *Draft) drifted(item *Item, live *unstructured.Unstructured) bool {
 	if webhook.Unfinished(live) {
 		return true
 	}
-	if d.intact[live] || asRecorded(d.records[item.ID], live) {
-		return false
+	record := d.records[item.ID]
+	if d.intact[live] || asRecorded(record, live) {
+		return d.scalerGone(item, live)
 	}
 	declared := managed(d.Body(item, live))
-	return contested(live, declared) || !covers(declared, live.Object)
+	return contested(live, declared) || !covers(declared, live.Object) || record.Seen != "" && ours(live).lost(declared, live.Object)
+}
+
+// scalerGone finds replicas that were left to an autoscaler which no longer exists.
+func (d *Draft) scalerGone(item *Item, live *unstructured.Unstructured) bool {
+	return d.Rescaled(item) && !d.autoscaled(item.ID) && Tracked(live) && !ours(live).has("f:spec", "f:replicas")
 }
 
 func asRecorded(record *inventory.Record, live *unstructured.Unstructured) bool {

@@ -2,8 +2,10 @@ package plan
 
 import (
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -27,6 +29,10 @@ type Draft struct {
 	// spared are no longer declared either, but stay for a peer.
 	spared []manifest.ID
 	scaled map[manifest.ID]bool
+	// declaredAs finds items by their live UIDs, since two API groups may serve one object.
+	declaredAs func() map[types.UID]manifest.ID
+	// DoomedServices returns the Services that the run deletes.
+	DoomedServices func() []manifest.ID
 	// intact holds the snapshot's CRDs that are as recorded. Many rules ask, and the proof hashes a whole schema.
 	intact map[*unstructured.Unstructured]bool
 	// asked is the migration that the user asked for by itself.
@@ -61,6 +67,7 @@ func NewDraft(bundle *Bundle, inv *inventory.Inventory, snapshot *Snapshot, opti
 	for i, record := range inv.Records {
 		d.records[record.ID] = &inv.Records[i]
 	}
+	d.declaredAs, d.DoomedServices = sync.OnceValue(d.itemsByUID), sync.OnceValue(d.doomedServices)
 	d.intact = d.intactDefinitions()
 	all := slices.Concat(bundle.Items, d.implicitNamespaces())
 	d.World = wiring.New(contents(all), snapshot.Catalog, snapshot.NamespaceLabels())
@@ -86,6 +93,16 @@ func NewDraft(bundle *Bundle, inv *inventory.Inventory, snapshot *Snapshot, opti
 		}
 	}
 	return d
+}
+
+func (d *Draft) itemsByUID() map[types.UID]manifest.ID {
+	ids := map[types.UID]manifest.ID{}
+	for id := range d.byID {
+		if live := d.Snapshot.Live[id]; live != nil && live.GetUID() != "" {
+			ids[live.GetUID()] = id
+		}
+	}
+	return ids
 }
 
 func (d *Draft) intactDefinitions() map[*unstructured.Unstructured]bool {

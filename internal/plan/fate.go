@@ -61,7 +61,10 @@ func (d *Draft) Fate(record *inventory.Record, live *unstructured.Unstructured, 
 
 // newOwner says why an object is no longer the bundle's, or returns "".
 func (d *Draft) newOwner(record *inventory.Record, live *unstructured.Unstructured) string {
+	twin, declared := d.declaredAs()[live.GetUID()]
 	switch claims := d.laterClaims(live); {
+	case declared && twin != record.ID:
+		return "is still declared, in another API group"
 	case len(claims) > 0:
 		return "now belongs to " + claims[0].String()
 	case record.UID != live.GetUID() && (record.Hash != "" || !ours(live).has("f:metadata", "f:labels", "f:"+manifest.BundleLabel)):

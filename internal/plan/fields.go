@@ -122,6 +122,33 @@ func (f fields) takes(declared any, own fields) bool {
 	return false
 }
 
+// lost reports whether someone has removed a declared value. For false, 0 or ""
+// the live object cannot tell, since the server leaves many such values out: it
+// shows in the field being gone from the set as well.
+func (f fields) lost(declared, live any) bool {
+	items, isList := declared.([]any)
+	switch {
+	case f != nil && len(f) == 0, isList && len(items) == 0:
+		return false
+	case live == nil:
+		return f == nil
+	case isList:
+		present, _ := live.([]any)
+		return slices.ContainsFunc(items, func(item any) bool {
+			i := slices.IndexFunc(present, func(other any) bool { return covers(item, other) })
+			return i >= 0 && f.item(item) != nil && f.item(item).lost(item, present[i])
+		})
+	}
+	values, _ := declared.(map[string]any)
+	present, _ := live.(map[string]any)
+	for name, value := range values {
+		if f.under("f:"+name).lost(value, present[name]) {
+			return true
+		}
+	}
+	return false
+}
+
 // Seen returns a hash of the values that Slipway owns in a live object. While
 // it stays the same nothing has drifted, whatever admission made of the values.
 func Seen(live *unstructured.Unstructured) string {

@@ -36,6 +36,13 @@ func otherItems(declared, live any) bool {
 	return len(a) != len(b) || departs(declared, live)
 }
 
+// otherRole leaves out the API group, which the server fills in where it is empty.
+func otherRole(declared, live any) bool {
+	a, _ := declared.(map[string]any)
+	b, _ := live.(map[string]any)
+	return departs(a["kind"], b["kind"]) || departs(a["name"], b["name"])
+}
+
 func otherAddress(declared, live any) bool {
 	switch {
 	case live == nil || live == "":
@@ -64,8 +71,8 @@ var recreatable = map[string][]frozen{
 	"/ConfigMap": nil,
 	"/Secret":    {{"type", orDefault("Opaque")}},
 
-	"rbac.authorization.k8s.io/RoleBinding":        {{"roleRef", departs}},
-	"rbac.authorization.k8s.io/ClusterRoleBinding": {{"roleRef", departs}},
+	"rbac.authorization.k8s.io/RoleBinding":        {{"roleRef", otherRole}},
+	"rbac.authorization.k8s.io/ClusterRoleBinding": {{"roleRef", otherRole}},
 	"networking.k8s.io/IngressClass":               {{"spec.controller", differs}},
 	"node.k8s.io/RuntimeClass":                     {{"handler", differs}},
 	"scheduling.k8s.io/PriorityClass":              {{"value", differs}, {"preemptionPolicy", orDefault("PreemptLowerPriority")}},

@@ -27,6 +27,7 @@ func TestOnlyAFrozenFieldHasAnObjectRecreated(t *testing.T) {
 		{"batch/v1 Job", "spec: {template: {spec: {containers: [{name: a, image: %s}]}}}", "a", "b", event.Recreate, false},
 		{"batch/v1 Job", "spec: {backoffLimit: %s}", "1", "2", event.Update, false},
 		{"rbac.authorization.k8s.io/v1 RoleBinding", "roleRef: {kind: Role, name: %s}", "a", "b", event.Recreate, false},
+		{"rbac.authorization.k8s.io/v1 RoleBinding", "roleRef: {kind: Role, name: a, apiGroup: %s}", "rbac.authorization.k8s.io", "''", event.Update, false},
 		{"v1 Service", "spec: {%s}", "clusterIP: 198.18.0.9", "clusterIP: None", event.Recreate, false},
 		{"v1 Service", "spec: {%s}", "clusterIP: None", "type: ClusterIP", event.Recreate, false},
 		{"v1 Service", "spec: {%s}", "clusterIP: 198.18.0.9", "type: ClusterIP", event.Update, false},

@@ -23,9 +23,10 @@ func (p *Plan) addRemovals() {
 		return
 	}
 	var turns [stages][]*Step
+	made := slices.DeleteFunc(p.strayRegistrations(), p.deadWebhooks)
 	for _, record := range p.stale {
 		if p.Step(record.ID, event.ActionDelete) == nil {
-			at := p.stageOf(record.ID)
+			at := p.stageOf(record.ID, made)
 			turns[at] = append(turns[at], p.addDeletion(record))
 		}
 	}

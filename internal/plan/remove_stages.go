@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -41,11 +43,12 @@ var stageReasons = [stages]string{
 	definitions:       "the CRDs gone or kept",
 }
 
-func (p *Plan) stageOf(id manifest.ID) stage {
+// stageOf takes the working registrations that were made at run time.
+func (p *Plan) stageOf(id manifest.ID, made []*unstructured.Unstructured) stage {
 	switch live := p.Snapshot.Live[id]; {
 	case p.deadWebhooks(live):
 		return deadRegistrations
-	case p.letsRegister(live):
+	case p.letsRegister(live, made):
 		return revocations
 	case wiring.Is(id, kinds.CRD):
 		return definitions

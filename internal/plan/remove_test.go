@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -172,4 +174,38 @@ func TestDeleteRemovesDeadWebhooksFirst(t *testing.T) {
 		"delete Thing ns/own > sweep ValidatingWebhookConfiguration/made",
 		"delete ClusterRoleBinding/hook > delete Deployment ns/hook",
 	)
+}
+
+func TestAnObjectThatMovesToAnotherAPIGroupIsNotPruned(t *testing.T) {
+	const ingress = "{apiVersion: %s, kind: Ingress, metadata: {name: web}}"
+	old, moved := fmt.Sprintf(ingress, "extensions/v1beta1"), fmt.Sprintf(ingress, "networking.k8s.io/v1")
+	s := newSituation(t)
+	for _, group := range [][2]string{{"extensions", "v1beta1"}, {"networking.k8s.io", "v1"}} {
+		s.snapshot.Catalog.Add(kinds.Resource{Group: group[0], Version: group[1], Kind: "Ingress", Plural: "ingresses", Namespaced: true})
+	}
+	id := s.installed(old).inventory.Records[0].ID
+	twin := s.snapshot.Live[id].DeepCopy()
+	twin.SetAPIVersion("networking.k8s.io/v1")
+	s.snapshot.Live[manifest.IDOf(twin)] = twin
+	if step := s.plan(Options{}, moved).Step(id, event.ActionDelete); step.Change != event.Keep {
+		t.Errorf("it would %s", step.Summary)
+	}
+}
+
+func TestDeleteRunsAHookThatRegistersAWebhookOfTheBundle(t *testing.T) {
+	hook := strings.Replace(webhookDoc("hook", "", "pods", ""), "metadata: {", "metadata: {annotations: {helm.sh/hook: pre-delete}, ", 1)
+	documents := []string{deploymentDoc("hook", ""), serviceDoc("hook")}
+	p := newSituation(t).installed(documents...).plan(Options{Operation: Delete}, append(documents, hook)...)
+	expectOrder(t, p, "delete Deployment ns/hook > apply ValidatingWebhookConfiguration/hook")
+}
+
+func TestDeleteSweepsAWebhookWhoseServiceWasMadeAtRunTime(t *testing.T) {
+	documents := []string{removalSpace, strings.Replace(deploymentDoc("operator", ""), "metadata: {", "metadata: {namespace: own, ", 1)}
+	s := newSituation(t).installed(documents...)
+	s.snapshot.Holdings[namespaceID("own")] = Holding{Descendants: 1}
+	s.snapshot.Others = append(s.snapshot.Others, removalObject(t, strings.Replace(webhookDoc("made", "", "pods", ""), "namespace: ns", "namespace: own", 1)))
+	p := s.plan(Options{Operation: Delete}, documents...)
+	if expectOrder(t, p, "delete Deployment own/operator > sweep ValidatingWebhookConfiguration/made"); !p.RemovesOperator() {
+		t.Error("the registrations would not be listed")
+	}
 }

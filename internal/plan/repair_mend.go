@@ -103,8 +103,3 @@ func addVersion(definition *unstructured.Unstructured, name string) {
 		"schema": map[string]any{"openAPIV3Schema": map[string]any{"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
 	})
 }
-
-func nameOfItem(item any) string {
-	fields, _ := item.(map[string]any)
-	return text(fields, "name")
-}

@@ -7,14 +7,14 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// DoomedServices returns the Services that the run deletes.
-func (d *Draft) DoomedServices() []manifest.ID {
+func (d *Draft) doomedServices() []manifest.ID {
 	var ids []manifest.ID
 	for _, record := range d.stale {
 		if wiring.Is(record.ID, kinds.Service) && d.Removes() {
@@ -24,6 +24,13 @@ func (d *Draft) DoomedServices() []manifest.ID {
 		}
 	}
 	return ids
+}
+
+// RemovesOperator reports whether the run removes a workload and a namespace, and
+// so perhaps a Service that the one has made in the other at run time.
+func (d *Draft) RemovesOperator() bool {
+	return d.Removes() && slices.ContainsFunc(d.stale, func(r *inventory.Record) bool { return wiring.RunsPods(r.ID) }) &&
+		slices.ContainsFunc(d.stale, func(r *inventory.Record) bool { return wiring.Is(r.ID, kinds.Namespace) })
 }
 
 // Strays returns the endpoints that point at Services which go, in a
@@ -81,7 +88,7 @@ func (d *Draft) strayRegistrations() []*unstructured.Unstructured {
 
 // addSweeps removes the registrations that were made at run time, and looks again once the workloads are gone.
 func (p *Plan) addSweeps(turns *[stages][]*Step) {
-	if len(p.DoomedServices()) == 0 {
+	if len(p.DoomedServices())+len(p.strayRegistrations()) == 0 {
 		return
 	}
 	turns[leftovers] = []*Step{p.add(manifest.ID{}, event.ActionSweep, "delete any registration that the workloads put back")}
@@ -97,12 +104,8 @@ func (p *Plan) addSweeps(turns *[stages][]*Step) {
 
 // letsRegister finds a binding with which a workload would put a swept
 // registration back in its last moments, to fail other clients' requests.
-func (p *Plan) letsRegister(binding *unstructured.Unstructured) bool {
-	if p.Options.Operation != Delete || binding == nil || !wiring.Is(manifest.IDOf(binding), kinds.ClusterRoleBinding) {
-		return false
-	}
-	made := slices.DeleteFunc(p.strayRegistrations(), p.deadWebhooks)
-	if len(made) == 0 {
+func (p *Plan) letsRegister(binding *unstructured.Unstructured, made []*unstructured.Unstructured) bool {
+	if p.Options.Operation != Delete || len(made) == 0 || binding == nil || !wiring.Is(manifest.IDOf(binding), kinds.ClusterRoleBinding) {
 		return false
 	}
 	objects := append([]*unstructured.Unstructured{binding}, p.World.OfKind(kinds.ClusterRole)...)

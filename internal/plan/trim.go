@@ -54,7 +54,7 @@ func (p *Plan) wanted(step *Step) bool {
 // backendExempt spares the user from exempting a webhook as well as the pods behind it.
 func (p *Plan) backendExempt(item *Item) bool {
 	for _, e := range wiring.Endpoints(item.Content()) {
-		if slices.ContainsFunc(p.World.Backends(e), func(w *wiring.Workload) bool { return p.Exempt(p.byID[w.ID]) }) {
+		if slices.ContainsFunc(p.World.Backends(e), func(w *wiring.Workload) bool { return p.byID[w.ID] != nil && p.Exempt(p.byID[w.ID]) }) {
 			return true
 		}
 	}

@@ -106,3 +106,8 @@ func keysOf(a, b map[string]any) []string {
 	slices.Sort(keys)
 	return slices.Compact(keys)
 }
+
+func nameOfItem(item any) string {
+	fields, _ := item.(map[string]any)
+	return text(fields, "name")
+}

@@ -45,7 +45,7 @@ func twins(plan *event.Plan) []*group {
 		}
 		g := &group{number: len(groups) + 1, steps: []*event.Step{step}, awaited: awaited[step.ID], needs: resolve(step, groupOf, passedOn)}
 		if idle(step) {
-			passedOn[step.ID] = g.needs
+			passedOn[step.ID] = g.needs.latest()
 			continue
 		}
 		key := g.part(byKind, g.needs.groups())
@@ -98,4 +98,16 @@ func resolve(step *event.Step, groupOf map[int]*group, passedOn map[int]reasons)
 		}
 	}
 	return needs
+}
+
+// latest drops the groups that another directly needs, or a chain of gates would pass on ever more.
+func (r reasons) latest() reasons {
+	for _, later := range r.groups() {
+		for earlier := range later.needs {
+			if earlier != nil {
+				delete(r, earlier)
+			}
+		}
+	}
+	return r
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"maps"
+	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -190,7 +191,9 @@ func address(object *unstructured.Unstructured, role Role, config map[string]any
 // injection reads the annotations by which a registration asks for its CA. The
 // prefix of the key is the API group of whoever issues it.
 func injection(annotations map[string]string) (injected bool, source manifest.ID) {
-	for key, value := range annotations {
+	// Charts name an issuer's former group beside its present one. The first key in order wins.
+	for _, key := range slices.Backward(slices.Sorted(maps.Keys(annotations))) {
+		value := annotations[key]
 		group, request, _ := strings.Cut(key, "/")
 		namespace, name, _ := strings.Cut(value, "/")
 		switch request {

@@ -177,3 +177,12 @@ func TestAReferenceLeadsToTheNamespaceThatItNames(t *testing.T) {
 		}
 	}
 }
+
+func TestOfTwoRequestsForACATheSameOneAlwaysWins(t *testing.T) {
+	for range 20 {
+		_, source := injection(map[string]string{"cert-manager.io/inject-ca-from": "ns/ca", "certmanager.k8s.io/inject-ca-from": "ns/ca"})
+		if source.Group != "cert-manager.io" {
+			t.Fatalf("the CA comes from %+v", source)
+		}
+	}
+}

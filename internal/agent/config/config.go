@@ -44,7 +44,7 @@ type Bundle struct {
 	Variables      map[string]Variable `key:"variables" doc:"Variables that lie over those of the file."`
 	Suspend        bool                `key:"suspend" doc:"Stop applying, pruning and correcting."`
 	ServiceAccount string              `key:"serviceAccount" pattern:"account" doc:"NAMESPACE/NAME, or a name in the bundle's namespace, to act as."`
-	AllowShrink    bool                `key:"allowShrink" doc:"Prune even when half of the bundle or more would go."`
+	AllowShrink    bool                `key:"allowShrink" doc:"Prune even when the bundle shrinks to half its size or less."`
 	TakeOwnership  bool                `key:"takeOwnership" doc:"Adopt objects that another tool or bundle claims."`
 	AcceptDataLoss bool                `key:"acceptDataLoss" doc:"Change a CRD even if that invalidates or prunes stored objects."`
 

@@ -18,7 +18,7 @@ var commonFields = []field{
 	{"noWaitFor", texts, "Objects whose readiness is not waited for, as `KIND`, `KIND/NAME` or `KIND/NAMESPACE/NAME`."},
 	{"noHooks", boolean, "Run none of a chart's Helm hooks."},
 	{"noPrune", boolean, "Leave the objects that are no longer declared."},
-	{"allowShrink", boolean, "Prune even when half of the bundle or more would go."},
+	{"allowShrink", boolean, "Prune even when the bundle shrinks to half its size or less."},
 	{"acceptDataLoss", boolean, "Change a CRD even if that invalidates or prunes stored objects."},
 	{"deleteData", boolean, "When the resource is deleted, also delete the CRDs, namespaces, volumes and Secrets that hold other people's data, after a backup. An update never does. It takes effect after an `up` has recorded it."},
 	{"deleteTlsSecrets", boolean, "When the resource is deleted, also delete the TLS Secrets of the deleted Certificates, after a backup."},
