@@ -42,6 +42,12 @@ func (e evidence) left(m mark, managers ...string) (string, bool) {
 }
 
 func (e evidence) wrote(m mark, managers ...string) bool {
+	named := func(entry map[string]any) bool {
+		return slices.ContainsFunc(managers, func(name string) bool { return entry["manager"] == name })
+	}
+	if !slices.ContainsFunc(manifest.ManagedFields(e.live), named) {
+		return false // without the cost of converting the entries
+	}
 	for _, entry := range e.live.GetManagedFields() {
 		if slices.Contains(managers, entry.Manager) && fieldsOf(entry).Has(m.path()) {
 			return true

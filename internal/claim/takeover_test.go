@@ -120,3 +120,12 @@ func TestKappsLabelsAreCarriedOnlyIntoAnUnchangedSelector(t *testing.T) {
 		t.Error("something was carried without need")
 	}
 }
+
+func TestAnotherToolsMarkStaysWhereTheManifestItselfHasIt(t *testing.T) {
+	live := managed(t, "slipway", `{apiVersion: v1, kind: ConfigMap, metadata: {labels: {argocd.argoproj.io/instance: app}}}`)
+	entries := live.GetManagedFields()
+	entries[0].Operation = metav1.ManagedFieldsOperationApply
+	if live.SetManagedFields(entries); TakeOver(live) || argoInstance.value(live) != "app" {
+		t.Errorf("the labels are now %v", live.GetLabels())
+	}
+}

@@ -25,7 +25,8 @@ func (r *run) records() recordSet {
 }
 
 func (r *run) saveRecords(ctx context.Context, records recordSet) error {
-	r.inventory.Records = slices.SortedFunc(maps.Values(records), func(a, b inventory.Record) int { return a.ID.Compare(b.ID) })
+	r.inventory.Records = slices.AppendSeq(make([]inventory.Record, 0, len(records)), maps.Values(records))
+	slices.SortFunc(r.inventory.Records, inventory.Record.Compare)
 	return r.store.Save(ctx, r.inventory)
 }
 
@@ -97,7 +98,7 @@ func (r *run) writeBack(ctx context.Context, result *event.Result) error {
 	if r.plan.Options.Operation == plan.Delete && result.Converged {
 		return r.store.Remove(ctx, r.inventory)
 	}
-	before, records := r.records(), r.records()
+	records := r.records()
 	for _, step := range r.plan.Steps {
 		switch done := r.scheduler.succeeded(step); {
 		case done && step.Action == event.ActionApply:
@@ -109,7 +110,7 @@ func (r *run) writeBack(ctx context.Context, result *event.Result) error {
 	if result.Converged {
 		maps.DeleteFunc(records, func(id manifest.ID, record inventory.Record) bool { return record.Orphan && r.plan.Record(id) == nil })
 	}
-	changed := !maps.EqualFunc(before, records, sameRecord)
+	changed := !records.sameAs(plan.Normalize(r.inventory.Records, r.catalog))
 	if latest := r.inventory.Latest(); latest != nil && r.plan.Options.Operation != plan.Delete {
 		result.Revision = latest.Number
 		if result.Converged && !latest.Converged {
@@ -138,10 +139,13 @@ func (r *run) recordApplied(records recordSet, step *plan.Step) {
 	records[record.ID] = record
 }
 
-// sameRecord leaves out what only speeds the next run up, which is not worth a write.
-func sameRecord(a, b inventory.Record) bool {
-	a.ResourceVersion, a.Seen, a.Origin = b.ResourceVersion, b.Seen, b.Origin
-	return a == b
+// sameAs leaves out what only speeds the next run up, which is not worth a write.
+func (records recordSet) sameAs(before []inventory.Record) bool {
+	return len(records) == len(before) && !slices.ContainsFunc(before, func(was inventory.Record) bool {
+		is := records[was.ID]
+		was.ResourceVersion, was.Seen, was.Origin = is.ResourceVersion, is.Seen, is.Origin
+		return was != is
+	})
 }
 
 // lockLeft finds the Lease of a run that was killed before it wrote the inventory, or after it removed it.

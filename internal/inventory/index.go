@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -34,8 +33,10 @@ type indexRevision struct {
 
 // encodeIndex gives the same bytes for the same records in any order.
 func encodeIndex(inv *Inventory) ([]byte, error) {
-	x := index{Bundle: inv.Bundle, Namespace: inv.Namespace, Records: slices.Clone(inv.Records)}
-	slices.SortFunc(x.Records, func(a, b Record) int { return cmp.Or(a.ID.Compare(b.ID), cmp.Compare(a.UID, b.UID)) })
+	x := index{Bundle: inv.Bundle, Namespace: inv.Namespace, Records: inv.Records}
+	if !slices.IsSortedFunc(x.Records, Record.Compare) {
+		x.Records = slices.SortedFunc(slices.Values(x.Records), Record.Compare)
+	}
 	for _, r := range inv.Revisions {
 		x.Revisions = append(x.Revisions, indexRevision{
 			Number: r.Number, Time: r.Time, Objects: r.Objects, Sources: r.Sources,

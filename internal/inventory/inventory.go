@@ -5,6 +5,7 @@
 package inventory
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -57,6 +58,11 @@ type Record struct {
 	Orphan bool            `json:"orphan,omitempty"`
 	Hook   bool            `json:"hook,omitempty"`
 	Origin manifest.Origin `json:"origin,omitzero"`
+}
+
+// Compare orders records as they are stored.
+func (r Record) Compare(other Record) int {
+	return cmp.Or(r.ID.Compare(other.ID), cmp.Compare(r.UID, other.UID))
 }
 
 // A Revision is one version of a bundle's manifests.

@@ -7,6 +7,7 @@ package manifest
 import (
 	"cmp"
 	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -61,8 +62,8 @@ func (id ID) String() string {
 // Compare orders identities by kind, group, namespace and name.
 func (id ID) Compare(other ID) int {
 	return cmp.Or(
-		cmp.Compare(id.Kind, other.Kind), cmp.Compare(id.Group, other.Group),
-		cmp.Compare(id.Namespace, other.Namespace), cmp.Compare(id.Name, other.Name))
+		strings.Compare(id.Kind, other.Kind), strings.Compare(id.Group, other.Group),
+		strings.Compare(id.Namespace, other.Namespace), strings.Compare(id.Name, other.Name))
 }
 
 // An Origin is a place in the user's input. Line counts from 1, and is 0 when unknown.

@@ -31,8 +31,10 @@ func equal(value, model any) bool {
 
 func shareFields(fields, model map[string]any) (all bool) {
 	all = len(fields) == len(model)
-	for key, value := range fields {
-		if other, present := model[key]; present && equal(value, other) {
+	for key, other := range model {
+		if value, present := fields[key]; present && equal(value, other) {
+			// To overwrite a key of a map that is full makes it grow.
+			delete(fields, key)
 			fields[key] = other
 		} else {
 			all = false

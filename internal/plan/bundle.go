@@ -12,6 +12,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -38,6 +39,9 @@ type Bundle struct {
 	Items []*Item
 	// Digest changes when any declared value does.
 	Digest string
+
+	// marks holds the bundle's label and its annotation. Objects that have no others share these maps.
+	marks map[string]map[string]any
 }
 
 // An Item is one declared object.
@@ -66,7 +70,9 @@ func (it *Item) Defaulted() bool { return it.defaulted }
 // cluster that serves Kubernetes' own groups and nothing else. The error is of
 // type manifest.Problems.
 func NewBundle(target Target, objects []*manifest.Object, catalog *kinds.Catalog) (*Bundle, error) {
-	b := &Bundle{Target: target}
+	b := &Bundle{Target: target, marks: map[string]map[string]any{
+		"labels": {manifest.BundleLabel: target.Name}, "annotations": {manifest.StateAnnotation: target.StateNamespace},
+	}}
 	definitions := definitionsIn(objects)
 	items := make(map[*manifest.Object]*Item, len(objects))
 	var problems manifest.Problems
@@ -116,8 +122,14 @@ func (b *Bundle) mark(item *Item) {
 		unstructured.RemoveNestedField(content, "metadata", "annotations", manifest.StateAnnotation)
 		return
 	}
-	set(content, b.Name, "metadata", "labels", manifest.BundleLabel)
-	set(content, b.StateNamespace, "metadata", "annotations", manifest.StateAnnotation)
+	metadata := child(content, "metadata")
+	for field, marks := range b.marks {
+		if own := child(metadata, field); own != nil {
+			maps.Copy(own, marks)
+		} else if metadata != nil {
+			metadata[field] = marks
+		}
+	}
 }
 
 func definitionsIn(objects []*manifest.Object) map[schema.GroupKind]*crd.Definition {

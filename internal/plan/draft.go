@@ -40,8 +40,15 @@ type Draft struct {
 }
 
 // Normalize returns records whose namespaces fit their kinds' scopes. A record
-// that was written ahead of its kind holds a guess.
+// that was written ahead of its kind holds a guess. The result may be the argument itself.
 func Normalize(records []inventory.Record, catalog *kinds.Catalog) []inventory.Record {
+	normal := true
+	for i, record := range records {
+		normal = normal && Scoped(record.ID, catalog) == record.ID && (i == 0 || records[i-1].ID.Compare(record.ID) < 0)
+	}
+	if normal {
+		return records
+	}
 	records = slices.Clone(records)
 	for i := range records {
 		records[i].ID = Scoped(records[i].ID, catalog)

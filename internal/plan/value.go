@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 )
 
 func at(object map[string]any, path ...string) any {
@@ -35,10 +34,17 @@ func set(object map[string]any, value any, path ...string) {
 	_ = unstructured.SetNestedField(object, value, path...)
 }
 
-// withOwnMetadata returns a copy whose metadata can be changed, and that shares the rest.
+// withOwnMetadata returns a copy whose metadata, labels and annotations can be changed, and that shares the rest.
 func withOwnMetadata(object *unstructured.Unstructured) *unstructured.Unstructured {
 	content := maps.Clone(object.Object)
-	content["metadata"] = runtime.DeepCopyJSONValue(content["metadata"])
+	if metadata := maps.Clone(child(content, "metadata")); metadata != nil {
+		for _, field := range []string{"labels", "annotations"} {
+			if marks := child(metadata, field); marks != nil {
+				metadata[field] = maps.Clone(marks)
+			}
+		}
+		content["metadata"] = metadata
+	}
 	return &unstructured.Unstructured{Object: content}
 }
 
