@@ -92,7 +92,7 @@ func (b backoff) retry(ctx context.Context, try func() error) error {
 		}
 		resume := func() {}
 		if Classify(err).Class == Throttled {
-			resume = stopClocks(ctx)
+			resume = StopClocks(ctx)
 		}
 		ended := Pause(ctx, wait)
 		if resume(); ended != nil {

@@ -24,7 +24,7 @@ func newWindow() *window { return &window{slots: make(chan struct{}, InFlight)} 
 
 func (w *window) enter(ctx context.Context) error {
 	if w.withheld.Load() > 0 {
-		defer stopClocks(ctx)()
+		defer StopClocks(ctx)()
 	}
 	select {
 	case w.slots <- struct{}{}:

@@ -73,14 +73,14 @@ func (c *clock) stop(by int) {
 	}
 }
 
-// stopClocks stops every limit that Within has put on ctx, until resume is called.
-func stopClocks(ctx context.Context) (resume func()) {
+// StopClocks stops every limit that Within has put on ctx, until resume is called.
+func StopClocks(ctx context.Context) (resume func()) {
 	c, ok := ctx.Value(clockKey{}).(*clock)
 	if !ok {
 		return func() {}
 	}
 	c.stop(1)
-	outer := stopClocks(c.Context)
+	outer := StopClocks(c.Context)
 	return func() {
 		c.stop(-1)
 		outer()

@@ -20,6 +20,9 @@ import (
 type estate struct {
 	// saving keeps two steps from saving the inventory at once.
 	saving sync.Mutex
+	// unsaved holds the orphans that the next save takes along.
+	unsaved  []kin
+	queueing sync.Mutex
 
 	backingUp sync.Mutex
 	backedUp  bool
@@ -63,6 +66,16 @@ func (t *task) backUpFirst(ctx context.Context) *obstacle {
 	}
 	e.backedUp = true
 	return nil
+}
+
+// queue adds orphans to those that wait for a save, and returns all of them if asked to take them.
+func (e *estate) queue(orphans []kin, take bool) (taken []kin) {
+	e.queueing.Lock()
+	defer e.queueing.Unlock()
+	if e.unsaved = append(e.unsaved, orphans...); take {
+		taken, e.unsaved = e.unsaved, nil
+	}
+	return taken
 }
 
 func (e *estate) spare(id manifest.ID) {

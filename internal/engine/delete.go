@@ -116,12 +116,17 @@ func (d *removal) attempt(ctx context.Context) *obstacle {
 	case d.deleted != nil:
 		return cmp.Or(d.lineage.finish(ctx), d.lingering(d.ref))
 	}
+	d.change, d.kept = event.Delete, nil
 	fate, cause, holding := d.fate(ctx, live)
+	if holding.Passing && d.step.Change != event.Keep {
+		return d.unlisted(holding) // to keep it would give it up for good
+	}
 	switch fate {
 	case plan.Gone:
-		if live != nil {
-			d.keep(d.because("adopted", d.step.ID.String()+" has a controller again", ""))
+		if live == nil {
+			return d.lineage.finish(ctx) // the reply to an earlier attempt may have been lost
 		}
+		d.keep(d.because("adopted", d.step.ID.String()+" has a controller again", ""))
 		return nil
 	case plan.Disowned:
 		d.keep(cause)
@@ -141,6 +146,15 @@ func (d *removal) attempt(ctx context.Context) *obstacle {
 		}
 	}
 	return d.destroy(ctx, live, fate)
+}
+
+// unlisted is the obstacle of a container whose contents are not known.
+func (t *task) unlisted(holding plan.Holding) *obstacle {
+	p := prognosisOf(cluster.Other)
+	if holding.Passing {
+		p = prognosisOf(cluster.Transient)
+	}
+	return &obstacle{patience: p.patience, cause: t.because(p.id, "cannot list what "+t.step.ID.String()+" holds: "+holding.Failure, p.fix)}
 }
 
 // unwireLate serves a CRD that was empty when the plan was made, and is not now.

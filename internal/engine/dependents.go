@@ -18,7 +18,8 @@ import (
 type dependents map[types.UID][]cluster.Ref
 
 // valuablesOf returns the descendants of an object that may be data, or are the
-// bundle's. They are not complete if the caller may not list some kind.
+// bundle's. They are not complete if the caller may not list some kind, or an
+// owner in between cannot be read.
 func (t *task) valuablesOf(ctx context.Context, live *unstructured.Unstructured) (refs []cluster.Ref, complete bool, _ error) {
 	complete = true
 	for _, resource := range plan.Valuables(manifest.IDOf(live)) {
@@ -35,6 +36,7 @@ func (t *task) valuablesOf(ctx context.Context, live *unstructured.Unstructured)
 			return nil, false, index.err
 		}
 		refs = append(refs, index.value[live.GetUID()]...)
+		complete = complete && len(index.value[unreadAncestor]) == 0
 	}
 	own := t.valuables.get("", forever, func() reply[dependents] {
 		return replyOf(t.byAncestor(ctx, t.plan.Dependents(), func(object *unstructured.Unstructured) cluster.Ref {

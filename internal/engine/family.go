@@ -38,6 +38,8 @@ type family struct {
 type owner struct {
 	// gone is true only if it is known not to exist.
 	gone bool
+	// unread is true if the request for it failed.
+	unread bool
 	// stays is true if it is saved from the garbage collector, and with it what it owns.
 	stays  bool
 	owners []metav1.OwnerReference
@@ -52,10 +54,10 @@ func (f *family) owner(ctx context.Context, namespace string, ref metav1.OwnerRe
 		gvk := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
 		r, known := served(f.draft.Snapshot.Catalog, manifest.ID{Group: gvk.Group, Kind: gvk.Kind}, gvk.Version)
 		if !known {
-			r, known, _ = f.client.Lookup(ctx, gvk)
-		}
-		if !known {
-			return owner{}
+			var err error
+			if r, known, err = f.client.Lookup(ctx, gvk); !known {
+				return owner{unread: err != nil}
+			}
 		}
 		object, err := f.client.Get(ctx, cluster.At(r, namespace, ref.Name))
 		if object != nil && object.GetUID() == ref.UID {
@@ -63,7 +65,7 @@ func (f *family) owner(ctx context.Context, namespace string, ref metav1.OwnerRe
 		}
 		// The version may have been migrated away, which also reads as absent.
 		_, stillServed, _ := f.client.Lookup(ctx, r.GroupVersion().WithKind(r.Kind))
-		return owner{gone: err == nil && stillServed}
+		return owner{gone: err == nil && stillServed, unread: err != nil}
 	})
 }
 
@@ -80,12 +82,18 @@ func (f *family) descends(ctx context.Context, namespace string, refs []metav1.O
 	return len(refs) > 0
 }
 
+// unreadAncestor stands for the owners of an owner that could not be read, which may be anything.
+const unreadAncestor types.UID = "?"
+
 // ancestors returns the UIDs of an object's owners, and of theirs.
 func (f *family) ancestors(ctx context.Context, namespace string, refs []metav1.OwnerReference, depth int) []types.UID {
 	var uids []types.UID
 	for _, ref := range refs {
 		if uids = append(uids, ref.UID); depth < generations {
-			uids = append(uids, f.ancestors(ctx, namespace, f.owner(ctx, namespace, ref).owners, depth+1)...)
+			o := f.owner(ctx, namespace, ref)
+			if uids = append(uids, f.ancestors(ctx, namespace, o.owners, depth+1)...); o.unread {
+				uids = append(uids, unreadAncestor)
+			}
 		}
 	}
 	return uids
@@ -103,7 +111,8 @@ func (f *family) holding(ctx context.Context, container *unstructured.Unstructur
 			continue
 		}
 		if err != nil {
-			holding.Failure = err.Error()
+			class := cluster.Classify(err).Class
+			holding.Failure, holding.Passing = err.Error(), class == cluster.Transient || class == cluster.Throttled
 		}
 		return holding
 	}

@@ -51,13 +51,11 @@ func (l *lineage) remove(ctx context.Context, ref cluster.Ref, live *unstructure
 	if err != nil {
 		return err
 	}
-	if err := l.client.Delete(ctx, ref, live.GetUID(), policy); err != nil {
-		return err
-	}
+	// They are noted first, since a delete that fails may have landed.
 	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.left = slices.Concat(l.left, children, issued)
-	return nil
+	l.left = append(append(l.left, children...), issued...)
+	l.mu.Unlock()
+	return l.client.Delete(ctx, ref, live.GetUID(), policy)
 }
 
 // finish deletes the children, and returns an obstacle until the custom resources among them are gone.
@@ -101,7 +99,7 @@ func (l *lineage) protect(ctx context.Context, live *unstructured.Unstructured) 
 		}
 		spares = spares || fate == plan.Kept
 	}
-	return spares || !complete && !kinds.Builtin(live.GroupVersionKind().Group), nil
+	return spares || !complete && plan.ActedOn(manifest.IDOf(live)), nil
 }
 
 // propagation returns the policy with which to delete an object that is recreated, so that no data goes with it.

@@ -12,6 +12,7 @@ import (
 func (r *run) locked(ctx context.Context, work func(context.Context) error) (err error) {
 	defer func() { err = errors.Join(err, lastly(ctx, r.liftExemptions)) }()
 	lock, err := r.store.Lock(ctx, r.Name, func(holder string) {
+		r.queued = true
 		r.emit(event.Event{Type: event.Waiting, Message: "waiting for the bundle's lock, which " + holder + " holds"})
 	})
 	if err != nil {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -53,18 +54,14 @@ func listKinds(ctx context.Context, c *cluster.Client, resources ...kinds.Resour
 
 // pagesOrSilence gives up on a list whose next page does not come, as behind a hanging webhook.
 func pagesOrSilence(ctx context.Context, client *cluster.Client, ref cluster.Ref, visit func([]*unstructured.Unstructured) error) error {
-	const silence = 3 * customReadTimeout
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	timer := time.AfterFunc(silence, func() { cancel(fmt.Errorf("the API server did not list %s in time", ref.Resource)) })
-	defer timer.Stop()
-	err := client.Pages(ctx, ref, cluster.Filter{}, func(page []*unstructured.Unstructured) error {
-		timer.Stop()
-		defer timer.Reset(silence)
+	limited, cancel := cluster.Within(ctx, 3*customReadTimeout)
+	defer cancel()
+	err := client.Pages(limited, ref, cluster.Filter{}, func(page []*unstructured.Unstructured) error {
+		defer cluster.StopClocks(limited)()
 		return visit(page)
 	})
-	if err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
+	if err != nil && limited.Err() != nil {
+		return cmp.Or(context.Cause(ctx), fmt.Errorf("the API server did not list %s in time", ref.Resource))
 	}
 	return err
 }

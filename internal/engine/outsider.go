@@ -34,10 +34,11 @@ func (t *task) waitForOutsider(ctx context.Context) *event.Cause {
 			return &obstacle{patience: t.outsiderPatience(), cause: t.because("dependency-missing",
 				id.String()+", which a depends-on annotation names, is in neither the bundle nor the cluster", "add it to the bundle, or correct the annotation")}
 		}
-		if verdict := ready.Judge(live, t.prober.Conditions(ctx, r)); verdict.Phase != ready.Ready {
+		conditions, err := t.prober.Conditions(ctx, r)
+		if verdict := ready.Judge(live, conditions); err == nil && verdict.Phase != ready.Ready {
 			return t.awaiting(verdict.Message)
 		}
-		return nil
+		return t.hindrance(err)
 	})
 }
 

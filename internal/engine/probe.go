@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/examine"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/ready"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -60,8 +61,11 @@ func (t *task) probe(ctx context.Context) *event.Cause {
 				if masked.IsZero() {
 					masked = time.Now()
 				} else if time.Since(masked) > 3*time.Second {
-					continue
+					answer.Proof = ready.Unproven
 				}
+			}
+			if answer.Proof == ready.Unproven && t.step.Instruments && plan.ConvertsOnRead(live) {
+				t.warn(*t.because("unproven", e.String()+" was not seen to answer: "+answer.Failure, ""))
 			}
 			if answer.Proof == ready.Down || answer.Proof == ready.Again {
 				return t.silent(e, answer.Failure)

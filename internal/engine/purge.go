@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 
@@ -66,7 +65,7 @@ func (p *purge) attempt(ctx context.Context) *obstacle {
 	case failure != nil:
 		return failure
 	case holding.Failure != "":
-		return p.task.hindrance(errors.New(holding.Failure))
+		return p.unlisted(holding)
 	}
 	p.found = true
 	if o := p.lineage.finish(ctx); o != nil || len(left) == 0 {

@@ -69,10 +69,18 @@ func (records recordSet) ahead(step *plan.Step) bool {
 }
 
 // recordOrphans lets the next run delete the descendants that this one is about to cut loose.
+// The steps that come while one saves share the next save.
 func (r *run) recordOrphans(ctx context.Context, orphans []kin) error {
-	saving := &r.family().saving
-	saving.Lock()
-	defer saving.Unlock()
+	if len(orphans) == 0 {
+		return nil
+	}
+	e := &r.family().estate
+	e.queue(orphans, false)
+	e.saving.Lock()
+	defer e.saving.Unlock()
+	if orphans = e.queue(nil, true); len(orphans) == 0 {
+		return nil
+	}
 	records, changed := r.records(), false
 	for _, orphan := range orphans {
 		if _, known := records[orphan.ref.ID()]; !known {
@@ -86,6 +94,7 @@ func (r *run) recordOrphans(ctx context.Context, orphans []kin) error {
 	err := r.saveRecords(ctx, records)
 	if err != nil {
 		r.inventory.Records = before
+		e.queue(orphans, false)
 	}
 	return err
 }

@@ -36,7 +36,9 @@ type run struct {
 	store  *inventory.Store
 	exemptions
 
-	plan *plan.Plan
+	// queued is true if another run held the lock at first.
+	queued bool
+	plan   *plan.Plan
 	// refused holds the objects that a resident's run must not write.
 	refused map[manifest.ID]*event.Cause
 	prober  *ready.Prober
@@ -148,7 +150,7 @@ func (r *run) replan(ctx context.Context) (err error) {
 	if err := r.engine.load(ctx, r.groundwork); err != nil {
 		return err
 	}
-	if after := r.inventory.Summary(); after.Latest.Number != before.Latest.Number || after.Latest.Converged != before.Latest.Converged {
+	if after := r.inventory.Summary(); r.queued || after.Latest.Number != before.Latest.Number || after.Latest.Converged != before.Latest.Converged {
 		if r.catalog, err = r.client.Discover(ctx); err != nil {
 			return err
 		}

@@ -115,14 +115,18 @@ func (s *survey) one(ctx context.Context, item *plan.Item) event.Outcome {
 
 // trouble says why an object is not ready or does not answer, or returns "".
 func (s *survey) trouble(ctx context.Context, item *plan.Item, live *unstructured.Unstructured) (string, *event.Cause) {
-	if verdict := ready.Judge(live, s.prober.Conditions(ctx, item.Resource)); verdict.Phase != ready.Ready {
+	conditions, err := s.prober.Conditions(ctx, item.Resource)
+	if err != nil {
+		return "its CRD cannot be read: " + err.Error(), nil
+	}
+	if verdict := ready.Judge(live, conditions); verdict.Phase != ready.Ready {
 		if !kinds.Builtin(item.ID.Group) {
 			return verdict.Message, nil
 		}
 		return verdict.Message, s.cause(examine.Object(ctx, s.client, live))
 	}
 	for _, e := range webhook.Endpoints(live) {
-		if answer := askOnce(ctx, s.prober, e, live); answer.Proof == ready.Down {
+		if answer := askOnce(ctx, s.prober, e, live); answer.Proof == ready.Down || answer.Proof == ready.Again && ctx.Err() != nil {
 			return e.String() + " does not answer: " + answer.Failure, s.cause(examine.Endpoint(ctx, s.client, e, answer.Failure))
 		}
 	}

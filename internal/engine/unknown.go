@@ -49,7 +49,7 @@ func (w *write) unserved(ctx context.Context) *obstacle {
 	}
 	var definition *crd.Definition
 	if nearest, found := plan.Nearest(w.item, catalog); found {
-		definition = w.prober.Definition(ctx, nearest)
+		definition, _ = w.prober.Definition(ctx, nearest) // it only adds to the fix
 	}
 	return &obstacle{
 		waiting: "nothing serves " + w.item.ID.Kind + " in " + w.item.GetAPIVersion() + " yet", poll: 250 * time.Millisecond,

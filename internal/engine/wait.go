@@ -53,9 +53,12 @@ func (t *task) wait(ctx context.Context) *event.Cause {
 		return nil // a Job that finished in an earlier run
 	}
 	w := &watcher{task: t, ref: written.ref, live: written.object, owned: written.owned, began: time.Now(), read: time.Now(), epoch: 1}
-	w.conditions = t.prober.Conditions(ctx, w.ref.Resource)
-	var cause *event.Cause
-	if w.judge().Phase != ready.Ready {
+	cause := t.until(ctx, func() *obstacle {
+		var err error
+		w.conditions, err = t.prober.Conditions(ctx, w.ref.Resource)
+		return t.hindrance(err)
+	})
+	if cause == nil && w.judge().Phase != ready.Ready {
 		cause = t.until(ctx, func() *obstacle { return w.attempt(ctx) })
 	}
 	if cause == nil && ready.Nodeless(w.live) {

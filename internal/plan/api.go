@@ -146,7 +146,7 @@ func (a *API) Admitted() bool { return slices.ContainsFunc(a.Endpoints(), a.own)
 func (a *API) Endpoints() []wiring.Endpoint {
 	var endpoints []wiring.Endpoint
 	for _, part := range a.Parts {
-		if d := readCRD(part); !wiring.Is(manifest.IDOf(part), kinds.CRD) || d != nil && slices.ContainsFunc(d.Served(), func(v string) bool { return v != d.Storage() }) {
+		if !wiring.Is(manifest.IDOf(part), kinds.CRD) || ConvertsOnRead(part) {
 			endpoints = append(endpoints, wiring.Endpoints(part)...)
 		}
 	}

@@ -41,12 +41,12 @@ func (d *Draft) servingKey(secret *unstructured.Unstructured) bool {
 	return d.Options.Operation == Delete && d.ownKey(manifest.IDOf(secret)) &&
 		!slices.ContainsFunc(secret.GetOwnerReferences(), func(ref metav1.OwnerReference) bool {
 			owner := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
-			return actedOn(manifest.ID{Group: owner.Group, Kind: owner.Kind})
+			return ActedOn(manifest.ID{Group: owner.Group, Kind: owner.Kind})
 		})
 }
 
-// actedOn reports whether an add-on's controller may make things for objects of a kind.
-func actedOn(id manifest.ID) bool { return !kinds.Builtin(id.Group) || id.Kind == "Ingress" }
+// ActedOn reports whether an add-on's controller may make things for objects of a kind.
+func ActedOn(id manifest.ID) bool { return !kinds.Builtin(id.Group) || id.Kind == "Ingress" }
 
 // FateOfDescendant says what becomes of an object whose owner is deleted. It is
 // Kept if it has to be saved from the garbage collector.

@@ -23,6 +23,8 @@ type Holding struct {
 	Descendants int
 	// Failure says why the contents are not known.
 	Failure string
+	// Passing is true where that is a fault of the network or the server, which may clear.
+	Passing bool
 }
 
 // Container reports whether deleting an object deletes others inside it.
@@ -139,6 +141,12 @@ func Standalone(live *unstructured.Unstructured) *unstructured.Unstructured {
 	}
 	unstructured.RemoveNestedField(alone.Object, "spec", "conversion")
 	return alone
+}
+
+// ConvertsOnRead reports whether an object is a CRD that serves a version other than the stored one.
+func ConvertsOnRead(object *unstructured.Unstructured) bool {
+	d := readCRD(object)
+	return d != nil && slices.ContainsFunc(d.Served(), func(version string) bool { return version != d.Storage() })
 }
 
 // Readable returns a served resource of a CRD, and if possible the one that needs no conversion.

@@ -58,7 +58,7 @@ func (p *Plan) stageOf(id manifest.ID, made []*unstructured.Unstructured) stage 
 		return registrations
 	case wiring.RunsPods(id):
 		return workloads
-	case actedOn(id), live != nil && slices.ContainsFunc(live.GetFinalizers(), addOnFinalizer):
+	case ActedOn(id), live != nil && slices.ContainsFunc(live.GetFinalizers(), addOnFinalizer):
 		return customObjects
 	}
 	return remainder

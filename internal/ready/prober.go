@@ -25,14 +25,14 @@ type Prober struct {
 
 	mu          sync.Mutex
 	namespaces  map[string]labels.Set
-	definitions map[string]func() *crd.Definition
+	definitions map[string]func() (*crd.Definition, error)
 }
 
 // NewProber returns a prober that takes example objects, CRDs and its catalog
 // from a world. Probes that can be in any namespace are in home. The labels of
 // namespaces that are known to exist spare requests, and may be nil.
 func NewProber(client *cluster.Client, world *wiring.World, home string, namespaces map[string]map[string]string) *Prober {
-	p := &Prober{client: client, world: world, home: home, namespaces: map[string]labels.Set{}, definitions: map[string]func() *crd.Definition{}}
+	p := &Prober{client: client, world: world, home: home, namespaces: map[string]labels.Set{}, definitions: map[string]func() (*crd.Definition, error){}}
 	for name := range namespaces {
 		p.namespaces[name] = world.NamespaceLabels(name)
 	}
@@ -41,34 +41,42 @@ func NewProber(client *cluster.Client, world *wiring.World, home string, namespa
 
 // Definition returns the CRD of a resource, from the world or else the
 // cluster. It is nil if there is none, or the caller may not read it.
-func (p *Prober) Definition(ctx context.Context, r kinds.Resource) *crd.Definition {
+func (p *Prober) Definition(ctx context.Context, r kinds.Resource) (*crd.Definition, error) {
 	if definition := p.world.Definition(r.GroupKind()); definition != nil || kinds.Builtin(r.Group) {
-		return definition
+		return definition, nil
 	}
 	p.mu.Lock()
 	if p.definitions[r.String()] == nil {
-		p.definitions[r.String()] = sync.OnceValue(func() *crd.Definition { return p.fetchDefinition(context.WithoutCancel(ctx), r) })
+		p.definitions[r.String()] = sync.OnceValues(func() (*crd.Definition, error) { return p.fetchDefinition(context.WithoutCancel(ctx), r) })
 	}
 	fetch := p.definitions[r.String()]
 	p.mu.Unlock()
 	return fetch()
 }
 
-func (p *Prober) fetchDefinition(ctx context.Context, r kinds.Resource) *crd.Definition {
-	object, _ := p.client.Get(ctx, cluster.At(kinds.CRD, "", r.String()))
-	if object == nil {
-		return nil
+// fetchDefinition lets the next caller ask again after a failure.
+func (p *Prober) fetchDefinition(ctx context.Context, r kinds.Resource) (*crd.Definition, error) {
+	object, err := p.client.Get(ctx, cluster.At(kinds.CRD, "", r.String()))
+	if class := cluster.Classify(err).Class; err != nil && class != cluster.Forbidden && class != cluster.Denied {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.definitions, r.String())
+		return nil, err
+	} else if object == nil {
+		return nil, nil
 	}
 	definition, _ := crd.Read(object)
-	return definition
+	return definition, nil
 }
 
 // Conditions returns the conditions that make an object of a resource ready.
-func (p *Prober) Conditions(ctx context.Context, r kinds.Resource) []string {
-	if definition := p.Definition(ctx, r); definition != nil {
-		return definition.ReadyConditions(r.Version)
+// After an error they are not known, and no verdict on such an object holds.
+func (p *Prober) Conditions(ctx context.Context, r kinds.Resource) ([]string, error) {
+	definition, err := p.Definition(ctx, r)
+	if definition == nil {
+		return nil, err
 	}
-	return nil
+	return definition.ReadyConditions(r.Version), nil
 }
 
 // namespaceLabels returns nil for a namespace in which nothing can be created.

@@ -87,7 +87,7 @@ func (p *Prober) example(r kinds.Resource) *unstructured.Unstructured {
 
 func (p *Prober) sample(ctx context.Context, r kinds.Resource) *unstructured.Unstructured {
 	content := builtinSample(r)
-	if definition := p.Definition(ctx, r); definition != nil {
+	if definition, _ := p.Definition(ctx, r); definition != nil {
 		content = definition.Sample(r.Version)
 	}
 	if content == nil {

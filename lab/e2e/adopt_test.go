@@ -94,7 +94,11 @@ func TestHelmUninstallsNothingThatWasAdopted(t *testing.T) {
 	labCheck(t, err)
 	s := removeSceneOn(t, fresh(t, lab.Options{}))
 	flags := []string{"--namespace=certs", "--set=crds.enabled=true,crds.keep=false,fullnameOverride=cm"}
-	for _, status := range []string{"deployed", "failed", "pending-install"} {
+	statuses := []string{"pending-install"}
+	if *sweep {
+		statuses = []string{"deployed", "failed", "pending-install"}
+	}
+	for _, status := range statuses {
 		args := append([]string{"install", "--generate-name", chart, "--create-namespace"}, flags...)
 		switch status {
 		case "failed":

@@ -161,6 +161,7 @@ func TestCertManagerEnsureLeavesHelmsInstallAloneEvenWhileItIsDown(t *testing.T)
 }
 
 func TestCertManagerEnsureAsksForTheReleaseThatFitsTheOldestKubernetes(t *testing.T) {
+	onlyInSweep(t)
 	t.Parallel()
 	options, manifest := oldest(t), corpus(t, "cert-manager/v1.11.1.yaml")
 	certmanagerEnsure(newOperator(t, fresh(t, options)), certmanager.Options{Source: func(version string) source.Source {
@@ -172,6 +173,7 @@ func TestCertManagerEnsureAsksForTheReleaseThatFitsTheOldestKubernetes(t *testin
 }
 
 func TestCertManagerAndClusterAPIGoInOneRun(t *testing.T) {
+	onlyInSweep(t)
 	t.Parallel()
 	manifest := certmanagerFile(t, "cert-manager.yaml", certmanagerManifest(t, certchart.Version))
 	releases := []string{corpus(t, "cluster-api/v1.11.0.yaml"), corpus(t, "cluster-api/v1.12.0.yaml")}

@@ -54,6 +54,9 @@ func TestChartOfCertManagerAndItsIssuersGoInOneRun(t *testing.T) {
 		"registry":   {strings.Replace(mirror, "http", "oci", 1) + "/charts/cert-manager", "--version", certchart.Version},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if name != "registry" {
+				onlyInSweep(t)
+			}
 			t.Parallel()
 			apply := slices.Concat([]string{"apply", "cert-manager", "-n", "certs", "--set", "crds.enabled=true", "-f", scenario(t, "issuers.yaml"), "--chart"}, chart)
 			c := fresh(t, lab.Options{})

@@ -110,9 +110,7 @@ func TestAnExportInstallsAnAddOnWithCycles(t *testing.T) {
 
 func TestTheCorpusInstallsThroughFlux(t *testing.T) {
 	t.Parallel()
-	if !*sweep {
-		t.Skip("needs -sweep")
-	}
+	onlyInSweep(t)
 	for _, row := range corpusClusters {
 		t.Run(row.installs[0].paths[0], func(t *testing.T) {
 			t.Parallel()

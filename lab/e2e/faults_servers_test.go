@@ -70,7 +70,7 @@ func TestWithTwoAPIServersNoBystanderNotices(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			if balance == lab.PerConnection {
-				upgradeOnlyInSweep(t)
+				onlyInSweep(t)
 			}
 			c := fresh(t, lab.Options{Balance: balance, Lag: serverLag})
 			unnoticedOn(t, c, func(*testing.T, lab.User) {}, func(requests []lab.Request) {
@@ -85,6 +85,7 @@ func TestWithTwoAPIServersNoBystanderNotices(t *testing.T) {
 }
 
 func TestAsAThrottledUserNoBystanderNotices(t *testing.T) {
+	onlyInSweep(t)
 	t.Parallel()
 	c := fresh(t, lab.Options{})
 	unnoticedOn(t, c, func(t *testing.T, user lab.User) { labCheck(t, c.Throttle(t.Context(), user)) }, func(requests []lab.Request) {

@@ -47,9 +47,7 @@ func TestTheGitOpsGuideFitsFluxsTypes(t *testing.T) {
 
 func TestTheGitOpsGuidesAgentRecipesRun(t *testing.T) {
 	t.Parallel()
-	if !*sweep {
-		t.Skip("needs -sweep")
-	}
+	onlyInSweep(t)
 	for bundle, recipe := range map[string]struct{ block, repository, folder string }{
 		"cert-manager": {"bundles:", "platform/cluster", "cert-manager"},
 		"team-config":  {"manifest_projects:", "team/config", "manifests"},

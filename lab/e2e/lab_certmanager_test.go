@@ -22,6 +22,7 @@ spec:
 `
 
 func TestLabRunsRealCertManager(t *testing.T) {
+	onlyInSweep(t)
 	t.Parallel()
 	manifest, err := certchart.Manifest(t.Context(), certchart.Version)
 	labCheck(t, err)
@@ -37,6 +38,7 @@ func TestLabRunsRealCertManager(t *testing.T) {
 }
 
 func TestLabPassesTheStartUpCheckOfARealHelmInstall(t *testing.T) {
+	onlyInSweep(t)
 	t.Parallel()
 	helm, home := helmBinary(t), t.TempDir()
 	chart, err := certchart.Dir(t.Context(), home, certchart.Version)
@@ -54,6 +56,7 @@ func TestLabPassesTheStartUpCheckOfARealHelmInstall(t *testing.T) {
 }
 
 func TestLabRunsOnTheOldestKubernetes(t *testing.T) {
+	onlyInSweep(t)
 	t.Parallel()
 	options, manifest := oldest(t), labRead(t, corpus(t, "cert-manager/v0.15.1.yaml"))
 	c := fresh(t, options)

@@ -79,6 +79,7 @@ func TestLabLogsEachUsersRequests(t *testing.T) {
 
 // These share a cluster, in this order, since each would disturb other tests.
 func TestLabPlaysAnAwkwardPlatform(t *testing.T) {
+	onlyInSweep(t)
 	t.Parallel()
 	var delayed atomic.Int32
 	c := fresh(t, lab.Options{NoNode: true, ManagedKubeSystem: true, PodDelay: func(*corev1.Pod) time.Duration {

@@ -33,9 +33,7 @@ func labManifests(t testing.TB, rel string) (manifests [][]byte) {
 
 func TestLabBringsUpTheCorpusWithoutSlipway(t *testing.T) {
 	t.Parallel()
-	if !*sweep {
-		t.Skip("runs with -sweep")
-	}
+	onlyInSweep(t)
 	type scene struct {
 		paths []string
 		old   bool

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"strconv"
 	"sync"
 	"testing"
@@ -20,6 +21,14 @@ import (
 )
 
 var sweep = flag.Bool("sweep", false, "run the long sweeps in full, not a sample of each")
+
+// onlyInSweep skips a long test, or a variant of what another test holds.
+func onlyInSweep(t testing.TB) {
+	t.Helper()
+	if !*sweep {
+		t.Skip("runs with -sweep")
+	}
+}
 
 // atExit holds what TestMain undoes.
 var atExit struct {
@@ -39,6 +48,8 @@ func TestMain(m *testing.M) {
 	if err := flag.Set("test.parallel", strconv.Itoa(min(2*runtime.GOMAXPROCS(0), 8))); err != nil {
 		panic(err)
 	}
+	// The stand-in kubelets and the library run in this process, and CPU is what the tests lack.
+	debug.SetGCPercent(400)
 	code := m.Run()
 	for _, undo := range atExit.undo {
 		if err := undo(); err != nil {

@@ -35,6 +35,7 @@ func TestMigrateRemovesAVersionUnnoticed(t *testing.T) {
 }
 
 func TestMigrateOnTheOldestKubernetes(t *testing.T) {
+	onlyInSweep(t)
 	t.Parallel()
 	c := fresh(t, oldest(t))
 	t.Run("removes a version unnoticed", func(t *testing.T) { migrateUnnoticed(t, c, 40) })

@@ -83,7 +83,7 @@ func TestUpgradeTakesCertManagerThroughItsReleases(t *testing.T) {
 
 func TestUpgradeTakesCertManagerFromV1alpha2OnTheOldestKubernetes(t *testing.T) {
 	t.Parallel()
-	upgradeOnlyInSweep(t)
+	onlyInSweep(t)
 	corpus(t, "cert-manager")
 	s := newUpgradeScene(t, fresh(t, oldest(t)), testaddon.Options{})
 	// This release's webhook never starts on the lab, so Slipway would not register its APIService.
@@ -145,7 +145,7 @@ func TestUpgradeTakesOtherAddOnsToTheirNextRelease(t *testing.T) {
 	})
 	for _, pair := range [][2]string{{"metrics-server/v0.7.2.yaml", "metrics-server/v0.8.1.yaml"}, {"gatekeeper/v3.14.0.yaml", "gatekeeper/v3.23.0.yaml"}} {
 		t.Run(pair[1], func(t *testing.T) {
-			upgradeOnlyInSweep(t)
+			onlyInSweep(t)
 			s := scene(t)
 			s.release(pair[0])
 			s.release(pair[1])

@@ -87,7 +87,7 @@ func TestUpgradePastADeadConversionWebhookLosesNothing(t *testing.T) {
 
 func TestUpgradeToANewVersionHealsADeadBackend(t *testing.T) {
 	t.Parallel()
-	upgradeOnlyInSweep(t)
+	onlyInSweep(t)
 	s := newUpgradeScene(t, shared(t), testaddon.Options{})
 	s.move(s.addon.Manifest(s.addon.Widget("v1", s.users, "declared", 1)))
 	s.write("owner", "v1", "old", 7)

@@ -59,6 +59,7 @@ func TestUpgradeWithADeclaredCAGoesUnnoticed(t *testing.T) {
 }
 
 func TestUpgradeWithAnInjectedCAGoesUnnoticed(t *testing.T) {
+	onlyInSweep(t)
 	t.Parallel()
 	manifest, err := certchart.Manifest(t.Context(), certchart.Version)
 	labCheck(t, err)
@@ -78,6 +79,7 @@ func TestUpgradeOfSelectorAndVersionsTogetherGoesUnnoticed(t *testing.T) {
 }
 
 func TestUpgradeOfASelectorGoesUnnoticedAndLeavesNoOldPods(t *testing.T) {
+	onlyInSweep(t)
 	t.Parallel()
 	upgradeRepeatedly(t, func(t *testing.T) {
 		s := newUpgradeScene(t, shared(t), testaddon.Options{Release: 2, Guard: true, APIService: true})
@@ -118,7 +120,7 @@ func (s *upgradeScene) thereAndBack() {
 
 func TestUpgradeGoesUnnoticedOnTheOldestKubernetes(t *testing.T) {
 	t.Parallel()
-	upgradeOnlyInSweep(t)
+	onlyInSweep(t)
 	c := fresh(t, oldest(t))
 	t.Run("releases", func(t *testing.T) {
 		t.Parallel()

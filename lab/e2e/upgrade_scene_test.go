@@ -247,10 +247,3 @@ func upgradeCause(causes []slipway.Cause, id string) *slipway.Cause {
 	return nil
 }
 
-// upgradeOnlyInSweep skips a variant of what another test holds.
-func upgradeOnlyInSweep(t *testing.T) {
-	t.Helper()
-	if !*sweep {
-		t.Skip("runs with -sweep")
-	}
-}
