@@ -72,11 +72,12 @@ func (q *inquiry) askAboutItems(ctx context.Context, writing bool) {
 
 func (q *inquiry) askAboutRemovals(ctx context.Context, webhooks bool) {
 	var registrations []kinds.Resource
-	if len(q.draft.DoomedServices()) > 0 {
+	switch {
+	case len(q.draft.DoomedServices()) > 0:
 		registrations = []kinds.Resource{kinds.Mutating, kinds.Validating, kinds.APIService, kinds.CRD}
-	} else if q.draft.RemovesOperator() {
+	case q.draft.RemovesOperator():
 		registrations = []kinds.Resource{kinds.Mutating, kinds.Validating, kinds.APIService}
-	} else if webhooks {
+	case webhooks:
 		registrations = []kinds.Resource{kinds.Mutating, kinds.Validating}
 	}
 	for _, r := range registrations {

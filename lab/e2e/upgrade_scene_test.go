@@ -246,4 +246,3 @@ func upgradeCause(causes []slipway.Cause, id string) *slipway.Cause {
 	}
 	return nil
 }
-
