@@ -82,11 +82,11 @@ func TestAnOutageThatOutlastsARequestChangesNoResult(t *testing.T) {
 	t.Run("children follow a delete whose replies are lost", func(t *testing.T) {
 		s := newRemoveScene(t)
 		s.apply(removeConfigMap("parent"))
-		s.set(removeConfigMap("litter", s.ownedBy("ConfigMap NAME/parent")), removeTLSSecret("tls", s.ownedBy("ConfigMap NAME/parent")))
+		s.set(removeConfigMap("litter", s.ownedBy("ConfigMap NAME/parent")), removeTLSSecret("key", s.ownedBy("ConfigMap NAME/parent")))
 		s, options := s.behindOutage(http.MethodDelete, "configmaps/parent", true)
 		s.op.remove(s.name, slipway.DeleteOptions{RunOptions: options})
 		s.wantGone("ConfigMap NAME/parent", "ConfigMap NAME/litter")
-		s.wantFree("Secret NAME/tls")
+		s.wantFree("Secret NAME/key")
 	})
 	t.Run("a Secret stays when the owner in between cannot be read", func(t *testing.T) {
 		s := newRemoveScene(t)
