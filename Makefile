@@ -33,6 +33,12 @@ lab-binaries:
 
 test: test-root test-lab test-provider
 
+# The properties draw the same cases in every run of these. `make sweep` draws new ones.
+test-root test-lab: export RAPID_SEED ?= 1
+
+# Tests make Git repositories. Under a Git hook, these would lead their commits into this one.
+unexport GIT_DIR GIT_INDEX_FILE GIT_WORK_TREE
+
 # These packages' tests compute on one goroutine, and the race detector makes them ten times slower.
 # Where they do run concurrently, as the parser's workers, the other packages' tests reach them.
 COMPUTING := /internal/(baseline|crd|export|manifest|plan)$$

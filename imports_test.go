@@ -1,6 +1,7 @@
 package slipway_test
 
 import (
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -51,6 +52,10 @@ func goList(t *testing.T, args ...string) []string {
 func TestImportsGoOneWay(t *testing.T) {
 	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...") {
 		paths := strings.Fields(line)
+		// To read the folder tells Go's test cache that the result depends on it.
+		if _, err := os.ReadDir("." + strings.TrimPrefix(paths[0], module)); err != nil {
+			t.Fatal(err)
+		}
 		layer, name := layerOf(t, paths[0])
 		for _, path := range paths[1:] {
 			if !strings.HasPrefix(path, module) {
@@ -63,7 +68,7 @@ func TestImportsGoOneWay(t *testing.T) {
 	}
 }
 
-func TestPurePackagesCannotReachACluster(t *testing.T) {
+func TestPurePackagesImportNoEffectThemselves(t *testing.T) {
 	for _, name := range []string{"event", "kinds", "manifest", "crd", "wiring", "webhook", "plan", "export"} {
 		imports := strings.Fields(goList(t, "-f", `{{join .Imports " "}}`, "./internal/"+name)[0])
 		for _, effect := range []string{module + "/internal/cluster", "net/http", "os"} {

@@ -2,6 +2,8 @@ package slipway_test
 
 import (
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,12 +44,18 @@ func TestEveryManifestOfTheCorpusPlansOffline(t *testing.T) {
 	}
 }
 
-func TestBadInputAndOptionsAreRefusedWithoutACluster(t *testing.T) {
-	// Nothing listens on port 1.
-	client, err := slipway.New(&rest.Config{Host: "http://127.0.0.1:1"}, slipway.Options{})
+func clientThatMustNotAsk(t *testing.T) *slipway.Client {
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("it asked for %s", r.URL) }))
+	t.Cleanup(server.Close)
+	client, err := slipway.New(&rest.Config{Host: server.URL}, slipway.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
+	return client
+}
+
+func TestBadInputAndOptionsAreRefusedWithoutACluster(t *testing.T) {
+	client := clientThatMustNotAsk(t)
 	good := source.Bytes("good.yaml", []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"))
 	missing := filepath.Join(t.TempDir(), "missing.yaml")
 	for name, test := range map[string]struct {
@@ -85,11 +93,7 @@ func TestBadInputAndOptionsAreRefusedWithoutACluster(t *testing.T) {
 }
 
 func TestDoctorRefusesANegativeTimeout(t *testing.T) {
-	client, err := slipway.New(&rest.Config{Host: "http://127.0.0.1:1"}, slipway.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if _, err := client.Doctor(t.Context(), slipway.DoctorOptions{Timeout: -time.Second}); !errors.As(err, new(*slipway.InputError)) {
+	if _, err := clientThatMustNotAsk(t).Doctor(t.Context(), slipway.DoctorOptions{Timeout: -time.Second}); !errors.As(err, new(*slipway.InputError)) {
 		t.Errorf("got %v", err)
 	}
 }

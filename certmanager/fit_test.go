@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -148,17 +147,5 @@ func TestImagesComeFromTheMirrorWithTheSolver(t *testing.T) {
 	options.Version = "v1.6.0"
 	if _, err := Images(t.Context(), options); !errors.As(err, new(*slipway.InputError)) || !strings.Contains(err.Error(), "404") {
 		t.Errorf("a missing release gives %v", err)
-	}
-}
-
-func TestThePackageImportsNeitherHelmNorGit(t *testing.T) {
-	output, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, heavy := range []string{"helm.sh/", "go-git/"} {
-		if strings.Contains(string(output), heavy) {
-			t.Errorf("it imports %s", heavy)
-		}
 	}
 }

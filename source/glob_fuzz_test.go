@@ -7,13 +7,6 @@ import (
 	"testing"
 )
 
-func TestAGlobOfTooManyAlternativesIsRefused(t *testing.T) {
-	inTree(t, "a.yaml")
-	if _, err := Path(strings.Repeat("{,}", 60)+"x").Read(t.Context(), Target{}); err == nil || !strings.Contains(err.Error(), "limit") {
-		t.Errorf("got %v", err)
-	}
-}
-
 func FuzzAGlobYieldsEachFileOnceOrAnError(f *testing.F) {
 	root := f.TempDir()
 	for _, name := range []string{"a.yaml", "a.txt", "x/b.yaml", "x/y/c.yml", ".hidden/d.yaml", "[x]/{e}.json"} {

@@ -1,6 +1,9 @@
 package source
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestAGlobMatchesAsInAShell(t *testing.T) {
 	inTree(t, "a.yaml", "a.txt", "x/b.yaml", "x/y/c.yml", "x/y/README", "x/loop -> .", ".hidden/d.yaml")
@@ -18,5 +21,12 @@ func TestAGlobMatchesAsInAShell(t *testing.T) {
 		".hidden/**/*.y*": ".hidden/d.yaml",
 	} {
 		wantFiles(t, pattern, want)
+	}
+}
+
+func TestAGlobOfTooManyAlternativesIsRefused(t *testing.T) {
+	inTree(t, "a.yaml")
+	if _, err := Path(strings.Repeat("{,}", 60)+"x").Read(t.Context(), Target{}); err == nil || !strings.Contains(err.Error(), "limit") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -78,7 +78,7 @@ func TestFindingNothingIsAnError(t *testing.T) {
 	}
 }
 
-func TestAFileBeyondTheLimitIsRefusedUnread(t *testing.T) {
+func TestAFileBeyondTheLimitIsRefused(t *testing.T) {
 	inTree(t, "a.yaml")
 	if err := os.Truncate("a.yaml", fetch.MaxSize+1); err != nil {
 		t.Fatal(err)

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
-
-	"github.com/slipway-k8s/slipway/source/internal/fetch"
 )
 
 func wantData(t *testing.T, s Source, want string) File {
@@ -41,12 +39,6 @@ func TestAReaderCanBeGivenUpOnAndResumed(t *testing.T) {
 
 func TestAFailingReaderIsNamed(t *testing.T) {
 	wantError(t, Reader("stdin", iotest.ErrReader(errors.New("broken"))), "stdin: broken")
-}
-
-func TestAStreamOfUnknownSizeStopsAtTheLimit(t *testing.T) {
-	if _, err := fetch.AtMost(strings.NewReader("abcd"), -1, 3); !errors.Is(err, fetch.ErrTooLarge) {
-		t.Errorf("got %v", err)
-	}
 }
 
 func TestBytesKeepsItsOwnCopy(t *testing.T) {

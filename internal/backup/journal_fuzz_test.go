@@ -3,16 +3,11 @@ package backup
 import (
 	"bytes"
 	"errors"
-	"os"
 	"testing"
 )
 
 func FuzzAJournalIsReadWholeOrRefusedByItsLine(f *testing.F) {
-	sample, err := os.ReadFile("testdata/repair-format1.jsonl")
-	if err != nil {
-		f.Fatal(err)
-	}
-	f.Add(sample)
+	f.Add(read(f, journalSample))
 	f.Add([]byte(`{"kind":"SlipwayRepairBackup","format":1}` + "\n" + `{"action":"a","before":{"kind":"A","metadata":{"name":"a"}}}` + "\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		lines := bytes.Count(data, []byte("\n"))

@@ -12,17 +12,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-func journalSample(t *testing.T) []byte {
-	t.Helper()
-	sample, err := os.ReadFile("testdata/repair-format1.jsonl")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return sample
-}
+const journalSample = "testdata/repair-format1.jsonl"
 
 func TestAJournalIsWrittenAsFormat1WasForItsOwnerAlone(t *testing.T) {
-	sample, path := journalSample(t), filepath.Join(t.TempDir(), "backup")
+	sample, path := read(t, journalSample), filepath.Join(t.TempDir(), "backup")
 	heading, entries, err := ReadJournal(bytes.NewReader(sample))
 	if err != nil {
 		t.Fatal(err)
@@ -59,7 +52,7 @@ func TestAJournalWithoutEntriesLeavesNoFile(t *testing.T) {
 }
 
 func TestAJournalThatAKillCutShortYieldsItsWholeEntries(t *testing.T) {
-	sample := journalSample(t)
+	sample := read(t, journalSample)
 	for end := bytes.IndexByte(sample, '\n'); end < len(sample); end++ {
 		_, entries, err := ReadJournal(bytes.NewReader(sample[:end]))
 		if want := bytes.Count(sample[:end+1], []byte("\n")) - 1; err != nil || len(entries) != want {
@@ -69,7 +62,7 @@ func TestAJournalThatAKillCutShortYieldsItsWholeEntries(t *testing.T) {
 }
 
 func TestWhatIsNoSoundJournalIsRefusedByItsLine(t *testing.T) {
-	sample := string(journalSample(t))
+	sample := string(read(t, journalSample))
 	for text, want := range map[string]string{
 		"": "line 1: this is not", "apiVersion: v1\n": "line 1: this is not",
 		strings.Replace(sample, `"format":1`, `"format":2`, 1):   "line 1: the backup has format 2",

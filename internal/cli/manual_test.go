@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/commands.md and the scripts' expected output")
+var update = flag.Bool("update", false, "rewrite docs/commands.md, api/cli.txt and the scripts' expected output")
 
 const manualIntroduction = `# Commands
 
@@ -110,10 +110,8 @@ func TestEveryCommandHasHelpAndExamplesThatParse(t *testing.T) {
 			t.Errorf("%s lacks a description or an example", cmd.Name())
 		}
 		for line := range strings.Lines(strings.ReplaceAll(cmd.Example, "\\\n", "")) {
-			line, _, _ = strings.Cut(line, " | ")
-			line, _, _ = strings.Cut(line, " > ")
-			if words := strings.Fields(line); len(words) > 0 && words[0] == "slipway" {
-				if err := parse(words[1:]); err != nil {
+			for _, args := range invocations(strings.TrimSpace(line)) {
+				if err := parse(args); err != nil {
 					t.Errorf("%s: %v", line, err)
 				}
 			}

@@ -65,7 +65,7 @@ func TestASampleStaysSmallWhateverTheSchemaAsks(t *testing.T) {
 	for _, inner := range items[[]any](d.Sample("v1"), "spec", "a") {
 		size += len(inner)
 	}
-	if size > maxSampleSize {
+	if size == 0 || size > maxSampleSize {
 		t.Errorf("the sample has %d items", size)
 	}
 }

@@ -58,7 +58,7 @@ func objectsOf(t testing.TB, lines ...string) (objects []*object) {
 
 func conclude[T any](facts scene, check func(*Snapshot) T) T {
 	s := &Snapshot{Now: noon, Settled: facts.settled}
-	for {
+	for range 100 {
 		result := check(s)
 		open := s.Open()
 		if len(open) == 0 {
@@ -72,6 +72,7 @@ func conclude[T any](facts scene, check func(*Snapshot) T) T {
 			}
 		}
 	}
+	panic("the check keeps asking questions")
 }
 
 func (facts scene) answer(question Question) any {

@@ -21,14 +21,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
 
-// TestMain fixes the properties' seed, which -rapid.seed overrides.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
-
 var sweep = flag.Bool("sweep", false, "export the whole corpus, not a sample")
 
 // A tester is a test or a property.

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -21,14 +20,6 @@ const (
 	removalClaim  = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: c, namespace: ns}, spec: {volumeName: v}}"
 	removalSpace  = "{apiVersion: v1, kind: Namespace, metadata: {name: own}}"
 )
-
-func removalObject(t tester, document string) *unstructured.Unstructured {
-	object := &unstructured.Unstructured{}
-	if err := yaml.Unmarshal([]byte(document), object); err != nil {
-		t.Fatalf("%v", err)
-	}
-	return object
-}
 
 func removalChange(value any, path ...string) func(*unstructured.Unstructured) {
 	return func(live *unstructured.Unstructured) { set(live.Object, value, path...) }
@@ -101,7 +92,7 @@ func TestTheFateOfADescendant(t *testing.T) {
 		{removalSpace, full, [3]Fate{Kept, BackedUp, Kept}},
 	} {
 		for i, options := range []Options{{}, {DeleteData: true}, {DeleteTLSSecrets: true}} {
-			if got := newSituation(t).plan(options, configMapDoc("stays", "")).FateOfDescendant(removalObject(t, tc.document), tc.holding); got != tc.want[i] {
+			if got := newSituation(t).plan(options, configMapDoc("stays", "")).FateOfDescendant(liveObject(t, tc.document), tc.holding); got != tc.want[i] {
 				t.Errorf("%s with %+v: the fate is %d, want %d", tc.document, options, got, tc.want[i])
 			}
 		}
@@ -128,7 +119,7 @@ func TestWhatCountsAsData(t *testing.T) {
 		{removalClaim, true, true},
 	} {
 		var holding Holding
-		if p.Hold(&holding, removalObject(t, tc.document), tc.descends); len(holding.Data) > 0 != tc.data {
+		if p.Hold(&holding, liveObject(t, tc.document), tc.descends); len(holding.Data) > 0 != tc.data {
 			t.Errorf("%s: the holding is %+v", tc.document, holding)
 		}
 	}
@@ -142,11 +133,11 @@ func removalAddOn(t *testing.T, readyReplicas int64) *Plan {
 	}
 	s := newSituation(t).installed(documents...)
 	set(s.snapshot.Live[wiring.IDOf(kinds.Deployment, "ns", "hook")].Object, readyReplicas, "status", "readyReplicas")
-	made, helms := removalObject(t, webhookDoc("hook", "", "pods", "")), removalObject(t, webhookDoc("hook", "", "pods", ""))
+	made, helms := liveObject(t, webhookDoc("hook", "", "pods", "")), liveObject(t, webhookDoc("hook", "", "pods", ""))
 	made.SetName("made")
 	helms.SetName("helms")
 	helms.SetAnnotations(map[string]string{"meta.helm.sh/release-name": "other"})
-	s.snapshot.Others = []*unstructured.Unstructured{made, helms, removalObject(t, webhookDoc("elsewhere", "", "pods", ""))}
+	s.snapshot.Others = []*unstructured.Unstructured{made, helms, liveObject(t, webhookDoc("elsewhere", "", "pods", ""))}
 	return s.plan(Options{Operation: Delete}, documents...)
 }
 
@@ -203,7 +194,7 @@ func TestDeleteSweepsAWebhookWhoseServiceWasMadeAtRunTime(t *testing.T) {
 	documents := []string{removalSpace, strings.Replace(deploymentDoc("operator", ""), "metadata: {", "metadata: {namespace: own, ", 1)}
 	s := newSituation(t).installed(documents...)
 	s.snapshot.Holdings[namespaceID("own")] = Holding{Descendants: 1}
-	s.snapshot.Others = append(s.snapshot.Others, removalObject(t, strings.Replace(webhookDoc("made", "", "pods", ""), "namespace: ns", "namespace: own", 1)))
+	s.snapshot.Others = append(s.snapshot.Others, liveObject(t, strings.Replace(webhookDoc("made", "", "pods", ""), "namespace: ns", "namespace: own", 1)))
 	p := s.plan(Options{Operation: Delete}, documents...)
 	if expectOrder(t, p, "delete Deployment own/operator > sweep ValidatingWebhookConfiguration/made"); !p.RemovesOperator() {
 		t.Error("the registrations would not be listed")

@@ -22,11 +22,10 @@ import (
 
 var patient = wiring.IDOf(kinds.Service, "home", "hooks")
 
-func liveObject(t testing.TB, text string) *unstructured.Unstructured {
-	t.Helper()
+func liveObject(t tester, document string) *unstructured.Unstructured {
 	object := &unstructured.Unstructured{}
-	if err := yaml.Unmarshal([]byte(text), object); err != nil {
-		t.Fatal(err)
+	if err := yaml.Unmarshal([]byte(document), object); err != nil {
+		t.Fatalf("%v", err)
 	}
 	return object
 }

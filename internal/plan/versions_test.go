@@ -1,14 +1,12 @@
 package plan
 
 import (
-	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"k8s.io/client-go/util/cert"
 
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -64,16 +62,8 @@ func upgradeFrom(t *testing.T, r upgradeRelease) *situation {
 	return s
 }
 
-func upgradeCA(t *testing.T) string {
-	pem, _, err := cert.GenerateSelfSignedCertKey("hook.ns.svc", nil, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return base64.StdEncoding.EncodeToString(pem)
-}
-
 func TestACRDsChangeIsOrderedByItsDirection(t *testing.T) {
-	oldCA, newCA := upgradeCA(t), upgradeCA(t)
+	oldCA, newCA := someCA(t), someCA(t)
 	for name, test := range map[string]struct {
 		from, to upgradeRelease
 		dead     bool

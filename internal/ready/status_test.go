@@ -3,12 +3,8 @@ package ready
 import (
 	"testing"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
-
-	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
 func TestAnObjectIsReadyOnlyWhenItsStatusProvesIt(t *testing.T) {
@@ -54,19 +50,6 @@ func TestAnObjectIsReadyOnlyWhenItsStatusProvesIt(t *testing.T) {
 		}
 		if got := Judge(object, test.conditions); got.Phase != test.want || (got.Message == "") != (test.want == Ready) {
 			t.Errorf("%s with %s: %+v, want phase %d", test.kind, test.rest, got, test.want)
-		}
-	}
-}
-
-func TestAProbeIsLabelledToPassAnySelector(t *testing.T) {
-	for _, text := range []string{"a=b", "a in (x, y)", "a", "!a", "a notin (own)", "a in (x), !b, c=d", "a=y, a in (x, y)"} {
-		selector, err := metav1.ParseToLabelSelector(text)
-		if err != nil {
-			t.Fatal(err)
-		}
-		e := wiring.Endpoint{Admission: wiring.Admission{ObjectSelector: selector}}
-		if set := satisfy(labels.Set{"a": "own", "b": "own"}, selector); !e.Selects(set, nil) {
-			t.Errorf("%s does not take %v", text, set)
 		}
 	}
 }

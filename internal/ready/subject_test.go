@@ -10,6 +10,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
@@ -61,9 +62,22 @@ func TestAnUpdateProbeTakesOffALabelThatWouldSkipTheWebhook(t *testing.T) {
 }
 
 func TestAnObjectInATerminatingNamespaceProvesNoWebhook(t *testing.T) {
-	p, e := proberOfOneConfigMap(t, `, "deletionTimestamp": "2026-01-01T00:00:00Z"`), onUpdates()
+	p, e := proberOfOneConfigMap(t, `, "labels": {"policy": "strict"}, "deletionTimestamp": "2026-01-01T00:00:00Z"`), onUpdates()
 	e.NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"policy": "strict"}}
 	if s := p.existing(t.Context(), e, kinds.ConfigMap); s.direct {
 		t.Errorf("%s counts as sure to reach it", s.ref)
+	}
+}
+
+func TestAProbeIsLabelledToPassAnySelector(t *testing.T) {
+	for _, text := range []string{"a=b", "a in (x, y)", "a", "!a", "a notin (own)", "a in (x), !b, c=d", "a=y, a in (x, y)"} {
+		selector, err := metav1.ParseToLabelSelector(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		e := wiring.Endpoint{Admission: wiring.Admission{ObjectSelector: selector}}
+		if set := satisfy(labels.Set{"a": "own", "b": "own"}, selector); !e.Selects(set, nil) {
+			t.Errorf("%s does not take %v", text, set)
+		}
 	}
 }

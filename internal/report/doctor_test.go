@@ -49,7 +49,7 @@ func TestThePageDrawsSharedLinksOnceAndTheBrokenFirst(t *testing.T) {
 	if n := strings.Count(page, `<li class="fault"><small>Pods</small>`); n != 1 {
 		t.Errorf("the broken link is drawn %d times", n)
 	}
-	if strings.Index(page, "webhook.cert-manager.io") > strings.Index(page, "policy.example.com") {
+	if i := strings.Index(page, "webhook.cert-manager.io"); i < 0 || i > strings.Index(page, "policy.example.com") {
 		t.Error("the broken chain is not the first")
 	}
 	if outside := regexp.MustCompile(`src=|href=|url\(|@import|<script`).FindString(page); outside != "" {

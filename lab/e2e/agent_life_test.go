@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/lab"
@@ -142,9 +143,13 @@ func TestTheAgentBacksOffFromAContestedFieldAndStillCorrectsOthers(t *testing.T)
 	s.commit("config", "app/all.yaml", agentMap("contested", "ours")+agentMap("other", "ours"))
 	s.start()
 	s.await("app", event.SyncReady)
+	began := time.Now()
 	for range 4 {
 		s.patch("rival-operator", mapKind, "contested", `{"data": {"value": "theirs"}}`)
 		s.awaitValue("contested", "ours")
+	}
+	if took := time.Since(began); took < 2*time.Second {
+		t.Errorf("the fourth correction came after %s, so without a pause", took)
 	}
 	s.await("app", event.SyncReady, "rival-operator keeps changing data.value of ConfigMap")
 	s.patch("rival-operator", mapKind, "contested", `{"data": {"value": "theirs"}}`)

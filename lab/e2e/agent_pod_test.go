@@ -110,13 +110,12 @@ func (s *site) commitAsIs(files map[string]string) string {
 // loseWebhook deletes cert-manager's webhook, and returns how long it took until it admitted an object again.
 func (s *site) loseWebhook() time.Duration {
 	s.t.Helper()
-	const webhook = "cert-manager/cert-manager-webhook"
 	began := time.Now()
-	s.delete(deploymentKind, webhook)
-	s.delete("v1 Service", webhook)
+	s.delete(deploymentKind, webhookName)
+	s.delete("v1 Service", webhookName)
 	issuers, _ := s.resource("cert-manager.io/v1 ClusterIssuer", "/probe")
 	s.eventually(func() error {
-		if s.get(deploymentKind, webhook) == nil || s.field(deploymentKind, webhook, "status readyReplicas") != "1" {
+		if s.get(deploymentKind, webhookName) == nil || s.field(deploymentKind, webhookName, "status readyReplicas") != "1" {
 			return errors.New("the Deployment is not back")
 		}
 		_, err := issuers.Create(s.t.Context(), upgradeObjects(s.t, "{apiVersion: cert-manager.io/v1, kind: ClusterIssuer, metadata: {name: probe}, spec: {selfSigned: {}}}")[0],

@@ -175,7 +175,7 @@ func TestCertManagerEnsureAsksForTheReleaseThatFitsTheOldestKubernetes(t *testin
 func TestCertManagerAndClusterAPIGoInOneRun(t *testing.T) {
 	onlyInSweep(t)
 	t.Parallel()
-	manifest := certmanagerFile(t, "cert-manager.yaml", certmanagerManifest(t, certchart.Version))
+	manifest := labFile(t, "cert-manager.yaml", certmanagerManifest(t, certchart.Version))
 	releases := []string{corpus(t, "cluster-api/v1.11.0.yaml"), corpus(t, "cluster-api/v1.12.0.yaml")}
 	c := fresh(t, lab.Options{})
 	o := newOperator(t, c)

@@ -70,7 +70,7 @@ func TestCertManagerInstallKeepsItsVersionAndKnowsTheRisks(t *testing.T) {
 		install(1, "--name other", "would be a second one")
 		install(2, "--version v1.18.0", "no version v1.18.0")
 		install(0, "--version v1.12.17 --dry-run", "Upgrading cert-manager from v1.11.1 to v1.12.17")
-		older := certmanagerFile(t, "old.yaml", certmanagerManifest(t, "v1.10.2"))
+		older := labFile(t, "old.yaml", certmanagerManifest(t, "v1.10.2"))
 		certmanagerRun(o, 1, []string{"install", "cert-manager", "--from", older}, "pass --version v1.10.2 to downgrade")
 		certmanagerRun(o, 2, []string{"install", "cert-manager", "--from", older, "--version", "v1.11.1"}, "holds cert-manager v1.10.2, not v1.11.1")
 	})

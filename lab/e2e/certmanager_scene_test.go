@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -46,13 +45,6 @@ func certmanagerQuietly(o *operator, work func()) {
 			o.t.Errorf("a run that should change nothing sent %s", request)
 		}
 	}
-}
-
-func certmanagerFile(t testing.TB, name string, content []byte) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	labCheck(t, os.WriteFile(path, content, 0o600))
-	return path
 }
 
 func certmanagerChart(t testing.TB) string {

@@ -77,7 +77,7 @@ func TestChartOrAnyOtherSourceThatFailsChangesNothing(t *testing.T) {
 	o := newOperator(t, shared(t))
 	mirror, closed := chartServe(t, certchart.Version), httptest.NewServer(http.NotFoundHandler())
 	closed.Close()
-	good := certmanagerFile(t, "good.yaml", []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: chart-unread}}"))
+	good := labFile(t, "good.yaml", []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: chart-unread}}"))
 	fails := func(t *testing.T, source []string, words ...string) {
 		user := *o
 		user.t = t
@@ -102,10 +102,10 @@ func TestChartOrAnyOtherSourceThatFailsChangesNothing(t *testing.T) {
 	t.Run("decryption key", func(t *testing.T) {
 		_, recipient, _ := strings.Cut(string(run(t, "age-keygen")), "public key: ")
 		encrypted := run(t, "sops", "--encrypt", "--age", strings.Fields(recipient)[0], good)
-		fails(t, []string{"--sops", "-f", certmanagerFile(t, "secret.yaml", encrypted)}, "secret.yaml", "key")
+		fails(t, []string{"--sops", "-f", labFile(t, "secret.yaml", encrypted)}, "secret.yaml", "key")
 	})
 	t.Run("git ref", func(t *testing.T) {
-		dir := filepath.Dir(certmanagerFile(t, "a.yaml", labRead(t, good)))
+		dir := filepath.Dir(labFile(t, "a.yaml", labRead(t, good)))
 		for _, command := range []string{"init", "add .", "-c user.name=a -c user.email=a@example.test -c commit.gpgsign=false commit -m a"} {
 			run(t, "git", append([]string{"-C", dir}, strings.Fields(command)...)...)
 		}

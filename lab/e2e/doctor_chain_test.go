@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
@@ -88,15 +87,11 @@ func doctorChainCases() map[string]doctorCase {
 }
 
 func doctorLosePods(t *testing.T, c *lab.Cluster, a testaddon.Options) {
-	labFailsWith(t, "denied", func(ctx context.Context) error {
-		forbidden := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "x", Labels: map[string]string{a.ForbiddenLabel(): "yes"}}}
-		_, err := c.Client.CoreV1().ConfigMaps(a.Namespace).Create(ctx, forbidden, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		return err
-	})
+	labFailsWith(t, "is not allowed", labForbidden(c, a, a.Namespace))
 	lift := c.Firewall(lab.Rule{Namespace: a.Namespace, Action: lab.Refuse})
 	defer lift()
 	labCheck(t, c.Client.CoreV1().Pods(a.Namespace).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
-	doctorWithoutPods(t, c, a.Namespace)
+	labAwaitNoPods(t, c, a.Namespace)
 }
 
 func doctorTrimStoredVersions(t *testing.T, c *lab.Cluster, a testaddon.Options) {
@@ -174,10 +169,17 @@ func TestDoctorTellsEveryBrokenLinkFromTheOthers(t *testing.T) {
 		}
 	})
 	t.Run("a fail-open webhook is proven by its mutation", func(t *testing.T) {
+		healthy := 0
 		for _, chain := range diagnosis.Report.Wiring {
-			if strings.Contains(chain.Name, "healthy") && chain.Health != event.Answers {
+			if !strings.Contains(chain.Name, "healthy") {
+				continue
+			}
+			if healthy++; chain.Health != event.Answers {
 				t.Errorf("%s %s is %s: %s", chain.Role, chain.Name, chain.Health, chain.Message)
 			}
+		}
+		if healthy == 0 {
+			t.Error("the healthy add-on has no chain")
 		}
 	})
 	t.Run("findings carry their cures", func(t *testing.T) {

@@ -25,6 +25,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/lab"
+	"github.com/slipway-k8s/slipway/lab/certchart"
 	"github.com/slipway-k8s/slipway/lab/pki"
 	"github.com/slipway-k8s/slipway/lab/testaddon"
 )
@@ -106,7 +107,7 @@ func doctorOtherRoles(t *testing.T, c *lab.Cluster, addon testaddon.Options) {
 	doctorWroteNothing(t, c, waiter)
 
 	file := filepath.Join(t.TempDir(), "cert-manager.yaml")
-	labCheck(t, os.WriteFile(file, doctorCertManager(t), 0o600))
+	labCheck(t, os.WriteFile(file, certmanagerManifest(t, certchart.Version), 0o600))
 	plan := func(kubeconfig string) (plan event.Plan) {
 		output, _ := exec.CommandContext(t.Context(), slipwayBinary(t), "plan", "certs", "-f", file, "-o", "json", "--kubeconfig", kubeconfig).Output()
 		if err := json.Unmarshal(output, &plan); err != nil || len(plan.Steps) == 0 {

@@ -87,8 +87,8 @@ func TestDoctorFindsWhatHoldsANamespaceOrACRD(t *testing.T) {
 	unregister(down)
 	doctorDelete(t, c, kinds.Deployment, gone.Namespace, gone.Name)
 	doctorPatch(t, c, kinds.Deployment, down.Namespace, down.Name, `{"spec": {"replicas": 0}}`)
-	doctorWithoutPods(t, c, gone.Namespace)
-	doctorWithoutPods(t, c, down.Namespace)
+	labAwaitNoPods(t, c, gone.Namespace)
+	labAwaitNoPods(t, c, down.Namespace)
 	for _, addon := range []testaddon.Options{gone, down, frozen} {
 		doctorDelete(t, c, kinds.Namespace, "", addon.Name)
 	}
@@ -104,7 +104,7 @@ func TestDoctorFindsWhatHoldsANamespaceOrACRD(t *testing.T) {
 	// The object stays stored in v1, and the backend that would convert it never comes.
 	unregister(converted)
 	doctorDelete(t, c, kinds.Deployment, converted.Namespace, converted.Name)
-	doctorWithoutPods(t, c, converted.Namespace)
+	labAwaitNoPods(t, c, converted.Namespace)
 	converted.Image = lab.UnpullableImage
 	doctorApply(t, c, converted.At(2))
 	doctorDelete(t, c, kinds.CRD, "", converted.CRD())

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,7 +14,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -24,6 +22,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 	"github.com/slipway-k8s/slipway/lab"
 	"github.com/slipway-k8s/slipway/lab/certchart"
+	"github.com/slipway-k8s/slipway/lab/internal/stream"
 	"github.com/slipway-k8s/slipway/lab/testaddon"
 )
 
@@ -35,26 +34,12 @@ const doctorManagedPolicy = `---
 ---
 {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: managed}, spec: {policyName: managed, validationActions: [Deny]}}`
 
-func doctorCertManager(t testing.TB) []byte {
-	t.Helper()
-	manifest, err := certchart.Manifest(t.Context(), certchart.Version)
-	labCheck(t, err)
-	return manifest
-}
-
 // doctorWorld returns manifests as a bundle that has yet to be applied.
 func doctorWorld(t testing.TB, manifests ...[]byte) *wiring.World {
 	t.Helper()
-	var objects []*unstructured.Unstructured
-	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(bytes.Join(manifests, []byte("\n---\n"))), 4096)
-	for {
-		object := &unstructured.Unstructured{}
-		if err := decoder.Decode(object); errors.Is(err, io.EOF) {
-			return wiring.New(objects, nil, nil)
-		} else if err == nil && object.GetKind() != "" {
-			objects = append(objects, object)
-		}
-	}
+	objects, err := stream.Decode(manifests...)
+	labCheck(t, err)
+	return wiring.New(objects, nil, nil)
 }
 
 // doctorForesees waits until a bundle is certain to fail for exactly these causes.
@@ -95,7 +80,7 @@ func doctorMoveLock(manifest []byte) []byte {
 
 func TestDoctorTracesAnEmptyCAToTheLockThatAnAuthorizerRefuses(t *testing.T) {
 	t.Parallel()
-	c, manifest := fresh(t, lab.Options{ManagedKubeSystem: true}), doctorCertManager(t)
+	c, manifest := fresh(t, lab.Options{ManagedKubeSystem: true}), certmanagerManifest(t, certchart.Version)
 	doctorForesees(t, c, doctorMoveLock(manifest))
 	doctorRefusesToApply(t, c, manifest)
 	labCheck(t, c.Apply(t.Context(), manifest))
@@ -118,7 +103,7 @@ func TestDoctorLooksPastAStuckHelmReleaseToTheLockThatAPolicyRefuses(t *testing.
 	t.Parallel()
 	helm, c := helmBinary(t), fresh(t, lab.Options{})
 	labCheck(t, c.Apply(t.Context(), []byte(doctorManagedPolicy)))
-	doctorRefusesToApply(t, c, doctorCertManager(t))
+	doctorRefusesToApply(t, c, certmanagerManifest(t, certchart.Version))
 	chart, err := certchart.Dir(t.Context(), t.TempDir(), certchart.Version)
 	labCheck(t, err)
 	install := exec.CommandContext(t.Context(), helm, "install", "certs", chart, "--kubeconfig", c.Kubeconfig,
@@ -133,7 +118,7 @@ func TestDoctorLooksPastAStuckHelmReleaseToTheLockThatAPolicyRefuses(t *testing.
 
 func TestDoctorFollowsACAThroughItsSourceAndItsInjector(t *testing.T) {
 	t.Parallel()
-	c, manifest := fresh(t, lab.Options{}), doctorCertManager(t)
+	c, manifest := fresh(t, lab.Options{}), certmanagerManifest(t, certchart.Version)
 	// A namespace override has moved the Roles, and not the flag.
 	overridden := bytes.ReplaceAll(manifest, []byte("namespace: kube-system"), []byte("namespace: cert-manager"))
 	doctorForesees(t, c, overridden, "lock-no-role", "lock-no-role")

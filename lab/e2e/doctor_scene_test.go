@@ -22,8 +22,6 @@ import (
 	"github.com/slipway-k8s/slipway/lab/testaddon"
 )
 
-// The files named doctor_* install and break things with plain client calls, and use Slipway only to find the cause.
-
 func doctorClient(t testing.TB, config *rest.Config) *cluster.Client {
 	t.Helper()
 	client, err := cluster.New(config)
@@ -151,16 +149,4 @@ func doctorGet(ctx context.Context, c *lab.Cluster, r kinds.Resource, namespace,
 
 func doctorNamespace(name string) []byte {
 	return []byte("{apiVersion: v1, kind: Namespace, metadata: {name: " + name + "}}")
-}
-
-// doctorWithoutPods waits until a namespace has no pod left.
-func doctorWithoutPods(t testing.TB, c *lab.Cluster, namespace string) {
-	t.Helper()
-	labEventually(t, func(ctx context.Context) error {
-		pods, err := c.Client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{})
-		if err == nil && len(pods.Items) > 0 {
-			return fmt.Errorf("%s still has pods", namespace)
-		}
-		return err
-	})
 }

@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/examine"
@@ -63,8 +65,16 @@ func TestDoctorSaysWhyAnObjectIsNotReady(t *testing.T) {
 
 	// The new pod is still starting, and the old one's fault no longer counts.
 	labCheck(t, c.Apply(t.Context(), workload(kinds.Deployment, "cured", image(lab.HangingImage))))
-	live, err := doctorGet(t.Context(), c, kinds.Deployment, namespace, "cured")
-	labCheck(t, err)
+	var live *unstructured.Unstructured
+	labEventually(t, func(ctx context.Context) (err error) {
+		if live, err = doctorGet(ctx, c, kinds.Deployment, namespace, "cured"); err != nil {
+			return err
+		}
+		if seen, _, _ := unstructured.NestedInt64(live.Object, "status", "observedGeneration"); seen != live.GetGeneration() {
+			return errors.New("the controller has not seen the change")
+		}
+		return nil
+	})
 	if f := examine.Object(t.Context(), doctorClient(t, c.Config), live); f != nil {
 		t.Errorf("a pod that is starting gives %+v", f)
 	}

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bytes"
 	"context"
 	"os/exec"
 	"path/filepath"
@@ -9,7 +8,6 @@ import (
 	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	"github.com/fluxcd/pkg/ssa/utils"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/lab"
@@ -29,7 +27,7 @@ func (r *exportRepo) export(name string, manifests ...[]byte) string {
 	r.t.Helper()
 	args := []string{name}
 	for _, manifest := range manifests {
-		args = append(args, "-f", certmanagerFile(r.t, "manifest.yaml", manifest))
+		args = append(args, "-f", labFile(r.t, "manifest.yaml", manifest))
 	}
 	return r.run(args...)
 }
@@ -74,7 +72,7 @@ func (r *exportRepo) syncConfigSync(c *lab.Cluster, name string) {
 	labCheck(r.t, err)
 	var objects []*unstructured.Unstructured
 	for _, file := range files {
-		objects = append(objects, readObjects(r.t, labRead(r.t, file))...)
+		objects = append(objects, upgradeObjects(r.t, string(labRead(r.t, file)))...)
 	}
 	// cli-utils now and then misses that an object of a new kind is ready. The next pass sees it.
 	reconciler := configsync.Reconciler{Name: name, Kubeconfig: c.Kubeconfig, CacheDir: r.t.TempDir(), Timeout: 10 * time.Second}
@@ -90,11 +88,4 @@ func (r *exportRepo) retry(pass func(context.Context) error) {
 		r.t.Logf("a pass of %s, %.1f s: %v", r.tool, time.Since(start).Seconds(), err)
 		return err
 	})
-}
-
-func readObjects(t testing.TB, text []byte) []*unstructured.Unstructured {
-	t.Helper()
-	objects, err := utils.ReadObjects(bytes.NewReader(text))
-	labCheck(t, err)
-	return objects
 }

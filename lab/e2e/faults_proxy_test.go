@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -136,7 +137,7 @@ func (tally *faultTally) repairThrough(t *testing.T, c *lab.Cluster, seed uint64
 	foreign.set(foreign.widget(gone, "v1", "users", 8))
 	for _, addon := range []testaddon.Options{kept, gone} {
 		doctorDelete(t, c, kinds.Deployment, addon.Namespace, addon.Name)
-		doctorWithoutPods(t, c, addon.Namespace)
+		labAwaitNoPods(t, c, addon.Namespace)
 	}
 	backup := filepath.Join(t.TempDir(), "backup")
 	if rates == nil {
@@ -178,10 +179,12 @@ func TestOnAFaultyNetworkARepairEndsAsOnASoundOne(t *testing.T) {
 func TestAJobThatExpiresWhileNoWatchHoldsIsStillSeenToFinish(t *testing.T) {
 	t.Parallel()
 	s := newRemoveScene(t)
+	var broken atomic.Bool
 	config := rest.CopyConfig(s.op.user.Config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return faultTransport(func(r *http.Request) (*http.Response, error) {
 			if r.URL.Query().Has("watch") && r.URL.Query().Has("labelSelector") {
+				broken.Store(true)
 				return nil, errors.New("the watch is broken")
 			}
 			return next.RoundTrip(r)
@@ -193,6 +196,9 @@ func TestAJobThatExpiresWhileNoWatchHoldsIsStillSeenToFinish(t *testing.T) {
   spec: {ttlSecondsAfterFinished: 0, template: {spec: {restartPolicy: Never, containers: [{name: main, image: lab.example/brief:1}]}}}}`), slipway.ApplyOptions{})
 	if err != nil {
 		t.Errorf("%v\n%s", err, troubleIn(result))
+	}
+	if !broken.Load() {
+		t.Error("no watch was broken")
 	}
 }
 

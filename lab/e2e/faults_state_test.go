@@ -4,15 +4,11 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
-	"os/exec"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/lab"
@@ -34,12 +30,12 @@ func TestASecondRunNamesTheFirstAndDeletesNothing(t *testing.T) {
 	s.apply(removeConfigMap("a"), removeConfigMap("b"))
 	endless := `{apiVersion: batch/v1, kind: Job, metadata: {namespace: NAME, name: endless},
   spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: ` + lab.HangingImage + `}]}}}}`
-	first := waitStart(t, s.op.user.Kubeconfig, "apply", s.name, "-f", repairFile(t, s.yaml(removeConfigMap("a"), removeConfigMap("b"), endless)))
+	first := waitStart(t, s.op.user.Kubeconfig, "apply", s.name, "-f", labFile(t, "manifest.yaml", s.yaml(removeConfigMap("a"), removeConfigMap("b"), endless)))
 	labEventually(t, func(ctx context.Context) error {
 		_, err := s.lab.Client.BatchV1().Jobs(s.name).Get(ctx, "endless", metav1.GetOptions{})
 		return err
 	})
-	other, smaller := newOperator(t, s.lab), repairFile(t, s.yaml(removeConfigMap("a")))
+	other, smaller := newOperator(t, s.lab), labFile(t, "manifest.yaml", s.yaml(removeConfigMap("a")))
 	var others []*waitProcess
 	for _, args := range [][]string{{"apply", s.name, "-f", smaller}, {"delete", s.name, "--yes"}, {"rollback", s.name}} {
 		others = append(others, waitStart(t, other.user.Kubeconfig, append(args, "--timeout", "8s")...))
@@ -78,37 +74,11 @@ func TestAnInventoryThatCannotBeTrustedStopsEveryRun(t *testing.T) {
 			s.apply(removeConfigMap("a"), removeConfigMap("b"))
 			test.damage(s)
 			op := newOperator(t, s.lab)
-			for _, args := range [][]string{{"apply", s.name, "-f", repairFile(t, s.yaml(removeConfigMap("a")))}, {"delete", s.name, "--yes"}, {"rollback", s.name}} {
+			for _, args := range [][]string{{"apply", s.name, "-f", labFile(t, "manifest.yaml", s.yaml(removeConfigMap("a")))}, {"delete", s.name, "--yes"}, {"rollback", s.name}} {
 				waitStart(t, op.user.Kubeconfig, args...).exits(1, test.says...)
 			}
 			doctorWroteNothing(t, s.lab, op.user)
 			s.wantPresent("ConfigMap NAME/a", "ConfigMap NAME/b", head)
 		})
 	}
-}
-
-// onFullDisk runs a command that must fail for its backup. A limit on a file's
-// size stands in for the disk: the backup can be created, and a later write fails.
-func onFullDisk(t *testing.T, op *operator, backup string, args ...string) {
-	t.Helper()
-	limited := []string{"-c", `ulimit -f 2; exec "$@"`, "sh", slipwayBinary(t), "--kubeconfig", op.user.Kubeconfig}
-	cmd := exec.CommandContext(t.Context(), "sh", slices.Concat(limited, args, []string{"--yes", "--backup", backup})...)
-	output, _ := cmd.CombinedOutput() // the exit code tells
-	if cmd.ProcessState.ExitCode() != 1 || !strings.Contains(string(output), "cannot write the backup "+backup) || !strings.Contains(string(output), "pass --backup") {
-		t.Errorf("%s, with\n%s", cmd.ProcessState, output)
-	}
-}
-
-func TestADiskThatFillsDuringABackupLeavesEverythingInPlace(t *testing.T) {
-	t.Parallel()
-	s := newRemoveScene(t)
-	bundle := []string{removeCRD("Knot"), removeConfigMap("settings"), "{apiVersion: v1, kind: Namespace, metadata: {name: NAME-own}}"}
-	s.apply(bundle...)
-	s.set(removeCustom("Knot", "mine"), "{apiVersion: v1, kind: ConfigMap, metadata: {namespace: NAME-own, name: large}, data: {a: "+strings.Repeat("x", 100<<10)+"}}")
-	op, backup := newOperator(t, s.lab), filepath.Join(t.TempDir(), "backup.yaml")
-	onFullDisk(t, op, backup, "delete", s.name, "--delete-data")
-	s.wantNoDeletion(op)
-	s.wantPresent("Knot.NAME.test NAME/mine", "ConfigMap NAME-own/large", "ConfigMap NAME/settings")
-	s.op.remove(s.name, slipway.DeleteOptions{DeleteData: true, Backup: backup})
-	s.wantGone("Namespace/NAME-own", "ConfigMap NAME/settings")
 }

@@ -30,7 +30,7 @@ func gitopsGuide(t *testing.T, text string) []string {
 func TestTheGitOpsGuideFitsFluxsTypes(t *testing.T) {
 	t.Parallel()
 	var kinds []string
-	for _, object := range readObjects(t, []byte(strings.Join(gitopsGuide(t, "toolkit.fluxcd.io/v"), "---\n"))) {
+	for _, object := range upgradeObjects(t, strings.Join(gitopsGuide(t, "toolkit.fluxcd.io/v"), "---\n")) {
 		if _, err := flux.Decode(object); err != nil {
 			t.Errorf("%s %s: %v", object.GetKind(), object.GetName(), err)
 		}

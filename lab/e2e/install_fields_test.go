@@ -29,18 +29,21 @@ func TestAPlaceholderCAIsNeverWrittenAndTheAddOnsOwnKeysStay(t *testing.T) {
 		}
 		return p.bundle([]byte(strings.Join(lines, "")), testaddon.YAML(addon.Widget("v1", p.name, "one", 1)))
 	}
-	trust := func() [3]string {
-		return [3]string{
+	trust := func() [4]string {
+		return [4]string{
 			p.field(validatingKind, "/NAME", "webhooks 0 clientConfig caBundle"),
 			p.field("apiextensions.k8s.io/v1 CustomResourceDefinition", "/"+addon.CRD(), "spec conversion webhook clientConfig caBundle"),
 			p.field("v1 Secret", "NAME-system/NAME-tls", "data tls.key"),
+			// A placeholder that was written and then healed would show here.
+			p.field("apiextensions.k8s.io/v1 CustomResourceDefinition", "/"+addon.CRD(), "metadata generation"),
 		}
 	}
 	p.apply(release("first"), slipway.ApplyOptions{})
 	before := trust()
 	p.apply(release("second"), slipway.ApplyOptions{})
 	if after := trust(); after != before || len(after[0]) < 100 || len(after[1]) < 100 || after[2] == "" {
-		t.Errorf("the CAs and the key changed or are missing: their lengths are %d, %d and %d", len(after[0]), len(after[1]), len(after[2]))
+		t.Errorf("the CAs and the key changed or are missing: their lengths are %d, %d and %d, and the CRD went from generation %s to %s",
+			len(after[0]), len(after[1]), len(after[2]), before[3], after[3])
 	}
 }
 

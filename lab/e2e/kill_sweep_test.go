@@ -165,6 +165,9 @@ func TestKilledAfterAnyWriteARunEndsLikeAnUnbrokenOne(t *testing.T) {
 	var unbroken []killState
 	most := newRemoveScene(t).live(-1, false, func(_ int, _ string, state killState) { unbroken = append(unbroken, state) })
 	points := []int{7, 14}
+	if most < slices.Max(points) {
+		t.Fatalf("no run has more than %d writes", most)
+	}
 	if t.Logf("the longest run has %d writes", most); *sweep {
 		points = nil
 		for after := range most {

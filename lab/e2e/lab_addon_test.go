@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -127,11 +126,7 @@ func TestLabAddonsGuardDeniesAndDeadlocksOnItsOwnPods(t *testing.T) {
 	labInstall(t, c, addon)
 	addon.Guard, addon.GuardNamespaces = true, []string{addon.Namespace}
 	labInstall(t, c, addon)
-	labFailsWith(t, "is not allowed", func(ctx context.Context) error {
-		forbidden := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "no", Labels: map[string]string{addon.ForbiddenLabel(): "yes"}}}
-		_, err := c.Client.CoreV1().ConfigMaps(addon.Namespace).Create(ctx, forbidden, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		return err
-	})
+	labFailsWith(t, "is not allowed", labForbidden(c, addon, addon.Namespace))
 	// A stopping pod could still admit its successor.
 	defer c.Firewall(lab.Rule{Namespace: addon.Namespace, Action: lab.Refuse})()
 	labCheck(t, c.Client.CoreV1().Pods(addon.Namespace).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))

@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -94,6 +96,34 @@ func labAwaitSecret(t testing.TB, c *lab.Cluster, namespace, name string) {
 		secret, err := c.Client.CoreV1().Secrets(namespace).Get(ctx, name, metav1.GetOptions{})
 		if err == nil && len(secret.Data["tls.crt"]) == 0 {
 			return fmt.Errorf("Secret %s holds no certificate", name)
+		}
+		return err
+	})
+}
+
+// labForbidden tries to create a ConfigMap that the add-on's guard denies.
+func labForbidden(c *lab.Cluster, addon testaddon.Options, namespace string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		forbidden := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "no", Labels: map[string]string{addon.ForbiddenLabel(): "yes"}}}
+		_, err := c.Client.CoreV1().ConfigMaps(namespace).Create(ctx, forbidden, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return err
+	}
+}
+
+func labFile(t testing.TB, name string, content []byte) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	labCheck(t, os.WriteFile(path, content, 0o600))
+	return path
+}
+
+// doctorWithoutPods waits until a namespace has no pod left.
+func labAwaitNoPods(t testing.TB, c *lab.Cluster, namespace string) {
+	t.Helper()
+	labEventually(t, func(ctx context.Context) error {
+		pods, err := c.Client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{})
+		if err == nil && len(pods.Items) > 0 {
+			return fmt.Errorf("%s still has pods", namespace)
 		}
 		return err
 	})

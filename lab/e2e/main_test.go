@@ -1,4 +1,4 @@
-// Package e2e holds every test of Slipway that needs a cluster.
+// Package e2e holds every test of Slipway that needs a cluster, but for the Pulumi provider's.
 package e2e
 
 import (

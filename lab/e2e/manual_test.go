@@ -76,7 +76,7 @@ func newManualReader(t *testing.T) *manualReader {
 		w.WriteHeader(http.StatusForbidden)
 	}))
 	t.Cleanup(outside.Close)
-	dir, chart := filepath.Dir(certmanagerFile(t, "cert-manager.yaml", certmanagerManifest(t, certchart.Version))), certmanagerChart(t)
+	dir, chart := filepath.Dir(labFile(t, "cert-manager.yaml", certmanagerManifest(t, certchart.Version))), certmanagerChart(t)
 	labCheck(t, os.WriteFile(filepath.Join(dir, "issuers.yaml"), []byte(certchart.Issuers), 0o600))
 	return &manualReader{
 		dir: dir,

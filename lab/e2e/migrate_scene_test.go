@@ -90,9 +90,7 @@ func migrateCRDOf(objects []*unstructured.Unstructured) *unstructured.Unstructur
 
 func (s *migrateScene) must(err error) {
 	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
+	labCheck(s, err)
 }
 
 func (s *migrateScene) crdRef() cluster.Ref { return cluster.At(kinds.CRD, "", s.addon.CRD()) }

@@ -145,23 +145,16 @@ func TestMigrateRelabelsTheLastWriteInTheOldVersion(t *testing.T) {
 	s.checkWhole(4)
 }
 
-type migrateTransport struct {
-	http.RoundTripper
-	before func(*http.Request)
-}
-
-func (m migrateTransport) RoundTrip(r *http.Request) (*http.Response, error) {
-	m.before(r)
-	return m.RoundTripper.RoundTrip(r)
-}
-
 // migrateClient returns a client that calls before ahead of each request.
 func migrateClient(s *migrateScene, before func(*http.Request)) *cluster.Client {
 	config := rest.CopyConfig(s.lab.Config)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return migrateTransport{next, before} })
-	client, err := cluster.New(config)
-	s.must(err)
-	return client
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return faultTransport(func(r *http.Request) (*http.Response, error) {
+			before(r)
+			return next.RoundTrip(r)
+		})
+	})
+	return doctorClient(s, config)
 }
 
 func migrateIsWrite(r *http.Request) bool {

@@ -85,8 +85,8 @@ func TestRepairSwitchesOffAPolicyOrSkipsACleanUpOnlyWhenItsFindingIsNamed(t *tes
 	labCheck(t, repairSecret(c, "shop")(t.Context()))
 	doctorDelete(t, c, kinds.Deployment, gone.Namespace, gone.Name)
 	doctorPatch(t, c, kinds.Deployment, down.Namespace, down.Name, `{"spec": {"replicas": 0}}`)
-	doctorWithoutPods(t, c, gone.Namespace)
-	doctorWithoutPods(t, c, down.Namespace)
+	labAwaitNoPods(t, c, gone.Namespace)
+	labAwaitNoPods(t, c, down.Namespace)
 	for _, name := range []string{"orphans", "waiting"} {
 		doctorDelete(t, c, kinds.Namespace, "", name)
 	}
@@ -131,7 +131,7 @@ func TestRepairEndsADeadConversionOnlyWhereThatCannotCorruptObjects(t *testing.T
 	doctorPatch(t, c, kinds.CRD, "", alike.CRD(), `{"spec": {"conversion": {"strategy": "Webhook",
 		"webhook": {"conversionReviewVersions": ["v1"], "clientConfig": {"service": {"namespace": "differing-system", "name": "differing"}}}}}}`)
 	doctorDelete(t, c, kinds.Deployment, differing.Namespace, differing.Name)
-	doctorWithoutPods(t, c, differing.Namespace)
+	labAwaitNoPods(t, c, differing.Namespace)
 	doctorDelete(t, c, kinds.CRD, "", alike.CRD())
 	doctorFinds(t, c, "backend-gone")
 
@@ -149,7 +149,7 @@ func TestRepairRestoresABackendFromItsInventoryPastAWebhookOnSecretsAndLeases(t 
 	newOperator(t, c).apply(bundleOf("widgets", addon.Manifest(), repairCatchAll(addon, "CREATE, UPDATE", "slipway-system, "+addon.Namespace)), slipway.ApplyOptions{})
 	labCheck(t, c.Apply(t.Context(), testaddon.YAML(addon.Widget("v1", "default", "mine", 7))))
 	doctorDelete(t, c, kinds.Deployment, addon.Namespace, addon.Name)
-	doctorWithoutPods(t, c, addon.Namespace)
+	labAwaitNoPods(t, c, addon.Namespace)
 	doctorFinds(t, c, "backend-gone")
 	labFailsWith(t, "failed calling webhook", repairSecret(c, "slipway-system"))
 

@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/lab"
+	"github.com/slipway-k8s/slipway/lab/certchart"
 	"github.com/slipway-k8s/slipway/lab/testaddon"
 )
 
@@ -58,11 +58,7 @@ func TestRepairMendsEachBrokenLinkThatHasACureAndLeavesTheOthers(t *testing.T) {
 		labCheck(t, labProbe(c, testaddon.Options{Name: name}, 1)(t.Context()))
 	}
 	repairKeeps(t, c, kinds.Validating, "deadlock-guard", "rejected", "noservice")
-	labFailsWith(t, "denied", func(ctx context.Context) error {
-		forbidden := metav1.ObjectMeta{Name: "x", Labels: map[string]string{testaddon.Options{Name: "deadlock"}.ForbiddenLabel(): "yes"}}
-		_, err := c.Client.CoreV1().ConfigMaps("deadlock-system").Create(ctx, &corev1.ConfigMap{ObjectMeta: forbidden}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		return err
-	})
+	labFailsWith(t, "is not allowed", labForbidden(c, testaddon.Options{Name: "deadlock"}, "deadlock-system"))
 
 	t.Run("a trimmed version is restored and migrated", func(t *testing.T) {
 		repairStart(t, c, "--yes", "--only", "version-missing:"+alike.CRD()).exits(0, "3 faults left")
@@ -118,7 +114,7 @@ func TestRepairFinishesWhatAKilledRepairOrApplyLeft(t *testing.T) {
 	repair := repairStart(t, c, "--yes")
 	repairAwaitConfiguration(t, c, "deadlock-guard", webhook.Exempting)
 	labCheck(t, repair.cmd.Process.Kill())
-	apply := waitStart(t, c.Kubeconfig, "apply", "killed", "-f", repairFile(t, killed.Manifest()))
+	apply := waitStart(t, c.Kubeconfig, "apply", "killed", "-f", labFile(t, "manifest.yaml", killed.Manifest()))
 	repairAwaitConfiguration(t, c, "killed-guard", webhook.Unfinished)
 	labCheck(t, apply.cmd.Process.Kill())
 	repair.wait()
@@ -144,7 +140,7 @@ func repairAwaitConfiguration(t testing.TB, c *lab.Cluster, name string, test fu
 func TestRepairInjectsTheCAThatAnInjectorWithoutItsLockCannot(t *testing.T) {
 	t.Parallel()
 	c := fresh(t, lab.Options{ManagedKubeSystem: true})
-	labCheck(t, c.Apply(t.Context(), doctorCertManager(t)))
+	labCheck(t, c.Apply(t.Context(), certmanagerManifest(t, certchart.Version)))
 	labAwaitSecret(t, c, "cert-manager", "cert-manager-webhook-ca")
 	labCheck(t, c.AwaitRollout(t.Context(), "cert-manager"))
 	doctorFinds(t, c, "lock-refused")

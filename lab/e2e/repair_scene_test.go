@@ -97,10 +97,3 @@ func repairCatchAll(addon testaddon.Options, operations, namespaces string) []by
   resources: [secrets, leases, configmaps, services, deployments, namespaces]},
   {apiGroups: [%[2]s], apiVersions: [v1], operations: [UPDATE], resources: [widgets]}]}]}`, addon.Name, addon.Group, addon.Namespace, namespaces, operations)
 }
-
-func repairFile(t testing.TB, content []byte) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "manifest.yaml")
-	labCheck(t, os.WriteFile(path, content, 0o600))
-	return path
-}

@@ -11,7 +11,9 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/inventory"
@@ -59,11 +61,13 @@ func TestStoreLockCreatesItsNamespaceAndThenTakesTwoRequests(t *testing.T) {
 
 func TestStoreLockAdmitsOneRunAtATime(t *testing.T) {
 	s := newStoreScene(t)
+	ctx, cancel := context.WithTimeout(t.Context(), runLimit)
+	defer cancel()
 	var inside atomic.Int32
 	var wg sync.WaitGroup
 	for range 6 {
 		wg.Go(func() {
-			lock, err := s.storeBehind(storeLossyWire()).Lock(t.Context(), "demo", nil)
+			lock, err := s.storeBehind(storeLossyWire()).Lock(ctx, "demo", nil)
 			if err != nil {
 				t.Error(err)
 				return
@@ -156,7 +160,7 @@ func TestStoreServesATenantInTheirOwnNamespace(t *testing.T) {
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: state, namespace: NS},
  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: state}, subjects: [{kind: User, name: NS}]}`, "NS", s.namespace))))
-	client := s.connect(tenant.Config)
+	client := doctorClient(s, tenant.Config)
 	if _, err := inventory.NewStore(client, "default").Lock(t.Context(), "demo", nil); err == nil || !strings.Contains(err.Error(), "--state-namespace") {
 		t.Errorf("outside the namespace: %v", err)
 	}
@@ -172,6 +176,9 @@ func TestStoreServesATenantInTheirOwnNamespace(t *testing.T) {
 
 func TestStoreRetryGetsPastATerminatingNamespace(t *testing.T) {
 	s := newStoreScene(t).withNamespace()
+	maps := s.lab.Client.CoreV1().ConfigMaps(s.namespace)
+	_, err := maps.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "hold", Finalizers: []string{"example.test/hold"}}}, metav1.CreateOptions{})
+	s.must(err)
 	s.must(s.lab.Client.CoreV1().Namespaces().Delete(t.Context(), s.namespace, metav1.DeleteOptions{}))
 	store := s.store()
 	s.must(lab.Eventually(t.Context(), func(ctx context.Context) error {
@@ -181,7 +188,12 @@ func TestStoreRetryGetsPastATerminatingNamespace(t *testing.T) {
 		}
 		return nil
 	}))
+	letGo := sync.OnceFunc(func() {
+		_, err := maps.Patch(t.Context(), "hold", types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`), metav1.PatchOptions{})
+		s.must(err)
+	})
 	store.Retry = func(_ context.Context, ref cluster.Ref, err error) bool {
+		letGo()
 		return ref.Resource == kinds.Lease && cluster.Classify(err).Class == cluster.NamespaceTerminating
 	}
 	s.must(s.lock(store).Release(t.Context()))

@@ -33,7 +33,7 @@ type storeScene struct {
 
 func storeSceneOn(t *testing.T, c *lab.Cluster) storeScene {
 	s := storeScene{T: t, lab: c, namespace: "store-" + strings.ToLower(rand.Text()[:8])}
-	s.client = s.connect(c.Config)
+	s.client = doctorClient(s, c.Config)
 	return s
 }
 
@@ -44,15 +44,7 @@ func newStoreScene(t *testing.T) storeScene {
 
 func (s storeScene) must(err error) {
 	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
-}
-
-func (s storeScene) connect(config *rest.Config) *cluster.Client {
-	client, err := cluster.New(config)
-	s.must(err)
-	return client
+	labCheck(s, err)
 }
 
 func (s storeScene) withNamespace() storeScene {
@@ -151,5 +143,5 @@ func (s storeScene) storeBehind(w *storeWire) *inventory.Store {
 		w.next = next
 		return w
 	})
-	return inventory.NewStore(s.connect(config), s.namespace)
+	return inventory.NewStore(doctorClient(s, config), s.namespace)
 }

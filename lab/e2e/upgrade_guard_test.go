@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -47,8 +46,7 @@ func (s *upgradeScene) narrowlyPast(guard string, cure func() *slipway.Result) {
 
 // guardHolds tries a forbidden object right beside the add-on's own.
 func (s *upgradeScene) guardHolds(ctx context.Context) error {
-	forbidden := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "no", Labels: map[string]string{s.addon.ForbiddenLabel(): "yes"}}}
-	if _, err := s.cluster.Client.CoreV1().ConfigMaps(s.addon.Namespace).Create(ctx, forbidden, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); err == nil {
+	if labForbidden(s.cluster, s.addon, s.addon.Namespace)(ctx) == nil {
 		return errors.New("a forbidden ConfigMap got past the guard")
 	}
 	return nil
@@ -90,11 +88,7 @@ func TestUpgradePassesADeadGuardThatWasRegisteredAtRunTime(t *testing.T) {
 	s.move(s.addon.Manifest())
 	guard := upgradeFind(s.guarded(s.addon), "ValidatingWebhookConfiguration", "-guard")
 	labCheck(t, s.cluster.Apply(t.Context(), testaddon.YAML(guard)))
-	labFailsWith(t, "is not allowed", func(ctx context.Context) error {
-		forbidden := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "no", Labels: map[string]string{s.addon.ForbiddenLabel(): "yes"}}}
-		_, err := s.cluster.Client.CoreV1().ConfigMaps(s.users).Create(ctx, forbidden, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		return err
-	})
+	labFailsWith(t, "is not allowed", labForbidden(s.cluster, s.addon, s.users))
 	s.removeBackend()
 	s.narrowlyPast(guard.GetName(), func() *slipway.Result { return s.move(s.addon.Manifest(s.addon.Widget("v1", s.users, "declared", 1))) })
 }

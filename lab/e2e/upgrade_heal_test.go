@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"context"
-	"errors"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,18 +16,7 @@ func (s *upgradeScene) removeBackend() {
 	client, addon := s.cluster.Client, s.addon
 	labCheck(s.t, client.AppsV1().Deployments(addon.Namespace).Delete(s.t.Context(), addon.Name, metav1.DeleteOptions{}))
 	labCheck(s.t, client.CoreV1().Services(addon.Namespace).Delete(s.t.Context(), addon.Name, metav1.DeleteOptions{}))
-	s.awaitNoPods()
-}
-
-func (s *upgradeScene) awaitNoPods() {
-	s.t.Helper()
-	labEventually(s.t, func(ctx context.Context) error {
-		pods, err := s.cluster.Client.CoreV1().Pods(s.addon.Namespace).List(ctx, metav1.ListOptions{})
-		if err == nil && len(pods.Items) > 0 {
-			return errors.New("a pod is still there")
-		}
-		return err
-	})
+	labAwaitNoPods(s.t, s.cluster, s.addon.Namespace)
 }
 
 // withDeadConversion leaves release 2 without a backend, and with Widgets stored in both versions.

@@ -55,10 +55,14 @@ func TestUpgradeRecreatesWhatCannotChangeInPlace(t *testing.T) {
 	t.Parallel()
 	s := newUpgradeScene(t, shared(t), testaddon.Options{})
 	s.move(fmt.Appendf(nil, upgradeFrozen, "view", 1, ""))
+	var recreated []string
 	for _, outcome := range s.move(fmt.Appendf(nil, upgradeFrozen, "edit", 2, "None")).Objects {
-		if outcome.Object.Name == "frozen" && (outcome.Change != slipway.ChangeRecreate || outcome.State != slipway.StateReady) {
-			t.Errorf("%s is %s after %q, want it recreated", outcome.Object, outcome.State, outcome.Change)
+		if outcome.Object.Name == "frozen" && outcome.Change == slipway.ChangeRecreate && outcome.State == slipway.StateReady {
+			recreated = append(recreated, outcome.Object.Kind)
 		}
+	}
+	if len(recreated) != strings.Count(upgradeFrozen, "name: frozen") {
+		t.Errorf("only these are recreated and ready: %v", recreated)
 	}
 	if slices.ContainsFunc(s.pods(), func(pod corev1.Pod) bool { return pod.Labels["agent"] == "view" }) {
 		t.Error("the old DaemonSet's pod is still there")

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/base64"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -36,7 +37,7 @@ func TestUpgradeRenamesAddsAndDropsWebhooksWithoutAGap(t *testing.T) {
 			guarded := s.addon.At(2)
 			guarded.Guard = true
 			s.move(testaddon.YAML(rename(guarded)...))
-			labCheck(t, s.guardHolds(t.Context()))
+			labCheck(t, holdsAll(fmt.Sprint(labForbidden(s.cluster, s.addon, s.addon.Namespace)(t.Context())), "is not allowed"))
 			if got := s.webhookNames(s.addon.Name); !slices.Equal(got, []string{renamed}) {
 				t.Errorf("the webhooks are %v, want only %s", got, renamed)
 			}
@@ -79,10 +80,9 @@ func TestUpgradeThatChangesADeclaredCAGoesUnnoticed(t *testing.T) {
 		s.rekey()
 		s.addon.NoFinalizer = true // This replaces the pod.
 		s.unnoticed("v1", func() { s.move(s.addon.Manifest()) })
-		for _, link := range (registry.Registration{Unstructured: s.get(registry.CRDs, "", s.addon.CRD())}).Links() {
-			if link["caBundle"] != base64.StdEncoding.EncodeToString(s.addon.Keys.CA) {
-				t.Error("the CRD trusts more than the declared CA")
-			}
+		links := registry.Registration{Unstructured: s.get(registry.CRDs, "", s.addon.CRD())}.Links()
+		if len(links) != 1 || links[0]["caBundle"] != base64.StdEncoding.EncodeToString(s.addon.Keys.CA) {
+			t.Error("the CRD does not trust exactly the declared CA")
 		}
 	})
 }
@@ -112,7 +112,7 @@ func TestUpgradeMovesWebhooksToAnotherServiceAliveOrDead(t *testing.T) {
 
 	labCheck(t, s.cluster.Client.CoreV1().Services(s.addon.Namespace).Delete(t.Context(), "first", metav1.DeleteOptions{}))
 	labCheck(t, s.cluster.Client.AppsV1().Deployments(s.addon.Namespace).Delete(t.Context(), s.addon.Name, metav1.DeleteOptions{}))
-	s.awaitNoPods()
+	labAwaitNoPods(s.t, s.cluster, s.addon.Namespace)
 	s.move(s.addon.Manifest())
 	s.whole("owner", "v1", "old", 7)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/lab"
+	"github.com/slipway-k8s/slipway/lab/certchart"
 	"github.com/slipway-k8s/slipway/lab/testaddon"
 )
 
@@ -95,7 +96,7 @@ const waitTenant = `---
 
 func TestWaitKnowsWhatCertManagerIsMadeOfAndCleansUpAfterIssuing(t *testing.T) {
 	t.Parallel()
-	c, manifest := fresh(t, lab.Options{}), doctorCertManager(t)
+	c, manifest := fresh(t, lab.Options{}), certmanagerManifest(t, certchart.Version)
 	labCheck(t, c.Apply(t.Context(), testaddon.YAML(doctorWorld(t, manifest).OfKind(kinds.CRD)...)))
 	p := waitStart(t, c.Kubeconfig, "wait", "cert-manager", "--issue").says("no mutating webhook is registered for cert-manager.io")
 	labCheck(t, c.Apply(t.Context(), manifest, []byte(waitTenant)))

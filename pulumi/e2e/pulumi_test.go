@@ -87,7 +87,11 @@ func example(t *testing.T, mark, from string) string {
 			at := strings.Index(block, "resources:")
 			indent := block[strings.LastIndex(block[:at], "\n")+1 : at]
 			program := strings.ReplaceAll(block[at:], "\n"+indent, "\n")
-			return strings.Replace(program, "    properties:\n", "    properties:\n      from: "+from+"\n", 1)
+			head, rest, found := strings.Cut(program, "    properties:\n")
+			if !found {
+				t.Fatalf("the example with %q has no place for the lab's chart", mark)
+			}
+			return head + "    properties:\n      from: " + from + "\n" + rest
 		}
 	}
 	t.Fatalf("the guide has no example with %q", mark)

@@ -72,7 +72,7 @@ func TestAnObjectThatOnlyMentionsHooksIsKept(t *testing.T) {
 	inChart(t, map[string]string{
 		"templates/a.yaml": sourcetest.ConfigMap("text") + "data: {ignore: helm.sh/hook}\n",
 		"templates/b.yaml": sourcetest.ConfigMap("weight, annotations: {helm.sh/hook-weight: '1'}"),
-		"templates/c.yaml": sourcetest.ConfigMap("blank, annotations: {helm.sh/hook: null}"),
+		"templates/c.yaml": sourcetest.ConfigMap("blank, annotations: {helm.sh/hook: null}"), // a hook without an event, which is left out
 	})
 	sourcetest.WantObjects(t, Chart{Ref: "app"}, "text@app/templates/a.yaml:1 weight@app/templates/b.yaml:1")
 }

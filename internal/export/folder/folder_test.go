@@ -180,7 +180,7 @@ func TestAPrivateFileStaysPrivate(t *testing.T) {
 	_, err := Write(dir, owner, []File{{Path: "secret.yaml", Content: []byte("value"), Private: true}}, false)
 	check(t, err)
 	info, err := os.Stat(filepath.Join(dir, "secret.yaml"))
-	if check(t, err); info.Mode().Perm() != privateMode {
+	if check(t, err); info.Mode().Perm() != 0o600 {
 		t.Errorf("the mode is %s", info.Mode())
 	}
 }

@@ -3,6 +3,7 @@ package fetch
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 	"testing/synctest"
 )
@@ -17,4 +18,10 @@ func TestNoWorkStartsOnceTheContextHasEnded(t *testing.T) {
 			t.Errorf("started: %t, with %v", started, err)
 		}
 	})
+}
+
+func TestAStreamOfUnknownSizeStopsAtTheLimit(t *testing.T) {
+	if _, err := AtMost(strings.NewReader("abcd"), -1, 3); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("got %v", err)
+	}
 }

@@ -1,7 +1,6 @@
 package variables
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -25,20 +24,4 @@ func FuzzExpand(f *testing.F) {
 			t.Errorf("escaped, it gives %q and %v", got, faults)
 		}
 	})
-}
-
-func TestWorkThatYieldsLittleIsLimitedToo(t *testing.T) {
-	large := "${N0:=aaaaaaaaaa}"
-	for i := range 5 {
-		large += fmt.Sprintf("${N%d:=%s}", i+1, strings.Repeat(fmt.Sprintf("${N%d}", i), 10))
-	}
-	for name, text := range map[string]string{
-		"measuring a large value": strings.Repeat("${#N5}", 1000),
-		"a large pattern":         "${A#${N5}}",
-		"matching a large value":  "${N5##" + strings.Repeat("*a", 500) + "}",
-	} {
-		if _, _, faults := Expand(large+text, lookup, 256<<20); len(faults) != 1 || !strings.Contains(faults[0].Cause, "16 MiB") {
-			t.Errorf("%s: got %v", name, faults)
-		}
-	}
 }
