@@ -119,7 +119,10 @@ func (a *app) install(cmd *cobra.Command, f *installFlags) error {
 	if err != nil {
 		return err
 	}
-	plan, err := certmanager.PlanInstall(cmd.Context(), config, options)
+	// Planning and applying share the one time-out.
+	bounded, cancel := context.WithTimeout(cmd.Context(), cmp.Or(options.Timeout, slipway.DefaultTimeout))
+	defer cancel()
+	plan, err := certmanager.PlanInstall(bounded, config, options)
 	if plan == nil {
 		return err
 	}
@@ -127,12 +130,12 @@ func (a *app) install(cmd *cobra.Command, f *installFlags) error {
 	if len(plan.Refusals) == 0 {
 		a.announce(plan)
 		if f.dryRun {
-			return a.rehearse(cmd.Context(), client, plan, f.apply)
+			return a.rehearse(bounded, client, plan, f.apply)
 		}
 	}
-	return a.follow(cmd, report.Applied, func(ctx context.Context, onEvent func(slipway.Event)) (*slipway.Result, error) {
+	return a.follow(cmd, report.Applied, func(_ context.Context, onEvent func(slipway.Event)) (*slipway.Result, error) {
 		f.apply.OnEvent = onEvent
-		return plan.Apply(ctx, f.apply)
+		return plan.Apply(bounded, f.apply)
 	})
 }
 

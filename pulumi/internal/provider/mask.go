@@ -15,6 +15,8 @@ import (
 
 const (
 	hidden = "[secret]"
+	// maskedBySlipway stands in a message for a value of the bundle's Secrets.
+	maskedBySlipway = "(masked)"
 	// shortestSecret keeps a value such as "1" from blotting out every message.
 	shortestSecret = 4
 	// shortestLine does the same for the lines of a longer one.
@@ -117,6 +119,7 @@ func (m *masker) mask(text string) string {
 			}
 		}
 	}
+	m.coverRemains(text, covered)
 	var masked strings.Builder
 	for i := range len(text) {
 		if !covered[i] {
@@ -126,4 +129,28 @@ func (m *masker) mask(text string) string {
 		}
 	}
 	return masked.String()
+}
+
+// coverRemains covers what is left on either side where Slipway has masked the middle of a secret.
+func (m *masker) coverRemains(text string, covered []bool) {
+	pieces, start := strings.Split(text, maskedBySlipway), 0
+	for i, piece := range pieces {
+		head, tail := 0, 0
+		for i > 0 && head < len(piece) && m.partOfOne(piece[:head+1]) {
+			head++
+		}
+		for i < len(pieces)-1 && tail < len(piece) && m.partOfOne(piece[len(piece)-tail-1:]) {
+			tail++
+		}
+		for at := range len(piece) {
+			if head >= shortestSecret && at < head || tail >= shortestSecret && at >= len(piece)-tail {
+				covered[start+at] = true
+			}
+		}
+		start += len(piece) + len(maskedBySlipway)
+	}
+}
+
+func (m *masker) partOfOne(text string) bool {
+	return slices.ContainsFunc(m.secrets, func(secret string) bool { return strings.Contains(secret, text) })
 }

@@ -38,6 +38,7 @@ func TestASecretIsFoundHoweverAMessageSpellsIt(t *testing.T) {
 		"in JSON":               {"tiger&lily", `bad: "tiger\u0026lily"`, `bad: "[secret]"`},
 		"of a JSON manifest":    {`{"kind":"Issuer","metadata":{"name":"first","labels":{"a":"tiger lily"}}}`, "Issuer first: tiger lily", "Issuer first: [secret]"},
 		"of a later document":   {"a: b\n---\n{spec: {hosts: [tiger]}}", "bad: tiger", "bad: [secret]"},
+		"around Slipway's mask": {"tiger:password@lily", "bad: tiger:(masked)@lily; no", "bad: [secret](masked)[secret]; no"},
 		"before a comment":      {"token: tiger # rotated", "bad: tiger", "bad: [secret]"},
 		"of YAML that is wrong": {"a: [\ntoken: tiger", "bad: tiger", "bad: [secret]"},
 	} {
