@@ -54,10 +54,9 @@ func clientThatMustNotAsk(t *testing.T) *slipway.Client {
 	return client
 }
 
-func TestBadInputAndOptionsAreRefusedWithoutACluster(t *testing.T) {
+func TestBadOptionsAreRefusedBeforeAnyRequest(t *testing.T) {
 	client := clientThatMustNotAsk(t)
 	good := source.Bytes("good.yaml", []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"))
-	missing := filepath.Join(t.TempDir(), "missing.yaml")
 	for name, test := range map[string]struct {
 		bundle  slipway.Bundle
 		options slipway.ApplyOptions
@@ -71,24 +70,36 @@ func TestBadInputAndOptionsAreRefusedWithoutACluster(t *testing.T) {
 		"a time-out": {
 			slipway.Bundle{Name: "a", Sources: []source.Source{good}}, slipway.ApplyOptions{RunOptions: slipway.RunOptions{Timeout: -time.Second}}, []string{"negative"},
 		},
-		"every source": {
-			bundle: slipway.Bundle{Name: "a", Sources: []source.Source{source.Path(missing), source.Bytes("bad.yaml", []byte("kind: ["))}},
-			want:   []string{"missing.yaml", "bad.yaml"},
-		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			result, err := client.Apply(t.Context(), test.bundle, test.options)
-			var input *slipway.InputError
-			if result == nil || !errors.As(err, &input) || len(input.Problems) != len(test.want) {
-				t.Fatalf("got %v and %v", result, err)
-			}
-			for i, problem := range input.Problems {
-				if !strings.Contains(problem.String(), test.want[i]) {
-					t.Errorf("%q does not mention %q", problem, test.want[i])
-				}
-			}
+			checkRefused(t, client, test.bundle, test.options, test.want...)
 		})
+	}
+}
+
+// Sources are read after the server's version, which a chart needs. Their faults must not hide behind an outage.
+func TestEveryBadSourceIsReportedWithoutACluster(t *testing.T) {
+	// Nothing listens on port 1.
+	client, err := slipway.New(&rest.Config{Host: "http://127.0.0.1:1"}, slipway.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	sources := []source.Source{source.Path(filepath.Join(t.TempDir(), "missing.yaml")), source.Bytes("bad.yaml", []byte("kind: ["))}
+	checkRefused(t, client, slipway.Bundle{Name: "a", Sources: sources}, slipway.ApplyOptions{}, "missing.yaml", "bad.yaml")
+}
+
+func checkRefused(t *testing.T, client *slipway.Client, bundle slipway.Bundle, options slipway.ApplyOptions, want ...string) {
+	t.Helper()
+	result, err := client.Apply(t.Context(), bundle, options)
+	var input *slipway.InputError
+	if result == nil || !errors.As(err, &input) || len(input.Problems) != len(want) {
+		t.Fatalf("got %v and %v", result, err)
+	}
+	for i, problem := range input.Problems {
+		if !strings.Contains(problem.String(), want[i]) {
+			t.Errorf("%q does not mention %q", problem, want[i])
+		}
 	}
 }
 
