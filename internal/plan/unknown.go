@@ -19,9 +19,8 @@ func (p *Plan) explainUnknown(step *Step) {
 		return
 	}
 	nearest, found := Nearest(item, p.World.Catalog())
-	cause := p.Unserved(item, p.World.Catalog(), p.World.Definition(nearest.GroupKind()))
 	if found || p.Snapshot.Catalog != nil && !p.mayDefine() {
-		step.Cause = cause
+		step.Cause = p.Unserved(item, p.World.Catalog(), p.World.Definition(nearest.GroupKind()))
 	}
 }
 
