@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -106,8 +105,7 @@ func doctorOtherRoles(t *testing.T, c *lab.Cluster, addon testaddon.Options) {
 	doctorExits(t, 0, waiter.Kubeconfig, "wait", addon.Group, "--timeout", "30s")
 	doctorWroteNothing(t, c, waiter)
 
-	file := filepath.Join(t.TempDir(), "cert-manager.yaml")
-	labCheck(t, os.WriteFile(file, certmanagerManifest(t, certchart.Version), 0o600))
+	file := labFile(t, "cert-manager.yaml", certmanagerManifest(t, certchart.Version))
 	plan := func(kubeconfig string) (plan event.Plan) {
 		output, _ := exec.CommandContext(t.Context(), slipwayBinary(t), "plan", "certs", "-f", file, "-o", "json", "--kubeconfig", kubeconfig).Output()
 		if err := json.Unmarshal(output, &plan); err != nil || len(plan.Steps) == 0 {

@@ -117,7 +117,7 @@ func labFile(t testing.TB, name string, content []byte) string {
 	return path
 }
 
-// doctorWithoutPods waits until a namespace has no pod left.
+// labAwaitNoPods waits until a namespace has no pod left.
 func labAwaitNoPods(t testing.TB, c *lab.Cluster, namespace string) {
 	t.Helper()
 	labEventually(t, func(ctx context.Context) error {
