@@ -52,4 +52,9 @@ type File struct {
 	Lines []int
 	// Secrets are values that were encrypted, and must appear in no output.
 	Secrets []string
+	// Source is the name that [Named] gave to the file's source, or empty.
+	Source string
+	// Generated names the Secrets in the file whose values the source made up or
+	// read from the cluster, so that reading it again would not bring them back.
+	Generated []string
 }

@@ -18,13 +18,17 @@ import (
 type Object struct {
 	unstructured.Unstructured
 	Origin Origin
+	// Source is the name of the source that yielded it, or "".
+	Source string
+	// Generated is true for a Secret whose values its source made up.
+	Generated bool
 
 	place place
 }
 
 // Clone returns a deep copy that still knows where its fields were declared.
 func (o *Object) Clone() *Object {
-	clone := &Object{Origin: o.Origin, place: o.place}
+	clone := &Object{Origin: o.Origin, Source: o.Source, Generated: o.Generated, place: o.place}
 	if o.Object != nil {
 		clone.Object = runtime.DeepCopyJSON(o.Object)
 	}

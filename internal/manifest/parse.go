@@ -20,6 +20,9 @@ type File struct {
 	// Lines is source.File's field of that name, and must be passed on from it:
 	// it maps the lines of rendered text to those that the user wrote.
 	Lines []int
+	// Source and Generated are source.File's fields too, and pass on to the objects.
+	Source    string
+	Generated []string
 }
 
 // A Bundle is what a set of files declares.
@@ -30,6 +33,8 @@ type Bundle struct {
 	// manifests, empty files, and objects marked as local configuration. One
 	// that has a Fix, such as a kustomization, deserves a warning.
 	Skipped []Problem
+	// Counts holds how many objects each file declares, in the order of the files.
+	Counts []int
 }
 
 // Parse returns the objects that files declare, ready to be applied. Its error
@@ -48,6 +53,10 @@ func Parse(files []File) (Bundle, error) {
 	var bundle Bundle
 	for _, s := range streams {
 		outcome := s.judge()
+		for _, o := range outcome.objects {
+			o.Source, o.Generated = s.Source, slices.Contains(s.Generated, o.GetName()) && o.GetKind() == "Secret"
+		}
+		bundle.Counts = append(bundle.Counts, len(outcome.objects))
 		bundle.Objects = append(bundle.Objects, outcome.objects...)
 		bundle.Skipped = append(bundle.Skipped, outcome.skipped...)
 		problems = append(problems, outcome.problems...)

@@ -26,6 +26,7 @@ const (
 	chartFile = "Chart.yaml"
 	// stdinPath stands for standard input where a path is expected.
 	stdinPath = "-"
+	stdinName = "stdin"
 )
 
 // A Set is any mix of sources.
@@ -49,17 +50,17 @@ type Set struct {
 func (s Set) Sources() []source.Source {
 	var sources []source.Source
 	for _, path := range s.Files {
-		sources = append(sources, s.file(path))
+		sources = append(sources, source.Named(nameOf(path), s.file(path)))
 	}
 	for _, dir := range s.Kustomizations {
-		sources = append(sources, kustomize.Dir(dir))
+		sources = append(sources, source.Named(nameOf(dir), kustomize.Dir(dir)))
 	}
 	chart := s.Chart
 	if s.chartIsArchive() {
 		chart.SHA256 = s.SHA256
 	}
 	if chart.Ref != "" {
-		sources = append(sources, chart)
+		sources = append(sources, source.Named("chart "+nameOf(chart.Ref), chart))
 		// The values were meant for this chart, not for one in Git.
 		chart = helm.Chart{}
 	}
@@ -78,10 +79,21 @@ func (s Set) Sources() []source.Source {
 	return sources
 }
 
+// nameOf returns the name under which a path or a URL is recorded as a source.
+func nameOf(path string) string {
+	switch {
+	case path == stdinPath:
+		return stdinName
+	case strings.Contains(path, "://"):
+		return path
+	}
+	return filepath.Clean(path)
+}
+
 func (s Set) file(path string) source.Source {
 	switch {
 	case path == stdinPath:
-		return source.Reader("stdin", s.Stdin)
+		return source.Reader(stdinName, s.Stdin)
 	case s.SHA256 != "" && unpinnedURL(path):
 		address, _, _ := strings.Cut(path, "#")
 		return source.Path(address + "#sha256=" + s.SHA256)
@@ -99,16 +111,31 @@ type repository struct {
 func (r repository) Read(ctx context.Context, target source.Target) ([]source.File, error) {
 	unused := len(r.values.ValueFiles)+len(r.values.Overrides)+len(r.values.Set)+len(r.values.SetString) > 0
 	files, err := r.repo.With(func(path string) source.Source {
-		return Detect(path, func() source.Source {
+		return InRepository(r.repo.URL, path, Detect(path, func() source.Source {
 			chart := r.values
 			chart.Ref, unused = path, false
 			return chart
-		})
+		}))
 	}).Read(ctx, target)
 	if err == nil && unused {
 		return nil, errors.New("a chart's values have no effect: no --git-path is a chart, and there is no --chart")
 	}
 	return files, err
+}
+
+// InRepository names the source for one path of a checkout after that path and its repository.
+func InRepository(url, path string, s source.Source) source.Source {
+	return repositoryPath{url, path, s}
+}
+
+type repositoryPath struct {
+	url, path string
+	source    source.Source
+}
+
+func (p repositoryPath) Read(ctx context.Context, target source.Target) ([]source.File, error) {
+	path, _ := filepath.Rel(target.Root, p.path) // it lies in the checkout
+	return source.Named(filepath.ToSlash(path)+" in "+p.url, p.source).Read(ctx, target)
 }
 
 // Detect returns the source for what a path is: a kustomization, manifests, or the chart that it asks for.

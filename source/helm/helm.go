@@ -64,7 +64,7 @@ func (c Chart) Read(ctx context.Context, target source.Target) ([]source.File, e
 	if rendered, err = distinguishHooks(rendered, target.Namespace); err != nil {
 		return nil, fmt.Errorf("%s: %w", loaded.name, err)
 	}
-	files := loaded.files(rendered)
+	files := loaded.files(rendered, r.generated)
 	for i := range files { // any template may use any value
 		files[i].Secrets = slices.Clip(values.decrypted)
 	}
@@ -72,7 +72,7 @@ func (c Chart) Read(ctx context.Context, target source.Target) ([]source.File, e
 }
 
 // files returns one file at least, so that an empty chart is reported by name.
-func (c loadedChart) files(rendered []*document) []source.File {
+func (c loadedChart) files(rendered []*document, generated func(*document) bool) []source.File {
 	var files []source.File
 	for _, crd := range c.CRDObjects() {
 		files = append(files, source.File{Name: c.fileName(crd.Filename), Data: crd.File.Data})
@@ -81,11 +81,14 @@ func (c loadedChart) files(rendered []*document) []source.File {
 	groups := byTemplate(rendered)
 	for _, template := range slices.Sorted(maps.Keys(groups)) {
 		var parts []yamltext.Document
+		var secrets []string
 		for _, d := range groups[template] {
-			parts = append(parts, d.Document)
+			if parts = append(parts, d.Document); generated(d) {
+				secrets = append(secrets, d.object().GetName())
+			}
 		}
 		data, lines := yamltext.Join(parts)
-		files = append(files, source.File{Name: c.fileName(template), Data: data, Lines: lines})
+		files = append(files, source.File{Name: c.fileName(template), Data: data, Lines: lines, Generated: secrets})
 	}
 	if files == nil {
 		return []source.File{{Name: c.name}}
