@@ -31,7 +31,7 @@ func TestAPlanThatWasCutShortIsNotReturned(t *testing.T) {
 					_, _ = io.WriteString(w, `{"apiVersion": "v1", "kind": "List", "items": []}`)
 				default:
 					w.WriteHeader(http.StatusNotFound)
-					_, _ = io.WriteString(w, `{"apiVersion": "v1", "kind": "Status", "reason": "NotFound", "code": 404}`)
+					_, _ = io.WriteString(w, `{"kind": "Status", "reason": "NotFound", "details": {"name": "`+path[strings.LastIndex(path, "/")+1:]+`"}}`)
 				}
 			}))
 			defer server.Close()

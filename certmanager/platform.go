@@ -2,7 +2,6 @@ package certmanager
 
 import (
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	apiversion "k8s.io/apimachinery/pkg/version"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -109,11 +107,9 @@ func observeNetwork(ctx context.Context, c *cluster.Client) network {
 		node, _ := c.First(ctx, cluster.In(kinds.Resource{Version: "v1", Kind: "Node", Plural: "nodes"}, ""), cluster.Filter{Labels: selector})
 		return node != nil
 	}
-	var server apiversion.Info
-	reply, _ := c.Ask(ctx, "/version", nil)
-	_ = json.Unmarshal(reply, &server)
+	server, _ := c.GitVersion(ctx)
 	n := network{fargate: hasNode("eks.amazonaws.com/compute-type=fargate"), plugins: map[string]bool{}}
-	if n.eks = strings.Contains(server.GitVersion, "-eks-") || hasNode("eks.amazonaws.com/nodegroup"); !n.eks {
+	if n.eks = strings.Contains(server, "-eks-") || hasNode("eks.amazonaws.com/nodegroup"); !n.eks {
 		return n
 	}
 	sets, _ := cluster.ListAs[appsv1.DaemonSet](ctx, c, cluster.In(kinds.DaemonSet, ""), cluster.Filter{})

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -33,6 +35,10 @@ func (c *Client) Discover(ctx context.Context, groups ...string) (*kinds.Catalog
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
 		list, lists, stale, err = c.discovery.GroupsAndMaybeResourcesWithContext(ctx)
+		// client-go takes a 404 for /api, and JSON of any shape, for a server without those groups.
+		if err == nil && (len(list.Groups) < 2 || !slices.Contains(groupVersions(list), corev1.SchemeGroupVersion)) {
+			return badGateway("discovery lacks Kubernetes' own API groups")
+		}
 		return err
 	})
 	if err != nil {
@@ -85,16 +91,28 @@ func (c *Client) askGroups(ctx context.Context, versions []schema.GroupVersion, 
 
 // Resources asks one group version, once, for its resources. For an aggregated
 // API the request reaches the backend.
-func (c *Client) Resources(ctx context.Context, gv schema.GroupVersion) (*metav1.APIResourceList, error) {
+func (c *Client) Resources(ctx context.Context, gv schema.GroupVersion) (list *metav1.APIResourceList, err error) {
 	ctx, cancel := Within(ctx, groupTimeout)
 	defer cancel()
-	body, err := c.Ask(ctx, GroupPath(gv.Group, gv.Version), nil)
-	if err != nil {
+	err = backoff{probe: true}.retry(ctx, func() (err error) {
+		list, err = c.resources(ctx, gv)
+		return err
+	})
+	return list, err
+}
+
+// resources is one attempt of Resources.
+func (c *Client) resources(ctx context.Context, gv schema.GroupVersion) (*metav1.APIResourceList, error) {
+	r := request{method: http.MethodGet, path: GroupPath(gv.Group, gv.Version), accept: jsonType + ", */*", probe: true}
+	body, err := c.once(ctx, r)
+	if apierrors.IsNotFound(err) {
+		return nil, c.checkGroupNotFound(ctx, r, gv, err)
+	} else if err != nil {
 		return nil, err
 	}
 	list := &metav1.APIResourceList{}
-	if err := json.Unmarshal(body, list); err != nil {
-		return nil, fmt.Errorf("%s does not answer with a list of resources: %w", gv, err)
+	if json.Unmarshal(body, list) != nil || list.Kind != "APIResourceList" && list.GroupVersion == "" {
+		return nil, unreadable(r)
 	}
 	return list, nil
 }
@@ -127,15 +145,24 @@ func addResources(catalog *kinds.Catalog, gv schema.GroupVersion, list *metav1.A
 
 // Version returns the API server's release.
 func (c *Client) Version(ctx context.Context) (*version.Version, error) {
+	text, err := c.GitVersion(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return version.ParseGeneric(text)
+}
+
+// GitVersion returns that release as the server writes it, with a platform's suffix.
+func (c *Client) GitVersion(ctx context.Context) (string, error) {
 	body, err := c.do(ctx, request{method: http.MethodGet, path: "/version"})
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the API server at %s: %w", c.base.Redacted(), err)
+		return "", fmt.Errorf("cannot reach the API server at %s: %w", c.base.Redacted(), err)
 	}
 	var info struct {
 		GitVersion string `json:"gitVersion"`
 	}
 	if err := json.Unmarshal(body, &info); err != nil {
-		return nil, fmt.Errorf("%s does not answer as a Kubernetes API server: %w", c.base.Redacted(), err)
+		return "", fmt.Errorf("%s does not answer as a Kubernetes API server: %w", c.base.Redacted(), err)
 	}
-	return version.ParseGeneric(info.GitVersion)
+	return info.GitVersion, nil
 }

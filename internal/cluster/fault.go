@@ -30,7 +30,7 @@ const (
 	// Forbidden means that the caller lacks a permission.
 	Forbidden
 	NotFound
-	// NotServed means that the kind, not the object, is unknown to the server.
+	// NotServed means that the kind, not the object, is unknown to the server, as its discovery confirms.
 	NotServed
 	Exists
 	Conflict
@@ -80,6 +80,9 @@ var (
 func Classify(err error) Fault {
 	if err == nil {
 		return Fault{}
+	}
+	if errors.As(err, new(notServedError)) {
+		return Fault{Class: NotServed, Message: err.Error()}
 	}
 	var api apierrors.APIStatus
 	if !errors.As(err, &api) {
@@ -176,11 +179,13 @@ func statusClass(status metav1.Status) Class {
 	return Other
 }
 
+// notFoundClass takes a 404 that names no object for a passing fault: only
+// discovery can tell a kind that is not served from a gateway that lost its route.
 func notFoundClass(status metav1.Status) Class {
 	switch {
 	case status.Details == nil || status.Details.Name == "",
 		strings.Contains(status.Message, "could not find the requested resource"):
-		return NotServed
+		return Transient
 	case status.Details.Kind == "namespaces":
 		return NamespaceMissing
 	}
@@ -199,10 +204,4 @@ func transportClass(err error) Class {
 		return Transient
 	}
 	return Other
-}
-
-// Absent reports whether err says that the object, its namespace or its kind does not exist.
-func Absent(err error) bool {
-	class := Classify(err).Class
-	return class == NotFound || class == NamespaceMissing || class == NotServed
 }

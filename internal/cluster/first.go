@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
@@ -21,5 +22,5 @@ func (c *Client) First(ctx context.Context, ref Ref, filter Filter) (*unstructur
 			return nil, err
 		}
 	}
-	return nil, nil
+	return nil, fmt.Errorf("the first %d pages of %s are empty", firstPages, ref.Resource)
 }

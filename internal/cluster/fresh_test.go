@@ -9,7 +9,7 @@ import (
 
 func TestAReplyOlderThanTheClientsOwnWriteIsAskedForAgain(t *testing.T) {
 	at := func(version string) string {
-		return fmt.Sprintf(`200 {"metadata": {"name": "a", "resourceVersion": %q}, "items": []}`, version)
+		return fmt.Sprintf(`200 {"kind": "List", "metadata": {"name": "a", "resourceVersion": %q}, "items": []}`, version)
 	}
 	const missing = `404 {"kind": "Status", "details": {"name": "a"}}`
 	ref := At(kinds.ConfigMap, "ns", "a")
@@ -24,7 +24,7 @@ func TestAReplyOlderThanTheClientsOwnWriteIsAskedForAgain(t *testing.T) {
 		"versions without an order":    {replies: []string{at("x")}, asked: 1},
 		"an absence that passes":       {replies: []string{missing, at("10")}, asked: 2},
 		"an absence that lasts":        {replies: []string{missing}, asked: absentAttempts},
-		"a server that lacks the kind": {replies: []string{"404 page not found", at("10")}, asked: 2},
+		"a server that lacks the kind": {replies: []string{"404 page not found", `200 {"kind": "APIResourceList"}`, at("10")}, asked: 3},
 	} {
 		client, asked := scripted(t, append([]string{at("10")}, test.replies...)...)
 		_, err := client.Merge(t.Context(), ref, Patch{})

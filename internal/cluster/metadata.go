@@ -76,7 +76,7 @@ func (c *Client) listMetadata(ctx context.Context, ref Ref, filter Filter, track
 	version, err := c.metadataPages(ctx, ref, filter, func(item Metadata) { all = append(all, item) })
 	if err == nil {
 		tracker.Listed(all, version)
-	} else if Absent(err) {
+	} else if Absent(err) && all == nil {
 		tracker.Listed(nil, "")
 	}
 	return version, err
@@ -95,16 +95,9 @@ func (c *Client) metadataPages(ctx context.Context, ref Ref, filter Filter, visi
 	r := request{method: http.MethodGet, ref: ref, query: filter.query(), accept: metadataOnly, probe: true}
 	r.query.Set("limit", strconv.Itoa(pageSize))
 	for {
-		body, err := c.do(ctx, r)
-		if err != nil {
+		var list listOf[withMetadata]
+		if err := c.fetch(ctx, r, list.parse); err != nil {
 			return "", err
-		}
-		var list struct {
-			Metadata metav1.ListMeta `json:"metadata"`
-			Items    []withMetadata  `json:"items"`
-		}
-		if err := json.Unmarshal(body, &list); err != nil {
-			return "", fmt.Errorf("cannot read the list of %s: %w", ref.Resource, err)
 		}
 		for _, item := range list.Items {
 			visit(item.Metadata)

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,7 +29,7 @@ func (c *Client) Get(ctx context.Context, ref Ref) (*unstructured.Unstructured, 
 
 func (c *Client) get(ctx context.Context, r request) (object *unstructured.Unstructured, _ error) {
 	err := c.memory.fresh(ctx, r.ref, func() (_ string, err error) {
-		if object, err = decode(c.do(ctx, r)); err != nil {
+		if object, err = c.object(ctx, r); err != nil {
 			return "", err
 		}
 		return object.GetResourceVersion(), nil
@@ -48,14 +49,15 @@ type Filter struct {
 	MetadataOnly bool
 }
 
-// List returns a collection. A kind that is not served has no objects.
+// List returns a collection. A kind that is not served has no objects, but
+// a list whose version is withdrawn between two pages fails.
 func (c *Client) List(ctx context.Context, ref Ref, filter Filter) ([]*unstructured.Unstructured, error) {
 	var all []*unstructured.Unstructured
 	err := c.Pages(ctx, ref, filter, func(page []*unstructured.Unstructured) error {
 		all = append(all, page...)
 		return nil
 	})
-	if Classify(err).Class == NotServed {
+	if Classify(err).Class == NotServed && all == nil {
 		return nil, nil
 	}
 	return all, err
@@ -111,20 +113,10 @@ func (c *Client) page(ctx context.Context, ref Ref, filter Filter, token string,
 	if filter.MetadataOnly {
 		r.accept = metadataOnly
 	}
-	var list struct {
-		Metadata metav1.ListMeta  `json:"metadata"`
-		Items    []map[string]any `json:"items"`
-	}
+	var list listOf[map[string]any]
 	read := func() (string, error) {
-		body, err := c.do(ctx, r)
-		if err != nil {
-			return "", err
-		}
-		list.Metadata, list.Items = metav1.ListMeta{}, nil
-		if err := json.Unmarshal(body, &list); err != nil {
-			return "", fmt.Errorf("cannot read the list of %s: %w", ref.Resource, err)
-		}
-		return list.Metadata.ResourceVersion, nil
+		err := c.fetch(ctx, r, list.parse)
+		return list.Metadata.ResourceVersion, err
 	}
 	var err error
 	// Later pages are as old as the first.
@@ -142,6 +134,19 @@ func (c *Client) page(ctx context.Context, ref Ref, filter Filter, token string,
 		page[i].SetGroupVersionKind(ref.GroupVersion().WithKind(ref.Kind))
 	}
 	return page, list.Metadata.Continue, nil
+}
+
+// A listOf is one page of a collection.
+type listOf[T any] struct {
+	Kind     string          `json:"kind"`
+	Metadata metav1.ListMeta `json:"metadata"`
+	Items    []T             `json:"items"`
+}
+
+// parse reports whether body is a list. A CRD may give its list a kind of any name.
+func (l *listOf[T]) parse(body []byte) bool {
+	*l = listOf[T]{}
+	return json.Unmarshal(body, l) == nil && (strings.HasSuffix(l.Kind, "List") || l.Kind != "" && l.Items != nil)
 }
 
 func (f Filter) query() url.Values {
@@ -196,13 +201,21 @@ func (c *Client) Log(ctx context.Context, pod Ref, container string, lines int, 
 	})
 }
 
-func decode(body []byte, err error) (*unstructured.Unstructured, error) {
+// object sends a request that is answered with an object.
+func (c *Client) object(ctx context.Context, r request) (*unstructured.Unstructured, error) {
+	var object *unstructured.Unstructured
+	err := c.fetch(ctx, r, func(body []byte) (ok bool) {
+		object, ok = decode(body)
+		// A review, which is created and not stored, has no name.
+		return ok && (object.GetName() != "" || r.method != http.MethodGet && object.GetKind() != "" && object.GetKind() != "Status")
+	})
 	if err != nil {
 		return nil, err
 	}
-	object := &unstructured.Unstructured{}
-	if err := json.Unmarshal(body, &object.Object); err != nil {
-		return nil, fmt.Errorf("cannot read the API server's reply: %w", err)
-	}
 	return object, nil
+}
+
+func decode(body []byte) (*unstructured.Unstructured, bool) {
+	object := &unstructured.Unstructured{}
+	return object, json.Unmarshal(body, &object.Object) == nil
 }

@@ -35,14 +35,25 @@ type request struct {
 	urgent bool
 }
 
+// target returns the path that r asks for.
+func (r request) target() string { return cmp.Or(r.path, r.ref.path()) }
+
 // do sends r, repeats it through passing faults, and returns the reply's body.
-func (c *Client) do(ctx context.Context, r request) ([]byte, error) {
-	var body []byte
-	err := backoff{probe: r.probe, urgent: r.urgent}.retry(ctx, func() (err error) {
-		body, err = c.once(ctx, r)
+func (c *Client) do(ctx context.Context, r request) (body []byte, err error) {
+	err = c.fetch(ctx, r, func(reply []byte) bool { body = reply; return true })
+	return body, err
+}
+
+// fetch is do for a reply that parse reads. One that parse rejects, such as a
+// gateway's sign-in page, is a passing fault too.
+func (c *Client) fetch(ctx context.Context, r request, parse func(body []byte) bool) error {
+	return backoff{probe: r.probe, urgent: r.urgent}.retry(ctx, func() error {
+		body, err := c.once(ctx, r)
+		if err == nil && !parse(body) {
+			return unreadable(r)
+		}
 		return err
 	})
-	return body, err
 }
 
 func (c *Client) once(ctx context.Context, r request) (_ []byte, err error) {
@@ -69,7 +80,7 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 		return nil, apierrors.NewNotFound(schema.GroupResource{Group: r.ref.Group, Resource: r.ref.Plural}, cmp.Or(r.ref.Name, r.ref.Namespace))
 	}
 	target := *c.base
-	target.Path = strings.TrimSuffix(target.Path, "/") + cmp.Or(r.path, r.ref.path())
+	target.Path = strings.TrimSuffix(target.Path, "/") + r.target()
 	target.RawQuery = r.query.Encode()
 	req, err := http.NewRequestWithContext(ctx, r.method, target.String(), bytes.NewReader(r.body))
 	if err != nil {
@@ -90,12 +101,12 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 		return nil, err
 	}
 	if resp.StatusCode >= http.StatusMultipleChoices {
-		defer func() { _ = resp.Body.Close() }()
-		if r.path == "" && resp.StatusCode == http.StatusNotFound && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html") {
-			// No API server answers with a web page, and to believe it would forget an object that exists.
-			resp.StatusCode = http.StatusBadGateway
+		refusal := statusError(resp)
+		_ = resp.Body.Close()
+		if r.path == "" && resp.StatusCode == http.StatusNotFound {
+			return nil, c.checkNotFound(ctx, r, refusal)
 		}
-		return nil, statusError(resp)
+		return nil, refusal
 	}
 	if c.warn != nil && r.method == http.MethodPatch && !r.query.Has("dryRun") {
 		warnings, _ := utilnet.ParseWarningHeaders(resp.Header["Warning"])
@@ -107,7 +118,7 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 }
 
 // statusError turns a refusal into an API error, also when a proxy wrote it.
-func statusError(resp *http.Response) error {
+func statusError(resp *http.Response) *apierrors.StatusError {
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20))
 	var status metav1.Status
 	if json.Unmarshal(body, &status) != nil || status.Kind != "Status" {

@@ -44,8 +44,7 @@ func TestOnlyPassingFaultsAreRetried(t *testing.T) {
 		want    Class
 	}{
 		"throttling and a proxy's page":   {[]string{"429 slow down", "502 <html>", found}, 3, None},
-		"a proxy's page for a lost route": {[]string{"404 <html>", found}, 2, None},
-		"a kind that is not served":       {[]string{"404 404 page not found", found}, 1, None},
+		"a proxy's page for a lost route": {[]string{"404 <html>", "404 <html>", "404 <html>", found}, 4, None},
 		"a dropped connection":            {[]string{"0", found}, 2, None},
 		"an expired token":                {[]string{"401 no", found}, 2, None},
 		"a token that stays bad":          {[]string{"401 no"}, 3, Unauthorized},
@@ -73,7 +72,7 @@ func TestANameThatWouldLeaveItsPathIsNotAskedFor(t *testing.T) {
 func TestAListThatExpiresGoesOnWithoutRepeats(t *testing.T) {
 	page := func(next string, names ...string) string {
 		items := `{"metadata": {"name": "` + strings.Join(names, `"}}, {"metadata": {"name": "`) + `"}}`
-		return `200 {"metadata": {"continue": "` + next + `"}, "items": [` + items + `]}`
+		return `200 {"kind": "NamespaceList", "metadata": {"continue": "` + next + `"}, "items": [` + items + `]}`
 	}
 	client, _ := scripted(t, page("more", "a", "b"), "410 too old", page("more", "a"), page("", "b", "c"))
 	objects, err := client.List(t.Context(), In(kinds.Namespace, ""), Filter{})

@@ -75,9 +75,11 @@ func askedDelay(err error) time.Duration {
 var beyondServer = regexp.MustCompile(`error trying to reach service|no endpoints available|initializing`)
 
 // answersProbe tells a failure of what lies behind the API server, which is what
-// a probe asks about, from one on the way there, which says nothing of it.
+// a probe asks about, from one on the way there, which says nothing of it. A 404
+// that is left as it came is that of a path, such as a Service's own.
 func answersProbe(err error) bool {
-	return errors.Is(err, context.DeadlineExceeded) || apierrors.IsTimeout(err) || beyondServer.MatchString(err.Error())
+	return errors.Is(err, context.DeadlineExceeded) || apierrors.IsTimeout(err) || apierrors.IsNotFound(err) ||
+		beyondServer.MatchString(err.Error())
 }
 
 func (b backoff) retry(ctx context.Context, try func() error) error {

@@ -129,8 +129,8 @@ func changes(body io.ReadCloser) iter.Seq[change] {
 func sightings(body io.ReadCloser) iter.Seq[Sighting] {
 	return func(yield func(Sighting) bool) {
 		for event := range changes(body) {
-			object, err := decode(event.Object, nil)
-			if err != nil || event.Type == watch.Error || !yield(Sighting{Object: object, Deleted: event.Type == watch.Deleted}) {
+			object, ok := decode(event.Object)
+			if !ok || event.Type == watch.Error || !yield(Sighting{Object: object, Deleted: event.Type == watch.Deleted}) {
 				return
 			}
 		}

@@ -148,7 +148,7 @@ func (c *Client) write(ctx context.Context, r request, content any) (*unstructur
 		r.query = url.Values{}
 	}
 	r.query.Set("fieldManager", cmp.Or(r.query.Get("fieldManager"), EditManager))
-	object, err := decode(c.do(ctx, r))
+	object, err := c.object(ctx, r)
 	if err == nil && !r.query.Has("dryRun") {
 		c.memory.wrote(r.ref, object)
 	}

@@ -28,7 +28,7 @@ func proberOfOneConfigMap(t *testing.T, namespaceFields string) *Prober {
 			_ = json.NewDecoder(r.Body).Decode(&patch)
 			_ = json.NewEncoder(w).Encode(map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "patch": patch})
 		case strings.HasSuffix(r.URL.Path, "/configmaps"):
-			fmt.Fprint(w, `{"items": [{"metadata": {"namespace": "shop", "name": "mine", "labels": {"skip": "yes"}}}]}`)
+			fmt.Fprint(w, `{"kind": "ConfigMapList", "items": [{"metadata": {"namespace": "shop", "name": "mine", "labels": {"skip": "yes"}}}]}`)
 		default:
 			fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"%s}}`, namespaceFields)
 		}

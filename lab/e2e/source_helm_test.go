@@ -278,7 +278,7 @@ data:
     {{ lookup "v1" "Secret" .Release.Namespace "absent" | len }}
     {{ lookup "dead.example.com/v1" "Thing" "" "" | len }}
 {{ if .Values.fail }}{{ fail ((lookup "v1" "Secret" .Release.Namespace "s").data.k | b64dec) }}{{ end }}
-`})
+`, "cure.yaml": `{{ if not .Values.bystander }}{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.dead.example.com}}{{ end }}`})
 	err := c.Apply(t.Context(), []byte(`{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: source-lookup}, stringData: {k: hunter2}}`),
 		[]byte(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.dead.example.com}, spec: {group: dead.example.com, version: v1,
           groupPriorityMinimum: 100, versionPriority: 10, insecureSkipTLSVerify: true, service: {name: absent, namespace: default}}}`))
@@ -297,6 +297,10 @@ data:
 		return nil
 	}); err != nil {
 		t.Error(err)
+	}
+	r.chart.Set = []string{"bystander=true"}
+	if _, err := r.chart.Read(t.Context(), r.target); err == nil || !strings.Contains(err.Error(), "dead.example.com/v1, which does not answer") {
+		t.Errorf("a chart that cannot cure the API gave %v", err)
 	}
 	r.chart.Set = []string{"fail=true"}
 	if _, err := r.chart.Read(t.Context(), r.target); err == nil || strings.Contains(err.Error(), "hunter2") {

@@ -2,7 +2,6 @@ package helm
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,10 +27,12 @@ type view struct {
 	catalog *kinds.Catalog
 	version string
 	seen    map[cluster.Ref]map[string]any
+	// unanswered holds the group versions that a lookup asked for, and that do not answer.
+	unanswered map[schema.GroupVersion]bool
 }
 
 func newView(ctx context.Context, config *rest.Config) (*view, error) {
-	v := &view{catalog: &kinds.Catalog{}, version: offlineVersion, seen: map[cluster.Ref]map[string]any{}}
+	v := &view{catalog: &kinds.Catalog{}, version: offlineVersion, seen: map[cluster.Ref]map[string]any{}, unanswered: map[schema.GroupVersion]bool{}}
 	if config == nil {
 		return v, nil
 	}
@@ -43,18 +44,8 @@ func newView(ctx context.Context, config *rest.Config) (*view, error) {
 		return nil, err
 	}
 	// Charts tell platforms apart by the suffix, which a parsed version has lost.
-	var info struct {
-		GitVersion string `json:"gitVersion"`
-	}
-	body, err := v.client.Ask(ctx, "/version", nil)
-	if err == nil {
-		err = json.Unmarshal(body, &info)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the cluster's version: %w", err)
-	}
-	v.version = info.GitVersion
-	return v, nil
+	v.version, err = v.client.GitVersion(ctx)
+	return v, err
 }
 
 // capabilities include the chart's crds/, which Helm installs before it renders.
@@ -104,11 +95,13 @@ func declaredResources(crds []chart.CRD) (resources []kinds.Resource) {
 	return resources
 }
 
-// lookup is the template function: an object, or without a name a list. A kind
-// that is not served has no objects. Nor has one whose APIService is down, since
-// the chart may be its cure.
-func (v *view) lookup(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
-	resource, served := v.catalog.Find(schema.FromAPIVersionAndKind(apiVersion, kind))
+// lookup returns an object, or without a name a list. A kind that is not served
+// has no objects. A group that does not answer is noted, for checkAnswered.
+func (v *view) lookup(ctx context.Context, gvk schema.GroupVersionKind, namespace, name string) (map[string]any, error) {
+	if v.catalog.Undiscovered[gvk.GroupVersion()] {
+		v.unanswered[gvk.GroupVersion()] = true
+	}
+	resource, served := v.catalog.Find(gvk)
 	if !served || !isSegment(namespace) || !isSegment(name) || resource.Namespaced && namespace == "" && name != "" {
 		return map[string]any{}, nil
 	}
@@ -121,6 +114,18 @@ func (v *view) lookup(ctx context.Context, apiVersion, kind, namespace, name str
 		v.seen[ref] = found
 	}
 	return runtime.DeepCopyJSON(v.seen[ref]), nil // templates can change a map
+}
+
+// live returns an object in its own version or, if that is not served yet, in another.
+func (v *view) live(ctx context.Context, gvk schema.GroupVersionKind, namespace, name string) (map[string]any, error) {
+	if _, served := v.catalog.Find(gvk); !served {
+		if resource, ok := v.catalog.Preferred(gvk.GroupKind()); ok {
+			gvk.Version = resource.Version
+		} else if v.catalog.Silent(gvk.Group) {
+			return nil, fmt.Errorf("the API group %q does not answer", gvk.Group)
+		}
+	}
+	return v.lookup(ctx, gvk, namespace, name)
 }
 
 func isSegment(name string) bool { return name != "." && name != ".." && !strings.Contains(name, "/") }

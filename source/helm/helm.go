@@ -61,6 +61,9 @@ func (c Chart) Read(ctx context.Context, target source.Target) ([]source.File, e
 	if err != nil {
 		return nil, err
 	}
+	if err := r.checkAnswered(rendered); err != nil {
+		return nil, err
+	}
 	if rendered, err = distinguishHooks(rendered, target.Namespace); err != nil {
 		return nil, fmt.Errorf("%s: %w", loaded.name, err)
 	}

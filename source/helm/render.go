@@ -17,6 +17,7 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/internal/fetch"
@@ -68,7 +69,7 @@ func newRenderer(ctx context.Context, c loadedChart, values userValues, target s
 // render returns the text of each template of c, which is r's chart or a copy.
 func (r *renderer) render(ctx context.Context, c *chart.Chart, functions template.FuncMap) (map[string]string, error) {
 	functions["lookup"] = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
-		return r.cluster.lookup(ctx, apiVersion, kind, namespace, name)
+		return r.cluster.lookup(ctx, schema.FromAPIVersionAndKind(apiVersion, kind), namespace, name)
 	}
 	functions["keys"], functions["values"] = sortedKeys, sortedValues
 	// Templates change their values, through set and merge.

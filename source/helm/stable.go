@@ -66,7 +66,7 @@ func (r *renderer) liveObjects(ctx context.Context) liveObjects {
 		if o.GetName() == "" {
 			return nil, nil
 		}
-		live, err := r.cluster.lookup(ctx, o.GetAPIVersion(), o.GetKind(), namespace, o.GetName())
+		live, err := r.cluster.live(ctx, o.GroupVersionKind(), namespace, o.GetName())
 		if err != nil {
 			return nil, fmt.Errorf("%s: the chart makes up new values for %s %s each time, and the live ones cannot be read to keep them: %w",
 				place(r.chart.fileName(d.template), d.Lines[0]), o.GetKind(), o.GetName(), err)

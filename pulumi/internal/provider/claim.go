@@ -7,12 +7,12 @@ import (
 	"slices"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	leases "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/kinds"
 )
 
 const urnAnnotation = "slipway.dev/pulumi-urn"
@@ -28,27 +28,22 @@ type claim struct {
 
 // claims keeps a bundle's claim in a Lease beside its lock, which needs no more rights than the lock does.
 type claims struct {
-	leases leases.LeaseInterface
-	name   string
+	client *cluster.Client
+	lease  cluster.Ref
 }
 
 func newClaims(config *rest.Config, id identity) (claims, error) {
-	config = rest.CopyConfig(config)
-	config.WarningHandler = rest.NoWarnings{}
-	client, err := leases.NewForConfig(config)
-	if err != nil {
-		return claims{}, err
-	}
-	return claims{client.Leases(id.stateNamespace), "slipway-pulumi." + id.name}, nil
+	client, err := cluster.New(config)
+	return claims{client, cluster.At(kinds.Lease, id.stateNamespace, "slipway-pulumi."+id.name)}, err
 }
 
 // read returns the zero claim if there is none.
 func (c claims) read(ctx context.Context) (claim, error) {
-	lease, err := c.leases.Get(ctx, c.name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) || err == nil && lease.Spec.HolderIdentity == nil {
-		return claim{}, nil
-	} else if err != nil {
+	lease, err := cluster.GetAs[coordinationv1.Lease](ctx, c.client, c.lease)
+	if err != nil {
 		return claim{}, fmt.Errorf("cannot read which resource has the bundle: %w", err)
+	} else if lease == nil || lease.Spec.HolderIdentity == nil {
+		return claim{}, nil
 	}
 	return claim{urn(lease.Annotations[urnAnnotation]), *lease.Spec.HolderIdentity}, nil
 }
@@ -60,15 +55,18 @@ func (c claims) pass(ctx context.Context, from, to claim) (claim, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
 	defer cancel()
-	lease, err := c.leases.Get(ctx, c.name, metav1.GetOptions{})
-	meta := metav1.ObjectMeta{Name: c.name, Annotations: map[string]string{urnAnnotation: string(to.urn)}}
-	wanted := &coordinationv1.Lease{ObjectMeta: meta, Spec: coordinationv1.LeaseSpec{HolderIdentity: &to.token}}
+	wanted := &coordinationv1.Lease{
+		TypeMeta:   metav1.TypeMeta{APIVersion: c.lease.GroupVersion().String(), Kind: c.lease.Kind},
+		ObjectMeta: metav1.ObjectMeta{Name: c.lease.Name, Annotations: map[string]string{urnAnnotation: string(to.urn)}},
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &to.token},
+	}
+	lease, err := c.client.Get(ctx, c.lease)
 	switch {
-	case apierrors.IsNotFound(err):
-		_, err = c.leases.Create(ctx, wanted, metav1.CreateOptions{})
+	case lease != nil:
+		wanted.ResourceVersion = lease.GetResourceVersion()
+		_, err = c.client.Update(ctx, c.lease, wanted)
 	case err == nil:
-		wanted.ResourceVersion = lease.ResourceVersion
-		_, err = c.leases.Update(ctx, wanted, metav1.UpdateOptions{})
+		_, err = c.client.Create(ctx, c.lease, wanted)
 	}
 	if err != nil {
 		return from, fmt.Errorf("cannot record that the bundle is this resource's: %w", err)
@@ -77,8 +75,12 @@ func (c claims) pass(ctx context.Context, from, to claim) (claim, error) {
 }
 
 func (c claims) remove(ctx context.Context) error {
-	if err := c.leases.Delete(ctx, c.name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
-		return fmt.Errorf("the bundle is deleted, but its Lease %s is not: %w", c.name, err)
+	lease, err := c.client.Get(ctx, c.lease)
+	if lease != nil {
+		err = c.client.Delete(ctx, c.lease, lease.GetUID(), metav1.DeletePropagationBackground)
+	}
+	if err != nil {
+		return fmt.Errorf("the bundle is deleted, but its Lease %s is not: %w", c.lease.Name, err)
 	}
 	return nil
 }
