@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/slipway-k8s/slipway/source/internal/sopsfile"
 	"github.com/slipway-k8s/slipway/source/internal/yamltext"
 )
 
@@ -16,8 +17,8 @@ import (
 // the PATH and with the keys that it finds. Plaintext is never written to disk.
 // Other files pass through, and need no sops.
 //
-// The files that a kustomization reads and a chart's value files are decrypted
-// before they are rendered.
+// The files that a kustomization reads, and a chart's values and .Files, are
+// decrypted before they are rendered.
 func SOPS(s Source) Source { return decryption{s} }
 
 type decryption struct{ source Source }
@@ -27,44 +28,42 @@ func (d decryption) Read(ctx context.Context, target Target) ([]File, error) {
 	return mapFiles(ctx, d.source, target, func(f File) (File, error) { return decrypt(ctx, f) })
 }
 
-const ciphertextMark = "ENC[AES256_GCM,"
-
-var dotenvMAC = regexp.MustCompile(`(?m)^sops_mac=ENC\[`)
-
 func decrypt(ctx context.Context, f File) (File, error) {
 	text, ok := yamltext.Decode(f.Data)
-	if !ok || !strings.Contains(text, ciphertextMark) {
+	format := sopsfile.FormatOf(f.Name, text)
+	if !ok || format == sopsfile.Plain {
 		return f, nil
 	}
 	f.Secrets = slices.Clip(f.Secrets)
-	if dotenvMAC.MatchString(text) {
-		return decryptDotenv(ctx, f, text)
+	if format == sopsfile.YAML {
+		return decryptStream(ctx, f, yamltext.Split(text, f.Lines))
 	}
-	documents := yamltext.Split(text, f.Lines)
-	if len(documents) == 1 && isOpaque(f.Name, documents[0].Tree()) {
-		plain, err := runSOPS(ctx, f.Name, "binary", text)
-		f.Data, f.Lines, f.Secrets = []byte(plain), []int{}, append(f.Secrets, plain)
-		return f, err
+	plain, err := runSOPS(ctx, f.Name, string(format), text)
+	f.Data, f.Lines = []byte(plain), []int{}
+	if format == sopsfile.Binary {
+		f.Secrets = append(f.Secrets, plain)
+	} else {
+		f.Secrets = append(f.Secrets, revealedSettings(plain, text)...)
 	}
-	return decryptStream(ctx, f, documents)
+	return f, err
 }
 
-// isOpaque recognises a file that sops encrypted whole, not knowing its format.
-func isOpaque(name string, root *yaml.Node) bool {
-	return root.Style == yaml.FlowStyle && len(root.Content) == 4 && macOf(root) != "" &&
-		yamltext.Field(root, "data").Kind == yaml.ScalarNode && !strings.HasSuffix(name, ".json")
-}
+// setting matches a key and its value in a dotenv or INI file. In INI, a value
+// of several lines is in triple quotes.
+var setting = regexp.MustCompile(`(?m)^([^#;=\n][^=\n]*?)[ \t]*=[ \t]*(?:"""((?s:.*?))"""|(.*))$`)
 
-func decryptDotenv(ctx context.Context, f File, text string) (File, error) {
-	plain, err := runSOPS(ctx, f.Name, "dotenv", text)
-	for line := range strings.Lines(plain) {
-		key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "=")
-		if value != "" && strings.Contains(text, key+"="+ciphertextMark) {
-			f.Secrets = append(f.Secrets, value)
+// revealedSettings returns the values that the encrypted file does not show.
+func revealedSettings(plain, encrypted string) (secrets []string) {
+	shown := map[[2]string]bool{}
+	for _, m := range setting.FindAllStringSubmatch(encrypted, -1) {
+		shown[[2]string{m[1], m[2] + m[3]}] = true
+	}
+	for _, m := range setting.FindAllStringSubmatch(plain, -1) {
+		if value := m[2] + m[3]; value != "" && !shown[[2]string{m[1], value}] {
+			secrets = append(secrets, value)
 		}
 	}
-	f.Data, f.Lines = []byte(plain), []int{}
-	return f, err
+	return secrets
 }
 
 // decryptStream takes the documents that share a MAC together. They were one
@@ -73,16 +72,13 @@ func decryptStream(ctx context.Context, f File, documents []yamltext.Document) (
 	trees := make([]*yaml.Node, len(documents))
 	for i, d := range documents {
 		trees[i] = &yaml.Node{}
-		if strings.Contains(d.Text, ciphertextMark) {
+		if strings.Contains(d.Text, sopsfile.Mark) {
 			trees[i] = d.Tree()
 		}
 	}
-	if !slices.ContainsFunc(trees, func(n *yaml.Node) bool { return macOf(n) != "" }) {
-		return f, nil
-	}
 	for start, end := 0, 0; start < len(documents); start = end {
-		mac := macOf(trees[start])
-		for end < len(documents) && macOf(trees[end]) == mac {
+		mac := sopsfile.MAC(trees[start])
+		for end < len(documents) && sopsfile.MAC(trees[end]) == mac {
 			end++
 		}
 		if mac == "" {
@@ -96,14 +92,6 @@ func decryptStream(ctx context.Context, f File, documents []yamltext.Document) (
 	}
 	f.Data, f.Lines = yamltext.Join(documents)
 	return f, nil
-}
-
-// macOf is empty for a document that is not ours to decrypt.
-func macOf(root *yaml.Node) string {
-	if yamltext.Field(root, "kind").Value == "SopsSecret" { // an operator in the cluster decrypts it
-		return ""
-	}
-	return yamltext.Field(root, "sops", "mac").Value
 }
 
 // decryptDocuments replaces the documents, and returns the values that it revealed.

@@ -24,6 +24,9 @@ type Target struct {
 	Bundle string
 	// Namespace is given to objects that declare none.
 	Namespace string
+	// StateNamespace holds the bundle's inventory, and tells it from others of
+	// its name. Empty means that the name is enough.
+	StateNamespace string
 	// Config reaches the cluster. It is nil when planning offline.
 	Config *rest.Config
 	// Revision is the bundle's latest revision, or 0 until one has converged.

@@ -136,18 +136,8 @@ func isLocalConfig(o *Object) bool {
 	return value == "true" || value == true
 }
 
+// isEncrypted recognises a document that sops can decrypt. A SopsSecret is
+// applied as it is, for an operator to decrypt.
 func isEncrypted(m map[string]any) bool {
-	switch m["kind"] {
-	case "SopsSecret": // applied as it is, for an operator to decrypt
-		return false
-	case "Secret": // still ciphertext when a tool has dropped the sops block
-		for _, field := range []string{"data", "stringData"} {
-			for _, value := range mapAt(m, field) {
-				if s, _ := value.(string); strings.HasPrefix(s, sopsValue) {
-					return true
-				}
-			}
-		}
-	}
-	return valueAt(m, "sops", "mac") != nil
+	return m["kind"] != "SopsSecret" && valueAt(m, "sops", "mac") != nil
 }

@@ -59,7 +59,7 @@ func TestANamedFileIsToldWhatItIs(t *testing.T) {
 		{"a chart", "apiVersion: v2\nname: a\nversion: 1.0.0\n", 1, "--chart"},
 		{"values", "replicas: 2\n", 1, "not a Kubernetes object"},
 		{"SOPS", "apiVersion: ENC[AES256_GCM,data:x]\nsops: {mac: x}\n", 1, "SOPS"},
-		{"SOPS without its block", head("v1", "Secret", "a") + "data:\n  k: ENC[AES256_GCM,data:x]\n", 1, "SOPS"},
+		{"SOPS without its block", head("v1", "Secret", "a") + "data:\n  k: ENC[AES256_GCM,data:x]\n", 5, "SOPS"},
 	})
 }
 

@@ -13,6 +13,9 @@ const (
 	// CreateOnlyAnnotation, set to "true", creates an object if it is absent
 	// and otherwise leaves it alone. The bundle does not own it.
 	CreateOnlyAnnotation = "slipway.dev/create-only"
+	// CiphertextAnnotation, set to "true", lets an object hold SOPS ciphertext,
+	// for something in the cluster to decrypt.
+	CiphertextAnnotation = "slipway.dev/allow-ciphertext"
 	// KeepAnnotation, set to "true", keeps an object from prune and delete.
 	KeepAnnotation = "slipway.dev/keep"
 )

@@ -65,7 +65,7 @@ func (r *reading) collect(value any, n *yaml.Node, trail []int) {
 
 func notAnObject(value any, at Origin) Problem {
 	if text, _ := value.(string); strings.HasPrefix(text, lfsPointer) {
-		return Problem{at, "this is a Git LFS pointer, not the file itself", "run git lfs pull"}
+		return Problem{at, "this is a Git LFS pointer, not the file itself", LFSFix}
 	}
 	return Problem{
 		at, "this is " + typeName(value) + ", where an object is expected",
@@ -149,6 +149,9 @@ func (r *reading) admit(o *Object) {
 	problems := checkIdentity(o)
 	if len(problems) == 0 {
 		dropServerFields(o)
+		problems = checkContent(o, r.document.text)
+	}
+	if len(problems) == 0 {
 		problems = normalizeStringMaps(o)
 		dropNulls(o)
 		dropEmptyMetadata(o)

@@ -16,6 +16,7 @@ import (
 const (
 	DependsOnAnnotation  = "config.kubernetes.io/depends-on"
 	WaveAnnotation       = "argocd.argoproj.io/sync-wave"
+	ArgoHookAnnotation   = "argocd.argoproj.io/hook"
 	hookAnnotation       = "helm.sh/hook"
 	hookWeightAnnotation = "helm.sh/hook-weight"
 	hookPolicyAnnotation = "helm.sh/hook-delete-policy"
@@ -107,6 +108,14 @@ func HookOf(object *unstructured.Unstructured) *Hook {
 	}
 }
 
+// SkippedByArgoCD reports whether Argo CD's hook annotation keeps an object out
+// of a sync that succeeds, as PreDelete, PostDelete, SyncFail and Skip do. So
+// does a word that Argo CD does not know.
+func SkippedByArgoCD(object *unstructured.Unstructured) bool {
+	hooks := split(strings.ToLower(Annotation(object, ArgoHookAnnotation)))
+	return len(hooks) > 0 && !slices.ContainsFunc(hooks, func(hook string) bool { return hook == "presync" || hook == "sync" || hook == "postsync" })
+}
+
 // Check returns the faults in the annotations that steer Slipway.
 func Check(object *manifest.Object) manifest.Problems {
 	var problems manifest.Problems
@@ -124,7 +133,7 @@ func Check(object *manifest.Object) manifest.Problems {
 	report(manifest.IgnoreNeedsAnnotation, err)
 	_, err = WaveOf(&object.Unstructured)
 	report(WaveAnnotation, err)
-	for _, key := range []string{manifest.WaitAnnotation, manifest.KeepAnnotation, manifest.CreateOnlyAnnotation} {
+	for _, key := range []string{manifest.WaitAnnotation, manifest.KeepAnnotation, manifest.CreateOnlyAnnotation, manifest.CiphertextAnnotation} {
 		if value := Annotation(&object.Unstructured, key); value != "" && value != "true" && value != "false" {
 			report(key, fmt.Errorf(`%q is neither "true" nor "false"`, value))
 		}

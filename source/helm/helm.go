@@ -1,7 +1,7 @@
 // Package helm fetches and renders a Helm chart. It installs nothing and records
 // no Helm release: the objects, hooks included, join a bundle like any others.
 //
-// It may import source, and cluster and kinds to read from the cluster.
+// It may import source, and cluster, kinds and manifest to read from the cluster.
 package helm
 
 import (
@@ -53,10 +53,19 @@ func (c Chart) Read(ctx context.Context, target source.Target) ([]source.File, e
 	if err != nil {
 		return nil, err
 	}
+	if err := loaded.resolveFiles(ctx, loaded.Chart, target); err != nil {
+		return nil, err
+	}
+	values.decrypted = append(values.decrypted, loaded.secrets...)
 	r, err := newRenderer(ctx, loaded, values, target)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", loaded.name, err)
 	}
+	used, err := r.checkFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	values.decrypted = append(values.decrypted, used...)
 	rendered, err := r.renderStably(ctx)
 	if err != nil {
 		return nil, err

@@ -2,17 +2,21 @@ package helm
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"github.com/slipway-k8s/slipway/source"
+	"github.com/slipway-k8s/slipway/source/internal/content"
 	"github.com/slipway-k8s/slipway/source/internal/fetch"
 )
 
@@ -20,6 +24,9 @@ type loadedChart struct {
 	*chart.Chart
 	// name is how messages refer to the chart, and dir its folder if it has one.
 	name, dir string
+	// secrets are the decrypted values of its values.yaml.
+	secrets  []string
+	indirect []indirectFile
 }
 
 // An origin is a place that has a chart's archive.
@@ -75,6 +82,9 @@ func (c Chart) openLocal(ctx context.Context, isDir bool, sum fetch.Sum) (loaded
 		if err != nil {
 			return loadedChart{}, err
 		}
+		if err := content.CheckFetched(c.Ref, files[0].Data); err != nil {
+			return loadedChart{}, err
+		}
 		loaded.Chart, err = unpack(files[0].Data, sum)
 		return loaded, err
 	}
@@ -83,7 +93,22 @@ func (c Chart) openLocal(ctx context.Context, isDir bool, sum fetch.Sum) (loaded
 	}
 	loaded.dir = c.Ref
 	loaded.Chart, err = fetch.Await(ctx, func() (*chart.Chart, error) { return loader.LoadDir(c.Ref) })
+	if err != nil {
+		err = cmp.Or(findPointer(c.Ref), err)
+	}
 	return loaded, err
+}
+
+// findPointer looks for a Git LFS pointer among the files that Helm parses as it loads a folder.
+func findPointer(dir string) error {
+	names, _ := doublestar.Glob(os.DirFS(dir), "{,charts/*/}{Chart.yaml,values.yaml,charts/*.tgz}", doublestar.WithFilesOnly())
+	for _, name := range names {
+		data, _ := os.ReadFile(filepath.Join(dir, name)) // Helm's error stands for a file that cannot be read
+		if err := content.CheckFetched(name, data); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func unpack(archive []byte, sum fetch.Sum) (*chart.Chart, error) {

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"text/template"
 
 	"github.com/mitchellh/copystructure"
@@ -19,6 +20,7 @@ import (
 	"helm.sh/helm/v4/pkg/engine"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/internal/fetch"
 	"github.com/slipway-k8s/slipway/source/internal/redact"
@@ -28,7 +30,7 @@ import (
 type renderer struct {
 	chart   loadedChart
 	cluster *view
-	release common.ReleaseOptions
+	release ownRelease
 	// context is what templates see as their dot.
 	context common.Values
 	// private holds every value that the user gave: any may be a password.
@@ -40,11 +42,18 @@ func newRenderer(ctx context.Context, c loadedChart, values userValues, target s
 	if err != nil {
 		return nil, err
 	}
-	r := &renderer{chart: c, cluster: v, private: append(texts(values.tree), values.decrypted...), release: common.ReleaseOptions{
-		Name: cmp.Or(target.Bundle, c.Name()), Namespace: cmp.Or(target.Namespace, "default"),
+	r := &renderer{chart: c, cluster: v, private: append(texts(values.tree), values.decrypted...), release: ownRelease{
+		name: cmp.Or(target.Bundle, c.Name()), namespace: cmp.Or(target.Namespace, "default"), stateNamespace: target.StateNamespace,
+		crds: sync.OnceValue(func() map[manifest.ID]bool { return kindsAndNames(c.CRDObjects()) }),
+	}}
+	for _, f := range c.indirect {
+		r.private = append(r.private, f.secrets...)
+	}
+	options := common.ReleaseOptions{
+		Name: r.release.name, Namespace: r.release.namespace,
 		// A number that counted runs would make each differ from the last.
 		Revision: 1, IsInstall: target.Revision == 0, IsUpgrade: target.Revision != 0,
-	}}
+	}
 	if err := chartutil.ProcessDependencies(c.Chart, values.tree); err != nil {
 		return nil, r.masked(err)
 	}
@@ -55,7 +64,7 @@ func newRenderer(ctx context.Context, c loadedChart, values userValues, target s
 	if want := c.Metadata.KubeVersion; want != "" && v.client != nil && !chartutil.IsCompatibleRange(want, capabilities.KubeVersion.String()) {
 		return nil, fmt.Errorf("the chart needs Kubernetes %s, and the cluster runs %s; choose another version of the chart", want, v.version)
 	}
-	if r.context, err = commonutil.ToRenderValuesWithSchemaValidation(c.Chart, values.tree, r.release, capabilities, true); err != nil {
+	if r.context, err = commonutil.ToRenderValuesWithSchemaValidation(c.Chart, values.tree, options, capabilities, true); err != nil {
 		return nil, r.masked(err)
 	}
 	merged, _ := r.context["Values"].(common.Values)
@@ -69,7 +78,9 @@ func newRenderer(ctx context.Context, c loadedChart, values userValues, target s
 // render returns the text of each template of c, which is r's chart or a copy.
 func (r *renderer) render(ctx context.Context, c *chart.Chart, functions template.FuncMap) (map[string]string, error) {
 	functions["lookup"] = func(apiVersion, kind, namespace, name string) (map[string]any, error) {
-		return r.cluster.lookup(ctx, schema.FromAPIVersionAndKind(apiVersion, kind), namespace, name)
+		found, err := r.cluster.lookup(ctx, schema.FromAPIVersionAndKind(apiVersion, kind), namespace, name)
+		r.release.mark(found)
+		return found, err
 	}
 	functions["keys"], functions["values"] = sortedKeys, sortedValues
 	// Templates change their values, through set and merge.

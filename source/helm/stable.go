@@ -61,7 +61,7 @@ func (r *renderer) liveObjects(ctx context.Context) liveObjects {
 		o := d.object()
 		namespace := o.GetNamespace()
 		if namespace == "" {
-			namespace = r.release.Namespace
+			namespace = r.release.namespace
 		}
 		if o.GetName() == "" {
 			return nil, nil

@@ -13,6 +13,7 @@ import (
 	"helm.sh/helm/v4/pkg/strvals"
 
 	"github.com/slipway-k8s/slipway/source"
+	"github.com/slipway-k8s/slipway/source/internal/content"
 	"github.com/slipway-k8s/slipway/source/internal/yamltext"
 )
 
@@ -52,10 +53,8 @@ func (v *userValues) addMap(values map[string]any) error {
 var yamlFault = regexp.MustCompile(`yaml: line (\d+): ([^\n]*)`)
 
 func (v *userValues) addFile(ctx context.Context, f source.File, target source.Target) (err error) {
-	if target.Decrypt != nil {
-		if f, err = target.Decrypt(ctx, f); err != nil {
-			return err
-		}
+	if f, err = content.Of(ctx, target, f); err != nil {
+		return err
 	}
 	text, ok := yamltext.Decode(f.Data)
 	if !ok {
@@ -65,9 +64,6 @@ func (v *userValues) addFile(ctx context.Context, f source.File, target source.T
 		tree, err := loader.LoadValues(strings.NewReader(d.Text))
 		if err != nil {
 			return valuesFault(f.Name, d, err)
-		}
-		if sops, _ := tree["sops"].(map[string]any); sops["mac"] != nil {
-			return fmt.Errorf("%s: the values are encrypted with SOPS; pass --sops", f.Name)
 		}
 		v.tree = loader.MergeMaps(v.tree, tree)
 	}

@@ -1,13 +1,11 @@
 package kustomize
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +13,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/slipway-k8s/slipway/source"
+	"github.com/slipway-k8s/slipway/source/internal/content"
 	"github.com/slipway-k8s/slipway/source/internal/yamltext"
 )
 
@@ -124,17 +123,8 @@ func (d *disk) load(path string) (source.File, error) {
 	if !remote {
 		f.Name = d.name(path)
 	}
-	if d.target.Decrypt != nil {
-		return d.target.Decrypt(d.ctx, f)
-	}
-	// A patch or a generator would put the ciphertext where the parser misses it.
-	if sopsMAC.Match(f.Data) && !bytes.Contains(f.Data, []byte("SopsSecret")) {
-		return f, fmt.Errorf("%s: the file is encrypted with SOPS; pass --sops to decrypt it", f.Name)
-	}
-	return f, nil
+	return content.Of(d.ctx, d.target, f)
 }
-
-var sopsMAC = regexp.MustCompile(`mac(": "|: |=)ENC\[AES256_GCM,`)
 
 // adapt rewrites a kustomization to record origins, and to leave the download
 // of plain files to us: kustomize would wait for ever, and for any size.

@@ -133,3 +133,13 @@ func Encrypt(t *testing.T, name string, flags ...string) {
 	recipient := strings.TrimSpace(Run(t, "age-keygen", "-y", key))
 	Run(t, "sops", append(flags, "--encrypt", "--in-place", "--age", recipient, name)...)
 }
+
+// LFSPointer is what Git holds in place of a file in LFS.
+const LFSPointer = "version https://git-lfs.github.com/spec/v1\n" +
+	"oid sha256:0000000000000000000000000000000000000000000000000000000000000000\nsize 12\n"
+
+// Formats holds a file with Password for each format of sops, as sops writes it when it decrypts.
+var Formats = map[string]string{
+	"a.yaml": "key: hunter2\n", "a.json": "{\n\t\"key\": \"hunter2\"\n}\n", "a.env": "KEY=hunter2\n",
+	"a.ini": "[section]\nkey = hunter2\n", "a.key": "hunter2",
+}
