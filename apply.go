@@ -13,7 +13,7 @@ import (
 // more can be done. A failure blocks only the objects that need what failed.
 // The result is never nil.
 func (c *Client) Apply(ctx context.Context, bundle Bundle, options ApplyOptions) (*Result, error) {
-	request, err := bundle.request(c.config, options)
+	request, err := bundle.request(c.config, c.stateNamespace, options)
 	return c.run(ctx, bundle.Name, request, options.RunOptions, err)
 }
 
@@ -31,13 +31,13 @@ func (c *Client) Rollback(ctx context.Context, name string, revision int, option
 // Plan says what Apply would do. It changes nothing. If the checks before the
 // first write would stop the run, it returns the plan and [ErrNotConverged].
 func (c *Client) Plan(ctx context.Context, bundle Bundle, options ApplyOptions) (*Plan, error) {
-	request, err := bundle.request(c.config, options)
+	request, err := bundle.request(c.config, c.stateNamespace, options)
 	return call(ctx, options.RunOptions, err, func(ctx context.Context) (*Plan, error) { return c.engine.Plan(ctx, request) })
 }
 
 // PlanOffline says what Apply would do on an empty cluster. It reaches none.
 func PlanOffline(ctx context.Context, bundle Bundle, options ApplyOptions) (*Plan, error) {
-	request, err := bundle.request(nil, options)
+	request, err := bundle.request(nil, DefaultStateNamespace, options)
 	return call(ctx, options.RunOptions, err, func(ctx context.Context) (*Plan, error) {
 		return engine.PlanOffline(ctx, request, DefaultStateNamespace)
 	})
@@ -46,7 +46,7 @@ func PlanOffline(ctx context.Context, bundle Bundle, options ApplyOptions) (*Pla
 // Diff lists the fields that Apply would change, with the values of Secrets
 // masked. It changes nothing, and reports refusals as Plan does.
 func (c *Client) Diff(ctx context.Context, bundle Bundle, options ApplyOptions) (*Diff, error) {
-	request, err := bundle.request(c.config, options)
+	request, err := bundle.request(c.config, c.stateNamespace, options)
 	return call(ctx, options.RunOptions, err, func(ctx context.Context) (*Diff, error) { return c.engine.Diff(ctx, request) })
 }
 

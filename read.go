@@ -14,7 +14,7 @@ import (
 )
 
 // request checks a bundle and its options. The config is nil offline.
-func (b Bundle) request(config *rest.Config, options ApplyOptions) (engine.Request, error) {
+func (b Bundle) request(config *rest.Config, stateNamespace string, options ApplyOptions) (engine.Request, error) {
 	b.Namespace = cmp.Or(b.Namespace, metav1.NamespaceDefault)
 	planOptions, err := options.forPlan(plan.Upgrade)
 	if err := cmp.Or(checkLabel("bundle name", b.Name), checkLabel("namespace", b.Namespace), err); err != nil {
@@ -26,7 +26,7 @@ func (b Bundle) request(config *rest.Config, options ApplyOptions) (engine.Reque
 	return engine.Request{
 		Name: b.Name, Options: planOptions, Backup: options.Backup, OnEvent: options.OnEvent,
 		Read: func(ctx context.Context, revision int) (*engine.Input, error) {
-			return engine.Read(ctx, b.Sources, source.Target{Bundle: b.Name, Namespace: b.Namespace, Config: config, Revision: revision})
+			return engine.Read(ctx, b.Sources, source.Target{Bundle: b.Name, Namespace: b.Namespace, StateNamespace: stateNamespace, Config: config, Revision: revision})
 		},
 	}, nil
 }

@@ -62,7 +62,7 @@ func (f *exportFlags) complete(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	f.target.Name = cmp.Or(name, folder.OwnerOf(dir).Bundle, asLabel(chartName(f.sources.Chart.Ref)), asLabel(filepath.Base(dir)), defaultExport)
-	f.target.StateNamespace = slipway.DefaultStateNamespace
+	f.target.StateNamespace, f.target.ForArgoCD = slipway.DefaultStateNamespace, f.options.For == export.ArgoCD
 	for _, label := range []struct{ what, value string }{
 		{"bundle name", f.target.Name}, {"namespace", f.target.Namespace}, {"namespace", cmp.Or(f.options.Sync.Namespace, "default")},
 	} {

@@ -54,8 +54,8 @@ func TestARuleSeesNothingOfASecretButItsCertificates(t *testing.T) {
 func TestALogIsNotQuotedIfAFaultHidesItsSecrets(t *testing.T) {
 	replies := map[string]string{
 		"log":   "got hunter22",
-		"hook":  `{"apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": "addon"}, "spec": {"volumes": [{"secret": {"secretName": "login"}}]}}`,
-		"login": `{"apiVersion": "v1", "kind": "Secret", "data": {"password": "aHVudGVyMjI="}}`,
+		"hook":  `{"apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": "addon", "name": "hook"}, "spec": {"volumes": [{"secret": {"secretName": "login"}}]}}`,
+		"login": `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}, "data": {"password": "aHVudGVyMjI="}}`,
 	}
 	for name, test := range map[string]struct {
 		failing       string

@@ -12,8 +12,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-const argoHook = "argocd.argoproj.io/hook"
-
 // omitIdleHooks names the hooks that an install does not run. The tools would
 // take each for an ordinary object, and run a Job that was meant for removal at once.
 func (x *exporter) omitIdleHooks() {
@@ -22,7 +20,7 @@ func (x *exporter) omitIdleHooks() {
 			continue
 		}
 		x.Omitted = append(x.Omitted, x.plan.Object(item.ID))
-		if !x.plan.Options.NoHooks {
+		if !x.plan.Options.NoHooks && !item.Skipped { // the plan has named those
 			x.warn("hook-omitted", item, "is left out: it is a "+strings.Join(item.Hook.Events, " and ")+" hook, and only those of an install are exported",
 				"apply it yourself when it is due")
 		}
@@ -46,7 +44,7 @@ func (x *exporter) prepareBodies() {
 
 // ordinaryJob is false for a Job that Argo CD runs as a hook of its own.
 func (x *exporter) ordinaryJob(n *node) bool {
-	return n.is(kinds.Job) && (x.For != ArgoCD || wiring.Annotation(n.body, argoHook) == "")
+	return n.is(kinds.Job) && (x.For != ArgoCD || wiring.Annotation(n.body, wiring.ArgoHookAnnotation) == "")
 }
 
 func has(body *unstructured.Unstructured, path ...string) bool {

@@ -30,6 +30,8 @@ type Target struct {
 	// Namespace is given to objects that declare none.
 	Namespace      string
 	StateNamespace string
+	// ForArgoCD is true if Argo CD will apply the objects, and so honour its own hooks.
+	ForArgoCD bool
 }
 
 // A Bundle is a set of declared objects, placed and marked as a target's.
@@ -56,6 +58,9 @@ type Item struct {
 	Hook    *wiring.Hook
 	// CreateOnly objects are not owned: they are created if absent, and no more.
 	CreateOnly bool
+	// Skipped objects are those that Argo CD's annotation keeps out of a sync. Like
+	// any hook that is not due, they are neither applied nor pruned.
+	Skipped bool
 
 	defaulted, implicit bool
 }
@@ -104,6 +109,9 @@ func (b *Bundle) place(object *manifest.Object, definitions map[schema.GroupKind
 	item := &Item{Object: object, Hook: wiring.HookOf(&object.Unstructured), defaulted: object.GetNamespace() == ""}
 	item.Resource, item.Unknown = resolve(object.GroupVersionKind(), definitions, catalog)
 	item.CreateOnly = wiring.Annotation(item.Content(), manifest.CreateOnlyAnnotation) == "true"
+	if item.Skipped = !b.ForArgoCD && wiring.SkippedByArgoCD(item.Content()); item.Skipped {
+		item.Hook = cmp.Or(item.Hook, &wiring.Hook{})
+	}
 	namespace := cmp.Or(object.GetNamespace(), b.Namespace)
 	object.SetNamespace("")
 	b.mark(item)

@@ -25,6 +25,7 @@ func (p *Plan) check() {
 	p.checkPatterns()
 	p.checkDangling()
 	p.checkStranded()
+	p.warnOfSkipped()
 	for _, item := range p.items {
 		if p.changes(item.ID) {
 			p.checkCRD(item)

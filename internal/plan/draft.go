@@ -77,7 +77,7 @@ func NewDraft(bundle *Bundle, inv *inventory.Inventory, snapshot *Snapshot, opti
 	d.declaredAs, d.DoomedServices = sync.OnceValue(d.itemsByUID), sync.OnceValue(d.doomedServices)
 	d.intact = d.intactDefinitions()
 	all := slices.Concat(bundle.Items, d.implicitNamespaces())
-	d.World = wiring.New(contents(all), snapshot.Catalog, snapshot.NamespaceLabels())
+	d.World = wiring.New(contents(slices.DeleteFunc(slices.Clone(all), d.skips)), snapshot.Catalog, snapshot.NamespaceLabels())
 	d.scaled = ScaleTargets(d.World.OfKind(kinds.Autoscaler))
 	d.Options.Operation = d.operation(inv)
 	hooks := d.runsHooks(inv)

@@ -69,6 +69,9 @@ func (d *Draft) hooksCanRun() bool {
 
 // phase puts a hook of both phases first, where it then stays in place for the second.
 func (d *Draft) phase(item *Item) phase {
+	if d.skips(item) {
+		return idle
+	}
 	for _, ph := range []phase{before, after} {
 		if item.Hook != nil && slices.Contains(item.Hook.Events, string(ph)+string(d.Options.Operation)) {
 			return ph

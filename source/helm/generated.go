@@ -15,5 +15,5 @@ func (r *renderer) generated(d *document) bool {
 		return false
 	}
 	secrets, _ := r.cluster.catalog.Preferred(kinds.Secret.GroupKind())
-	return r.cluster.seen[cluster.At(secrets, cmp.Or(d.object().GetNamespace(), r.release.Namespace), d.object().GetName())] != nil
+	return r.cluster.seen[cluster.At(secrets, cmp.Or(d.object().GetNamespace(), r.release.namespace), d.object().GetName())] != nil
 }
