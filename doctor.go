@@ -75,6 +75,6 @@ func (c *Client) Doctor(ctx context.Context, options DoctorOptions) (*Report, er
 		if err != nil {
 			return nil, err
 		}
-		return &diagnosis.Report, nil
+		return new(c.engine.Redactor(ctx).Report(diagnosis.Report)), nil
 	})
 }

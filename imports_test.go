@@ -13,7 +13,7 @@ const module = "github.com/slipway-k8s/slipway"
 // layers lists the packages from the bottom up. Each may import only those of earlier rows.
 var layers = [][]string{
 	{"internal/event", "internal/kinds", "internal/manifest", "internal/baseline", "internal/manual"},
-	{"internal/cluster", "internal/crd", "internal/backup"},
+	{"internal/cluster", "internal/crd", "internal/backup", "internal/redact"},
 	{"internal/wiring", "internal/inventory", "internal/claim", "internal/migrate", "source"},
 	{"internal/webhook"},
 	{"internal/ready"},
@@ -69,7 +69,7 @@ func TestImportsGoOneWay(t *testing.T) {
 }
 
 func TestPurePackagesImportNoEffectThemselves(t *testing.T) {
-	for _, name := range []string{"event", "kinds", "manifest", "crd", "wiring", "webhook", "plan", "export"} {
+	for _, name := range []string{"event", "kinds", "manifest", "crd", "wiring", "webhook", "plan", "export", "redact"} {
 		imports := strings.Fields(goList(t, "-f", `{{join .Imports " "}}`, "./internal/"+name)[0])
 		for _, effect := range []string{module + "/internal/cluster", "net/http", "os"} {
 			if slices.Contains(imports, effect) {

@@ -88,21 +88,22 @@ func (a *app) export(ctx context.Context, flags *exportFlags) (*report.Export, e
 	if err != nil {
 		return nil, asInputError(err)
 	}
+	redactor := input.Redactor()
 	p, err := engine.Offline(ctx, flags.target, input, flags.plan)
 	if err != nil {
-		return nil, asInputError(err)
+		return nil, asInputError(redactor.Error(err))
 	}
 	flags.options.Decrypted = input.Secrets
 	exported, err := export.Build(p, flags.options)
 	if refusal, ok := errors.AsType[export.Refusal](err); ok {
-		return nil, &slipway.InputError{Problems: input.Mask(refusal)}
+		return nil, &slipway.InputError{Problems: redactor.Causes(refusal)}
 	}
 	changes, err := flags.write(ctx, exported.Files)
 	if err != nil {
 		return nil, err
 	}
 	result := flags.result(exported, changes)
-	result.Warnings = input.Mask(result.Warnings)
+	result.Warnings = redactor.Causes(result.Warnings)
 	return result, nil
 }
 

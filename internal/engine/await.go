@@ -16,6 +16,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/ready"
+	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -23,7 +24,7 @@ import (
 // webhook leaves the choice. Its result is never nil.
 func (e *Engine) Await(ctx context.Context, goal plan.Goal, namespace string, onEvent func(event.Event)) (*event.Result, error) {
 	result := &event.Result{Bundle: goal.Bundle}
-	r := e.runOutside(plan.Await(goal), onEvent)
+	r := e.runOutside(plan.Await(goal), e.Redactor(ctx), onEvent)
 	r.perform = func(t *task, ctx context.Context) *event.Cause {
 		if t.step.Action == event.ActionRehearse {
 			return t.rehearse(ctx, goal.Rehearsal)
@@ -37,8 +38,8 @@ func (e *Engine) Await(ctx context.Context, goal plan.Goal, namespace string, on
 }
 
 // runOutside returns a run of a plan that is about no bundle.
-func (e *Engine) runOutside(p *plan.Plan, onEvent func(event.Event)) *run {
-	r := e.newRun(&groundwork{Request: Request{OnEvent: onEvent}, bundle: p.Bundle, inventory: inventory.New(""), mask: newMasker(&Input{})})
+func (e *Engine) runOutside(p *plan.Plan, redactor *redact.Redactor, onEvent func(event.Event)) *run {
+	r := e.newRun(&groundwork{Request: Request{OnEvent: onEvent}, bundle: p.Bundle, inventory: inventory.New(""), redactor: redactor})
 	r.plan = p
 	return r
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/redact"
 )
 
 // Diff lists the fields that a run would change. It takes no lock, and sends only dry-runs.
@@ -25,12 +26,12 @@ func (e *Engine) Diff(ctx context.Context, request Request) (*event.Diff, error)
 		return s.Change == "" || s.Change == event.Unchanged || s.Action == event.ActionDelete && (s.Item != nil || p.Snapshot.Live[s.ID] == nil)
 	})
 	slices.SortStableFunc(steps, func(a, b *plan.Step) int { return a.ID.Compare(b.ID) })
-	diff := &event.Diff{Bundle: g.Name, Objects: make([]event.ObjectDiff, len(steps)), Warnings: g.mask.causes(p.Warnings), Refusals: g.mask.causes(p.Refusals)}
+	diff := &event.Diff{Bundle: g.Name, Objects: make([]event.ObjectDiff, len(steps)), Warnings: g.redactor.Causes(p.Warnings), Refusals: g.redactor.Causes(p.Refusals)}
 	var group errgroup.Group
 	group.SetLimit(cluster.InFlight)
 	for i, step := range steps {
 		group.Go(func() error {
-			diff.Objects[i] = g.mask.diff(e.compare(ctx, p, step))
+			diff.Objects[i] = g.redactor.ObjectDiff(e.compare(ctx, p, step))
 			return context.Cause(ctx)
 		})
 	}
@@ -60,24 +61,8 @@ func (e *Engine) compare(ctx context.Context, p *plan.Plan, step *plan.Step) eve
 			diff.Fields = plan.Compare(live, plan.Finished(step.Item, taken, after))
 			return diff
 		}
-		diff.Cause = p.Cause("estimated", step.ID, "these fields are an estimate, since a dry-run is refused as things stand: "+maskShort(step.Item.Content(), err.Error()), "")
+		diff.Cause = p.Cause("estimated", step.ID, "these fields are an estimate, since a dry-run is refused as things stand: "+redact.Short(step.Item.Content(), err.Error()), "")
 	}
 	diff.Fields = plan.Compare(plan.Estimate(taken, body))
-	return diff
-}
-
-// diff hides both sides of a field that holds a secret on either.
-func (m *masker) diff(diff event.ObjectDiff) event.ObjectDiff {
-	diff.Cause = m.cause(diff.Cause)
-	for i, field := range diff.Fields {
-		if m.text(field.Before) == field.Before && m.text(field.After) == field.After {
-			continue
-		}
-		for _, side := range []*string{&diff.Fields[i].Before, &diff.Fields[i].After} {
-			if *side != "" {
-				*side = plan.Masked
-			}
-		}
-	}
 	return diff
 }

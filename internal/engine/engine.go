@@ -20,6 +20,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/redact"
 )
 
 // The errors that the root package exports.
@@ -78,7 +79,10 @@ type groundwork struct {
 	stored  bool
 	catalog *kinds.Catalog
 	version *version.Version
-	mask    *masker
+	// redactor masks all that is told of the run.
+	redactor *redact.Redactor
+	// storedSecrets reads the secret values of the stored revisions. It is nil once the redactor has them.
+	storedSecrets func(context.Context) (redact.Known, error)
 	// faults are why a resident's run left objects of the input out.
 	faults manifest.Problems
 }
@@ -86,7 +90,8 @@ type groundwork struct {
 func (e *Engine) store() *inventory.Store { return inventory.NewStore(e.keeper, e.namespace) }
 
 // plan observes the cluster, and plans with all that can be checked beforehand.
-func (e *Engine) plan(ctx context.Context, g *groundwork, others bool) (*plan.Plan, error) {
+func (e *Engine) plan(ctx context.Context, g *groundwork, others bool) (_ *plan.Plan, err error) {
+	defer func() { err = g.redactor.Error(err) }()
 	draft, err := e.draft(ctx, g)
 	if err != nil {
 		return nil, err
@@ -96,6 +101,11 @@ func (e *Engine) plan(ctx context.Context, g *groundwork, others bool) (*plan.Pl
 	}
 	p := draft.Build()
 	p.Warnings = slices.Concat(g.input.Warnings, p.Warnings)
+	if p.Pending() || len(p.Refusals) > 0 {
+		if err := g.redactStored(ctx); err != nil {
+			return nil, err
+		}
+	}
 	return p, e.preflight(ctx, p)
 }
 
@@ -108,6 +118,7 @@ func (e *Engine) draft(ctx context.Context, g *groundwork) (*plan.Draft, error) 
 	if err := e.observe(ctx, snapshot, g.bundle, known.Records); err != nil {
 		return nil, err
 	}
+	e.redactLive(g, snapshot)
 	return plan.NewDraft(g.bundle, &known, snapshot, g.Options), nil
 }
 
@@ -131,7 +142,7 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*event.Plan, error)
 		}
 		return cause.ID == "forbidden"
 	})
-	return g.mask.plan(p.Export()), refused(p)
+	return g.redactor.Plan(p.Export()), refused(p)
 }
 
 // PlanOffline says what a run would do on an empty cluster.
@@ -140,12 +151,12 @@ func PlanOffline(ctx context.Context, request Request, stateNamespace string) (*
 	if err != nil {
 		return nil, err
 	}
-	mask := newMasker(input)
+	redactor := input.Redactor()
 	p, err := Offline(ctx, plan.Target{Name: request.Name, Namespace: input.Namespace, StateNamespace: stateNamespace}, input, request.Options)
 	if err != nil {
-		return nil, err
+		return nil, redactor.Error(err)
 	}
-	return mask.plan(p.Export()), refused(p)
+	return redactor.Plan(p.Export()), refused(p)
 }
 
 func refused(p *plan.Plan) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/migrate"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/redact"
 )
 
 // How long a cause may take to clear, once nothing else in the run advances.
@@ -83,7 +84,7 @@ func (t *task) hindrance(err error) *obstacle {
 		return again
 	}
 	if t.step.Item != nil {
-		fault.Message = maskShort(t.step.Item.Content(), fault.Message)
+		fault.Message = redact.Short(t.step.Item.Content(), fault.Message)
 	}
 	p := prognosisOf(fault.Class)
 	o := &obstacle{patience: p.patience, waiting: p.waiting, ordinary: p.waiting != ""}

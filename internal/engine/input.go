@@ -42,7 +42,8 @@ func Read(ctx context.Context, sources []source.Source, target source.Target) (*
 		}
 	}
 	if len(problems) > 0 {
-		return nil, problems
+		input.Objects = parsed.Objects
+		return nil, input.Redactor().Error(problems)
 	}
 	// A README among the manifests is no news. What has a fix, such as a kustomization, is.
 	notable := slices.DeleteFunc(parsed.Skipped, func(p manifest.Problem) bool { return p.Fix == "" })
@@ -72,9 +73,6 @@ func Causes(id string, problems []manifest.Problem) []event.Cause {
 	}
 	return all
 }
-
-// Mask returns causes without the input's secret values.
-func (in *Input) Mask(causes []event.Cause) []event.Cause { return newMasker(in).causes(causes) }
 
 // Offline makes the plan for an empty cluster. It takes over the input's objects.
 func Offline(ctx context.Context, target plan.Target, input *Input, options plan.Options) (*plan.Plan, error) {

@@ -25,7 +25,7 @@ func (e *Engine) Migrate(ctx context.Context, names []string, m plan.Migration, 
 		}
 	}
 	p := plan.Migrate(names, m, plan.NewSnapshot(time.Now(), &kinds.Catalog{}, nil))
-	r := e.runOutside(p, onEvent)
+	r := e.runOutside(p, e.Redactor(ctx), onEvent)
 	r.execute(ctx, result)
 	result.Warnings = r.warnings
 	return result, failed(ctx, result)

@@ -26,9 +26,7 @@ func (r *run) outcomes() (outcomes []event.Outcome, converged bool) {
 	}
 	outcomes = make([]event.Outcome, 0, len(byID))
 	for _, id := range slices.SortedFunc(maps.Keys(byID), manifest.ID.Compare) {
-		outcome := r.outcome(id, byID[id])
-		outcome.Message, outcome.Cause = r.mask.text(outcome.Message), r.mask.cause(outcome.Cause)
-		outcomes = append(outcomes, outcome)
+		outcomes = append(outcomes, r.redactor.Outcome(r.outcome(id, byID[id])))
 	}
 	return outcomes, converged
 }

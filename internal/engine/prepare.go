@@ -44,8 +44,8 @@ func (e *Engine) prepare(ctx context.Context, request Request) (*groundwork, err
 		return nil, err
 	}
 	err = e.place(ctx, g)
-	g.mask = newMasker(g.input)
-	return g, err
+	g.redactor = g.input.Redactor()
+	return g, g.redactor.Error(err)
 }
 
 // greet reads the server's version and the inventory, which is empty if there is none.
@@ -94,8 +94,12 @@ func (e *Engine) read(ctx context.Context, g *groundwork) (err error) {
 	default:
 		g.Revision = latest.Number
 	}
-	g.input.Objects, err = e.store().Manifests(ctx, g.inventory, g.Revision)
-	return err
+	stored, err := e.store().Contents(ctx, g.inventory, g.Revision)
+	if err != nil {
+		return err
+	}
+	g.input.Objects, g.input.Secrets = stored.Objects, stored.Decrypted
+	return nil
 }
 
 func (e *Engine) rollbackTarget(inv *inventory.Inventory, number int) (int, error) {

@@ -41,7 +41,7 @@ func (r *run) writeAhead(ctx context.Context) (err error) {
 			rollbackOf = r.Revision
 		}
 		r.inventory.Namespace = r.bundle.Namespace
-		if changed, err = r.inventory.Stage(r.bundle.Digest, r.bundle.Objects(), rollbackOf, time.Now()); err != nil {
+		if changed, err = r.inventory.Stage(r.bundle.Digest, r.bundle.Objects(), rollbackOf, time.Now(), r.input.Secrets...); err != nil {
 			return err
 		}
 	}

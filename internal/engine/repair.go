@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/redact"
 )
 
 const (
@@ -37,6 +38,7 @@ type RepairRequest struct {
 type mender struct {
 	RepairRequest
 	engine   *Engine
+	redactor *redact.Redactor
 	deadline time.Time
 	journal  *backup.Journal
 	result   *event.RepairResult
@@ -44,15 +46,15 @@ type mender struct {
 	agreed, tried []string
 }
 
-func (e *Engine) newMender(request RepairRequest) *mender {
-	return &mender{RepairRequest: request, engine: e, deadline: time.Now().Add(request.Timeout), result: &event.RepairResult{}}
+func (e *Engine) newMender(ctx context.Context, request RepairRequest) *mender {
+	return &mender{RepairRequest: request, engine: e, redactor: e.Redactor(ctx), deadline: time.Now().Add(request.Timeout), result: &event.RepairResult{}}
 }
 
 // Repair examines the cluster, cures what it may, and does so again until no new
 // cure turns up. It takes no lock, which a dead webhook could refuse: each of its
 // writes is conditional on what was read. Its result is never nil.
 func (e *Engine) Repair(ctx context.Context, request RepairRequest) (*event.RepairResult, error) {
-	m := e.newMender(request)
+	m := e.newMender(ctx, request)
 	err := m.rounds(ctx)
 	if m.journal != nil {
 		var closing error
@@ -64,8 +66,9 @@ func (e *Engine) Repair(ctx context.Context, request RepairRequest) (*event.Repa
 
 func (m *mender) conclude(ctx context.Context, err error) (*event.RepairResult, error) {
 	m.result.Converged = err == nil && !slices.ContainsFunc(m.result.Objects, func(o event.Outcome) bool { return o.State == event.StateFailed || o.State == event.StateBlocked })
+	m.result = m.redactor.RepairResult(m.result)
 	if err != nil {
-		return m.result, err
+		return m.result, m.redactor.Error(err)
 	}
 	return m.result, failed(ctx, &m.result.Result)
 }
@@ -103,7 +106,7 @@ func (m *mender) ask(p *event.RepairPlan) (time.Duration, error) {
 		return 0, nil
 	}
 	asked := time.Now()
-	err := m.Approve(p)
+	err := m.Approve(m.redactor.RepairPlan(p))
 	m.deadline = m.deadline.Add(time.Since(asked))
 	return time.Since(asked), err
 }
@@ -127,7 +130,7 @@ func (e *Engine) identity(ctx context.Context) string {
 func (m *mender) execute(ctx context.Context, p *plan.Plan, perform func(*task, context.Context) *event.Cause) (err error) {
 	ctx, cancel := context.WithDeadline(ctx, m.deadline)
 	defer cancel()
-	r := m.engine.runOutside(p, m.OnEvent)
+	r := m.engine.runOutside(p, m.redactor, m.OnEvent)
 	if r.version, err = r.client.Version(ctx); err != nil {
 		return err
 	}

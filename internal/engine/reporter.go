@@ -7,6 +7,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/redact"
 )
 
 // maxServerWarnings keeps a warning that names each object from burying the rest.
@@ -15,7 +16,7 @@ const maxServerWarnings = 20
 // A reporter delivers a run's events one at a time, masked.
 type reporter struct {
 	sink   func(event.Event)
-	masker *masker
+	redact *redact.Redactor
 
 	order          sync.Mutex
 	done, total    int
@@ -37,11 +38,7 @@ func (r *reporter) deliver(e event.Event) {
 		return
 	}
 	e.Time, e.Done, e.Total = time.Now(), r.done, r.total
-	e.Message, e.Cause = r.masker.text(e.Message), r.masker.cause(e.Cause)
-	if e.Step != nil {
-		e.Step.Cause = r.masker.cause(e.Step.Cause)
-	}
-	r.sink(e)
+	r.sink(r.redact.Event(e))
 }
 
 func (r *reporter) planned(steps int) {
@@ -59,7 +56,7 @@ func (r *reporter) warn(cause event.Cause) {
 }
 
 func (r *reporter) addWarning(cause event.Cause) bool {
-	safe := r.masker.cause(&cause)
+	safe := r.redact.Cause(&cause)
 	if slices.ContainsFunc(r.warnings, func(w event.Cause) bool { return w.Message == safe.Message && w.File == safe.File }) {
 		return false
 	}

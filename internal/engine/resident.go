@@ -106,7 +106,7 @@ func (e *Engine) fillGaps(ctx context.Context, g *groundwork) error {
 	if latest == nil {
 		return nil
 	}
-	stored, err := e.store().Manifests(ctx, g.inventory, latest.Number)
+	stored, err := e.store().Contents(ctx, g.inventory, latest.Number)
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,8 @@ func (e *Engine) fillGaps(ctx context.Context, g *groundwork) error {
 	for _, record := range plan.Normalize(g.inventory.Records, g.catalog) {
 		written[record.ID] = record.UID != ""
 	}
-	for _, object := range stored {
+	g.input.Secrets = append(g.input.Secrets, stored.Decrypted...)
+	for _, object := range stored.Objects {
 		id := plan.Scoped(object.ID(), g.catalog)
 		worthKeeping := len(g.bundle.Items) == 0 || written[id] || wiring.HookOf(&object.Unstructured) != nil
 		if g.bundle.Declared(id) == nil && worthKeeping && !g.Resident.Moved(id) {

@@ -43,7 +43,6 @@ func (r *run) revival(ctx context.Context, revision int, stranded []wiring.Endpo
 		return nil, err
 	}
 	g.input = &Input{Namespace: g.inventory.Namespace, Objects: objects}
-	g.mask = newMasker(g.input)
 	g.Options = plan.Options{Operation: plan.Rollback, Wait: plan.WaitAll, NoHooks: true, NoPrune: true}
 	if g.bundle, err = plan.NewBundle(r.bundle.Target, objects, g.catalog); err != nil {
 		return nil, err

@@ -88,11 +88,11 @@ func (e *Engine) Run(ctx context.Context, request Request) (*event.Result, error
 	result := &event.Result{Bundle: g.Name}
 	err = r.locked(ctx, func(ctx context.Context) error { return r.converge(ctx, result) })
 	result.Warnings = r.warnings
-	return result, r.mask.error(err)
+	return result, r.redactor.Error(err)
 }
 
 func (e *Engine) newRun(g *groundwork) *run {
-	r := &run{groundwork: g, engine: e, reporter: &reporter{sink: g.OnEvent, masker: g.mask}, written: map[manifest.ID]*written{}}
+	r := &run{groundwork: g, engine: e, reporter: &reporter{sink: g.OnEvent, redact: g.redactor}, written: map[manifest.ID]*written{}}
 	r.client = e.client.WithWarnings(r.serverWarning)
 	r.store = e.store()
 	r.store.Retry = r.retryState
@@ -121,7 +121,7 @@ func (r *run) converge(ctx context.Context, result *event.Result) error {
 	if r.Resident != nil {
 		r.refused = r.plan.Confine()
 	}
-	result.Refusals = r.mask.causes(slices.Concat(Causes("bad-input", r.faults), r.plan.Refusals))
+	result.Refusals = r.redactor.Causes(slices.Concat(Causes("bad-input", r.faults), r.plan.Refusals))
 	if len(r.plan.Refusals) > 0 {
 		return refused(r.plan)
 	}
@@ -164,6 +164,7 @@ func (r *run) execute(ctx context.Context, result *event.Result) {
 	life, end := context.WithCancel(ctx)
 	defer end()
 	r.life = life
+	r.redactStoredLater(ctx)
 	r.prober = ready.NewProber(r.client, r.plan.World, r.engine.namespace, r.plan.Snapshot.NamespaceLabels())
 	r.family = sync.OnceValue(func() *family { return newFamily(r.client, r.plan.Draft) })
 	r.actions, r.scheduler = actions(), newScheduler(r)

@@ -50,14 +50,15 @@ func (e *Engine) Status(ctx context.Context, name string) (*event.Status, error)
 	if err != nil {
 		return nil, err
 	}
+	g.redactStoredLater(ctx)
 	q := &inquiry{client: e.client, draft: draft}
 	if err := q.collect(ctx, func() { q.askAboutItems(ctx, false) }); err != nil {
-		return nil, err
+		return nil, g.redactor.Error(err)
 	}
 	s := &survey{client: e.client, draft: draft, prober: ready.NewProber(e.client, draft.World, e.namespace, draft.Snapshot.NamespaceLabels())}
 	status := &event.Status{Bundle: g.inventory.Summary(), Objects: s.all(ctx), Healthy: true}
 	for i, outcome := range status.Objects {
-		status.Objects[i].Message, status.Objects[i].Cause = g.mask.text(outcome.Message), g.mask.cause(outcome.Cause)
+		status.Objects[i] = g.redactor.Outcome(outcome)
 		status.Healthy = status.Healthy && (outcome.State == event.StateReady || outcome.State == event.StateUnverified)
 	}
 	status.LockedBy, _ = e.store().Holder(ctx, name) // who may not read the lock can still learn the rest

@@ -16,7 +16,7 @@ import (
 // Undo puts back what the repair that wrote a backup changed, where nobody has
 // changed it since, and then examines the cluster. Its result is never nil.
 func (e *Engine) Undo(ctx context.Context, path string, request RepairRequest) (*event.RepairResult, error) {
-	m := e.newMender(request)
+	m := e.newMender(ctx, request)
 	return m.conclude(ctx, m.undo(ctx, path))
 }
 

@@ -81,11 +81,11 @@ func TestFormat1StaysReadable(t *testing.T) {
 	if diff := cmp.Diff(sampleInventory(), inv, sameInventory); diff != "" {
 		t.Error(diff)
 	}
-	objects, err := decodeManifests(secrets[1].Data[chunkKey], 1)
+	contents, err := decodeManifests(secrets[1].Data[chunkKey], 1)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(sampleObject(), objects[0], cmpopts.IgnoreUnexported(manifest.Object{})); diff != "" {
+	if diff := cmp.Diff(sampleObject(), contents.Objects[0], cmpopts.IgnoreUnexported(manifest.Object{})); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -194,8 +194,8 @@ func FuzzStoredContent(f *testing.F) {
 		_, _ = parseHead(map[string][]byte{formatKey: []byte("1"), writeKey: data, indexKey: data, moreKey: data}, "demo")
 		packed, _ := compress(data, maxIndexSize)
 		for _, input := range [][]byte{data, packed} {
-			if objects, err := decodeManifests(input, 1); err == nil && len(objects) != 1 {
-				t.Errorf("got %d objects", len(objects))
+			if c, err := decodeManifests(input, 1); err == nil && len(c.Objects) != 1 {
+				t.Errorf("got %d objects", len(c.Objects))
 			}
 			inv, err := unpack(input, "demo")
 			if err != nil {

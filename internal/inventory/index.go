@@ -28,6 +28,7 @@ type indexRevision struct {
 	Converged  bool      `json:"converged,omitempty"`
 	RollbackOf int       `json:"rollbackOf,omitempty"`
 	Digest     string    `json:"digest"`
+	Secrets    string    `json:"secrets,omitempty"`
 	Chunks     []string  `json:"chunks"`
 }
 
@@ -40,7 +41,7 @@ func encodeIndex(inv *Inventory) ([]byte, error) {
 	for _, r := range inv.Revisions {
 		x.Revisions = append(x.Revisions, indexRevision{
 			Number: r.Number, Time: r.Time, Objects: r.Objects, Sources: r.Sources,
-			Converged: r.Converged, RollbackOf: r.RollbackOf, Digest: r.Digest, Chunks: r.chunks,
+			Converged: r.Converged, RollbackOf: r.RollbackOf, Digest: r.Digest, Secrets: r.secrets, Chunks: r.chunks,
 		})
 	}
 	// What Load would refuse must not be written.
@@ -65,7 +66,7 @@ func decodeIndex(plain []byte, bundle string) (*Inventory, error) {
 				Number: r.Number, Time: r.Time, Objects: r.Objects, Sources: r.Sources,
 				Converged: r.Converged, RollbackOf: r.RollbackOf,
 			},
-			Digest: r.Digest, chunks: r.Chunks,
+			Digest: r.Digest, secrets: r.Secrets, chunks: r.Chunks,
 		})
 	}
 	return inv, nil

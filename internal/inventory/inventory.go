@@ -1,7 +1,7 @@
 // Package inventory keeps what a bundle owns, its last revisions and its lock,
 // in Secrets and a Lease. docs/state.md describes the stored format.
 //
-// It may import cluster, event, kinds and manifest.
+// It may import cluster, event, kinds, manifest and redact.
 package inventory
 
 import (
@@ -70,6 +70,8 @@ type Revision struct {
 	event.Revision
 	Digest string
 
+	// secrets is a digest of its secret values, or "" if that was not recorded.
+	secrets string
 	// chunks name the Secrets that hold the manifests. Until a Save has written
 	// them, staged holds the manifests instead.
 	chunks []string
@@ -102,16 +104,16 @@ func (inv *Inventory) Summary() event.Summary {
 }
 
 // Stage appends a revision, unless the latest has this digest. The next Save
-// writes the objects, as they are now.
-func (inv *Inventory) Stage(digest string, objects []*manifest.Object, rollbackOf int, now time.Time) (added bool, err error) {
+// writes the objects, as they are now, and those of the decrypted values that they hold.
+func (inv *Inventory) Stage(digest string, objects []*manifest.Object, rollbackOf int, now time.Time, decrypted ...string) (added bool, err error) {
 	number := 1
 	if latest := inv.Latest(); latest != nil {
 		if latest.Digest == digest {
-			return false, nil
+			return latest.markDecrypted(objects, decrypted)
 		}
 		number = latest.Number + 1
 	}
-	staged, err := encodeManifests(objects)
+	staged, err := encodeManifests(objects, decrypted...)
 	if err != nil {
 		return false, fmt.Errorf("cannot record revision %d of bundle %s: %w", number, inv.Bundle, err)
 	}
@@ -120,7 +122,7 @@ func (inv *Inventory) Stage(digest string, objects []*manifest.Object, rollbackO
 			Number: number, Time: now.UTC().Truncate(time.Second), Objects: len(objects),
 			Sources: firstFiles(objects), RollbackOf: rollbackOf,
 		},
-		Digest: digest, staged: staged,
+		Digest: digest, secrets: secretsDigest(objects, decrypted), staged: staged,
 	})
 	inv.Revisions = inv.Revisions[max(0, len(inv.Revisions)-keptRevisions):]
 	return true, nil

@@ -107,6 +107,15 @@ func unpack(packed []byte, bundle string) (*Inventory, error) {
 
 // Manifests returns the objects of a revision, with their origins.
 func (s *Store) Manifests(ctx context.Context, inv *Inventory, number int) ([]*manifest.Object, error) {
+	contents, err := s.Contents(ctx, inv, number)
+	if err != nil {
+		return nil, err
+	}
+	return contents.Objects, nil
+}
+
+// Contents returns all that a revision stores.
+func (s *Store) Contents(ctx context.Context, inv *Inventory, number int) (*Contents, error) {
 	i := slices.IndexFunc(inv.Revisions, func(r Revision) bool { return r.Number == number })
 	if i < 0 {
 		return nil, noSuchRevision(inv, number)
@@ -122,11 +131,11 @@ func (s *Store) Manifests(ctx context.Context, inv *Inventory, number int) ([]*m
 			return nil, failed("read the manifests of", inv.Bundle, err)
 		}
 	}
-	objects, err := decodeManifests(packed, revision.Objects)
+	contents, err := decodeManifests(packed, revision.Objects)
 	if err != nil {
 		return nil, s.damagedRevision(inv.Bundle, number, err)
 	}
-	return objects, nil
+	return contents, nil
 }
 
 func noSuchRevision(inv *Inventory, number int) error {

@@ -7,45 +7,64 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/redact"
 )
 
 // A line is one object in a revision's manifests.
 type line struct {
 	Origin manifest.Origin `json:"origin"`
 	Object map[string]any  `json:"object"`
+	// Decrypted is on the first line, for the whole revision. It is bytes, since a value need not be text.
+	Decrypted [][]byte `json:"decrypted,omitempty"`
 }
 
-func encodeManifests(objects []*manifest.Object) ([]byte, error) {
+// Contents are what a revision stores.
+type Contents struct {
+	// Objects know their origins.
+	Objects []*manifest.Object
+	// Decrypted holds the values in them that are secret wherever they stand, such as those that SOPS decrypted.
+	Decrypted []string
+}
+
+func encodeManifests(objects []*manifest.Object, decrypted ...string) ([]byte, error) {
 	c := newCompressor(maxManifestsSize)
 	encoder := json.NewEncoder(c)
 	encoder.SetEscapeHTML(false)
+	var values [][]byte
+	for _, value := range redact.Used(decrypted, objects) {
+		values = append(values, []byte(value))
+	}
 	for _, o := range objects {
-		if err := encoder.Encode(line{o.Origin, o.Object}); err != nil {
+		if err := encoder.Encode(line{o.Origin, o.Object, values}); err != nil {
 			return nil, err
 		}
+		values = nil
 	}
 	return c.finish()
 }
 
 // decodeManifests insists on the count: a rollback would prune what is missing.
-func decodeManifests(packed []byte, count int) ([]*manifest.Object, error) {
+func decodeManifests(packed []byte, count int) (*Contents, error) {
 	plain, err := decompress(packed, maxManifestsSize)
 	if err != nil {
 		return nil, err
 	}
-	var objects []*manifest.Object
+	c := &Contents{}
 	for text := range bytes.Lines(plain) {
 		var l line
 		// This decoder keeps integers as int64, as unstructured objects need.
-		if utiljson.Unmarshal(text, &l) != nil || l.Object == nil || len(objects) == count {
+		if utiljson.Unmarshal(text, &l) != nil || l.Object == nil || len(c.Objects) == count {
 			return nil, errCorrupt
 		}
 		o := &manifest.Object{Origin: l.Origin}
 		o.Object = l.Object
-		objects = append(objects, o)
+		c.Objects = append(c.Objects, o)
+		for _, value := range l.Decrypted {
+			c.Decrypted = append(c.Decrypted, string(value))
+		}
 	}
-	if len(objects) != count {
+	if len(c.Objects) != count {
 		return nil, errCorrupt
 	}
-	return objects, nil
+	return c, nil
 }

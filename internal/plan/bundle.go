@@ -2,8 +2,8 @@
 // inventory and a snapshot of the cluster it makes a graph of steps, each with
 // its needs and their reasons, and lists what would stop the run.
 //
-// It is pure. It may import manifest, kinds, event, crd, wiring, webhook and
-// ready, and the types and pure functions of inventory, claim, diagnose and backup.
+// It is pure. It may import manifest, kinds, event, crd, wiring, webhook, redact
+// and ready, and the types and pure functions of inventory, claim, diagnose and backup.
 package plan
 
 import (

@@ -6,26 +6,19 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/kinds"
-	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/internal/webhook"
-	"github.com/slipway-k8s/slipway/internal/wiring"
 )
-
-// Masked stands for a Secret's value.
-const Masked = `"(masked)"`
 
 // Compare returns the fields in which two states of an object differ. Either may be nil.
 func Compare(before, after *unstructured.Unstructured) []event.FieldDiff {
-	var c comparison
-	for _, object := range []*unstructured.Unstructured{before, after} {
-		c.secret = c.secret || object != nil && wiring.Is(manifest.IDOf(object), kinds.Secret)
-	}
+	c := comparison{secret: redact.IsSecret(before) || redact.IsSecret(after)}
 	c.values("", significant(before), significant(after))
 	return c.diffs
 }
@@ -171,8 +164,8 @@ func (c *comparison) show(path string, value any) string {
 	switch {
 	case value == nil:
 		return ""
-	case c.secret && (strings.HasPrefix(path, "data") || strings.HasPrefix(path, "stringData")):
-		return Masked
+	case c.secret && !redact.Public(path):
+		return strconv.Quote(redact.Mask)
 	}
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)

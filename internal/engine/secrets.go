@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/redact"
+)
+
+// lateReadTime bounds a read of stored revisions for a message, which may be that the run's time is over.
+const lateReadTime = 5 * time.Second
+
+// Redactor returns one that knows the input's secret values.
+func (in *Input) Redactor() *redact.Redactor {
+	known, r := redact.Known{Names: []string{in.Namespace}}, redact.New()
+	known.Add(in.Objects, in.Secrets)
+	r.Add(known)
+	return r
+}
+
+// Redactor returns one for what is said of the cluster as a whole. When it first
+// has text, it reads the revisions of every bundle, as far as the caller may.
+func (e *Engine) Redactor(ctx context.Context) *redact.Redactor {
+	r := redact.New()
+	r.AddLater(late(ctx, e.store().AllSecrets))
+	return r
+}
+
+// late gives a read its own time. If it fails, the message is masked with what else is known.
+func late(ctx context.Context, read func(context.Context) (redact.Known, error)) func() redact.Known {
+	return func() redact.Known {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lateReadTime)
+		defer cancel()
+		known, _ := read(ctx)
+		return known
+	}
+}
+
+// redactLive adds the values of the live Secrets, and prepares to add those of the stored revisions.
+func (e *Engine) redactLive(g *groundwork, snapshot *plan.Snapshot) {
+	var known redact.Known
+	for _, live := range snapshot.Live {
+		known.Values = append(known.Values, redact.Values(live)...)
+	}
+	g.redactor.Add(known)
+	g.storedSecrets = e.store().Secrets(g.inventory, g.bundle.Objects(), g.input.Secrets)
+}
+
+// redactStored adds the values of the stored revisions, which objects that are about to change may hold.
+func (g *groundwork) redactStored(ctx context.Context) error {
+	known, err := g.storedSecrets(ctx)
+	g.redactor.Add(known)
+	g.storedSecrets = nil
+	return err
+}
+
+// redactStoredLater is for a run that changes nothing, and so may never quote the cluster.
+func (g *groundwork) redactStoredLater(ctx context.Context) {
+	if g.storedSecrets != nil {
+		g.redactor.AddLater(late(ctx, g.storedSecrets))
+	}
+}

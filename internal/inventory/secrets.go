@@ -1,0 +1,87 @@
+package inventory
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/redact"
+)
+
+// noSecrets is the digest of a revision that has no secret value.
+const noSecrets = "none"
+
+// secretsDigest is equal for revisions with the same secret values.
+func secretsDigest(objects []*manifest.Object, decrypted []string) string {
+	texts := slices.Clone(decrypted)
+	for _, object := range objects {
+		for _, value := range redact.Values(&object.Unstructured) {
+			texts = append(texts, value.Text)
+		}
+	}
+	if len(texts) == 0 {
+		return noSecrets
+	}
+	slices.Sort(texts)
+	sum := sha256.New()
+	for _, text := range slices.Compact(texts) {
+		fmt.Fprintf(sum, "%d:%s", len(text), text)
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:12])
+}
+
+// markDecrypted stages a revision again if it was stored without saying which of its values were decrypted.
+func (r *Revision) markDecrypted(objects []*manifest.Object, decrypted []string) (changed bool, err error) {
+	if r.secrets != "" || len(decrypted) == 0 {
+		return false, nil
+	}
+	r.secrets = secretsDigest(objects, decrypted)
+	r.staged, err = encodeManifests(objects, decrypted...)
+	return true, err
+}
+
+// Secrets returns a function that reads the secret values of an inventory's revisions, as they are now.
+// It reads none that has only the values of the given input, so it mostly makes no request.
+func (s *Store) Secrets(inv *Inventory, objects []*manifest.Object, decrypted []string) func(context.Context) (redact.Known, error) {
+	inv = &Inventory{Bundle: inv.Bundle, Revisions: slices.Clone(inv.Revisions)}
+	return func(ctx context.Context) (known redact.Known, err error) {
+		err = s.addSecrets(ctx, &known, inv, secretsDigest(objects, decrypted))
+		return known, err
+	}
+}
+
+// AllSecrets reads the secret values of every bundle's revisions. With an error it returns those that it has read.
+func (s *Store) AllSecrets(ctx context.Context) (known redact.Known, err error) {
+	summaries, err := s.List(ctx)
+	for _, summary := range summaries {
+		inv, failure := s.Load(ctx, summary.Name)
+		if inv != nil {
+			failure = s.addSecrets(ctx, &known, inv, noSecrets)
+		}
+		err = errors.Join(err, failure)
+	}
+	return known, err
+}
+
+// addSecrets passes over the revisions with a digest, and over a damaged one, which must not stop its own cure.
+func (s *Store) addSecrets(ctx context.Context, known *redact.Known, inv *Inventory, digest string) error {
+	seen := map[string]bool{noSecrets: true, digest: true}
+	for _, revision := range slices.Backward(inv.Revisions) {
+		if seen[revision.secrets] {
+			continue
+		}
+		contents, err := s.Contents(ctx, inv, revision.Number)
+		if _, damaged := errors.AsType[*Unreadable](err); damaged {
+			continue
+		} else if err != nil {
+			return err
+		}
+		seen[revision.secrets] = revision.secrets != ""
+		known.Add(contents.Objects, contents.Decrypted)
+	}
+	return nil
+}
