@@ -26,6 +26,9 @@ func (e *Engine) Diff(ctx context.Context, request Request) (*event.Diff, error)
 		return s.Change == "" || s.Change == event.Unchanged || s.Action == event.ActionDelete && (s.Item != nil || p.Snapshot.Live[s.ID] == nil)
 	})
 	slices.SortStableFunc(steps, func(a, b *plan.Step) int { return a.ID.Compare(b.ID) })
+	if err := e.redactMounted(ctx, g, p, steps); err != nil {
+		return nil, err
+	}
 	diff := &event.Diff{Bundle: g.Name, Objects: make([]event.ObjectDiff, len(steps)), Warnings: g.redactor.Causes(p.Warnings), Refusals: g.redactor.Causes(p.Refusals)}
 	var group errgroup.Group
 	group.SetLimit(cluster.InFlight)

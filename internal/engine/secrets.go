@@ -2,10 +2,17 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/redact"
+	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
 // lateReadTime bounds a read of stored revisions for a message, which may be that the run's time is over.
@@ -60,4 +67,33 @@ func (g *groundwork) redactStoredLater(ctx context.Context) {
 	if g.storedSecrets != nil {
 		g.redactor.AddLater(late(ctx, g.storedSecrets))
 	}
+}
+
+// redactMounted adds the values of the Secrets outside the bundle that changed
+// workloads use, as far as the caller may read them. A value may be moving there from a pod's spec.
+func (e *Engine) redactMounted(ctx context.Context, g *groundwork, p *plan.Plan, steps []*plan.Step) error {
+	outside := map[manifest.ID]bool{}
+	for _, step := range steps {
+		if step.Item == nil || !wiring.RunsPods(step.ID) || p.Live(step.ID) == nil {
+			continue
+		}
+		for _, use := range wiring.ReadWorkload(step.Item.Content()).Uses() {
+			if wiring.Is(use.ID, kinds.Secret) && p.Item(use.ID) == nil && p.Snapshot.Live[use.ID] == nil {
+				outside[use.ID] = true
+			}
+		}
+	}
+	var group errgroup.Group
+	group.SetLimit(cluster.InFlight)
+	for id := range outside {
+		group.Go(func() error {
+			secret, err := e.client.Get(ctx, cluster.At(kinds.Secret, id.Namespace, id.Name))
+			if err != nil && cluster.Classify(err).Class != cluster.Forbidden {
+				return fmt.Errorf("cannot read %s, whose values are to be masked: %w", id, err)
+			}
+			g.redactor.Add(redact.Known{Values: redact.Values(secret)})
+			return nil
+		})
+	}
+	return group.Wait()
 }

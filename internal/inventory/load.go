@@ -145,14 +145,22 @@ func noSuchRevision(inv *Inventory, number int) error {
 	return fmt.Errorf("bundle %s has no revision %d: it keeps %d to %d", inv.Bundle, number, inv.Revisions[0].Number, inv.Latest().Number)
 }
 
-// List describes every bundle, by name. One that is unreadable has a Cause.
-func (s *Store) List(ctx context.Context) ([]event.Summary, error) {
+func (s *Store) listHeads(ctx context.Context) ([]corev1.Secret, error) {
 	if err := s.checkNamespace(); err != nil {
 		return nil, err
 	}
 	heads, err := cluster.ListAs[corev1.Secret](ctx, s.client, cluster.In(kinds.Secret, s.namespace), cluster.Filter{Fields: "type=" + string(headType)})
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the bundles in namespace %s: %w", s.namespace, err)
+	}
+	return heads, nil
+}
+
+// List describes every bundle, by name. One that is unreadable has a Cause.
+func (s *Store) List(ctx context.Context) ([]event.Summary, error) {
+	heads, err := s.listHeads(ctx)
+	if err != nil {
+		return nil, err
 	}
 	summaries := []event.Summary{}
 	for _, secret := range heads {

@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/redact"
@@ -55,16 +58,25 @@ func (s *Store) Secrets(inv *Inventory, objects []*manifest.Object, decrypted []
 }
 
 // AllSecrets reads the secret values of every bundle's revisions. With an error it returns those that it has read.
-func (s *Store) AllSecrets(ctx context.Context) (known redact.Known, err error) {
-	summaries, err := s.List(ctx)
-	for _, summary := range summaries {
-		inv, failure := s.Load(ctx, summary.Name)
-		if inv != nil {
-			failure = s.addSecrets(ctx, &known, inv, noSecrets)
-		}
-		err = errors.Join(err, failure)
+func (s *Store) AllSecrets(ctx context.Context) (all redact.Known, err error) {
+	heads, err := s.listHeads(ctx)
+	each := make([]redact.Known, len(heads))
+	var group errgroup.Group
+	group.SetLimit(chunksInFlight)
+	for i, head := range heads {
+		group.Go(func() error {
+			inv, err := s.follow(ctx, strings.TrimPrefix(head.Name, Prefix), &head)
+			if inv == nil {
+				return err
+			}
+			return s.addSecrets(ctx, &each[i], inv, noSecrets)
+		})
 	}
-	return known, err
+	err = errors.Join(err, group.Wait())
+	for _, known := range each {
+		all.Values, all.Names = append(all.Values, known.Values...), append(all.Names, known.Names...)
+	}
+	return all, err
 }
 
 // addSecrets passes over the revisions with a digest, and over a damaged one, which must not stop its own cure.
