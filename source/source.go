@@ -53,7 +53,7 @@ type File struct {
 	// Lines is nil unless Data was derived from the named file. It then holds,
 	// for each line of Data, the line that it came from, or 0 if that is unknown.
 	Lines []int
-	// Secrets are values that were encrypted, and must appear in no output.
+	// Secrets are values that must appear in no output, such as those that were encrypted.
 	Secrets []string
 	// Source is the name that [Named] gave to the file's source, or empty.
 	Source string

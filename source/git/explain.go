@@ -10,8 +10,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 
+	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/source/internal/fetch"
-	"github.com/slipway-k8s/slipway/source/internal/redact"
 )
 
 // plainCause unwraps what go-git hides from errors.As, and drops the address.

@@ -77,8 +77,9 @@ func (c Chart) Read(ctx context.Context, target source.Target) ([]source.File, e
 		return nil, fmt.Errorf("%s: %w", loaded.name, err)
 	}
 	files := loaded.files(rendered, r.generated)
+	secrets := slices.Concat(values.decrypted, r.cluster.credentials())
 	for i := range files { // any template may use any value
-		files[i].Secrets = slices.Clip(values.decrypted)
+		files[i].Secrets = slices.Clip(secrets)
 	}
 	return files, nil
 }

@@ -194,7 +194,7 @@ func TestAFailedRenderNamesTheTemplateAndLineButNoValue(t *testing.T) {
 		`{{ .Values.a.b }}`:                                       "nil pointer",
 		`{{ required "set a host" .Values.host }}`:                "set a host",
 		`{{ fail (printf "bad %q" .Values.password) }}`:           "bad",
-		`{{ fail (b64enc .Values.password) }}`:                    "***",
+		`{{ fail (b64enc .Values.password) }}`:                    "(masked)",
 		`{{ tpl (print (upper .Values.password) "{{ x") . }}`:     "cannot parse template a value",
 		`{{ range .Values.password }}{{ end }}`:                   "can't iterate",
 		`{{ include "x" . }}{{ define "x" }}{{ len 1 }}{{ end }}`: "len of type int",

@@ -18,12 +18,13 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/internal/fetch"
-	"github.com/slipway-k8s/slipway/source/internal/redact"
 )
 
 // A renderer renders one chart with one set of values, as often as asked.
@@ -138,17 +139,37 @@ func (r *renderer) masked(err error) error { return errors.New(r.mask(err.Error(
 
 func (r *renderer) mask(text string) string {
 	private := slices.Clone(r.private)
-	for ref, found := range r.cluster.seen {
+	for _, value := range r.cluster.secrets() {
+		private = append(private, layers(value.Text)...)
+	}
+	return redact.Text(text, private)
+}
+
+// secrets returns the values of the Secrets that the chart has looked up.
+func (v *view) secrets() (values []redact.Value) {
+	for ref, found := range v.seen {
 		if ref.Kind != "Secret" {
 			continue
 		}
-		items, _ := found["items"].([]any)
-		for _, item := range append(slices.Clip(items), found) {
+		items, isList := found["items"].([]any)
+		if !isList {
+			items = []any{found}
+		}
+		for _, item := range items {
 			secret, _ := item.(map[string]any)
-			for _, value := range texts(secret["data"]) {
-				private = append(private, layers(value)...)
-			}
+			values = append(values, redact.Values(&unstructured.Unstructured{Object: map[string]any{"kind": ref.Kind, "data": secret["data"]}})...)
 		}
 	}
-	return redact.Text(text, private)
+	return values
+}
+
+// credentials returns those of the looked-up values that stay secret wherever the chart puts them.
+func (v *view) credentials() (texts []string) {
+	for _, value := range v.secrets() {
+		if !value.Setting() {
+			texts = append(texts, value.Text)
+		}
+	}
+	slices.Sort(texts)
+	return texts
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/manifest"
-	"github.com/slipway-k8s/slipway/source/internal/redact"
+	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/source/internal/yamltext"
 )
 
