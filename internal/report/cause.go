@@ -52,9 +52,7 @@ func (p *page) cause(indent string, cause *event.Cause, object *event.Object) {
 // support adds a cause's evidence and fix.
 func (p *page) support(indent, evidenceIndent string, cause event.Cause) {
 	for _, evidence := range cause.Evidence {
-		for _, line := range safeLines(evidence) {
-			p.text(faint.of(evidenceIndent+"│ "), plain.of(line))
-		}
+		p.quote(evidenceIndent, evidence)
 	}
 	p.field(indent, "fix", cause.Fix)
 }

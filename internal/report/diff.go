@@ -78,6 +78,9 @@ func unified(before, after string) []span {
 	text := strings.TrimSuffix(string(diff.Diff("", []byte(before), "", []byte(after))), "\n")
 	var lines []span
 	for _, line := range strings.Split(text, "\n")[headerLines:] {
+		if context, ok := strings.CutPrefix(line, " "); ok {
+			line = "│" + context
+		}
 		lines = append(lines, tones[line[0]].of(line))
 	}
 	return lines

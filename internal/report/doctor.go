@@ -55,7 +55,7 @@ func (p *page) report(r *event.Report) {
 	}
 	for _, gap := range r.Unchecked {
 		p.text(markUnknown, plain.of("could not "+gap.What))
-		p.text(faint.of("  │ "), plain.of(gap.Why))
+		p.quote("  ", gap.Why)
 	}
 	for _, chain := range r.Wiring {
 		if chain.Health == event.Unverified && len(r.Unchecked) == 0 {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"reflect"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/slipway-k8s/slipway/internal/event"
 )
@@ -126,17 +127,32 @@ func (e *encoder) members(v reflect.Value, separator string) {
 	}
 }
 
-// leaf also escapes what JSON allows in a string but a terminal would obey.
 func (e *encoder) leaf(v reflect.Value) {
 	text, err := json.Marshal(v.Interface())
 	if err != nil {
 		e.err = err
 	}
+	e.Write(escaped(text))
+}
+
+// escaped writes as escapes the characters that JSON allows in a string but a terminal would obey.
+func escaped(text []byte) (out []byte) {
 	for _, r := range string(text) {
-		if unsafe(r) {
-			fmt.Fprintf(e, `\u%04x`, r)
+		if unsafe(r) && r != '\n' {
+			out = fmt.Appendf(out, `\u%04x`, r)
 		} else {
-			e.WriteRune(r)
+			out = utf8.AppendRune(out, r)
 		}
 	}
+	return out
+}
+
+// A JSONWriter passes on whole lines of JSON, with no character left in them that a terminal would obey.
+type JSONWriter struct{ Out io.Writer }
+
+func (w JSONWriter) Write(lines []byte) (int, error) {
+	if _, err := w.Out.Write(escaped(lines)); err != nil {
+		return 0, err
+	}
+	return len(lines), nil
 }

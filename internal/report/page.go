@@ -47,25 +47,42 @@ func (p *page) paint(t tone, safeText string) string {
 	return "\x1b[" + string(t) + "m" + safeText + "\x1b[0m"
 }
 
+func (p *page) add(line string) { p.lines = append(p.lines, inert(line)) }
+
 // line adds exactly one line.
 func (p *page) line(spans ...span) {
 	var b strings.Builder
 	for _, s := range spans {
 		b.WriteString(p.paint(s.tone, safe(s.text)))
 	}
-	p.lines = append(p.lines, b.String())
+	p.add(b.String())
 }
 
+// quoteMark starts a line that is quoted from a log, a file or a message.
+const quoteMark = "│ "
+
 // text adds body after lead, on as many lines as it needs. Later lines are
-// indented, so that a message cannot pass for a line of the report's own.
+// indented, and those that follow a line break in body are marked as quoted, so
+// that a message can pass neither for a line of the report's own nor for a command.
 func (p *page) text(lead, body span) {
 	prefix := p.paint(lead.tone, safe(lead.text))
-	indent := ansi.StringWidth(prefix)
-	for _, paragraph := range safeLines(body.text) {
-		for _, line := range wrap(paragraph, p.width-indent) {
-			p.lines = append(p.lines, strings.TrimRight(prefix+p.paint(body.tone, line), " "))
-			prefix = strings.Repeat(" ", indent)
+	indent := strings.Repeat(" ", ansi.StringWidth(prefix))
+	for i, paragraph := range safeLines(body.text) {
+		if i == 1 {
+			indent += p.paint(faint, quoteMark)
+			prefix = indent
 		}
+		for _, line := range wrap(paragraph, p.width-ansi.StringWidth(indent)) {
+			p.add(strings.TrimRight(prefix+p.paint(body.tone, line), " "))
+			prefix = indent
+		}
+	}
+}
+
+// quote adds text with the mark before each of its lines.
+func (p *page) quote(indent, text string) {
+	for _, line := range safeLines(text) {
+		p.text(faint.of(indent+quoteMark), plain.of(line))
 	}
 }
 
@@ -95,7 +112,7 @@ func (p *page) table(header []string, rows [][]span) {
 			text := safe(cell.text)
 			b.WriteString(p.paint(cell.tone, text) + strings.Repeat(" ", widths[i]-ansi.StringWidth(text)+3))
 		}
-		p.lines = append(p.lines, strings.TrimRight(b.String(), " "))
+		p.add(strings.TrimRight(b.String(), " "))
 	}
 }
 

@@ -39,6 +39,17 @@ func safe(text string) string {
 	return b.String()
 }
 
+// Line returns text as one line that neither a terminal nor a CI system obeys.
+func Line(text string) string { return inert(safe(text)) }
+
+// inert spells out the start of a line that GitHub Actions would take for a command.
+func inert(line string) string {
+	if strings.HasPrefix(strings.TrimSpace(line), "::") {
+		return strings.Replace(line, ":", `\x3a`, 1)
+	}
+	return line
+}
+
 // safeLines splits text at its line ends and makes each line safe.
 func safeLines(text string) []string {
 	lines := strings.Split(strings.TrimRight(text, "\r\n"), "\n")

@@ -31,7 +31,7 @@ func TestUnsafeCharactersAreSpelledOut(t *testing.T) {
 func awkwardText() *rapid.Generator[string] {
 	pieces := rapid.SampledFrom([]string{
 		"\x1b[31m", "\x1b]0;title\a", "\r", "\n", "\t", "\u009b", "\x9b", "\u202e", "\u2067", "\x00", " ", "word", "証",
-		`"`, "`", "<b>", "#", ";", "|", "]", "%%{init}%%", "$$", "*", "&", `\`, "direction LR", "fa:fa-bomb",
+		`"`, "`", "<b>", "#", ";", "|", "]", "%%{init}%%", "$$", "*", "&", `\`, "direction LR", "fa:fa-bomb", "::error::",
 	})
 	return rapid.Map(rapid.SliceOfN(pieces, 0, 12), func(parts []string) string { return strings.Join(parts, "") })
 }
@@ -83,14 +83,32 @@ func TestNoViewLetsTextControlTheTerminal(t *testing.T) {
 		if got := strings.ReplaceAll(out.String(), "\n", ""); !utf8.ValidString(got) || strings.ContainsAny(got, "\x1b\a\r\t\x00\u009b\u202e\u2067") {
 			t.Fatalf("unsafe output: %q", out.String())
 		}
+		if regexp.MustCompile(`(?m)^\s*::`).MatchString(out.String()) {
+			t.Fatalf("a line is a command to GitHub Actions: %q", out.String())
+		}
 	})
 }
 
 func TestAMessageCannotPassForALineOfTheReport(t *testing.T) {
 	_, outcomes := filledWith("x\n✓ all is well")
 	text := printed(t, func(p Printer) error { return resultText(p, event.Result{Objects: outcomes}, Applied) })
-	if strings.Contains(text, "\n✓") {
+	if regexp.MustCompile(`(?m)^\s*✓ all`).MatchString(text) || !strings.Contains(text, "│ ✓ all is well") {
 		t.Errorf("got:\n%s", text)
+	}
+}
+
+func TestAnUnchangedLineOfAFileIsMarkedInADiff(t *testing.T) {
+	fields := []event.FieldDiff{{Path: "data.a", Before: `"✓ all is well\na\n"`, After: `"✓ all is well\nb\n"`}}
+	text := printed(t, func(p Printer) error { return p.Diff(&event.Diff{Objects: []event.ObjectDiff{{Fields: fields}}}) })
+	if !strings.Contains(text, "\n      │✓ all is well\n      -a\n") {
+		t.Errorf("got:\n%s", text)
+	}
+}
+
+func TestALogInJSONHoldsNoControlCharacter(t *testing.T) {
+	var out strings.Builder
+	if _, err := (JSONWriter{&out}).Write([]byte("{\"msg\":\"a\u0085b\u009b\"}\n")); err != nil || out.String() != `{"msg":"a\u0085b\u009b"}`+"\n" {
+		t.Errorf("got %q, %v", out.String(), err)
 	}
 }
 
