@@ -84,10 +84,7 @@ func (n *node) protected() bool {
 }
 
 // createOnly includes a Secret whose values are all blank, since the tools would blank them again once they are filled.
-func (n *node) createOnly() bool {
-	values := secretValues(n.body)
-	return n.item.CreateOnly || len(values) > 0 && !slices.ContainsFunc(values, func(value string) bool { return value != "" })
-}
+func (n *node) createOnly() bool { return n.item.CreateOnly || blank(n.body) }
 
 // lacksCA returns an object's endpoints whose CA is left for someone else to fill in.
 func (n *node) lacksCA() []wiring.Endpoint {

@@ -152,6 +152,13 @@ func TestSecretValuesAreWrittenOnlyOnRequest(t *testing.T) {
 		"decrypted into a Secret":     {documents: []string{secret}, decrypted: []string{value}, want: "refused clean written"},
 		"decrypted into another kind": {documents: []string{secret, leaking}, decrypted: []string{value}, want: "refused refused written"},
 		"decrypted and encoded":       {documents: []string{secret, custom("Widget", "w", "key: "+encoded)}, decrypted: []string{value}, want: "refused refused written"},
+		"repeated in another kind":    {documents: []string{secret, leaking}, want: "refused refused written"},
+		"repeated from an idle hook": {
+			documents: []string{doc("v1", "Secret", "s", "annotations: {helm.sh/hook: pre-delete}", "stringData: {k: "+value+"}"), leaking},
+			want:      "refused refused written",
+		},
+		"in a mistyped field":         {documents: []string{doc("v1", "Secret", "s", "", "stringdata: {k: "+value+"}")}, want: "refused clean written"},
+		"decrypted and short":         {documents: []string{secret, custom("Widget", "w", "pin: 123")}, decrypted: []string{"123"}, want: "refused refused written"},
 		"decrypted and not traceable": {decrypted: []string{value}, want: "refused refused clean"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,8 +1,8 @@
 package export
 
 import (
-	"encoding/base64"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -10,8 +10,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
-	"github.com/slipway-k8s/slipway/internal/manifest"
-	"github.com/slipway-k8s/slipway/internal/wiring"
+	"github.com/slipway-k8s/slipway/internal/redact"
 )
 
 // A SecretPolicy says what becomes of Secrets that hold values.
@@ -24,26 +23,18 @@ const (
 	WriteSecrets  SecretPolicy = "write"
 )
 
-// shortestPart keeps a value such as "1" from being found inside every other.
-const shortestPart = 4
-
 // guardSecrets keeps secret values out of files that are meant to be committed.
 func (x *exporter) guardSecrets() {
-	omitted, decrypted, refusals := map[*node]bool{}, x.decryptedForms(), len(x.refusal)
+	omitted, redactor, refusals := map[*node]bool{}, x.redactor(), len(x.refusal)
 	for _, n := range x.graph.nodes {
-		valued := slices.ContainsFunc(secretValues(n.body), func(value string) bool { return value != "" })
-		n.secret = valued || len(decrypted) > 0 && reveals(n.body.Object, decrypted)
-		switch {
-		case !n.secret, x.Secrets == WriteSecrets:
-		case !valued:
-			x.refuse("secret-values", n.item, "holds a value that was encrypted in its source", "leave it out of the source, or pass --secrets=write to write it in plain text")
-		case x.Secrets == OmitSecrets:
-			omitted[n], x.Omitted = true, append(x.Omitted, x.plan.Object(n.item.ID))
-			x.warn("secret-omitted", n.item, "is left out", "bring it to the cluster another way, such as a file encrypted with SOPS")
-		default:
-			x.refuse("secret-values", n.item, "holds values, which would be written in plain text", "pass --secrets=omit to leave such Secrets out, or --secrets=write")
+		if n.secret = len(redact.Values(n.body)) > 0; n.secret {
+			omitted[n] = x.guardSecret(n)
+		} else if copied, found := x.copyIn(n, redactor); found {
+			n.secret = true
+			x.guardCopy(n, copied)
 		}
 	}
+	maps.DeleteFunc(omitted, func(_ *node, omit bool) bool { return !omit })
 	x.graph.remove(omitted)
 	// A chart may have hashed or encoded a value beyond recognition.
 	if len(x.Decrypted) > 0 && len(x.refusal) == refusals && len(omitted) == 0 && x.Secrets != WriteSecrets {
@@ -54,48 +45,67 @@ func (x *exporter) guardSecrets() {
 	}
 }
 
-func secretValues(body *unstructured.Unstructured) []string {
-	if !wiring.Is(manifest.IDOf(body), kinds.Secret) {
-		return nil
+// guardSecret applies the policy to a Secret that holds values.
+func (x *exporter) guardSecret(n *node) (omit bool) {
+	switch x.Secrets {
+	case WriteSecrets:
+	case OmitSecrets:
+		x.Omitted = append(x.Omitted, x.plan.Object(n.item.ID))
+		x.warn("secret-omitted", n.item, "is left out", "bring it to the cluster another way, such as a file encrypted with SOPS")
+		return true
+	default:
+		x.refuse("secret-values", n.item, "holds values, which would be written in plain text", "pass --secrets=omit to leave such Secrets out, or --secrets=write")
 	}
+	return false
+}
+
+// guardCopy applies the policy to another object that holds a secret value.
+func (x *exporter) guardCopy(n *node, copied redact.Copy) {
+	switch {
+	case x.Secrets == WriteSecrets:
+	case copied.Of.Path == "":
+		x.refuse("secret-values", n.item, "holds a value that was encrypted in its source, in "+copied.Path,
+			"leave it out of the source, or pass --secrets=write to write it in plain text")
+	default:
+		x.refuse("secret-values", n.item, fmt.Sprintf("holds a value of %s, in %s", copied.Of.Secret, copied.Path),
+			"let it refer to the Secret instead, or pass --secrets=write to write it in plain text")
+	}
+}
+
+// redactor knows the bundle's secret values, also those of hooks that are not exported. It passes over a
+// word that is in the files anyway: a name or a part of one, a Secret's key, or a setting such as a user's name.
+func (x *exporter) redactor() *redact.Redactor {
+	var known redact.Known
+	known.Add(x.plan.Bundle.Objects(), x.Decrypted)
+	for _, name := range known.Names {
+		known.Names = append(known.Names, strings.Split(name, "-")...)
+	}
+	for _, value := range known.Values {
+		if _, key, inSecret := strings.Cut(value.Path, "."); inSecret {
+			known.Names = append(known.Names, key)
+		}
+		if value.Setting() && !slices.Contains(x.Decrypted, value.Text) {
+			known.Names = append(known.Names, value.Text)
+		}
+	}
+	r := redact.New()
+	r.Add(known)
+	return r
+}
+
+// copyIn returns the first field of an object that holds a secret value. The descriptions in a CRD may hold any word.
+func (x *exporter) copyIn(n *node, redactor *redact.Redactor) (redact.Copy, bool) {
+	for _, copied := range redactor.Copies(n.body) {
+		if !copied.Word || !n.is(kinds.CRD) {
+			return copied, true
+		}
+	}
+	return redact.Copy{}, false
+}
+
+// blank reports whether an object is a Secret that has keys and no values.
+func blank(body *unstructured.Unstructured) bool {
 	// The plan has moved stringData here.
 	data, _ := body.Object["data"].(object)
-	var values []string
-	for _, value := range data {
-		values = append(values, fmt.Sprint(value))
-	}
-	return values
-}
-
-// decryptedForms returns each value as it is and in base64. One that is also a name is in every file name anyway.
-func (x *exporter) decryptedForms() []string {
-	public := map[string]bool{"": true}
-	for _, n := range x.graph.nodes {
-		public[n.item.ID.Name], public[n.item.ID.Namespace] = true, true
-	}
-	var forms []string
-	for _, value := range slices.Compact(slices.Sorted(slices.Values(x.Decrypted))) {
-		if !public[value] {
-			forms = append(forms, value, base64.StdEncoding.EncodeToString([]byte(value)))
-		}
-	}
-	return forms
-}
-
-func reveals(value any, secrets []string) bool {
-	switch value := value.(type) {
-	case object:
-		for _, field := range value {
-			if reveals(field, secrets) {
-				return true
-			}
-		}
-		return false
-	case []any:
-		return slices.ContainsFunc(value, func(item any) bool { return reveals(item, secrets) })
-	}
-	text := fmt.Sprint(value)
-	return slices.ContainsFunc(secrets, func(secret string) bool {
-		return text == secret || len(secret) >= shortestPart && strings.Contains(text, secret)
-	})
+	return redact.IsSecret(body) && len(data) > 0 && len(redact.Values(body)) == 0
 }

@@ -42,8 +42,19 @@ func (r *Redactor) Copies(object *unstructured.Unstructured) (copies []Copy) {
 		for _, m := range r.search(text, word) {
 			copies = append(copies, Copy{Path: path, Of: m.of, Word: m.rarity == word})
 		}
+		if r.isExactly(text) {
+			copies = append(copies, Copy{Path: path, Of: Value{Text: text}, Word: true})
+		}
 	})
 	return copies
+}
+
+// isExactly finds a value that was given without a Secret, however short it is.
+func (r *Redactor) isExactly(text string) bool {
+	r.update()
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return text != "" && r.index.known[Value{Text: text}]
 }
 
 // Setting reports whether a value is no credential, as far as its key and its text tell.
@@ -52,7 +63,7 @@ func (v Value) Setting() bool { return v.rarity() == common }
 // walk visits every key and scalar, in a stable order. A key has the path of its map.
 func walk(path string, field any, visit func(path, text string)) {
 	switch field := field.(type) {
-	case nil, bool:
+	case nil:
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(field)) {
 			if !oneWord.MatchString(key) {
