@@ -25,6 +25,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/agent/config"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/engine"
+	"github.com/slipway-k8s/slipway/internal/report"
 )
 
 // Options configure an agent.
@@ -92,7 +93,7 @@ func Run(ctx context.Context, connection *rest.Config, options Options) error {
 func newAgent(connection *rest.Config, options Options) (a *agent, err error) {
 	a = &agent{Options: options, connection: connection, mask: &mask{}, reloaded: newSignal()}
 	a.mask.add(config.Credentials(options.File.GitBase)...)
-	a.log = slog.New(slog.NewJSONHandler(options.Log, &slog.HandlerOptions{ReplaceAttr: a.mask.attribute}))
+	a.log = slog.New(slog.NewJSONHandler(report.JSONWriter{Out: options.Log}, &slog.HandlerOptions{ReplaceAttr: a.mask.attribute}))
 	a.metrics = newMetrics(a)
 	if a.library, err = slipway.New(connection, slipway.Options{StateNamespace: options.StateNamespace}); err != nil {
 		return nil, err

@@ -79,7 +79,7 @@ func (d *desired) understand(spec *config.Bundle, before *desired) {
 
 func summarize(spec *config.Bundle, files []source.File) *content {
 	input, faults := parse(spec, files)
-	c := &content{declared: map[manifest.ID]bool{}, defines: map[string]bool{}, faults: engine.Causes("bad-input", faults)}
+	c := &content{declared: map[manifest.ID]bool{}, defines: map[string]bool{}, faults: input.Redactor().Causes(engine.Causes("bad-input", faults))}
 	for _, object := range input.Objects {
 		id := object.ID()
 		if wiring.Is(id, kinds.CRD) {

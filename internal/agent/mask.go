@@ -1,10 +1,8 @@
 package agent
 
 import (
-	"cmp"
-	"encoding/base64"
 	"log/slog"
-	"net/url"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,25 +10,23 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/agent/config"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/redact"
 )
 
 const (
-	masked = "(masked)"
-	// shortestCredential keeps a value such as "x" from blotting out every message.
-	shortestCredential = 4
 	// longestText keeps one talkative webhook from filling the status.
 	longestText = 2000
 	// mostRotations keeps a token that is renewed every few minutes from growing the mask for ever.
 	mostRotations = 16
 )
 
-// A mask keeps credentials out of all that the agent says. The sources and the
-// engine mask what they know of; this is for whatever gets past them.
+// A mask holds the credentials that the agent has read, and keeps them out of all that it says.
+// The sources and the engine mask what they know of; this is for whatever gets past them.
 type mask struct {
 	mu sync.Mutex
 	// values holds the credentials by where they were read. Those that stood in an address are under the zero Secret.
 	values   map[config.Secret][]string
-	replacer *strings.Replacer
+	redactor *redact.Redactor
 }
 
 func (m *mask) add(values ...string) {
@@ -43,7 +39,7 @@ func (m *mask) addFrom(from config.Secret, value string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	known := m.values[from]
-	if len(value) < shortestCredential || slices.Contains(known, value) {
+	if slices.Contains(known, value) {
 		return
 	}
 	if from != (config.Secret{}) && len(known) == mostRotations {
@@ -52,34 +48,22 @@ func (m *mask) addFrom(from config.Secret, value string) {
 	if m.values == nil {
 		m.values = map[config.Secret][]string{}
 	}
-	m.values[from], m.replacer = append(known, value), nil
+	m.values[from], m.redactor = append(known, value), nil
 }
 
-func (m *mask) currentReplacer() *strings.Replacer {
+func (m *mask) current() *redact.Redactor {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.replacer != nil {
-		return m.replacer
+	if m.redactor == nil {
+		m.redactor = redact.New(slices.Concat(slices.Collect(maps.Values(m.values))...)...)
 	}
-	var forms, pairs []string
-	for _, values := range m.values {
-		for _, value := range values {
-			inURL := strings.TrimPrefix(url.UserPassword("", value).String(), ":")
-			forms = append(forms, value, inURL, url.QueryEscape(value), base64.StdEncoding.EncodeToString([]byte(value)))
-		}
-	}
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, form := range forms {
-		pairs = append(pairs, form, masked)
-	}
-	m.replacer = strings.NewReplacer(pairs...)
-	return m.replacer
+	return m.redactor
 }
 
 var userInURL = regexp.MustCompile(`(://)[^/\s@]*:[^/\s]*@`)
 
 func (m *mask) text(text string) string {
-	text = m.currentReplacer().Replace(userInURL.ReplaceAllString(text, "$1"))
+	text = m.current().Again(userInURL.ReplaceAllString(text, "$1"), redact.Mask)
 	if len(text) > longestText {
 		return strings.ToValidUTF8(text[:longestText], "") + "…"
 	}

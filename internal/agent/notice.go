@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/report"
 )
 
 const (
@@ -146,7 +147,7 @@ func (n notice) message() string {
 
 // eventOf gives the first status a moment to be written, since kubectl describe finds Events by UID.
 func (b *board) eventOf(ctx context.Context, n notice) *corev1.Event {
-	ref, now, message := standing.Ref(b.StateNamespace, b.Name), metav1.Now(), b.mask.text(n.message())
+	ref, now, message := standing.Ref(b.StateNamespace, b.Name), metav1.Now(), report.Line(b.mask.text(n.message()))
 	e := &corev1.Event{
 		TypeMeta:       metav1.TypeMeta{APIVersion: "v1", Kind: kinds.Event.Kind},
 		ObjectMeta:     metav1.ObjectMeta{Namespace: ref.Namespace, GenerateName: ref.Name + "-"},

@@ -3,7 +3,7 @@
 // requests are reads, access reviews and dry-runs.
 //
 // It may import cluster, crd, diagnose, event, inventory, kinds, manifest, ready,
-// webhook and wiring.
+// redact, webhook and wiring.
 package examine
 
 import (

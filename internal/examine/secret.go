@@ -1,30 +1,21 @@
 package examine
 
 import (
-	"cmp"
 	"context"
 	"encoding/base64"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/cert"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-const (
-	logLines = 60
-	masked   = "***"
-	// shortestSecret keeps a value such as "1" from masking every digit.
-	shortestSecret = 4
-)
+const logLines = 60
 
 // withoutSecrets keeps only a Secret's certificates, so that no rule can quote anything else.
 func withoutSecrets(secret *object) *object {
@@ -57,12 +48,14 @@ func (x *examiner) log(ctx context.Context, q diagnose.Log) ([]string, error) {
 	if !ok {
 		return nil, nil // better no evidence than some that is not masked
 	}
-	return strings.Split(strings.TrimSpace(mask(string(text), values)), "\n"), nil
+	redactor := redact.New()
+	redactor.Add(redact.Known{Values: values})
+	return strings.Split(strings.TrimSpace(redactor.Log(string(text))), "\n"), nil
 }
 
 // secretValues returns what a pod could print of its Secrets, as far as the caller may
 // read them. It is not ok if anything but a missing permission hid some.
-func (x *examiner) secretValues(ctx context.Context, ref cluster.Ref) (values []string, ok bool) {
+func (x *examiner) secretValues(ctx context.Context, ref cluster.Ref) (values []redact.Value, ok bool) {
 	pod, err := x.client.Get(ctx, ref)
 	if pod == nil {
 		return nil, forbidden(err)
@@ -71,43 +64,13 @@ func (x *examiner) secretValues(ctx context.Context, ref cluster.Ref) (values []
 		if !wiring.Is(use.ID, kinds.Secret) {
 			continue
 		}
-		secret, err := cluster.GetAs[corev1.Secret](ctx, x.client, cluster.At(kinds.Secret, use.ID.Namespace, use.ID.Name))
+		secret, err := x.client.Get(ctx, cluster.At(kinds.Secret, use.ID.Namespace, use.ID.Name))
 		if err != nil && !forbidden(err) {
 			return nil, false
 		}
-		if secret != nil {
-			for _, value := range secret.Data {
-				values = append(values, string(value))
-			}
-		}
+		values = append(values, redact.Values(secret)...)
 	}
 	return values, true
 }
 
 func forbidden(err error) bool { return cluster.Classify(err).Class == cluster.Forbidden }
-
-// credential matches what looks like one, wherever it came from. Its groups stay.
-var credential = regexp.MustCompile(`(?i)((?:password|passwd|token|api[-_]?key|(?:client|access)[-_]?(?:secret|key))"?(?:=|": ?)"?|bearer )[^\s"]{4,}|(://[^/\s:@]+:)[^\s/@]+(@)` +
-	`|(?s:(-----BEGIN [A-Z ]*PRIVATE KEY-----).*?(?:-----END [A-Z ]*-----|$))|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`)
-
-// mask hides each value whole, line by line, escaped and in base64.
-func mask(text string, values []string) string {
-	var forms []string
-	for _, value := range values {
-		quoted := strconv.Quote(value)
-		if len(strings.TrimSpace(value)) >= shortestSecret {
-			forms = append(forms, quoted[1:len(quoted)-1], base64.StdEncoding.EncodeToString([]byte(value)))
-		}
-		for line := range strings.Lines(value) {
-			if line = strings.TrimSpace(line); len(line) >= shortestSecret {
-				forms = append(forms, line)
-			}
-		}
-	}
-	// A value may contain another.
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, form := range forms {
-		text = strings.ReplaceAll(text, form, masked)
-	}
-	return credential.ReplaceAllString(text, "${1}${2}${4}"+masked+"${3}")
-}

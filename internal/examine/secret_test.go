@@ -8,39 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"pgregory.net/rapid"
-
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 )
-
-func TestALogKeepsNoValueOfASecret(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		value := rapid.StringMatching(`[A-Z0-9"\\$]{4,12}(\n[A-Z0-9]{4,12})?`).Draw(t, "value")
-		log := fmt.Sprintf("raw %s, quoted %[1]q, encoded %s, end", value, base64.StdEncoding.EncodeToString([]byte(value)))
-		if got := strings.NewReplacer(masked, "", "\n", "", `"`, "").Replace(mask(log, []string{"1", value})); got != "raw , quoted , encoded , end" {
-			t.Fatalf("%q is left", got)
-		}
-	})
-}
-
-func TestWhatLooksLikeACredentialIsMasked(t *testing.T) {
-	for line, want := range map[string]string{
-		"--password=hunter22 --v=2":                                          "--password=*** --v=2",
-		`{"token": "abcdef"}`:                                                `{"token": "***"}`,
-		"Authorization: Bearer abcdef":                                       "Authorization: Bearer ***",
-		"dial postgres://app:hunter22@db:5432":                               "dial postgres://app:***@db:5432",
-		"got eyJhbGciOiJub25lIn0.eyJzdWIiOiJ4In0.c2ln.":                      "got ***.",
-		"-----BEGIN EC PRIVATE KEY-----\nAAAA\n-----END EC PRIVATE KEY-----": "-----BEGIN EC PRIVATE KEY-----***",
-		"open /var/run/secrets/token: no such file":                          "open /var/run/secrets/token: no such file",
-		"Get https://192.0.2.1:6443/api: refused":                            "Get https://192.0.2.1:6443/api: refused",
-	} {
-		if got := mask(line, nil); got != want {
-			t.Errorf("%q becomes %q, want %q", line, got, want)
-		}
-	}
-}
 
 func TestARuleSeesNothingOfASecretButItsCertificates(t *testing.T) {
 	encoded := base64.StdEncoding.EncodeToString([]byte("hunter22"))
@@ -62,7 +33,7 @@ func TestALogIsNotQuotedIfAFaultHidesItsSecrets(t *testing.T) {
 		code          int
 		message, want string
 	}{
-		"nothing fails":        {want: "got ***"},
+		"nothing fails":        {want: "got (masked)"},
 		"the pod has gone":     {"hook", http.StatusNotFound, "not found", ""},
 		"the Secret fails":     {"login", http.StatusBadRequest, "bad request", ""},
 		"it is not for caller": {"login", http.StatusForbidden, `User "me" cannot get resource "secrets"`, "got hunter22"},

@@ -172,3 +172,30 @@ func TestOnlyTheValuesThatObjectsHoldAreUsed(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestALogKeepsNoValueOfASecret(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		value := rapid.StringMatching(`[A-Z0-9"\\$]{4,12}(\n[A-Z0-9]{4,12})?`).Draw(t, "value")
+		log := fmt.Sprintf("raw %s, quoted %[1]q, encoded %s, end", value, base64.StdEncoding.EncodeToString([]byte(value)))
+		if got := strings.NewReplacer(Mask, "", "\n", "", `"`, "").Replace(New("1", value).Log(log)); got != "raw , quoted , encoded , end" {
+			t.Fatalf("%q is left", got)
+		}
+	})
+}
+
+func TestWhatLooksLikeACredentialIsMasked(t *testing.T) {
+	for line, want := range map[string]string{
+		"--password=hunter22 --v=2":                                          "--password=(masked) --v=2",
+		`{"token": "abcdef"}`:                                                `{"token": "(masked)"}`,
+		"Authorization: Bearer abcdef":                                       "Authorization: Bearer (masked)",
+		"dial postgres://app:hunter22@db:5432":                               "dial postgres://app:(masked)@db:5432",
+		"got eyJhbGciOiJub25lIn0.eyJzdWIiOiJ4In0.c2ln.":                      "got (masked).",
+		"-----BEGIN EC PRIVATE KEY-----\nAAAA\n-----END EC PRIVATE KEY-----": "-----BEGIN EC PRIVATE KEY-----(masked)",
+		"open /var/run/secrets/token: no such file":                          "open /var/run/secrets/token: no such file",
+		"Get https://192.0.2.1:6443/api: refused":                            "Get https://192.0.2.1:6443/api: refused",
+	} {
+		if got := New().Log(line); got != want {
+			t.Errorf("%q becomes %q, want %q", line, got, want)
+		}
+	}
+}

@@ -89,7 +89,7 @@ func TestDoctorsExitCodeSaysHowTheClusterIs(t *testing.T) {
 	doctorFinds(t, c, "crash-loop")
 	for _, format := range []string{"text", "json", "html"} {
 		output := doctorExits(t, 1, full.Kubeconfig, "doctor", "-o", format)
-		if !strings.Contains(output, "login with ***") || strings.Contains(output, password) || format == "html" && strings.Contains(output, "<script") {
+		if !strings.Contains(output, "login with (masked)") || strings.Contains(output, password) || format == "html" && strings.Contains(output, "<script") {
 			t.Errorf("as %s, the log is not shown, masked and escaped:\n%s", format, output)
 		}
 	}

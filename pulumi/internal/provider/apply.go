@@ -49,6 +49,8 @@ type unfinished struct {
 	inputs, state property.Map
 }
 
+func (u *unfinished) Unwrap() error { return u.error }
+
 // permitted returns the work, unless the bundle is somebody else's, and the claim as it stands.
 func (o *operation) permitted(ctx context.Context) (*work, claim, error) {
 	s, err := o.look(ctx)

@@ -2,10 +2,12 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 
 	rpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/slipway-k8s/slipway"
@@ -15,7 +17,7 @@ import (
 func TestNoPartOfASecretIsShown(t *testing.T) {
 	var v voice
 	for _, secret := range []string{"abcdef", "defghi", "1", "say \"when\"", "kind: Issuer\nspec:\n  token: 'tiger-lily'\n"} {
-		v.secrets = append(v.secrets, forms(secret)...)
+		v.add(secret)
 	}
 	for given, want := range map[string]string{
 		"x abcdefghi 1":            "x [secret] 1",
@@ -42,9 +44,22 @@ func TestASecretIsFoundHoweverAMessageSpellsIt(t *testing.T) {
 		"before a comment":      {"token: tiger # rotated", "bad: tiger", "bad: [secret]"},
 		"of YAML that is wrong": {"a: [\ntoken: tiger", "bad: tiger", "bad: [secret]"},
 	} {
-		v := voice{masker: masker{secrets: forms(tc.secret)}}
+		var v voice
+		v.add(tc.secret)
 		if got := v.words(describe(slipway.Cause{Message: tc.message})); got != tc.want {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)
+		}
+	}
+}
+
+func TestALineBreakInAnErrorStartsNoLineOfItsOwn(t *testing.T) {
+	var v voice
+	for given, want := range map[error]string{
+		errors.New("denied:\n::error::a\x1b[2J"):                       "denied:\n│ ::error::a\\x1b[2J",
+		&unfinished{error: reportedError("✗ failed\n  cause  it did")}: "✗ failed\n  cause  it did",
+	} {
+		if got := status.Convert(v.explain(given)).Message(); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package provider
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/structpb"
@@ -55,9 +54,7 @@ func perform[T any](ctx context.Context, p *provider, c call, do func(context.Co
 	p.mu.Unlock()
 	o.hide(o.inputs, o.state, property.Of(c.oldInputs))
 	// The kubeconfig is left out: it is never quoted, and its values are words such as the server's address.
-	for _, secret := range property.Secrets(o.settings["context"]) {
-		o.secrets = append(o.secrets, forms(secret)...)
-	}
+	o.add(property.Secrets(o.settings["context"])...)
 	if err := checkFormat(o.state); err != nil {
 		return nil, err
 	}
@@ -78,7 +75,7 @@ func (o *operation) connect() (err error) {
 	}
 	config := o.cluster.config
 	config.UserAgent = o.userAgent
-	o.secrets = slices.Concat(o.secrets, forms(config.BearerToken), forms(config.Password))
+	o.add(config.BearerToken, config.Password)
 	if o.client, err = slipway.New(config, slipway.Options{StateNamespace: o.id.stateNamespace}); err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func (o *operation) preview(ctx context.Context) (property.Map, error) {
 	}
 	planned, err := o.rehearse(ctx)
 	if err != nil && !isInputError(err) && !errors.Is(err, context.Canceled) {
-		o.say(rpc.LogSeverity_WARNING, "This preview is not checked against the cluster: "+err.Error())
+		o.say(rpc.LogSeverity_WARNING, "This preview is not checked against the cluster: "+quoted(err))
 		err = o.checkFiles(ctx)
 	}
 	return o.compose(o.inputs, outputs, planned), err

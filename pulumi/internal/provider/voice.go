@@ -24,7 +24,11 @@ type voice struct {
 // words makes text fit to be shown. It masks first, since a reworded secret would
 // no longer be found. Pulumi would take <{% for the start of a colour.
 func (v *voice) words(text string) string {
-	return strings.ReplaceAll(inInputs(strings.ToValidUTF8(v.mask(text), "?")), "<{%", "<{ %")
+	lines := strings.Split(inInputs(v.mask(text)), "\n")
+	for i, line := range lines {
+		lines[i] = report.Line(line)
+	}
+	return strings.ReplaceAll(strings.Join(lines, "\n"), "<{%", "<{ %")
 }
 
 // say adds diagnostics, which stay in Pulumi's output.
@@ -97,9 +101,21 @@ func (v *voice) follow(verb report.Verb, run func(onEvent func(slipway.Event)) (
 		v.say(rpc.LogSeverity_INFO, summary)
 		return result, nil
 	case len(result.Refusals) == 0 && err.Error() != slipway.ErrNotConverged.Error():
-		summary += "\n" + err.Error()
+		summary += "\n" + quoted(err)
 	}
-	return result, errors.New(summary)
+	return result, reportedError(summary)
+}
+
+// A reportedError is a report, whose lines are Slipway's own.
+type reportedError string
+
+func (e reportedError) Error() string { return string(e) }
+
+// quoted returns an error's text, with a mark before each further line that is not a report's.
+func quoted(err error) string {
+	reported, _ := errors.AsType[reportedError](err)
+	rest := strings.TrimSpace(strings.Replace(err.Error(), string(reported), "", 1))
+	return strings.TrimSpace(string(reported) + "\n" + printed(func(p report.Printer) error { return p.Note(rest) }))
 }
 
 func printed(write func(report.Printer) error) string {
@@ -119,7 +135,7 @@ func (v *voice) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	message := strings.NewReplacer(context.DeadlineExceeded.Error(), "the time ran out", context.Canceled.Error(), "it was cancelled").Replace(err.Error())
+	message := strings.NewReplacer(context.DeadlineExceeded.Error(), "the time ran out", context.Canceled.Error(), "it was cancelled").Replace(quoted(err))
 	if input, ok := errors.AsType[*slipway.InputError](err); ok {
 		var problems []string
 		for _, problem := range input.Problems {
