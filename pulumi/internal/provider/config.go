@@ -64,38 +64,38 @@ func (p *provider) Configure(_ context.Context, request *rpc.ConfigureRequest) (
 	return &rpc.ConfigureResponse{AcceptSecrets: true, SupportsPreview: true}, nil
 }
 
-// A cluster is where a provider's settings lead.
-type cluster struct {
+// A connection is where a provider's settings lead.
+type connection struct {
 	config *rest.Config
 	// namespace is the context's.
 	namespace string
 }
 
 // locate makes no request. Its errors quote no credentials.
-func locate(settings property.Map) (cluster, error) {
+func locate(settings property.Map) (connection, error) {
 	if settings == nil || property.HoldsUnknown(settings.Value()) {
-		return cluster{}, errors.New("the provider's configuration is not known yet")
+		return connection{}, errors.New("the provider's configuration is not known yet")
 	}
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: settings.Text("context")}
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), overrides)
 	if given := settings.Text("kubeconfig"); given != "" {
 		raw, err := readKubeconfig(given)
 		if err != nil {
-			return cluster{}, err
+			return connection{}, err
 		}
 		loader = clientcmd.NewDefaultClientConfig(*raw, overrides)
 	}
 	config, err := loader.ClientConfig()
 	switch {
 	case clientcmd.IsEmptyConfig(err):
-		return cluster{}, errors.New("no cluster is configured: set the provider's `kubeconfig` or `context`, or KUBECONFIG")
+		return connection{}, errors.New("no cluster is configured: set the provider's `kubeconfig` or `context`, or KUBECONFIG")
 	case err != nil && strings.Contains(err.Error(), "'proxy-url'"): // client-go quotes it, with its password
-		return cluster{}, errors.New("the kubeconfig cannot be used: its proxy-url is not an http, https or socks5 URL")
+		return connection{}, errors.New("the kubeconfig cannot be used: its proxy-url is not an http, https or socks5 URL")
 	case err != nil:
-		return cluster{}, fmt.Errorf("the kubeconfig cannot be used: %w", err)
+		return connection{}, fmt.Errorf("the kubeconfig cannot be used: %w", err)
 	}
 	namespace, _, err := loader.Namespace()
-	return cluster{config, namespace}, err
+	return connection{config, namespace}, err
 }
 
 func readKubeconfig(given string) (*clientcmdapi.Config, error) {

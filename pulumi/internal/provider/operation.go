@@ -26,7 +26,7 @@ type operation struct {
 	userAgent     string
 
 	// These are set by connect.
-	cluster cluster
+	cluster connection
 	client  *slipway.Client
 	claims  claims
 }
