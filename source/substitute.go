@@ -51,8 +51,8 @@ func mapFiles(ctx context.Context, s Source, target Target, change func(File) (F
 
 func (s substitution) file(f File) (File, error) {
 	text, ok := yamltext.Decode(f.Data)
-	// The variables of a CI pipeline that lies beside the manifests are not ours.
-	foreign := f.Discovered && !strings.Contains(text, "kind")
+	// The variables of a CI pipeline or a backup that lies beside the manifests are not ours.
+	foreign := f.Discovered && (!strings.Contains(text, "kind") || strings.HasPrefix(text, "# Slipway backup, format "))
 	if !ok || foreign || !strings.Contains(text, "$") {
 		return f, nil
 	}

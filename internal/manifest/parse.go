@@ -93,6 +93,7 @@ type stream struct {
 	File
 	readings []reading
 	problems Problems
+	isBackup bool
 }
 
 // A reading pairs a document with its outcome, which the objects' reference to
@@ -110,6 +111,7 @@ func splitFiles(files []File) ([]stream, []*reading, Problems) {
 		s.File = f
 		var text []byte
 		text, s.problems = decodeText(f)
+		s.isBackup = backupStart.Match(text)
 		for d := range split(f.Name, text) {
 			d.lines = f.Lines
 			if len(all)+len(s.readings) == maxDocuments {
@@ -157,6 +159,9 @@ func (s stream) judge() outcome {
 		all.problems = append(all.problems, r.problems...)
 		all.skipped = append(all.skipped, r.skipped...)
 		all.foreign = append(all.foreign, r.foreign...)
+	}
+	if s.Discovered && s.isBackup {
+		return skipBackup(s.Name, all.objects)
 	}
 	if s.Discovered && len(all.objects) == 0 {
 		switch {
