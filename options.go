@@ -54,7 +54,8 @@ type ApplyOptions struct {
 	DeleteData bool
 	// Backup is the file for that backup. If it holds an earlier backup, the new
 	// one gets a numbered name beside it; no other file may be there. Empty means
-	// a new file in the working directory.
+	// a new file in the user's state folder: on Linux, slipway under $XDG_STATE_HOME
+	// or ~/.local/state. The result has its path.
 	Backup string
 }
 

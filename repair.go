@@ -35,7 +35,7 @@ type RepairOptions struct {
 	// returning an error. Its time does not count towards the time-out.
 	Approve func(*RepairPlan) error
 	// Backup is the file for the backup. It must not exist. Empty means a new file
-	// in the working directory.
+	// in the user's state folder.
 	Backup string
 }
 

@@ -11,9 +11,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,7 +19,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
-const header = `# Slipway backup, format 1. It may hold Secrets.
+const header = manifest.BackupMark + `1. It may hold Secrets.
 # Restore it with: slipway apply restore -f FILE
 `
 
@@ -39,13 +37,6 @@ type File struct {
 type state struct {
 	uid             types.UID
 	resourceVersion string
-}
-
-var unsafeInName = regexp.MustCompile(`[^-a-zA-Z0-9_.]+`)
-
-// DefaultPath returns the name of a backup in the working directory.
-func DefaultPath(bundle string, now time.Time) string {
-	return fmt.Sprintf("slipway-backup-%s-%s.yaml", unsafeInName.ReplaceAllString(bundle, "_"), now.UTC().Format("20060102T150405.000Z"))
 }
 
 // Create starts a backup that only its owner can read. The file must not exist.

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -175,13 +174,6 @@ func TestAFullDiskIsAnErrorAndSavesNothing(t *testing.T) {
 	must(t, f.Add(object))
 	if got := len(restore(t, read(t, f.Path()))); got != 1 {
 		t.Errorf("the second try restores %d objects", got)
-	}
-}
-
-func TestTheDefaultPathStaysInTheWorkingDirectory(t *testing.T) {
-	got := DefaultPath("../a b", time.Date(2026, 1, 2, 13, 4, 5, 6e6, time.FixedZone("", 3600)))
-	if want := "slipway-backup-.._a_b-20260102T120405.006Z.yaml"; got != want {
-		t.Errorf("got %s, want %s", got, want)
 	}
 }
 

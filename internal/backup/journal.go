@@ -50,11 +50,6 @@ type Journal struct {
 	entries int
 }
 
-// JournalPath returns the name of a journal in the working directory.
-func JournalPath(now time.Time) string {
-	return "slipway-repair-" + now.UTC().Format("20060102T150405.000Z") + ".jsonl"
-}
-
 // CreateJournal starts a journal that only its owner can read. The file must not exist.
 func CreateJournal(path, cluster string, now time.Time) (*Journal, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)

@@ -35,6 +35,6 @@ func noHooksFlag(cmd *cobra.Command, value *bool) {
 }
 
 func backupFlag(cmd *cobra.Command, file *string) {
-	cmd.Flags().Var((*single)(file), "backup", "save deleted data in `FILE`, instead of a new file in the working directory")
+	cmd.Flags().Var((*single)(file), "backup", "save deleted data in `FILE`, instead of a new file in your state folder")
 	completeFlag(cmd, "backup", yamlFiles)
 }

@@ -38,7 +38,7 @@ It exits 0 when every repair that it was allowed to make worked.`,
   slipway repair finalizer-orphaned --yes
 
   # Put back what that changed
-  slipway repair --undo slipway-repair-20260102T030405.000Z.jsonl`,
+  slipway repair --undo ~/.local/state/slipway/slipway-repair-20260102T030405.000Z.jsonl`,
 		Args:              flags.check,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -53,7 +53,7 @@ It exits 0 when every repair that it was allowed to make worked.`,
 	yesFlag(cmd, &flags.yes)
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "show the plan, and change nothing")
 	cmd.Flags().BoolVar(&flags.options.Only, "only", false, "repair the named findings and no others")
-	cmd.Flags().Var((*single)(&flags.options.Backup), "backup", "write the backup to `FILE`, instead of a new file in the working directory")
+	cmd.Flags().Var((*single)(&flags.options.Backup), "backup", "write the backup to `FILE`, instead of a new file in your state folder")
 	cmd.Flags().Var((*single)(&flags.undo), "undo", "put back what the repair that wrote the `BACKUP` changed")
 	timeoutFlag(cmd, &flags.options.Timeout)
 	a.outputFlag(cmd)

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"time"
@@ -13,9 +12,13 @@ import (
 )
 
 // openBackup makes the file before anything is deleted, so that a bad path stops the run in time.
-func (r *run) openBackup() (err error) {
-	if options := r.plan.Options; (options.DeleteData || options.DeleteTLSSecrets) && r.plan.Pending() {
-		r.backup, err = backup.Follow(cmp.Or(r.Backup, backup.DefaultPath(r.Name, time.Now())))
+func (r *run) openBackup() error {
+	if options := r.plan.Options; !options.DeleteData && !options.DeleteTLSSecrets || !r.plan.Pending() {
+		return nil
+	}
+	path, err := backup.Path(r.Backup, r.Name, time.Now())
+	if err == nil {
+		r.backup, err = backup.Follow(path)
 	}
 	return err
 }

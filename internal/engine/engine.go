@@ -50,7 +50,7 @@ type Request struct {
 	Read     func(ctx context.Context, revision int) (*Input, error)
 	Revision int
 	Options  plan.Options
-	// Backup is the file for deleted data, or "" for a new one in the working directory.
+	// Backup is the file for deleted data, or "" for a new one in the user's state folder.
 	Backup  string
 	OnEvent func(event.Event)
 	// Resident is nil unless an agent asks.

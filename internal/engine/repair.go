@@ -26,7 +26,7 @@ const (
 // A RepairRequest asks for a repair or an undo.
 type RepairRequest struct {
 	plan.Consent
-	// Backup is the file for the backup, or "" for a new one in the working directory.
+	// Backup is the file for the backup, or "" for a new one in the user's state folder.
 	Backup string
 	// Timeout does not count the time that Approve takes.
 	Timeout time.Duration
@@ -111,9 +111,13 @@ func (m *mender) ask(p *event.RepairPlan) (time.Duration, error) {
 	return time.Since(asked), err
 }
 
-func (m *mender) openJournal(ctx context.Context) (err error) {
-	if m.journal == nil {
-		m.journal, err = backup.CreateJournal(cmp.Or(m.Backup, backup.JournalPath(time.Now())), m.engine.identity(ctx), time.Now())
+func (m *mender) openJournal(ctx context.Context) error {
+	if m.journal != nil {
+		return nil
+	}
+	path, err := backup.JournalPath(m.Backup, time.Now())
+	if err == nil {
+		m.journal, err = backup.CreateJournal(path, m.engine.identity(ctx), time.Now())
 	}
 	return err
 }

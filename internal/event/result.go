@@ -11,7 +11,7 @@ type Result struct {
 	Warnings  []Cause   `json:"warnings,omitempty"`
 	// Refusals stopped the run before its first write.
 	Refusals []Cause `json:"refusals,omitempty"`
-	// Backup is the file that holds the data that the run deleted.
+	// Backup is the absolute path of the file that holds the data that the run deleted.
 	Backup string `json:"backup,omitempty"`
 }
 

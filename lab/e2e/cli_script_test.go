@@ -31,6 +31,7 @@ func TestCLI(t *testing.T) {
 			// The shared cluster outlives a script, which -count runs again.
 			name := "cli-" + strings.ToLower(rand.Text()[:8])
 			env.Setenv("NS", name)
+			env.Setenv("XDG_STATE_HOME", filepath.Join(env.WorkDir, ".state"))
 			env.Setenv("KUBECONFIG", cluster.Kubeconfig)
 			env.Setenv("PATH", filepath.Dir(binary)+string(os.PathListSeparator)+env.Getenv("PATH"))
 			return cliExpand(env.WorkDir, name)

@@ -50,6 +50,12 @@ func TestMain(m *testing.M) {
 	}
 	// The stand-in kubelets and the library run in this process, and CPU is what the tests lack.
 	debug.SetGCPercent(400)
+	// Backups stay out of the user's home folder.
+	state, err := os.MkdirTemp("", "slipway-e2e-state-")
+	if err := errors.Join(err, os.Setenv("XDG_STATE_HOME", state)); err != nil {
+		panic(err)
+	}
+	onExit(func() error { return os.RemoveAll(state) })
 	code := m.Run()
 	for _, undo := range atExit.undo {
 		if err := undo(); err != nil {

@@ -24,13 +24,14 @@ func repairStart(t testing.TB, c *lab.Cluster, args ...string) *waitProcess {
 	return waitStart(t, c.Kubeconfig, append([]string{"repair"}, args...)...)
 }
 
-// repairBackup returns the one file that a repair has written, which only its owner may read.
+// repairBackup returns the one file that a repair has written and named, which only its owner may read.
 func repairBackup(t testing.TB, p *waitProcess) string {
 	t.Helper()
-	files, err := filepath.Glob(filepath.Join(p.cmd.Dir, "*"))
+	files, err := filepath.Glob(filepath.Join(p.state, "slipway", "*"))
 	if err != nil || len(files) != 1 {
 		t.Fatalf("the repair wrote %v: %v", files, err)
 	}
+	labCheck(t, p.lacks(files))
 	info, err := os.Stat(files[0])
 	labCheck(t, err)
 	if info.Mode().Perm() != 0o600 {

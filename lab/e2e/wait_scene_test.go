@@ -15,6 +15,8 @@ type waitProcess struct {
 	t    testing.TB
 	cmd  *exec.Cmd
 	wait func() int
+	// state is its XDG_STATE_HOME.
+	state string
 
 	mu     sync.Mutex
 	output bytes.Buffer
@@ -32,11 +34,13 @@ func (p *waitProcess) text() string {
 	return p.output.String()
 }
 
-// waitStart starts slipway in an empty directory.
+// waitStart starts slipway in an empty directory, with a state folder of its own.
 func waitStart(t testing.TB, kubeconfig string, args ...string) *waitProcess {
 	t.Helper()
 	p := &waitProcess{t: t, cmd: exec.CommandContext(t.Context(), slipwayBinary(t), append(args, "--kubeconfig", kubeconfig)...)}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = t.TempDir(), p, p
+	p.state = t.TempDir()
+	p.cmd.Env = append(p.cmd.Environ(), "XDG_STATE_HOME="+p.state)
 	labCheck(t, p.cmd.Start())
 	p.wait = sync.OnceValue(func() int {
 		_ = p.cmd.Wait() // the exit code tells

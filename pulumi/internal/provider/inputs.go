@@ -22,7 +22,7 @@ var commonFields = []field{
 	{"acceptDataLoss", boolean, "Change a CRD even if that invalidates or prunes stored objects."},
 	{"deleteData", boolean, "When the resource is deleted, also delete the CRDs, namespaces, volumes and Secrets that hold other people's data, after a backup. An update never does. It takes effect after an `up` has recorded it."},
 	{"deleteTlsSecrets", boolean, "When the resource is deleted, also delete the TLS Secrets of the deleted Certificates, after a backup."},
-	{"backup", text, "The file for the backup that `deleteData` or `deleteTlsSecrets` makes. The default is a new file in the program's folder."},
+	{"backup", text, "The file for the backup that `deleteData` or `deleteTlsSecrets` makes. The default is a new file in the user's state folder, which a CI runner may not keep."},
 }
 
 var certManagerFields = slices.Concat([]field{
