@@ -72,6 +72,12 @@ func leaseKeeper(ctx context.Context, c *cluster.Client, declared *object) Platf
 		if fault.Class != cluster.Denied && fault.Class != cluster.Forbidden {
 			return ""
 		}
+		// A caller who may write a Lease nowhere learns nothing about kube-system from a refusal.
+		if fault.Class == cluster.Forbidden && !strings.Contains(fault.Message, "GKE") {
+			if may, err := c.May(ctx, "create", cluster.In(kinds.Lease, declared.GetNamespace())); !may && err == nil {
+				return ""
+			}
+		}
 		reason = fault.Message
 	}
 	if strings.Contains(reason, "GKE") {

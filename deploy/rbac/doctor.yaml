@@ -1,5 +1,6 @@
-# Roles for `slipway doctor`. Bind both with ClusterRoleBindings for a full check.
-# With the first alone it reads no Secret and no custom resource, says what it left out, and exits 4.
+# Roles for `slipway doctor`. Bind them with ClusterRoleBindings. They only read, so they allow no dry-run
+# and no call through the Service proxy. Doctor says what it left out, and then exits 4 in place of 0.
+# With the first alone it also reads no Secret and no custom resource.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -20,13 +21,12 @@ rules:
   - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles, clusterrolebindings, roles, rolebindings], verbs: [list]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
-  # Why a pod crashes, and whether the API server can reach it.
-  - {apiGroups: [""], resources: [pods/log, services/proxy], verbs: [get]}
-  # A dry-run needs the verbs of a real write. Every probe has this one name; dry-run-only.yaml refuses a real write to it.
-  - {apiGroups: ["*"], resources: ["*"], resourceNames: [slipway-probe], verbs: [create, patch]}
+  # Why a pod crashes.
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
 ---
 # Certificates in Secrets, Helm's records, Slipway's inventories, and the objects of any CRD or stuck namespace.
 # RBAC has no way to say "every custom resource", so this can read everything, Secrets included.
+# Do not add get to the first rule: on subresources such as pods/exec and nodes/proxy, it runs commands.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

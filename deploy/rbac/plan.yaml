@@ -13,10 +13,9 @@ rules:
   - {apiGroups: [networking.k8s.io], resources: [ingresses, ingressclasses, networkpolicies], verbs: [get, list]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles, clusterrolebindings, roles, rolebindings], verbs: [get, list]}
   - {apiGroups: [admissionregistration.k8s.io, apiextensions.k8s.io, apiregistration.k8s.io], resources: ["*"], verbs: [get, list]}
-  # Whether the bundle's controllers will get their leader locks: a review, and the dry-run of a Lease with this one name.
+  # Whether the bundle's controllers will get their leader locks: a review, which stores nothing.
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list]}
-  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [slipway-probe], verbs: [create, patch]}
 ---
 # Bind this with a RoleBinding in the state namespace, slipway-system, and in each namespace where the
 # bundle has a Secret. An inventory holds the bundle's manifests, its Secrets included.

@@ -1,4 +1,5 @@
-# The role for `slipway wait`. Bind it with a ClusterRoleBinding. It cannot read Secrets.
+# The role for `slipway wait`. Bind it with a ClusterRoleBinding. It only reads, and no Secret.
+# So it allows no dry-run: wait sees that each webhook has a CA and a ready backend, and reports it as unverified.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -11,9 +12,9 @@ rules:
   - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [get, list]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list]}
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list]}
-  # A dry-run needs the verbs of a real write. Every probe has this one name; dry-run-only.yaml refuses a real write to it.
-  - {apiGroups: ["*"], resources: ["*"], resourceNames: [slipway-probe], verbs: [create, patch]}
-  # Only to say why it is still waiting. slipway-doctor, in doctor.yaml, follows a cause further.
+  # Whether a workload that is still starting may register webhooks.
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles, clusterrolebindings], verbs: [list]}
+  # Whether a backend is ready, and why not. slipway-doctor, in doctor.yaml, follows a cause further.
   - {apiGroups: [""], resources: [services, pods, events], verbs: [get, list]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
   - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets, daemonsets], verbs: [list]}

@@ -48,6 +48,7 @@ func foreseeLock(s *Snapshot, bundle *wiring.World, e election) (f *Finding, cer
 	kind, granted := lockKind(e.Workload, e.namespace)
 	access, err := ask(s, Access{Account: e.Account(), Verb: "create", Ref: cluster.In(kind, e.namespace)})
 	fault, _ := ask(s, TryCreate{Ref: cluster.In(kind, e.namespace)})
+	missing := fault.Class == cluster.NamespaceMissing || fault.Class == cluster.Forbidden && s.absent(wiring.IDOf(kinds.Namespace, "", e.namespace))
 	switch {
 	case s.waiting():
 		return nil, false
@@ -58,7 +59,7 @@ func foreseeLock(s *Snapshot, bundle *wiring.World, e election) (f *Finding, cer
 			return nil, false
 		}
 		return e.refused(kind, fault.Message), !changesAdmission(bundle, fault) && !policySpares(s, fault, e.Account())
-	case fault.Class == cluster.NamespaceMissing && !declaresIn(bundle, e.namespace):
+	case missing && !declaresIn(bundle, e.namespace):
 		return lockNamespaceMissing(s, e), len(bundle.Creators(kinds.Namespace, "")) == 0
 	case granted || access.Allowed:
 		return nil, false

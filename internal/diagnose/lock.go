@@ -126,6 +126,11 @@ func lockNotAdmitted(s *Snapshot, e election, kind kinds.Resource) *Finding {
 		return e.refused(kind, fault.Message)
 	case fault.Class == cluster.Denied:
 		return lockDeniedInLog(s, e)
+	case fault.Class == cluster.Forbidden:
+		// The caller may send no dry-run. Of the log, only what admission said is taken.
+		if f := lockDeniedInLog(s, e); f.Is(LockRefused) {
+			return f
+		}
 	}
 	return nil
 }

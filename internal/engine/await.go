@@ -64,6 +64,10 @@ func patiently(o *obstacle) *obstacle {
 	return o
 }
 
+// unprovenDelay is how long an endpoint that no probe proves has to look sound.
+// The API server learns of a new CA or address a moment after it can be read.
+const unprovenDelay = 2 * time.Second
+
 // A waiter is the state of a wait for an API, across its attempts.
 type waiter struct {
 	*task
@@ -73,9 +77,13 @@ type waiter struct {
 	// newest is the last part of the API to appear, and seen is when it was first seen.
 	newest types.UID
 	seen   time.Time
+	// sound is since when every attempt has found nothing wrong.
+	sound time.Time
 }
 
 func (w *waiter) attempt(ctx context.Context) *obstacle {
+	sound := w.sound
+	w.sound = time.Time{}
 	api, err := w.sight(ctx)
 	switch {
 	case cluster.Classify(err).Class == cluster.Forbidden && w.goal.Refused != nil:
@@ -98,11 +106,16 @@ func (w *waiter) attempt(ctx context.Context) *obstacle {
 	if o = cmp.Or(o, unsettled); o != nil {
 		return o
 	}
+	if w.sound = cmp.Or(sound, time.Now()); len(unproven) > 0 && time.Since(w.sound) < unprovenDelay {
+		return w.awaiting("it looks ready, and has to stay so for a moment")
+	}
 	for _, cause := range unproven {
 		w.warn(cause)
 		w.plan.Unverified[w.step.ID] = true
 	}
-	w.message = through(endpoints)
+	if w.message = through(endpoints); len(unproven) > 0 {
+		w.message = "not proven, though nothing is seen to be wrong"
+	}
 	return nil
 }
 

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -40,16 +39,37 @@ func (t *task) prove(ctx context.Context, prober *ready.Prober, world *wiring.Wo
 		if answers[i].Proof == ready.Answered {
 			continue
 		}
-		if cluster.ClassifyText(answers[i].Failure).Class == cluster.Forbidden {
-			cause := t.because("forbidden", "cannot probe "+e.String()+": "+answers[i].Failure, "a dry-run needs the verbs of a real write; deploy/rbac/wait.yaml has a role for it")
-			return nil, &obstacle{cause: cause, patience: momentPatience}
+		cause, o := t.byReading(ctx, e, answers[i].Failure)
+		if o != nil {
+			return nil, o
 		}
-		if !t.looksSound(ctx, e) {
-			return nil, t.silent(e, "")
-		}
-		unproven = append(unproven, *t.plan.Cause("unproven", e.Owner, e.String()+" has a ready backend and a CA, but was not seen to answer: "+answers[i].Failure, ""))
+		unproven = append(unproven, *cause)
 	}
 	return unproven, nil
+}
+
+// byReading judges an endpoint that no probe has proven, for the reason given.
+// If it looks sound, the result is the warning that says what is not known.
+func (t *task) byReading(ctx context.Context, e wiring.Endpoint, reason string) (*event.Cause, *obstacle) {
+	seen, fix := " has a ready backend and a CA, but", ""
+	if e.URL != "" {
+		seen = " is called at a URL, and"
+	}
+	if cluster.ClassifyText(reason).Class == cluster.Forbidden {
+		if _, err := t.hasAddress(ctx, e); cluster.Classify(err).Class == cluster.Forbidden {
+			cause := t.because("forbidden", "cannot probe "+e.String()+", nor read its backend: "+err.Error(), "deploy/rbac/wait.yaml has a role that may read it")
+			return nil, &obstacle{cause: cause, patience: momentPatience}
+		}
+		reason, fix = "you may not send the dry-run that would show it", "to rule out a wrong CA or a firewall, run as a user who may create the API's objects"
+	}
+	if !t.looksSound(ctx, e) {
+		o := t.silent(e, "")
+		if lacksCA(e) {
+			o.cause = t.because("ca-missing", "the API server does not trust "+e.String()+": it has no valid CA", "`slipway doctor` traces what should provide it")
+		}
+		return nil, o
+	}
+	return t.plan.Cause("unproven", e.Owner, e.String()+seen+" was not seen to answer: "+reason, fix), nil
 }
 
 // askUnaided makes the most of a webhook's probes where no canary may be registered.
@@ -75,21 +95,31 @@ func askUnaided(ctx context.Context, prober *ready.Prober, world *wiring.World, 
 }
 
 // looksSound reports whether an endpoint has a CA and an address, and no fault that can be seen.
+// A Service that the caller may not read gets the benefit of the doubt.
 func (t *task) looksSound(ctx context.Context, e wiring.Endpoint) bool {
-	if e.URL == "" && (!e.Insecure && !wiring.UsableCA(e.CA, time.Now()) || !t.hasAddress(ctx, e)) {
+	if lacksCA(e) {
 		return false
 	}
-	return examine.Endpoint(ctx, t.client, e, "") == nil && ctx.Err() == nil
+	has, err := t.hasAddress(ctx, e)
+	return (has || cluster.Classify(err).Class == cluster.Forbidden) && examine.Sound(ctx, t.client, e)
 }
 
-// hasAddress gives a Service that the caller may not read the benefit of the doubt.
-func (t *task) hasAddress(ctx context.Context, e wiring.Endpoint) bool {
-	service, err := cluster.GetAs[corev1.Service](ctx, t.client, cluster.At(kinds.Service, e.Service.Namespace, e.Service.Name))
-	all, listing := t.endpointSlices(ctx, e.Service)
-	if cluster.Classify(cmp.Or(err, listing)).Class == cluster.Forbidden || service != nil && service.Spec.Type == corev1.ServiceTypeExternalName {
-		return true
+// lacksCA reports whether the API server has nothing to verify a Service's certificate with.
+func lacksCA(e wiring.Endpoint) bool {
+	return e.URL == "" && !e.Insecure && !wiring.UsableCA(e.CA, time.Now())
+}
+
+// hasAddress reports whether an endpoint has a URL, an external name or a ready pod.
+func (t *task) hasAddress(ctx context.Context, e wiring.Endpoint) (bool, error) {
+	if e.URL != "" {
+		return true, nil
 	}
+	service, err := cluster.GetAs[corev1.Service](ctx, t.client, cluster.At(kinds.Service, e.Service.Namespace, e.Service.Name))
+	if service == nil || service.Spec.Type == corev1.ServiceTypeExternalName {
+		return service != nil, err
+	}
+	all, err := t.endpointSlices(ctx, e.Service)
 	return slices.ContainsFunc(all, func(slice discoveryv1.EndpointSlice) bool {
 		return slices.ContainsFunc(slice.Endpoints, func(e discoveryv1.Endpoint) bool { return ptr.Deref(e.Conditions.Ready, true) })
-	})
+	}), err
 }

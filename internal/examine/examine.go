@@ -37,6 +37,18 @@ func Endpoint(ctx context.Context, c *cluster.Client, e wiring.Endpoint, failure
 	return briefly(ctx, c, func(s *diagnose.Snapshot) *diagnose.Finding { return diagnose.Endpoint(s, e, failure) })
 }
 
+// Sound reports whether reading shows nothing that keeps an endpoint from
+// answering. Unlike Endpoint, it also counts what is still on its way, such as a CA.
+func Sound(ctx context.Context, c *cluster.Client, e wiring.Endpoint) bool {
+	ctx, cancel := cluster.Within(ctx, glance)
+	defer cancel()
+	finding := settle(ctx, newExaminer(c, nil), func(s *diagnose.Snapshot) *diagnose.Finding {
+		s.Settled = true
+		return diagnose.Endpoint(s, e, "")
+	})
+	return finding == nil && ctx.Err() == nil
+}
+
 // Failure is like Endpoint, for an error of the class WebhookDown or ConversionDown.
 func Failure(ctx context.Context, c *cluster.Client, fault cluster.Fault) *diagnose.Finding {
 	return briefly(ctx, c, func(s *diagnose.Snapshot) *diagnose.Finding { return diagnose.Failure(s, fault) })

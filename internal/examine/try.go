@@ -18,7 +18,7 @@ import (
 const (
 	// knockTime is many times what a connection within a cluster takes.
 	knockTime = 3 * time.Second
-	// probeName is the name in every dry-run create, so that a role can allow that one alone.
+	// probeName is the name in every dry-run create.
 	probeName = "slipway-probe"
 )
 

@@ -40,9 +40,12 @@ func (p *Prober) Conversion(ctx context.Context, d *crd.Definition) Answer {
 		return Answer{Again, err.Error()}
 	}
 	answer := p.createInVersion(ctx, d.Resource(others[0]))
-	if answer.Proof != Down && cluster.Classify(err).Class == cluster.Transient {
+	switch class := cluster.Classify(err).Class; {
+	case answer.Proof != Down && class == cluster.Transient:
 		// A kind's cache cannot fill while its stored objects cannot be converted.
 		return Answer{Again, err.Error()}
+	case answer.Proof == Unproven && class == cluster.Forbidden:
+		return Answer{Unproven, err.Error()}
 	}
 	return answer
 }
@@ -53,6 +56,8 @@ func (p *Prober) readInVersions(ctx context.Context, d *crd.Definition, stored *
 		switch fault := cluster.Classify(err); {
 		case fault.Class == cluster.ConversionDown:
 			return Answer{Down, fault.Message}
+		case fault.Class == cluster.Forbidden:
+			return Answer{Unproven, fault.Message}
 		case object == nil:
 			return Answer{Again, fault.Message}
 		}

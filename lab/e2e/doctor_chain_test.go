@@ -196,7 +196,7 @@ func TestDoctorTellsEveryBrokenLinkFromTheOthers(t *testing.T) {
 			}
 		}
 	})
-	t.Run("it writes nothing, and needs only its roles", func(t *testing.T) { doctorWithItsRoles(t, c, doctorNames(diagnosis.Findings)) })
+	t.Run("its roles find all that reading shows", func(t *testing.T) { doctorWithItsRoles(t, c, cases) })
 	t.Run("a waiting run is told the same causes", func(t *testing.T) { doctorTellsARun(t, c, cases) })
 }
 

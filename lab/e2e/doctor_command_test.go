@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -70,7 +71,10 @@ func TestDoctorsExitCodeSaysHowTheClusterIs(t *testing.T) {
 	labInstall(t, c, addon)
 	doctorFinds(t, c, "risk:certificate-expiring")
 
-	doctorExits(t, 0, full.Kubeconfig, "doctor")
+	doctorExits(t, 0, c.Kubeconfig, "doctor")
+	if text := doctorExits(t, 4, full.Kubeconfig, "doctor"); !strings.Contains(text, "could not probe webhooks") || strings.Contains(text, "could not get") || strings.Contains(text, "could not list") {
+		t.Errorf("with both roles, it should lack its probes and nothing that it reads:\n%s", text)
+	}
 	doctorExits(t, 1, full.Kubeconfig, "doctor", "--fail-on", "risk")
 	if text := doctorExits(t, 4, narrow.Kubeconfig, "doctor"); !strings.Contains(text, "could not get secrets") {
 		t.Errorf("it does not say what it could not check:\n%s", text)
@@ -120,6 +124,14 @@ func doctorOtherRoles(t *testing.T, c *lab.Cluster, addon testaddon.Options) {
 	// It is rightly told that it could not apply the plan itself.
 	if others := slices.DeleteFunc(slices.Concat(got.Refusals, got.Warnings), func(c event.Cause) bool { return c.ID == "forbidden" }); len(others) > 0 {
 		t.Errorf("it objects: %v", others)
+	}
+	// Its own lack of rights is not taken for a platform that manages kube-system.
+	if text := doctorExits(t, 0, planner.Kubeconfig, "install", "cert-manager", "--from", file, "--dry-run"); strings.Contains(text, "managed-kube-system") {
+		t.Errorf("it detects a platform:\n%s", text)
+	}
+	elsewhere := labFile(t, "elsewhere.yaml", bytes.ReplaceAll(labRead(t, file), []byte("namespace=kube-system"), []byte("namespace=absent")))
+	if text := doctorExits(t, 1, planner.Kubeconfig, "plan", "certs", "-f", elsewhere); !strings.Contains(text, "a Lease in absent: that namespace does not exist") {
+		t.Errorf("it does not foresee a lock without a namespace:\n%s", text)
 	}
 	doctorWroteNothing(t, c, planner)
 }

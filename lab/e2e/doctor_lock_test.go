@@ -114,6 +114,9 @@ func TestDoctorLooksPastAStuckHelmReleaseToTheLockThatAPolicyRefuses(t *testing.
 	findings := doctorFinds(t, c, "helm-stuck", "lock-refused")
 	doctorSays(t, findings[0], "Helm release cert-manager/certs is failed", "Job cert-manager/certs-cert-manager-startupapicheck", "the cause is lock-refused")
 	doctorSays(t, findings[1], "a Lease in kube-system", "the platform manages", "Helm release cert-manager/certs cannot finish")
+
+	// Under a role that allows no dry-run, the denial is read from the controllers' logs.
+	waitStart(t, doctorUser(t, c, "reader", "doctor.yaml", "slipway-doctor").Kubeconfig, "doctor").exits(1, "[lock-refused]")
 }
 
 func TestDoctorFollowsACAThroughItsSourceAndItsInjector(t *testing.T) {

@@ -2,16 +2,15 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
-	"k8s.io/client-go/kubernetes"
-
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/lab"
 )
 
@@ -43,14 +42,34 @@ func doctorWroteNothing(t testing.TB, c *lab.Cluster, user lab.User) {
 	}
 }
 
-func doctorWithItsRoles(t *testing.T, c *lab.Cluster, want []string) {
+// doctorNeedsACall holds the cases that nothing shows but a call to the webhook.
+var doctorNeedsACall = []string{"failopen", "rejected", "fargate", "misnamed", "notfound"}
+
+func doctorWithItsRoles(t *testing.T, c *lab.Cluster, cases map[string]doctorCase) {
 	full := doctorUser(t, c, "full", "doctor.yaml", "slipway-doctor", "slipway-doctor-contents")
 	narrow := doctorUser(t, c, "narrow", "doctor.yaml", "slipway-doctor")
-	nobody := doctorUser(t, c, "nobody", "dry-run-only.yaml")
+	nobody := doctorUser(t, c, "nobody", "doctor.yaml")
 	labEventually(t, func(ctx context.Context) error {
 		d, err := doctorRun(ctx, doctorClient(t, full.Config))
-		if err == nil && (!slices.Equal(doctorNames(d.Findings), want) || len(d.Report.Unchecked) > 0) {
-			return fmt.Errorf("with both roles it finds %v and leaves %v, want %v", doctorNames(d.Findings), d.Report.Unchecked, want)
+		if err != nil {
+			return err
+		}
+		byCase := doctorByCase(d.Findings)
+		for name, test := range cases {
+			if slices.Contains(doctorNeedsACall, name) {
+				test.want = nil
+			}
+			if got := doctorNames(byCase[name]); !slices.Equal(got, test.want) {
+				err = errors.Join(err, fmt.Errorf("%s: with both roles it finds %v, want %v", name, got, test.want))
+			}
+		}
+		for _, chain := range d.Report.Wiring {
+			if chain.Health == event.Answers && chain.Object.Kind != kinds.APIService.Kind {
+				t.Errorf("%s %s is said to answer, unasked", chain.Role, chain.Name)
+			}
+		}
+		if !strings.Contains(fmt.Sprint(d.Report.Unchecked), "with dry-runs") {
+			err = errors.Join(err, fmt.Errorf("it does not say that it sent no probe: %v", d.Report.Unchecked))
 		}
 		return err
 	})
@@ -62,19 +81,10 @@ func doctorWithItsRoles(t *testing.T, c *lab.Cluster, want []string) {
 		if !strings.Contains(fmt.Sprint(d.Report.Unchecked), gap) {
 			t.Errorf("%s is not told that it could not %s: %v", user.Name, gap, d.Report.Unchecked)
 		}
-		for _, name := range doctorNames(d.Findings) {
-			if !slices.Contains(want, name) {
-				t.Errorf("%s is given the false finding %s", user.Name, name)
+		for name, findings := range doctorByCase(d.Findings) {
+			if got := doctorNames(findings); !slices.Equal(got, cases[name].want) {
+				t.Errorf("%s is given the false findings %v for %s", user.Name, got, name)
 			}
 		}
-	}
-
-	client, err := kubernetes.NewForConfig(full.Config)
-	labCheck(t, err)
-	for name, refusal := range map[string]string{"other": "cannot patch", "slipway-probe": "for dry-runs only"} {
-		labFailsWith(t, refusal, func(ctx context.Context) error {
-			_, err := client.CoreV1().ConfigMaps("default").Apply(ctx, applycorev1.ConfigMap(name, "default"), metav1.ApplyOptions{FieldManager: "test"})
-			return err
-		})
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/certmanager"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/lab"
 	"github.com/slipway-k8s/slipway/lab/certchart"
@@ -71,7 +72,7 @@ func TestWaitFollowsABundleThroughConversionAndItsAggregatedAPI(t *testing.T) {
 
 	t.Run("its role is enough", func(t *testing.T) {
 		user := doctorUser(t, c, "waiter", "wait.yaml", "slipway-wait")
-		waitStart(t, user.Kubeconfig, "wait", addon.Group).exits(0, "is ready", "1 conversion webhook")
+		waitStart(t, user.Kubeconfig, "wait", addon.Group).exits(0, "not all of it could be proven", "conversion webhook of "+addon.CRD())
 		waitStart(t, user.Kubeconfig, "wait", "metrics."+addon.Group).exits(0, "through 1 aggregated API")
 		doctorWroteNothing(t, c, user)
 	})
@@ -99,7 +100,12 @@ func TestWaitKnowsWhatCertManagerIsMadeOfAndCleansUpAfterIssuing(t *testing.T) {
 	c, manifest := fresh(t, lab.Options{}), certmanagerManifest(t, certchart.Version)
 	labCheck(t, c.Apply(t.Context(), testaddon.YAML(doctorWorld(t, manifest).OfKind(kinds.CRD)...)))
 	p := waitStart(t, c.Kubeconfig, "wait", "cert-manager", "--issue").says("no mutating webhook is registered for cert-manager.io")
+	reading := waitStart(t, doctorUser(t, c, "waiter", "wait.yaml", "slipway-wait").Kubeconfig, "wait", "cert-manager")
 	labCheck(t, c.Apply(t.Context(), manifest, []byte(waitTenant)))
+	reading.exits(0, "not all of it could be proven")
+	if status, err := certmanager.Check(t.Context(), c.Config); err != nil || !status.Answers {
+		t.Errorf("after a wait that only reads, the API does not answer: %+v, %v", status, err)
+	}
 	p.exits(0, "The API cert-manager.io is ready", "A sample Certificate is ready")
 	waitLeftNothing(t, c)
 
