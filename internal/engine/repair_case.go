@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/examine"
+	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
@@ -119,9 +121,25 @@ func (e *Engine) installed(ctx context.Context) (bundles []plan.Installed, _ err
 		if err != nil {
 			return nil, err
 		}
-		bundles = append(bundles, plan.Installed{Name: summary.Name, Owns: recorded(inv, kinds.Service), Locked: holder != ""})
+		locked := holder != ""
+		bundles = append(bundles, plan.Installed{Name: summary.Name, Owns: recorded(inv, kinds.Service), Locked: locked, Prunes: locked && e.wouldPrune(ctx, inv)})
 	}
 	return bundles, nil
+}
+
+// wouldPrune reports whether an inventory records an object that its latest revision
+// does not declare. A revision that cannot be read counts as declaring nothing.
+func (e *Engine) wouldPrune(ctx context.Context, inv *inventory.Inventory) bool {
+	objects, _ := e.store().Manifests(ctx, inv, inv.Latest().Number)
+	declared := map[manifest.ID]bool{}
+	for _, object := range objects {
+		// Its scope is not known here, so it counts with a namespace and without.
+		id := object.ID()
+		for _, id.Namespace = range []string{cmp.Or(id.Namespace, inv.Namespace), ""} {
+			declared[id] = true
+		}
+	}
+	return slices.ContainsFunc(inv.Records, func(r inventory.Record) bool { return !r.Orphan && !r.Hook && !declared[r.ID] })
 }
 
 // reconcilers names those that would undo a step, each once.

@@ -27,6 +27,8 @@ type Installed struct {
 	Owns []manifest.ID
 	// Locked is true when a run is at work on it, or was killed.
 	Locked bool
+	// Prunes is true when it is locked, and records objects that its latest revision may not declare.
+	Prunes bool
 }
 
 // Consent is what the user allows a repair.

@@ -81,10 +81,14 @@ func (c *Case) restore(cure diagnose.Restore) []offer {
 }
 
 // reapply leaves a run that failed, or that someone stopped, to its owner: only a killed one keeps its lock.
+// So it does one that would prune, since nothing records whether the killed run was allowed to.
 func (c *Case) reapply(cure diagnose.Reapply) []offer {
 	o := offer{id: BundleID(cure.Bundle), action: event.ActionRestore, summary: "finish the last run of bundle " + cure.Bundle + " from its inventory"}
-	if !slices.ContainsFunc(c.Bundles, func(b Installed) bool { return b.Name == cure.Bundle && b.Locked }) {
+	switch at := slices.IndexFunc(c.Bundles, func(b Installed) bool { return b.Name == cure.Bundle && b.Locked }); {
+	case at < 0:
 		o.price = "it applies a revision that failed or was stopped, and prunes what that revision dropped"
+	case c.Bundles[at].Prunes:
+		o.price = "it prunes what the revision no longer declares, which the killed run may have been told to leave"
 	}
 	return []offer{o}
 }

@@ -99,8 +99,10 @@ func TestARepairTakesTheLeastDrasticCureThatItMay(t *testing.T) {
 		"a version that nothing converts has to be named": {Case: Case{Findings: one(ailment(diagnose.VersionMissing, nil, diagnose.RestoreVersion{CRD: "crd", Version: "v1"}))}, withheld: 1},
 		"a killed run is finished":                        {Case: Case{Findings: one(ailment(diagnose.RunUnfinished, nil, diagnose.Reapply{Bundle: "b"})), Bundles: locked}, want: "restore b"},
 		"a run that failed is left to its owner":          {Case: Case{Findings: one(ailment(diagnose.RunUnfinished, nil, diagnose.Reapply{Bundle: "b"})), Bundles: owning}, withheld: 1},
-		"a limited webhook that answers is armed":         {Case: Case{Findings: one(unfinished), Registrations: registered}, want: "finish own"},
-		"a limited webhook that is dead is not armed":     {Case: Case{Findings: one(unfinished), Registrations: registered, Wiring: dead}, withheld: 1},
+		"a killed run that would prune has to be named": {
+			Case: Case{Findings: one(ailment(diagnose.RunUnfinished, nil, diagnose.Reapply{Bundle: "b"})), Bundles: []Installed{{Name: "b", Locked: true, Prunes: true}}}, withheld: 1},
+		"a limited webhook that answers is armed":     {Case: Case{Findings: one(unfinished), Registrations: registered}, want: "finish own"},
+		"a limited webhook that is dead is not armed": {Case: Case{Findings: one(unfinished), Registrations: registered, Wiring: dead}, withheld: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := test.Repair(test.Consent, nil)

@@ -124,6 +124,8 @@ func TestRepairFinishesWhatAKilledRepairOrApplyLeft(t *testing.T) {
 	repairStart(t, c, "--yes").exits(0, "finish the last run of bundle killed", "No fault is left")
 	repairKeeps(t, c, kinds.Validating, "deadlock-guard", "killed-guard")
 	doctorFinds(t, c, "risk:matches-itself", "risk:matches-itself")
+
+	t.Run("a killed run that would prune has to be named", func(t *testing.T) { repairLeavesWhatWasNotToBePruned(t, c) })
 }
 
 func repairAwaitConfiguration(t testing.TB, c *lab.Cluster, name string, test func(*unstructured.Unstructured) bool) {
