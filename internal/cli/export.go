@@ -121,7 +121,7 @@ func (f *exportFlags) write(ctx context.Context, exported []export.File) (*folde
 		if err = cmp.Or(context.Cause(ctx), err); err != nil {
 			return nil, fmt.Errorf("%s: %w", file.Path, err)
 		}
-		files[i] = folder.File{Path: file.Path, Content: content, Private: file.Secret}
+		files[i] = folder.File{Path: file.Path, Content: content, Private: file.Secret, Pinned: file.Pinned}
 	}
 	changes, err := folder.Write(f.dir, folder.Owner{Bundle: f.target.Name, For: string(f.options.For)}, files, f.force)
 	if conflicts, ok := errors.AsType[folder.Conflicts](err); ok {

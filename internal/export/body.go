@@ -83,6 +83,12 @@ func (n *node) protected() bool {
 	return plan.Container(n.item.ID) || n.is(kinds.Volume, kinds.VolumeClaim) || n.createOnly() || plan.MarkedToKeep(n.body)
 }
 
+// stateful reports whether an object may own volumes, keys or an address, which go when it does.
+func (n *node) stateful() bool {
+	serviceType, _, _ := unstructured.NestedString(n.body.Object, "spec", "type")
+	return n.custom() || n.is(kinds.StatefulSet) || n.is(kinds.Service) && serviceType == "LoadBalancer"
+}
+
 // createOnly includes a Secret whose values are all blank, since the tools would blank them again once they are filled.
 func (n *node) createOnly() bool { return n.item.CreateOnly || blank(n.body) }
 

@@ -68,6 +68,9 @@ type File struct {
 	Documents []map[string]any
 	// Secret is true if it holds a Secret's value or a decrypted one.
 	Secret bool
+	// Pinned is true if the tool may delete its object when the file changes its
+	// folder, and creating that again may not bring back its data or its address.
+	Pinned bool
 }
 
 // A Refusal lists why a bundle cannot be exported.
@@ -133,7 +136,7 @@ func (x *exporter) addObjects(parent string) {
 			object := x.plan.Object(n.item.ID)
 			object.Namespace = n.body.GetNamespace()
 			stage.Objects = append(stage.Objects, Placed{Object: object, Path: path})
-			x.Files = append(x.Files, File{Path: path, Documents: []map[string]any{n.body.Object}, Secret: n.secret})
+			x.Files = append(x.Files, File{Path: path, Documents: []map[string]any{n.body.Object}, Secret: n.secret, Pinned: x.For == Flux && n.stateful()})
 		}
 	}
 }

@@ -20,6 +20,8 @@ type File struct {
 	Content []byte
 	// Private files can be read by their owner alone.
 	Private bool
+	// Pinned files change their folder only by force.
+	Pinned bool
 }
 
 // Changes says what a write did, by paths within the folder.

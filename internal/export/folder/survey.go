@@ -109,6 +109,10 @@ func (s *survey) findMoves(files []File) {
 	for _, f := range files {
 		if from := removed[path.Base(f.Path)]; from != "" {
 			s.Moved = append(s.Moved, Move{From: from, To: f.Path})
+			if f.Pinned && !s.force {
+				s.conflict(from, "would move to "+path.Dir(f.Path)+", and Flux may delete its object, with all that this owns, before it creates it again",
+					"give the live object the annotation kustomize.toolkit.fluxcd.io/prune=disabled, then pass --force")
+			}
 		}
 	}
 }
