@@ -44,8 +44,15 @@ type ApplyOptions struct {
 	NoHooks bool
 	// NoPrune leaves the objects that are no longer declared, and keeps their records.
 	NoPrune bool
-	// AllowShrink prunes even when the bundle shrinks to half its size or less.
+	// AllowShrink prunes even when a source is empty or left out, or half of the objects would go.
 	AllowShrink bool
+	// AllowNamespaceChange lets the bundle, or objects of it, move to another namespace.
+	AllowNamespaceChange bool
+	// AllowRecreate also recreates, after a backup, a LoadBalancer Service and an
+	// object that holds what others wrote, if a field that cannot change does.
+	AllowRecreate bool
+	// RequireNamespace, if set, refuses the run unless the bundle was applied in that namespace.
+	RequireNamespace string
 	// TakeOwnership adopts objects that another tool or bundle claims.
 	TakeOwnership bool
 	// AcceptDataLoss changes a CRD even if that invalidates or prunes stored objects.
@@ -70,6 +77,8 @@ type DeleteOptions struct {
 	// DeleteTLSSecrets also deletes the TLS Secrets of deleted certificates and,
 	// with DeleteData, those in the bundle's namespaces, after a backup.
 	DeleteTLSSecrets bool
+	// RequireNamespace is as in ApplyOptions.
+	RequireNamespace string
 	// Backup is as in ApplyOptions.
 	Backup string
 }
@@ -96,5 +105,6 @@ func (o ApplyOptions) forPlan(operation plan.Operation) (plan.Options, error) {
 	return plan.Options{
 		Operation: operation, Wait: plan.Wait(wait), NoWaitFor: patterns, NoHooks: o.NoHooks, NoPrune: o.NoPrune, AllowShrink: o.AllowShrink,
 		TakeOwnership: o.TakeOwnership, AcceptDataLoss: o.AcceptDataLoss, DeleteData: o.DeleteData,
+		AllowNamespaceChange: o.AllowNamespaceChange, AllowRecreate: o.AllowRecreate, Namespace: o.RequireNamespace,
 	}, nil
 }

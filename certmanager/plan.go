@@ -139,7 +139,7 @@ func (p *Plan) use(ctx context.Context, r *rendered) {
 			"install from the chart, with the namespace and the --name of the release that is there; or remove that first")
 	}
 	p.Changes = fit(r.objects, platformsFor(ctx, p.cluster, p.options.Platform, p.live.controller, r.controller))
-	p.Bundle = slipway.Bundle{Name: p.options.Bundle, Namespace: r.controller.GetNamespace(), Sources: append([]source.Source{r}, p.options.Extra...)}
+	p.Bundle = slipway.Bundle{Name: p.options.Bundle, Namespace: r.controller.GetNamespace(), Sources: append([]source.Source{source.Named("the release of cert-manager", r)}, p.options.Extra...)}
 }
 
 func (p *Plan) refused() error {

@@ -95,10 +95,10 @@ func (a *attempt) outdated(ctx context.Context) bool {
 	return due
 }
 
-// converge applies the rest of a bundle that would shrink too much, and prunes none of it.
+// converge applies the rest of a bundle whose prune is refused.
 func (a *attempt) converge(ctx context.Context) *verdict {
 	result, err := a.engine.Run(ctx, a.request(a.Prune && a.mayPrune))
-	if i := slices.IndexFunc(result.Refusals, func(c event.Cause) bool { return c.ID == "large-shrink" }); i >= 0 {
+	if i := slices.IndexFunc(result.Refusals, plan.OnlyStopsPrune); i >= 0 {
 		shrink := result.Refusals[i]
 		result, err = a.engine.Run(ctx, a.request(false))
 		result.Refusals = append(result.Refusals, shrink)
@@ -112,7 +112,8 @@ func (a *attempt) request(prune bool) engine.Request {
 		Name: a.Name, Resident: a, OnEvent: a.observe,
 		Options: plan.Options{
 			Operation: plan.Upgrade, Wait: plan.Wait(a.Wait), NoWaitFor: exempt, NoPrune: !prune,
-			AllowShrink: a.AllowShrink, TakeOwnership: a.TakeOwnership, AcceptDataLoss: a.AcceptDataLoss,
+			AllowShrink: a.AllowShrink, AllowNamespaceChange: a.AllowNamespaceChange, AllowRecreate: a.AllowRecreate,
+			TakeOwnership: a.TakeOwnership, AcceptDataLoss: a.AcceptDataLoss,
 		},
 		Read: func(context.Context, int) (*engine.Input, error) {
 			input, _ := parse(&a.Bundle, a.target.files) // its faults are the target's
@@ -130,7 +131,7 @@ func (a *attempt) judge(result *event.Result, err error) *verdict {
 			v.objects = append(v.objects, o)
 		case event.StateKept:
 			if o.Cause != nil && o.Cause.ID != "not-owned" {
-				v.warnings = append(v.warnings, *o.Cause)
+				v.warnings, v.inUse = append(v.warnings, *o.Cause), v.inUse || o.Cause.ID == plan.InUse
 			}
 		}
 		switch {

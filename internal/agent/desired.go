@@ -109,10 +109,12 @@ func parse(spec *config.Bundle, files []source.File) (*engine.Input, manifest.Pr
 	input := &engine.Input{Namespace: spec.Namespace}
 	texts := make([]manifest.File, len(files))
 	for i, f := range files {
-		texts[i] = manifest.File{Name: f.Name, Data: f.Data, Discovered: f.Discovered, Lines: f.Lines}
+		// Its objects get no source's name: to take a source out of the file is an edit, not a slip.
+		texts[i] = manifest.File{Name: f.Name, Data: f.Data, Discovered: f.Discovered, Lines: f.Lines, Generated: f.Generated}
 		input.Secrets = append(input.Secrets, f.Secrets...)
 	}
 	parsed, err := manifest.Parse(texts)
+	input.Sources = engine.Sources(files, parsed)
 	faults, _ := errors.AsType[manifest.Problems](err)
 	faults = slices.DeleteFunc(faults, manifest.Problem.SaysEmpty)
 	for _, object := range parsed.Objects {

@@ -115,6 +115,8 @@ func (m *mask) outcomes(outcomes []event.Outcome) (safe []event.Outcome) {
 var inAgentTerms = strings.NewReplacer(
 	"pass --take-ownership", "set takeOwnership: true",
 	"pass --allow-shrink", "set allowShrink: true",
+	"pass --allow-namespace-change", "set allowNamespaceChange: true",
+	"pass --allow-recreate", "set allowRecreate: true",
 	"or --no-prune", "or prune: false",
 	"pass --accept-data-loss", "set acceptDataLoss: true",
 	"give a valid user and token in the URL or through a Git credential helper", "give a valid token under auth, or with --git-token-file",

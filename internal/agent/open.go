@@ -64,10 +64,10 @@ func (r *reading) repository(s config.Source) source.Source {
 	return sourceFunc(func(ctx context.Context, target source.Target) ([]source.File, error) {
 		unused := len(s.Values)+len(s.ValueFiles) > 0
 		files, err := r.checkouts[addressOf(s)].With(s.Paths, func(path string) source.Source {
-			return sourceset.Detect(path, func() source.Source {
+			return sourceset.InRepository(s.Git, path, sourceset.Detect(path, func() source.Source {
 				unused = false
 				return r.chart(helm.Chart{Ref: path, Values: s.Values, ValueFiles: s.ValueFiles})
-			})
+			}))
 		}).Read(ctx, target)
 		if err == nil && unused {
 			err = errors.New("values and valueFiles have no effect, since none of the paths is a chart")

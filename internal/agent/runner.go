@@ -40,9 +40,11 @@ type verdict struct {
 	failed, superseded bool
 	// withheld is true if it was not allowed to prune, and spared if it left objects for another bundle.
 	withheld, spared bool
-	problems         []event.Cause
-	objects          []event.Outcome
-	warnings         []event.Cause
+	// inUse is true if it left an object that a pod or a Job still needs. No watch tells when that ends.
+	inUse    bool
+	problems []event.Cause
+	objects  []event.Outcome
+	warnings []event.Cause
 }
 
 // A motive is why a run starts.
@@ -98,7 +100,7 @@ func (r *runner) next(ctx context.Context) (motive, time.Duration) {
 		r.term.mu.Unlock()
 	}
 	why, pause := r.last.sequel(r.failures, r.nudged.Load())
-	if why == "" && r.blind {
+	if why == "" && (r.blind || r.last.inUse) {
 		why, pause = unseen, time.Duration(r.Interval)
 	}
 	if why == "" {

@@ -21,6 +21,9 @@ type release struct {
 	Version   int    `json:"version"`
 	Manifest  string `json:"manifest"`
 	Hooks     []hook `json:"hooks"`
+	Info      struct {
+		Status string `json:"status"`
+	} `json:"info"`
 
 	// all keeps the fields that are of no concern here exactly as they were.
 	all map[string]json.RawMessage

@@ -12,7 +12,7 @@ import (
 
 // Retire keeps Helm or clusterctl from deleting the adopted objects, and
 // returns a note for the user. It does nothing for other tools, and can be
-// repeated. Call it before TakeOver, which removes the marks that lead to it.
+// repeated. For clusterctl, call it before TakeOver, which removes the marks that lead to it.
 func Retire(ctx context.Context, c *cluster.Client, claim Claim, adopted []manifest.ID) (note string, err error) {
 	switch claim.Tool {
 	case Helm:

@@ -23,6 +23,13 @@ func (f field) stays() bool {
 	return f.isLifecycle() || f.isAssigned() || f.isPodMark() || f.isKeyMaterial()
 }
 
+// Incidental reports whether the field at a path such as "spec.ports[].nodePort"
+// is one that the cluster or a tool keeps for itself, and not somebody's setting.
+func Incidental(live *unstructured.Unstructured, path string) bool {
+	f := field{live: live, path: path}
+	return f.isLifecycle() || f.isAssigned() || f.isPodMark()
+}
+
 func (f field) kind() string { return f.live.GroupVersionKind().GroupKind().String() }
 
 // isLifecycle covers what Kubernetes and controllers keep on any object.

@@ -69,10 +69,13 @@ func movable(live *unstructured.Unstructured, entry metav1.ManagedFieldsEntry, f
 	return taken
 }
 
-// dropMarks removes the other tools' copies of the manifest, and the marks that
-// let Helm and clusterctl delete or reclaim the object.
+// dropMarks removes the other tools' copies of the manifest, the marks that let
+// Helm and clusterctl delete or reclaim the object, and that of a retained object.
 func dropMarks(live *unstructured.Unstructured) bool {
-	marks := []mark{lastApplied, annotation(kappPrefix + "original"), annotation(kappPrefix + "original-diff-md5"), annotation(kappPrefix + "original-diff")}
+	marks := []mark{
+		lastApplied, annotation(kappPrefix + "original"), annotation(kappPrefix + "original-diff-md5"), annotation(kappPrefix + "original-diff"),
+		annotation(manifest.RetainedAnnotation),
+	}
 	if _, ok := releaseName.on(live); ok && managedBy.value(live) == string(Helm) {
 		marks = append(marks, managedBy)
 	}

@@ -36,6 +36,7 @@ terminal it shows the same and stops, unless --yes is given.`,
 			if options.Backup != "" && !options.DeleteData && !options.DeleteTLSSecrets {
 				return usagef("--backup has no effect without --delete-data or --delete-tls-secrets")
 			}
+			options.RequireNamespace = *a.connection.kubectl.Namespace
 			client, err := a.writer()
 			if err == nil && !yes {
 				err = a.confirmDelete(cmd.Context(), client, args[0], options)
@@ -50,7 +51,7 @@ terminal it shows the same and stops, unless --yes is given.`,
 		},
 	}
 	yesFlag(cmd, &yes)
-	cmd.Flags().BoolVar(&options.DeleteData, "delete-data", false, "also delete CRDs, namespaces and volumes that hold other data, after a backup")
+	cmd.Flags().BoolVar(&options.DeleteData, "delete-data", false, "also delete what holds data that no revision could bring back, after a backup")
 	cmd.Flags().BoolVar(&options.DeleteTLSSecrets, "delete-tls-secrets", false, "also delete the TLS Secrets of deleted certificates, after a backup")
 	backupFlag(cmd, &options.Backup)
 	noHooksFlag(cmd, &options.NoHooks)

@@ -15,19 +15,15 @@ func applyFlags(cmd *cobra.Command, options *slipway.ApplyOptions) {
 	flags.StringSliceVar(&options.NoWaitFor, "no-wait-for", nil, "do not wait for `KIND[/NAME]` to be ready; can be repeated")
 	noHooksFlag(cmd, &options.NoHooks)
 	flags.BoolVar(&options.NoPrune, "no-prune", false, "leave objects that the bundle no longer declares")
-	flags.BoolVar(&options.AllowShrink, "allow-shrink", false, "prune even when the bundle shrinks to half its size or less")
+	flags.BoolVar(&options.AllowShrink, "allow-shrink", false, "prune even when a source is empty or left out, or half of the objects would go")
+	flags.BoolVar(&options.AllowNamespaceChange, "allow-namespace-change", false, "let the bundle, or objects of it, move to another namespace")
+	flags.BoolVar(&options.AllowRecreate, "allow-recreate", false, "recreate even a LoadBalancer Service or an object that holds what others wrote, after a backup")
 	flags.BoolVar(&options.TakeOwnership, "take-ownership", false, "adopt objects that another tool or bundle claims")
 	flags.BoolVar(&options.AcceptDataLoss, "accept-data-loss", false, "change a CRD even if that invalidates or prunes stored objects")
-	flags.BoolVar(&options.DeleteData, "delete-data", false, "also prune CRDs, namespaces and volumes that hold other data, after a backup")
+	flags.BoolVar(&options.DeleteData, "delete-data", false, "also prune what holds data that no revision could bring back, after a backup")
 	backupFlag(cmd, &options.Backup)
 	timeoutFlag(cmd, &options.Timeout)
 	completeFlag(cmd, "no-wait-for", cobra.NoFileCompletions)
-	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if options.Backup != "" && !options.DeleteData {
-			return usagef("--backup has no effect without --delete-data")
-		}
-		return nil
-	}
 }
 
 func noHooksFlag(cmd *cobra.Command, value *bool) {

@@ -34,6 +34,7 @@ it passes the same checks, and becomes a new revision.`,
 			if err != nil {
 				return err
 			}
+			options.RequireNamespace = *a.connection.kubectl.Namespace
 			client, err := a.writer()
 			if err != nil {
 				return err

@@ -60,8 +60,10 @@ type Fault struct {
 	// Webhook is the admission webhook that the error names, if any.
 	Webhook string
 	// Fields are the paths that the error blames.
-	Fields  []string
-	Message string
+	Fields []string
+	// OverQuota is true for the denial by a ResourceQuota that has no room.
+	OverQuota bool
+	Message   string
 }
 
 var (
@@ -92,6 +94,7 @@ func Classify(err error) Fault {
 	fault := ClassifyText(status.Message)
 	if fault.Class == Other {
 		fault.Class = statusClass(status)
+		fault.OverQuota = fault.Class == Denied && strings.Contains(status.Message, "exceeded quota")
 	}
 	if status.Details != nil {
 		for _, cause := range status.Details.Causes {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
@@ -27,8 +26,9 @@ type write struct {
 	stale bool
 	// shape, if set, turns the declared object into what this step applies.
 	shape func(body, live *unstructured.Unstructured) *unstructured.Unstructured
-	// recreating is true once the old object has been deleted, and forced once the server has called for that.
-	recreating, forced bool
+	// deleted is the old object of a recreate once it has been deleted, and refused is when its successor first was.
+	deleted *unstructured.Unstructured
+	refused time.Time
 }
 
 func (t *task) newWrite() *write {
@@ -53,7 +53,10 @@ func (t *task) apply(ctx context.Context) *event.Cause {
 	if wiring.Is(t.step.ID, kinds.Job, kinds.Pod) && t.plan.Step(t.step.ID, event.ActionWait) != nil {
 		<-t.feed(w.ref).Opened() // it may be gone the moment that it finishes
 	}
-	if cause := t.until(ctx, func() *obstacle { return w.attempt(ctx) }); cause != nil || !wiring.Registers(t.step.ID) || w.shape != nil {
+	cause := t.until(ctx, func() *obstacle { return w.attempt(ctx) })
+	if cause != nil && w.deleted != nil {
+		return w.putBack(ctx, cause)
+	} else if cause != nil || !wiring.Registers(t.step.ID) || w.shape != nil {
 		return cause
 	}
 	return t.tidy(ctx)
@@ -90,9 +93,13 @@ func (w *write) attempt(ctx context.Context) *obstacle {
 		return nil
 	case w.item.CreateOnly:
 		return w.create(ctx)
-	case w.live != nil && w.step.Action == event.ActionApply && w.change == event.Recreate:
+	case w.live != nil && w.step.Action == event.ActionApply && w.change == event.Recreate && w.deleted == nil:
 		if o := w.remove(ctx); o != nil {
 			return o
+		}
+	case w.deleted == nil && len(w.plan.ReplacedKeys(w.item, w.live)) > 0:
+		if err := w.save(w.live); err != nil {
+			return w.backupFailed(err)
 		}
 	}
 	return w.put(ctx)
@@ -106,13 +113,13 @@ func (w *write) refresh(ctx context.Context) *obstacle {
 	if live != nil && live.GetDeletionTimestamp() != nil {
 		o := w.awaiting("the old one is still being deleted")
 		o.diagnose = w.whatHolds(w.ref)
-		if w.recreating {
+		if w.deleted != nil {
 			o.poll = 25 * time.Millisecond
 		}
 		return o
 	}
 	w.live, w.stale = live, false
-	if w.step.Action != event.ActionApply || w.recreating || w.forced {
+	if w.step.Action != event.ActionApply || w.deleted != nil {
 		return nil
 	}
 	w.change = w.plan.Decide(w.item, live)
@@ -140,11 +147,11 @@ func (w *write) remember(object *unstructured.Unstructured) {
 	if w.step.Action != event.ActionApply && w.step.Action != event.ActionArm {
 		return
 	}
-	record := inventory.Record{ID: w.ref.ID()}
+	record := w.plan.NewRecord(w.item, w.change)
 	if earlier := w.plan.Record(w.step.ID); earlier != nil && w.change == event.Unchanged {
-		record = *earlier
+		record.Seen, record.ResourceVersion, record.Ready, record.Unverified = earlier.Seen, earlier.ResourceVersion, earlier.Ready, earlier.Unverified
 	}
-	record.Hash, record.Hook, record.Origin = w.item.Hash, w.item.Hook != nil, w.item.Origin
+	record.ID, record.Hash = w.ref.ID(), w.item.Hash
 	if object != nil {
 		record.UID, record.ResourceVersion = object.GetUID(), object.GetResourceVersion()
 	}

@@ -13,7 +13,7 @@ import (
 
 // openBackup makes the file before anything is deleted, so that a bad path stops the run in time.
 func (r *run) openBackup() error {
-	if options := r.plan.Options; !options.DeleteData && !options.DeleteTLSSecrets || !r.plan.Pending() {
+	if !r.plan.BacksUp() {
 		return nil
 	}
 	path, err := backup.Path(r.Backup, r.Name, time.Now())

@@ -38,7 +38,10 @@ func (t *task) newRemoval() *removal {
 
 func (t *task) delete(ctx context.Context) *event.Cause {
 	d := t.newRemoval()
-	t.change = event.Delete
+	if t.change = event.Delete; !t.step.Writes() {
+		t.retain(t.step.Cause)
+		return nil
+	}
 	if d.record == nil {
 		d.record = &t.applied(t.step.ID).record
 	}
@@ -106,6 +109,8 @@ func (t *task) forgetUnserved(ctx context.Context) *event.Cause {
 
 func (t *task) keep(cause *event.Cause) { t.change, t.kept = event.Keep, cause }
 
+func (t *task) retain(cause *event.Cause) { t.change, t.kept, t.retained = event.Keep, cause, true }
+
 func (d *removal) attempt(ctx context.Context) *obstacle {
 	live, err := d.client.Get(ctx, d.ref)
 	switch {
@@ -116,8 +121,12 @@ func (d *removal) attempt(ctx context.Context) *obstacle {
 	case d.deleted != nil:
 		return cmp.Or(d.lineage.finish(ctx), d.lingering(d.ref))
 	}
-	d.change, d.kept = event.Delete, nil
-	fate, cause, holding := d.fate(ctx, live)
+	d.change, d.kept, d.retained = event.Delete, nil, false
+	holding, err := d.holding(ctx, live)
+	if err != nil {
+		return d.task.hindrance(err)
+	}
+	fate, cause := d.fate(live, holding)
 	if holding.Passing && d.step.Change != event.Keep {
 		return d.unlisted(holding) // to keep it would give it up for good
 	}
@@ -135,6 +144,10 @@ func (d *removal) attempt(ctx context.Context) *obstacle {
 		d.keep(cause)
 		d.unwireLate(ctx, live)
 		return d.hindrance(ctx, d.ref, d.release(ctx, live))
+	case plan.Retained:
+		d.retain(cause)
+		d.unwireLate(ctx, live)
+		return d.hindrance(ctx, d.ref, d.remark(ctx, live, map[string]any{}, map[string]any{manifest.RetainedAnnotation: "true"}))
 	}
 	if o := d.backUpFirst(ctx); o != nil {
 		return o
@@ -170,17 +183,29 @@ func (d *removal) unwireLate(ctx context.Context, live *unstructured.Unstructure
 	}
 }
 
-// fate never deletes what the plan, which the user may have confirmed, said would stay.
-func (d *removal) fate(ctx context.Context, live *unstructured.Unstructured) (plan.Fate, *event.Cause, plan.Holding) {
-	holding := d.plan.Snapshot.Holdings[d.step.ID]
-	if live != nil && plan.Container(d.step.ID) && d.step.Change != event.Keep {
+// holding returns what the deletion would hit now, unless the plan has ruled it out.
+func (d *removal) holding(ctx context.Context, live *unstructured.Unstructured) (holding plan.Holding, err error) {
+	switch {
+	case live == nil || d.step.Change == event.Keep:
+		holding = d.plan.Snapshot.Holdings[d.step.ID]
+	case plan.Container(d.step.ID):
 		holding = d.family().holding(ctx, live, nil)
+	case plan.PodsNeed(d.step.ID) && d.step.Item == nil:
+		holding.Users, err = d.usersNow(ctx, d.step.ID)
 	}
+	return holding, err
+}
+
+// fate never deletes what the plan, which the user may have confirmed, said would stay.
+func (d *removal) fate(live *unstructured.Unstructured, holding plan.Holding) (plan.Fate, *event.Cause) {
 	fate, cause := d.plan.Fate(d.record, live, holding)
-	if fate.Goes() && d.step.Change == event.Keep {
-		return plan.Kept, d.step.Cause, holding
+	switch {
+	case fate.Goes() && d.step.Retains:
+		return plan.Retained, d.step.Cause
+	case fate.Goes() && d.step.Change == event.Keep:
+		return plan.Kept, d.step.Cause
 	}
-	return fate, cause, holding
+	return fate, cause
 }
 
 func (d *removal) destroy(ctx context.Context, live *unstructured.Unstructured, fate plan.Fate) *obstacle {
@@ -215,10 +240,12 @@ func (t *task) lingering(ref cluster.Ref) *obstacle {
 
 // release takes the bundle's marks off a kept object, so that anyone can adopt it.
 func (d *removal) release(ctx context.Context, live *unstructured.Unstructured) error {
-	_, err := d.client.Merge(ctx, d.ref, cluster.Patch{"metadata": map[string]any{
-		"uid":    live.GetUID(),
-		"labels": map[string]any{manifest.BundleLabel: nil}, "annotations": map[string]any{manifest.StateAnnotation: nil},
-	}})
+	return d.remark(ctx, live, map[string]any{manifest.BundleLabel: nil}, map[string]any{manifest.StateAnnotation: nil, manifest.RetainedAnnotation: nil})
+}
+
+// remark sets or removes labels and annotations of an object that stays.
+func (d *removal) remark(ctx context.Context, live *unstructured.Unstructured, labels, annotations map[string]any) error {
+	_, err := d.client.Merge(ctx, d.ref, cluster.Patch{"metadata": map[string]any{"uid": live.GetUID(), "labels": labels, "annotations": annotations}})
 	if cluster.Absent(err) {
 		return nil
 	}

@@ -23,7 +23,7 @@ func (e *Engine) Diff(ctx context.Context, request Request) (*event.Diff, error)
 		return nil, err
 	}
 	steps := slices.DeleteFunc(slices.Clone(p.Steps), func(s *plan.Step) bool {
-		return s.Change == "" || s.Change == event.Unchanged || s.Action == event.ActionDelete && (s.Item != nil || p.Snapshot.Live[s.ID] == nil)
+		return s.Change == "" || !s.Writes() || s.Action == event.ActionDelete && (s.Item != nil || p.Snapshot.Live[s.ID] == nil)
 	})
 	slices.SortStableFunc(steps, func(a, b *plan.Step) int { return a.ID.Compare(b.ID) })
 	if err := e.redactMounted(ctx, g, p, steps); err != nil {

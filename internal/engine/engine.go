@@ -61,7 +61,9 @@ type Request struct {
 type Input struct {
 	Namespace string
 	Objects   []*manifest.Object
-	Warnings  []event.Cause
+	// Sources is nil for a stored revision.
+	Sources  *plan.Sources
+	Warnings []event.Cause
 	// Secrets are values to mask, beyond those of the Secrets among the objects.
 	Secrets []string
 	// Incomplete tells a resident's run that objects may be missing. It keeps
@@ -112,6 +114,7 @@ func (e *Engine) plan(ctx context.Context, g *groundwork, others bool) (_ *plan.
 func (e *Engine) draft(ctx context.Context, g *groundwork) (*plan.Draft, error) {
 	known := *g.inventory
 	known.Records = plan.Normalize(known.Records, g.catalog)
+	g.bundle.Sources = g.input.Sources
 	snapshot := plan.NewSnapshot(time.Now(), g.catalog, g.version)
 	g.confer(ctx, known.Records)
 	g.recall(snapshot, known.Records)

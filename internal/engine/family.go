@@ -29,7 +29,7 @@ const generations = 8
 type family struct {
 	client *cluster.Client
 	draft  *plan.Draft
-	doomed map[types.UID]bool
+	doomed func() map[types.UID]bool
 	owners memo[types.UID, owner]
 	estate
 }
@@ -46,7 +46,7 @@ type owner struct {
 }
 
 func newFamily(client *cluster.Client, draft *plan.Draft) *family {
-	return &family{client: client, draft: draft, doomed: draft.Doomed()}
+	return &family{client: client, draft: draft, doomed: sync.OnceValue(draft.Doomed)}
 }
 
 func (f *family) owner(ctx context.Context, namespace string, ref metav1.OwnerReference) owner {
@@ -72,7 +72,7 @@ func (f *family) owner(ctx context.Context, namespace string, ref metav1.OwnerRe
 // descends reports whether all of an object's owners go, so that it would too.
 func (f *family) descends(ctx context.Context, namespace string, refs []metav1.OwnerReference, depth int) bool {
 	for _, ref := range refs {
-		if f.doomed[ref.UID] {
+		if f.doomed()[ref.UID] {
 			continue
 		}
 		if o := f.owner(ctx, namespace, ref); !o.gone && (o.stays || depth == generations || !f.descends(ctx, namespace, o.owners, depth+1)) {
@@ -143,7 +143,7 @@ func (f *family) survey(ctx context.Context, container *unstructured.Unstructure
 
 func (f *family) sort(ctx context.Context, holding *plan.Holding, page []*unstructured.Unstructured) (data, descendants []*unstructured.Unstructured) {
 	for _, object := range page {
-		if f.doomed[object.GetUID()] && f.draft.StillGoes(object) {
+		if f.doomed()[object.GetUID()] && f.draft.StillGoes(object) {
 			continue
 		}
 		before := *holding

@@ -25,6 +25,8 @@ const (
 	operatorPatience = 30 * time.Second
 	// leasePatience covers a leader's lease passing on, which can take 75 s.
 	leasePatience = 2 * time.Minute
+	// quotaPatience covers a ResourceQuota's counting a deletion.
+	quotaPatience = 5 * time.Second
 	// findingAge is how long steps share a diagnosis.
 	findingAge = 2 * time.Second
 )
@@ -57,7 +59,7 @@ func prognosisOf(class cluster.Class) prognosis {
 	case cluster.UnknownField:
 		return prognosis{"unknown-field", "correct or remove the field; if it is spelt right, the cluster or the CRD is too old for it", momentPatience, ""}
 	case cluster.Immutable:
-		return prognosis{"immutable-field", "restore the field, or give the object a new name", 0, ""}
+		return prognosis{"immutable-field", "restore the field, give the object a new name, or delete it by hand and apply again", 0, ""}
 	case cluster.NamespaceMissing:
 		return prognosis{"namespace-missing", "", momentPatience, ""}
 	case cluster.NamespaceTerminating:

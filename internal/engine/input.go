@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -17,15 +19,21 @@ import (
 func Read(ctx context.Context, sources []source.Source, target source.Target) (*Input, error) {
 	input := &Input{Namespace: target.Namespace}
 	var files []manifest.File
+	var all []source.File
 	var problems manifest.Problems
-	for _, s := range sources {
+	for i, s := range sources {
 		read, err := s.Read(ctx, target)
 		if errors.Is(ctx.Err(), context.Canceled) {
 			return nil, context.Cause(ctx)
 		}
 		problems = append(problems, problemsOf(err)...)
+		if len(read) == 0 && err == nil {
+			read = []source.File{{Name: "number " + strconv.Itoa(i+1)}}
+		}
 		for _, f := range read {
-			files = append(files, manifest.File{Name: f.Name, Data: f.Data, Discovered: f.Discovered, Lines: f.Lines})
+			files = append(files, manifest.File{Name: f.Name, Data: f.Data, Discovered: f.Discovered, Lines: f.Lines, Source: f.Source, Generated: f.Generated})
+			f.Source = cmp.Or(f.Source, read[0].Name)
+			all = append(all, f)
 			input.Secrets = append(input.Secrets, f.Secrets...)
 		}
 		// Before the next source adds to what is in memory.
@@ -47,7 +55,7 @@ func Read(ctx context.Context, sources []source.Source, target source.Target) (*
 	}
 	// A README among the manifests is no news. What has a fix, such as a kustomization, is.
 	notable := slices.DeleteFunc(parsed.Skipped, func(p manifest.Problem) bool { return p.Fix == "" })
-	input.Objects, input.Warnings = parsed.Objects, Causes("skipped", notable)
+	input.Objects, input.Sources, input.Warnings = parsed.Objects, Sources(all, parsed), Causes("skipped", notable)
 	return input, nil
 }
 

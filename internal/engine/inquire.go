@@ -31,11 +31,18 @@ type inquiry struct {
 
 // inquire also lists other add-ons' webhooks if asked to, so that a plan can name them.
 func (e *Engine) inquire(ctx context.Context, draft *plan.Draft, webhooks bool) error {
-	q := &inquiry{client: e.client, draft: draft}
-	return q.collect(ctx, func() {
-		q.askAboutItems(ctx, true)
-		q.askAboutRemovals(ctx, webhooks)
-	})
+	// What goes depends on the volumes and then on the pods, and what a container holds on what goes.
+	for _, ask := range []func(*inquiry){
+		func(q *inquiry) { q.askAboutItems(ctx, true); q.askAboutVolumes(ctx) },
+		func(q *inquiry) { q.askAboutUsers(ctx) },
+		func(q *inquiry) { q.askAboutRemovals(ctx, webhooks) },
+	} {
+		q := &inquiry{client: e.client, draft: draft}
+		if err := q.collect(ctx, func() { ask(q) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (q *inquiry) collect(ctx context.Context, ask func()) error {

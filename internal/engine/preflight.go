@@ -27,9 +27,28 @@ func (e *Engine) preflight(ctx context.Context, p *plan.Plan) error {
 		foresee(ctx, e.client, p)
 		return e.checkReconcilers(ctx, p)
 	})
+	var refused []event.Cause
+	group.Go(func() (err error) { refused, err = e.checkSuccessors(ctx, p); return err })
 	err := group.Wait()
-	p.Refusals = append(p.Refusals, denied...)
+	p.Refusals = slices.Concat(p.Refusals, denied, refused)
 	return err
+}
+
+// checkSuccessors leaves to the step an obstacle that the run itself changes.
+func (e *Engine) checkSuccessors(ctx context.Context, p *plan.Plan) (causes []event.Cause, _ error) {
+	for _, step := range p.Steps {
+		if step.Action != event.ActionApply || step.Change != event.Recreate {
+			continue
+		}
+		cause, culprit, err := successorRefusal(ctx, e.client, p.Draft, step.Item, p.Snapshot.Live[step.ID])
+		if err != nil {
+			return nil, fmt.Errorf("cannot tell whether %s can be recreated: %w", step.ID, err)
+		}
+		if other := p.Step(culprit, event.ActionApply); cause != nil && (other == nil || !other.Writes()) {
+			causes = append(causes, *cause)
+		}
+	}
+	return causes, nil
 }
 
 func foresee(ctx context.Context, client *cluster.Client, p *plan.Plan) {

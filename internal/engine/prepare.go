@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,7 +78,7 @@ func (e *Engine) read(ctx context.Context, g *groundwork) (err error) {
 	latest := g.inventory.Latest()
 	if g.Read != nil {
 		revision := 0
-		if latest != nil && slices.ContainsFunc(g.inventory.Revisions, func(r inventory.Revision) bool { return r.Converged }) {
+		if g.inventory.LastConverged() != nil {
 			revision = latest.Number
 		}
 		g.input, err = g.Read(ctx, revision)
@@ -89,6 +90,8 @@ func (e *Engine) read(ctx context.Context, g *groundwork) (err error) {
 		if g.Revision, err = e.rollbackTarget(g.inventory, g.Revision); err != nil {
 			return err
 		}
+		at := slices.IndexFunc(g.inventory.Revisions, func(r inventory.Revision) bool { return r.Number == g.Revision })
+		g.input.Namespace = cmp.Or(g.inventory.Revisions[at].Namespace, g.inventory.Namespace)
 	case latest == nil:
 		return nil
 	default:
@@ -110,7 +113,7 @@ func (e *Engine) rollbackTarget(inv *inventory.Inventory, number int) (int, erro
 	case number != 0 && slices.ContainsFunc(revisions, func(r inventory.Revision) bool { return r.Number == number }):
 		return number, nil
 	case number != 0:
-		return 0, fmt.Errorf("revision %d of bundle %s is %w: it has %d to %d", number, inv.Bundle, ErrNotFound, revisions[0].Number, inv.Latest().Number)
+		return 0, fmt.Errorf("revision %d of bundle %s is %w: it has %s", number, inv.Bundle, ErrNotFound, inv.Numbers())
 	}
 	// A rollback that was cut short is finished, not rolled back in its turn.
 	if latest := inv.Latest(); latest.RollbackOf != 0 && !latest.Converged {

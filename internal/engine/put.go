@@ -2,12 +2,12 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
-	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -29,12 +29,11 @@ func (w *write) put(ctx context.Context) *obstacle {
 		}
 	}
 	switch class := cluster.Classify(err).Class; {
-	case class == cluster.None, class == cluster.Conflict, class == cluster.Immutable && w.recreating:
+	case class == cluster.None, class == cluster.Conflict, class == cluster.Immutable && w.deleted != nil && w.live == nil:
 		w.stale = true
 		return again
-	case class == cluster.Immutable && w.mayForce():
-		w.stale, w.forced, w.change = true, true, event.Recreate
-		return again
+	case w.deleted != nil && slices.Contains([]cluster.Class{cluster.Invalid, cluster.UnknownField, cluster.Denied, cluster.Forbidden}, class):
+		return w.successorRefused(w.hindrance(ctx, w.ref, err))
 	case class == cluster.NotServed, class == cluster.NotFound:
 		w.stale = true
 	}

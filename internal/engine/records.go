@@ -3,8 +3,8 @@ package engine
 import (
 	"context"
 	"maps"
+	"reflect"
 	"slices"
-	"time"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -35,19 +35,14 @@ func (r *run) saveRecords(ctx context.Context, records recordSet) error {
 // which of its versions the cluster has.
 func (r *run) writeAhead(ctx context.Context) (err error) {
 	changed := false
-	if operation := r.plan.Options.Operation; operation != plan.Delete {
-		rollbackOf := 0
-		if operation == plan.Rollback {
-			rollbackOf = r.Revision
-		}
-		r.inventory.Namespace = r.bundle.Namespace
-		if changed, err = r.inventory.Stage(r.bundle.Digest, r.bundle.Objects(), rollbackOf, time.Now(), r.input.Secrets...); err != nil {
+	if r.plan.Options.Operation != plan.Delete {
+		if changed, err = r.stageRevision(ctx); err != nil {
 			return err
 		}
 	}
 	records := r.records()
 	for _, step := range r.plan.Steps {
-		changed = r.refused[step.ID] == nil && records.ahead(step) || changed
+		changed = r.refused[step.ID] == nil && records.ahead(r.plan, step) || changed
 	}
 	if !changed {
 		return nil
@@ -56,10 +51,10 @@ func (r *run) writeAhead(ctx context.Context) (err error) {
 }
 
 // ahead records the object that a step is about to write or orphan, and reports whether there is one.
-func (records recordSet) ahead(step *plan.Step) bool {
+func (records recordSet) ahead(p *plan.Plan, step *plan.Step) bool {
 	switch {
 	case step.Action == event.ActionApply && step.Writes() && !step.Item.CreateOnly:
-		records[step.ID] = inventory.Record{ID: step.ID, UID: records[step.ID].UID, Hook: step.Item.Hook != nil, Origin: step.Item.Origin}
+		records[step.ID] = p.NewRecord(step.Item, step.Change)
 	case step.Record != nil && step.Record.Orphan:
 		records[step.ID] = *step.Record
 	default:
@@ -107,9 +102,13 @@ func (r *run) writeBack(ctx context.Context, result *event.Result) error {
 	if r.plan.Options.Operation == plan.Delete && result.Converged {
 		return r.store.Remove(ctx, r.inventory)
 	}
-	records := r.records()
+	records, takeovers := r.records(), len(r.inventory.Takeovers)
 	for _, step := range r.plan.Steps {
 		switch done := r.scheduler.succeeded(step); {
+		case done && step.Action == event.ActionRetire:
+			r.endTakeovers(step.Claims)
+		case done && r.scheduler.tasks[step.Index].retained:
+			records[step.ID] = r.plan.RetainedRecord(records[step.ID])
 		case done && step.Action == event.ActionApply:
 			r.recordApplied(records, step)
 		case done && step.Action == event.ActionDelete && (step.Item == nil && result.Converged || step.Record == nil):
@@ -119,7 +118,7 @@ func (r *run) writeBack(ctx context.Context, result *event.Result) error {
 	if result.Converged {
 		maps.DeleteFunc(records, func(id manifest.ID, record inventory.Record) bool { return record.Orphan && r.plan.Record(id) == nil })
 	}
-	changed := !records.sameAs(plan.Normalize(r.inventory.Records, r.catalog))
+	changed := !records.sameAs(plan.Normalize(r.inventory.Records, r.catalog)) || takeovers != len(r.inventory.Takeovers)
 	if latest := r.inventory.Latest(); latest != nil && r.plan.Options.Operation != plan.Delete {
 		result.Revision = latest.Number
 		if result.Converged && !latest.Converged {
@@ -153,7 +152,7 @@ func (records recordSet) sameAs(before []inventory.Record) bool {
 	return len(records) == len(before) && !slices.ContainsFunc(before, func(was inventory.Record) bool {
 		is := records[was.ID]
 		was.ResourceVersion, was.Seen, was.Origin = is.ResourceVersion, is.Seen, is.Origin
-		return was != is
+		return !reflect.DeepEqual(was, is)
 	})
 }
 

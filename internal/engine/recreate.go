@@ -1,10 +1,10 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,26 +13,23 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// mayForce lets the server's word stand for a field that the plan's table
-// lacks, but not for a workload, whose pods have to be recorded beforehand.
-func (w *write) mayForce() bool {
-	_, hasChildren := plan.ChildResource(w.item.ID)
-	return plan.Recreatable(w.item.ID) && !hasChildren && !w.forced && w.step.Action == event.ActionApply
-}
-
 // remove deletes the object that is to be recreated, once its successor is known to be valid.
 func (w *write) remove(ctx context.Context) *obstacle {
-	if cause := w.plan.Irreplaceable(w.item, w.live, cmp.Or(w.plan.Immutable(w.item, w.live), "a field")); cause != nil {
+	if planned := w.plan.Snapshot.Live[w.step.ID]; w.step.Change != event.Recreate || planned.GetUID() != w.live.GetUID() {
+		return fatal(w.because("changed-meanwhile", w.item.ID.String()+" changed while the run was under way, and would now have to be recreated", "run the same command again"))
+	}
+	if cause := w.plan.ForbidsRecreate(w.item, w.live); cause != nil {
 		return fatal(cause)
 	}
-	if o := w.rehearse(ctx); o != nil {
+	if o := w.trySuccessor(ctx); o != nil {
 		return o
 	}
-	if w.backup != nil && wiring.Is(w.item.ID, kinds.Secret) {
+	if w.plan.LostInRecreate(w.item, w.live) != "" || w.backup != nil && wiring.Is(w.item.ID, kinds.Secret) {
 		if err := w.save(w.live); err != nil {
 			return w.backupFailed(err)
 		}
@@ -42,9 +39,6 @@ func (w *write) remove(ctx context.Context) *obstacle {
 		return w.hindrance(ctx, w.ref, err)
 	}
 	if _, hasChildren := plan.ChildResource(w.item.ID); hasChildren {
-		if w.step.Change != event.Recreate {
-			return fatal(w.because("changed-meanwhile", w.item.ID.String()+" was replaced while the run was under way", "run the same command again"))
-		}
 		policy = metav1.DeletePropagationOrphan
 	}
 	if err := w.client.Delete(ctx, w.ref, w.live.GetUID(), policy); err != nil {
@@ -52,28 +46,88 @@ func (w *write) remove(ctx context.Context) *obstacle {
 	}
 	// What has no finalizer is gone by now, and is missed for as short a time as can be.
 	w.stale = policy == metav1.DeletePropagationOrphan || len(w.live.GetFinalizers()) > 0 || wiring.Is(w.item.ID, kinds.Pod)
-	if w.live, w.recreating = nil, true; w.stale {
+	if w.deleted, w.live = w.live, nil; w.stale {
 		return again
 	}
 	return nil
 }
 
-// rehearse dry-runs the successor under another name. Only what would refuse it under any name counts.
-func (w *write) rehearse(ctx context.Context) *obstacle {
-	body := w.plan.Body(w.item, nil).DeepCopy()
-	ref := w.ref
-	ref.Name = strings.TrimRight(ref.Name[:min(len(ref.Name), 40)], "-.:") + "-rehearsal"
-	body.SetName(ref.Name)
-	_, err := w.client.DryRun(ctx, ref, body)
+// trySuccessor returns an obstacle if the successor would be refused once its predecessor has gone.
+func (w *write) trySuccessor(ctx context.Context) *obstacle {
+	cause, _, err := successorRefusal(ctx, w.client, w.plan.Draft, w.item, w.live)
+	if err != nil {
+		return w.task.hindrance(err)
+	} else if cause != nil {
+		return &obstacle{cause: cause, patience: momentPatience}
+	}
+	trial, ref := w.plan.Trial(w.item, w.live), w.ref
+	ref.Name = trial.GetName()
+	_, err = w.client.DryRun(ctx, ref, trial)
 	switch fault := cluster.Classify(err); {
-	case strings.Contains(fault.Message, "already allocated"), strings.Contains(fault.Message, "exceeded quota"), strings.Contains(fault.Message, "already marked as default"):
-		return nil // by the object that is about to go
+	case fault.OverQuota:
+		return nil // the trial counts beside its predecessor, and the quotas have been checked
 	case fault.Class == cluster.NoDryRun, fault.Class == cluster.Forbidden && !escalates(fault):
 		return nil // a role may allow only the real name
 	case fault.Class == cluster.WebhookDown:
 		return w.hindrance(ctx, ref, err)
 	}
 	return w.task.hindrance(err)
+}
+
+// successorRefusal reads what may be in the way of a successor, as far as the caller may.
+func successorRefusal(ctx context.Context, client *cluster.Client, draft *plan.Draft, item *plan.Item, live *unstructured.Unstructured) (*event.Cause, manifest.ID, error) {
+	var collections []cluster.Ref
+	if item.ID.Namespace != "" {
+		collections = append(collections, cluster.In(kinds.ResourceQuota, item.ID.Namespace))
+	}
+	if len(plan.NewAllocations(item, live)) > 0 {
+		collections = append(collections, cluster.In(kinds.Service, item.ID.Namespace), cluster.In(kinds.Service, metav1.NamespaceAll))
+	}
+	var others []*unstructured.Unstructured
+	for _, collection := range collections {
+		found, err := client.List(ctx, collection, cluster.Filter{})
+		if err != nil && cluster.Classify(err).Class != cluster.Forbidden {
+			return nil, manifest.ID{}, err
+		}
+		others = append(others, found...)
+	}
+	cause, culprit := draft.RefusesSuccessor(item, live, others)
+	return cause, culprit, nil
+}
+
+// successorRefused gives a quota a moment to count the deletion, and then ends the step, since the object is missing meanwhile.
+func (w *write) successorRefused(o *obstacle) *obstacle {
+	if w.refused.IsZero() {
+		w.refused = time.Now()
+	}
+	o.patience, o.poll, o.final = forever, 100*time.Millisecond, time.Since(w.refused) > quotaPatience
+	return o
+}
+
+// putBack creates the old object again after its successor has failed, and adds to the cause how that went.
+func (w *write) putBack(ctx context.Context, failure *event.Cause) *event.Cause {
+	cause, old := *failure, plan.PutBack(w.deleted)
+	if old == nil {
+		return failure
+	}
+	err := lastly(ctx, func(ctx context.Context) error {
+		for {
+			created, err := w.client.Create(ctx, w.ref, old.Object)
+			if err == nil {
+				// The create has made every field its own.
+				_, err = w.client.Merge(ctx, w.ref, cluster.Patch{"metadata": map[string]any{"uid": created.GetUID(), "managedFields": w.deleted.GetManagedFields()}})
+			}
+			if fault := cluster.Classify(err); !fault.OverQuota && fault.Class != cluster.Exists || cluster.Pause(ctx, longestPause) != nil {
+				return err
+			}
+		}
+	})
+	if err != nil {
+		cause.Message += "; the old " + w.item.ID.String() + " was deleted, and could not be put back: " + err.Error()
+	} else {
+		cause.Message += "; the old " + w.item.ID.String() + " was deleted, and has been put back"
+	}
+	return &cause
 }
 
 // reselect replaces a Service's selector whole. Kubernetes 1.21 merges it key by

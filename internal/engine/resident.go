@@ -168,7 +168,7 @@ func (o *observer) skipKnown(ids []manifest.ID) (rest []manifest.ID, byName bool
 }
 
 func (w *write) awaitPeers() *obstacle {
-	if w.Resident == nil || w.recreating {
+	if w.Resident == nil || w.deleted != nil {
 		return nil
 	}
 	webhook := w.Resident.Awaits(w.item, w.plan.World)

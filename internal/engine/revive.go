@@ -67,7 +67,7 @@ func (r *run) revival(ctx context.Context, revision int, stranded []wiring.Endpo
 func (r *run) runRevival(ctx context.Context, earlier *run) error {
 	records := r.records()
 	for _, step := range earlier.plan.Steps {
-		records.ahead(step)
+		records.ahead(earlier.plan, step)
 	}
 	if err := r.saveRecords(ctx, records); err != nil {
 		return err

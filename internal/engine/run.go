@@ -57,6 +57,7 @@ type run struct {
 	findings  memo[string, *diagnose.Finding]
 	valuables memo[string, reply[dependents]]
 	children  memo[string, reply[dependents]]
+	users     memo[string, reply[usersByID]]
 	sweeps    memo[struct{}, error]
 
 	mu sync.Mutex

@@ -39,7 +39,7 @@ func (e *Engine) History(ctx context.Context, name string) ([]event.Revision, er
 
 // Status compares a bundle's latest revision with the cluster.
 func (e *Engine) Status(ctx context.Context, name string) (*event.Status, error) {
-	g, err := e.prepare(ctx, Request{Name: name, Options: plan.Options{NoHooks: true}})
+	g, err := e.prepare(ctx, Request{Name: name, Options: plan.Options{NoHooks: true, NoPrune: true}})
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (e *Engine) Status(ctx context.Context, name string) (*event.Status, error)
 	}
 	g.redactStoredLater(ctx)
 	q := &inquiry{client: e.client, draft: draft}
-	if err := q.collect(ctx, func() { q.askAboutItems(ctx, false) }); err != nil {
+	if err := q.collect(ctx, func() { q.askAboutItems(ctx, false); q.askAboutVolumes(ctx) }); err != nil {
 		return nil, g.redactor.Error(err)
 	}
 	s := &survey{client: e.client, draft: draft, prober: ready.NewProber(e.client, draft.World, e.namespace, draft.Snapshot.NamespaceLabels())}
@@ -60,6 +60,11 @@ func (e *Engine) Status(ctx context.Context, name string) (*event.Status, error)
 	for i, outcome := range status.Objects {
 		status.Objects[i] = g.redactor.Outcome(outcome)
 		status.Healthy = status.Healthy && (outcome.State == event.StateReady || outcome.State == event.StateUnverified)
+	}
+	for _, record := range draft.Stale() {
+		if record.Retained && draft.Snapshot.Live[record.ID] != nil {
+			status.Objects = append(status.Objects, event.Outcome{Object: draft.Object(record.ID), State: event.StateKept, Message: "it is no longer declared, and was not pruned"})
+		}
 	}
 	status.LockedBy, _ = e.store().Holder(ctx, name) // who may not read the lock can still learn the rest
 	return status, context.Cause(ctx)

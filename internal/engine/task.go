@@ -30,6 +30,8 @@ type task struct {
 	message string
 	// kept says why a delete step left its object.
 	kept *event.Cause
+	// retained is true if that object stays in the bundle.
+	retained bool
 }
 
 // An action performs a step, and returns why it failed or nil.

@@ -171,7 +171,7 @@ func (t *task) retire(ctx context.Context) *event.Cause {
 	for _, item := range t.bundle.Items {
 		declared = append(declared, item.ID)
 	}
-	for _, c := range t.plan.SortedClaims() {
+	for _, c := range t.step.Claims {
 		p := &passage{task: t}
 		cause := t.until(ctx, func() *obstacle {
 			note, err := claim.Retire(ctx, t.client, c, declared)

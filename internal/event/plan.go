@@ -96,6 +96,6 @@ const (
 	// Deferred means that the object cannot be read yet, so its step decides.
 	Deferred Change = "deferred"
 	Delete   Change = "delete"
-	// Keep leaves an object in the cluster and drops it from the bundle.
+	// Keep leaves an object in the cluster. Its cause says whether it stays in the bundle.
 	Keep Change = "keep"
 )

@@ -16,6 +16,7 @@ type index struct {
 	Namespace string          `json:"namespace,omitempty"`
 	Records   []Record        `json:"records,omitempty"`
 	Revisions []indexRevision `json:"revisions,omitempty"`
+	Takeovers []Release       `json:"takeovers,omitempty"`
 }
 
 // An indexRevision does not embed event.Revision, so that a change to the
@@ -29,19 +30,20 @@ type indexRevision struct {
 	RollbackOf int       `json:"rollbackOf,omitempty"`
 	Digest     string    `json:"digest"`
 	Secrets    string    `json:"secrets,omitempty"`
+	Namespace  string    `json:"namespace,omitempty"`
 	Chunks     []string  `json:"chunks"`
 }
 
 // encodeIndex gives the same bytes for the same records in any order.
 func encodeIndex(inv *Inventory) ([]byte, error) {
-	x := index{Bundle: inv.Bundle, Namespace: inv.Namespace, Records: inv.Records}
+	x := index{Bundle: inv.Bundle, Namespace: inv.Namespace, Records: inv.Records, Takeovers: inv.Takeovers}
 	if !slices.IsSortedFunc(x.Records, Record.Compare) {
 		x.Records = slices.SortedFunc(slices.Values(x.Records), Record.Compare)
 	}
 	for _, r := range inv.Revisions {
 		x.Revisions = append(x.Revisions, indexRevision{
 			Number: r.Number, Time: r.Time, Objects: r.Objects, Sources: r.Sources,
-			Converged: r.Converged, RollbackOf: r.RollbackOf, Digest: r.Digest, Secrets: r.secrets, Chunks: r.chunks,
+			Converged: r.Converged, RollbackOf: r.RollbackOf, Digest: r.Digest, Namespace: r.Namespace, Secrets: r.secrets, Chunks: r.chunks,
 		})
 	}
 	// What Load would refuse must not be written.
@@ -59,14 +61,14 @@ func decodeIndex(plain []byte, bundle string) (*Inventory, error) {
 	if err := x.check(bundle); err != nil {
 		return nil, err
 	}
-	inv := &Inventory{Bundle: bundle, Namespace: x.Namespace, Records: x.Records}
+	inv := &Inventory{Bundle: bundle, Namespace: x.Namespace, Records: x.Records, Takeovers: x.Takeovers}
 	for _, r := range x.Revisions {
 		inv.Revisions = append(inv.Revisions, Revision{
 			Revision: event.Revision{
 				Number: r.Number, Time: r.Time, Objects: r.Objects, Sources: r.Sources,
 				Converged: r.Converged, RollbackOf: r.RollbackOf,
 			},
-			Digest: r.Digest, secrets: r.Secrets, chunks: r.Chunks,
+			Digest: r.Digest, Namespace: r.Namespace, secrets: r.Secrets, chunks: r.Chunks,
 		})
 	}
 	return inv, nil

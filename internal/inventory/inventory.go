@@ -8,6 +8,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -36,8 +38,11 @@ type Inventory struct {
 	Namespace string
 	// Records may be in any order. Load returns them sorted by ID.
 	Records []Record
-	// Revisions are the last ten, oldest first.
+	// Revisions are the last ten, oldest first. If none of those has converged,
+	// the last one that did comes before them.
 	Revisions []Revision
+	// Takeovers are the Helm releases whose records still list adopted objects.
+	Takeovers []Release
 
 	stored stored
 }
@@ -58,6 +63,32 @@ type Record struct {
 	Orphan bool            `json:"orphan,omitempty"`
 	Hook   bool            `json:"hook,omitempty"`
 	Origin manifest.Origin `json:"origin,omitzero"`
+	// Source is the name of the source that declared it, if that has one.
+	Source string `json:"source,omitempty"`
+	// Adopted marks an object that existed before the bundle declared it.
+	Adopted bool `json:"adopted,omitempty"`
+	// Retained marks an object that is no longer declared, and that a prune has left in the bundle.
+	Retained bool `json:"retained,omitempty"`
+	// Values says where a Secret's values came from. It is empty if that is not known.
+	Values Values `json:"values,omitempty"`
+	// Claims names the volume claims that were used together with a Secret. A name
+	// that ends in a hyphen stands for those of a StatefulSet's claim template.
+	Claims []string `json:"claims,omitempty"`
+}
+
+// Values says where the values of a Secret came from.
+type Values string
+
+// The origins of a Secret's values.
+const (
+	Declared  Values = "declared"
+	Generated Values = "generated"
+)
+
+// A Release names a Helm release. Either field is empty if its objects did not tell.
+type Release struct {
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
 }
 
 // Compare orders records as they are stored.
@@ -69,6 +100,8 @@ func (r Record) Compare(other Record) int {
 type Revision struct {
 	event.Revision
 	Digest string
+	// Namespace is the bundle's default namespace at that revision, or "" if it was not recorded.
+	Namespace string
 
 	// secrets is a digest of its secret values, or "" if that was not recorded.
 	secrets string
@@ -122,10 +155,45 @@ func (inv *Inventory) Stage(digest string, objects []*manifest.Object, rollbackO
 			Number: number, Time: now.UTC().Truncate(time.Second), Objects: len(objects),
 			Sources: firstFiles(objects), RollbackOf: rollbackOf,
 		},
-		Digest: digest, secrets: secretsDigest(objects, decrypted), staged: staged,
+		Digest: digest, Namespace: inv.Namespace, secrets: secretsDigest(objects, decrypted), staged: staged,
 	})
-	inv.Revisions = inv.Revisions[max(0, len(inv.Revisions)-keptRevisions):]
+	inv.Revisions = evict(inv.Revisions)
 	return true, nil
+}
+
+// evict drops the oldest revisions, but never the last one that converged.
+func evict(revisions []Revision) []Revision {
+	first := max(0, len(revisions)-keptRevisions)
+	if last := lastConverged(revisions); last >= 0 && last < first {
+		return slices.Concat(revisions[last:last+1], revisions[first:])
+	}
+	return revisions[first:]
+}
+
+func lastConverged(revisions []Revision) int {
+	for i, revision := range slices.Backward(revisions) {
+		if revision.Converged {
+			return i
+		}
+	}
+	return -1
+}
+
+// LastConverged returns the newest revision that has converged, or nil if none has.
+func (inv *Inventory) LastConverged() *Revision {
+	if i := lastConverged(inv.Revisions); i >= 0 {
+		return &inv.Revisions[i]
+	}
+	return nil
+}
+
+// Numbers lists the stored revisions for a message, as in "1, 4, 5".
+func (inv *Inventory) Numbers() string {
+	numbers := make([]string, len(inv.Revisions))
+	for i, revision := range inv.Revisions {
+		numbers[i] = strconv.Itoa(revision.Number)
+	}
+	return strings.Join(numbers, ", ")
 }
 
 func firstFiles(objects []*manifest.Object) []string {

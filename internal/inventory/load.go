@@ -142,7 +142,7 @@ func noSuchRevision(inv *Inventory, number int) error {
 	if len(inv.Revisions) == 0 {
 		return fmt.Errorf("bundle %s has no revisions", inv.Bundle)
 	}
-	return fmt.Errorf("bundle %s has no revision %d: it keeps %d to %d", inv.Bundle, number, inv.Revisions[0].Number, inv.Latest().Number)
+	return fmt.Errorf("bundle %s has no revision %d: it keeps %s", inv.Bundle, number, inv.Numbers())
 }
 
 func (s *Store) listHeads(ctx context.Context) ([]corev1.Secret, error) {

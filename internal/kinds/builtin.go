@@ -31,6 +31,7 @@ var (
 	Namespace          = builtin("", "Namespace")
 	Pod                = builtin("", "Pod")
 	ReplicaSet         = builtin("apps", "ReplicaSet")
+	ResourceQuota      = builtin("", "ResourceQuota")
 	Role               = builtin(rbac, "Role")
 	RoleBinding        = builtin(rbac, "RoleBinding")
 	Secret             = builtin("", "Secret")

@@ -18,4 +18,7 @@ const (
 	CiphertextAnnotation = "slipway.dev/allow-ciphertext"
 	// KeepAnnotation, set to "true", keeps an object from prune and delete.
 	KeepAnnotation = "slipway.dev/keep"
+	// RetainedAnnotation is on an object that its bundle no longer declares and
+	// has not pruned. Any bundle that declares it may adopt it.
+	RetainedAnnotation = "slipway.dev/retained"
 )

@@ -23,7 +23,7 @@ func (d *Draft) Body(item *Item, live *unstructured.Unstructured) *unstructured.
 	if live != nil {
 		t.body = claim.Carry(live, t.body)
 	}
-	for _, rule := range []func(){t.createOnly, t.stringData, t.emptyValues, t.aggregatedRules, t.replicas, t.conversionCA, t.serviceCA, t.webhooks} {
+	for _, rule := range []func(){t.createOnly, t.stringData, t.emptyValues, t.generatedValues, t.aggregatedRules, t.replicas, t.conversionCA, t.serviceCA, t.webhooks} {
 		rule()
 	}
 	if t.conditional && live != nil {

@@ -30,6 +30,7 @@ func (d *Draft) Build() *Plan {
 	p.addNeeds(d.World.Needs())
 	p.addWaves()
 	p.addHooks()
+	p.addHelmRetirement()
 	p.addRemovals()
 	p.addRelaxations()
 	p.check()
@@ -110,23 +111,5 @@ func (p *Plan) addNeeds(needs []wiring.Need) {
 			need.Grace = admissionGrace
 		}
 		from.needUnless(need)
-	}
-}
-
-// addAdoption ends another tool's claim before the first object is taken from it.
-func (p *Plan) addAdoption(item *Item) {
-	live := p.Snapshot.Live[item.ID]
-	if !p.changes(item.ID) || terminating(live) || item.Hook != nil {
-		return
-	}
-	for _, c := range p.Claims(item, live) {
-		p.Adoptions[c] = append(p.Adoptions[c], item.ID)
-		if c.Tool == claim.Helm || c.Tool == claim.Clusterctl {
-			key := stepKey{action: event.ActionRetire}
-			if p.index[key] == nil {
-				p.index[key] = p.add(manifest.ID{}, event.ActionRetire, "end other tools' claims on the adopted objects")
-			}
-			p.Step(item.ID, event.ActionApply).need(p.index[key], wiring.Structure, "the claim of "+c.String()+" ended")
-		}
 	}
 }

@@ -41,6 +41,8 @@ type Bundle struct {
 	Items []*Item
 	// Digest changes when any declared value does.
 	Digest string
+	// Sources is nil for a stored revision.
+	Sources *Sources
 
 	// marks holds the bundle's label and its annotation. Objects that have no others share these maps.
 	marks map[string]map[string]any

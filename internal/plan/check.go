@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -20,14 +18,14 @@ import (
 // check finds what is known to go wrong before anything is written.
 func (p *Plan) check() {
 	p.checkClaims()
-	p.checkShrink()
+	p.checkSlips()
 	p.checkSubjects()
 	p.checkPatterns()
 	p.checkDangling()
 	p.checkStranded()
 	p.warnOfSkipped()
 	for _, item := range p.items {
-		if p.changes(item.ID) {
+		if p.checkSecret(item); p.changes(item.ID) {
 			p.checkCRD(item)
 			p.checkImmutable(item)
 			p.checkFeatures(item)
@@ -63,28 +61,6 @@ func (d *Draft) ClaimCause(c claim.Claim, ids []manifest.ID) *event.Cause {
 		cause.Evidence, cause.Fix = few(ids), "pass --take-ownership to adopt them in place, or leave them out of this bundle"
 	}
 	return cause
-}
-
-// smallShrink is how many objects may always go, however small the bundle.
-const smallShrink = 5
-
-// checkShrink suspects a source that is half there.
-func (p *Plan) checkShrink() {
-	var going []manifest.ID
-	for _, record := range p.stale {
-		live := p.Snapshot.Live[record.ID]
-		// What another bundle has taken over does not go.
-		if p.Step(record.ID, event.ActionDelete) != nil && !record.Orphan && !record.Hook && live != nil && p.marked(live) {
-			going = append(going, record.ID)
-		}
-	}
-	if p.Options.Operation != Delete && !p.Options.AllowShrink && len(going) > smallShrink && 2*len(p.Bundle.Items) <= len(p.records) {
-		p.refuse(&event.Cause{
-			ID: "large-shrink", Evidence: few(going),
-			Message: fmt.Sprintf("the bundle would shrink from %d objects to %d, as it would if its source were incomplete", len(p.records), len(p.Bundle.Items)),
-			Fix:     "check the source; then pass --allow-shrink to prune, or --no-prune to keep the objects",
-		})
-	}
 }
 
 // checkSubjects finds bindings that name a ServiceAccount in another namespace than the one that it lands in.
@@ -157,41 +133,4 @@ func (d *Draft) Judge(item *Item, harms []crd.Harm) (refusals, warnings []event.
 		}
 	}
 	return refusals, warnings
-}
-
-func (p *Plan) checkImmutable(item *Item) {
-	live := p.Live(item.ID)
-	field := p.Immutable(item, live)
-	if field == "" {
-		return
-	}
-	if cause := p.Irreplaceable(item, live, field); cause != nil {
-		p.refuse(cause)
-		return
-	}
-	p.Step(item.ID, event.ActionApply).Summary += ", since " + field + " cannot change"
-	if slices.ContainsFunc(p.World.Endpoints(), func(e wiring.Endpoint) bool { return e.Service == item.ID }) {
-		p.warn(AtField(p.cause("service-recreated", item.ID, "has to be recreated for its new address, and cannot be called for that moment",
-			"give the Service a new name instead, and the old one is pruned once the new one answers"), item, field))
-	}
-}
-
-// Irreplaceable says why an object must not be recreated for a change to a field, or returns nil.
-func (d *Draft) Irreplaceable(item *Item, live *unstructured.Unstructured, field string) *event.Cause {
-	predicate := "changes " + field + ", which cannot change in place, and "
-	taken, _ := TakenOver(live)
-	var lost []string
-	for _, key := range undeclaredKeys(taken) {
-		if text(item.Unstructured.Object, "data", key)+text(item.Unstructured.Object, "stringData", key) == "" {
-			lost = append(lost, key)
-		}
-	}
-	switch {
-	case !Recreatable(item.ID):
-		return AtField(d.cause("immutable-field", item.ID, predicate+"recreating it could lose data", "restore the field, or give the object a new name"), item, field)
-	case len(lost) > 0 && !d.Options.DeleteData:
-		return AtField(d.cause("immutable-field", item.ID, predicate+"recreating it would lose the values of "+strings.Join(lost, ", "),
-			"give it a new name, or pass --delete-data to recreate it after a backup"), item, field)
-	}
-	return nil
 }

@@ -39,6 +39,9 @@ func (p *Plan) confineAdoptions(cause event.Cause, refused map[manifest.ID]*even
 		}
 	}
 	clear(p.Adoptions)
+	for _, step := range p.Steps {
+		step.Claims = nil
+	}
 }
 
 // affected returns nothing for a refusal that is about the run as a whole.

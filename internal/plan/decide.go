@@ -40,7 +40,7 @@ func (d *Draft) Decide(item *Item, live *unstructured.Unstructured) event.Change
 // content: a write that adds to an atomic value shows only in the one, and a
 // write that bypasses field management only in the other.
 func (d *Draft) drifted(item *Item, live *unstructured.Unstructured) bool {
-	if webhook.Unfinished(live) {
+	if webhook.Unfinished(live) || wiring.Annotation(live, manifest.RetainedAnnotation) != "" || d.dropsKeys(item, live) {
 		return true
 	}
 	record := d.records[item.ID]
@@ -85,8 +85,9 @@ func (d *Draft) Claims(item *Item, live *unstructured.Unstructured) []claim.Clai
 	}
 	return slices.DeleteFunc(claim.Of(live, item.Content()), func(c claim.Claim) bool {
 		own := c.Tool == claim.Slipway && c.Name == d.Bundle.Name && (c.Namespace == "" || c.Namespace == d.Bundle.StateNamespace)
+		undeclared := c.Tool == claim.Slipway && wiring.Annotation(live, manifest.RetainedAnnotation) != ""
 		// A tool that adopts an object leaves the bundle's marks on it.
-		return own || d.yielded(c, item.ID) || d.owns(item.ID, live) && !slices.Contains(d.laterClaims(live), c)
+		return own || undeclared || d.yielded(c, item.ID) || d.owns(item.ID, live) && !slices.Contains(d.laterClaims(live), c)
 	})
 }
 

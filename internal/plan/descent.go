@@ -12,23 +12,18 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// Valuables returns the kinds in which to look for data that descends from an
-// object. Secrets and claims all over the cluster are searched only for a custom resource.
+// Valuables returns the kinds in which to look for data that descends from an object.
 func Valuables(owner manifest.ID) []kinds.Resource {
 	inside := []kinds.Resource{kinds.Secret, kinds.VolumeClaim}
-	outside := []kinds.Resource{kinds.Namespace, kinds.CRD, kinds.Volume}
-	switch {
-	case owner.Namespace != "":
+	if owner.Namespace != "" {
 		return inside
-	case kinds.Builtin(owner.Group):
-		return outside
 	}
-	return slices.Concat(inside, outside)
+	return append(inside, kinds.Namespace, kinds.CRD, kinds.Volume)
 }
 
 // Precious reports whether an object is data even when it descends from the bundle's.
 func (d *Draft) Precious(object *unstructured.Unstructured) bool {
-	return IsTLS(object) && !d.servingKey(object) || storesData(object) || d.markedToStay(object)
+	return IsTLS(object) && !d.servingKey(object) || storesData(object) || d.markedToStay(object) || len(d.claimsOf(object)) > 0
 }
 
 // markedToStay passes over the marks that Kubernetes copies from a template or an owner.
@@ -70,6 +65,10 @@ func (d *Draft) FateOfDescendant(object *unstructured.Unstructured, holding Hold
 	case Container(id), storesData(object):
 		fate, _ := d.fateOfData(object, holding)
 		return fate
+	case len(d.claimsOf(object)) > 0 && !options.DeleteData:
+		return Kept
+	case len(d.claimsOf(object)) > 0:
+		return BackedUp
 	case IsTLS(object) && !d.servingKey(object) && !options.DeleteTLSSecrets:
 		return Kept
 	case wiring.Is(id, kinds.Secret) && (options.DeleteData || options.DeleteTLSSecrets):

@@ -35,6 +35,14 @@ type Draft struct {
 	DoomedServices func() []manifest.ID
 	// intact holds the snapshot's CRDs that are as recorded. Many rules ask, and the proof hashes a whole schema.
 	intact map[*unstructured.Unstructured]bool
+	// claimsUsedWith and storesNaming find, for a Secret, the volume claims that it may open.
+	claimsUsedWith func() map[manifest.ID][]string
+	storesNaming   func() map[manifest.ID]manifest.ID
+	// recordedNamespace and takeovers are the inventory's.
+	recordedNamespace string
+	takeovers         []inventory.Release
+	// undoing is true in a rollback, and in the run that finishes one.
+	undoing bool
 	// asked is the migration that the user asked for by itself.
 	asked *Migration
 }
@@ -75,6 +83,8 @@ func NewDraft(bundle *Bundle, inv *inventory.Inventory, snapshot *Snapshot, opti
 		d.records[record.ID] = &inv.Records[i]
 	}
 	d.declaredAs, d.DoomedServices = sync.OnceValue(d.itemsByUID), sync.OnceValue(d.doomedServices)
+	d.claimsUsedWith, d.storesNaming = sync.OnceValue(d.indexClaimsBySecret), sync.OnceValue(d.indexStoresBySecret)
+	d.recordedNamespace, d.takeovers, d.undoing = inv.Namespace, inv.Takeovers, undoing(inv, bundle, options)
 	d.intact = d.intactDefinitions()
 	all := slices.Concat(bundle.Items, d.implicitNamespaces())
 	d.World = wiring.New(contents(slices.DeleteFunc(slices.Clone(all), d.skips)), snapshot.Catalog, snapshot.NamespaceLabels())
@@ -93,6 +103,8 @@ func NewDraft(bundle *Bundle, inv *inventory.Inventory, snapshot *Snapshot, opti
 	for _, record := range inv.Records {
 		switch {
 		case d.byID[record.ID] != nil:
+		case record.Hook && d.Options.Operation != Delete && d.mayExist(record.ID):
+			// Helm never prunes a hook's object, and charts rely on that to make a Secret once.
 		case d.spares(&record):
 			d.spared = append(d.spared, record.ID)
 		default:
@@ -100,6 +112,18 @@ func NewDraft(bundle *Bundle, inv *inventory.Inventory, snapshot *Snapshot, opti
 		}
 	}
 	return d
+}
+
+func undoing(inv *inventory.Inventory, bundle *Bundle, options Options) bool {
+	latest := inv.Latest()
+	unfinished := latest != nil && latest.RollbackOf != 0 && !latest.Converged && bundle.Sources == nil
+	return options.Operation == Rollback || unfinished && options.Operation != Delete
+}
+
+// mayExist reports whether an object is the bundle's by its marks, or could not be read.
+func (d *Draft) mayExist(id manifest.ID) bool {
+	live := d.Snapshot.Live[id]
+	return live != nil && d.marked(live) || d.Snapshot.Unreadable[id] != ""
 }
 
 func (d *Draft) itemsByUID() map[types.UID]manifest.ID {
@@ -178,7 +202,7 @@ func (d *Draft) holdsUpNamespace(live *unstructured.Unstructured) bool {
 // Settled reports whether an object was applied as it is now declared, and is still the same object.
 func (d *Draft) Settled(item *Item, live *unstructured.Unstructured) bool {
 	record := d.records[item.ID]
-	return record != nil && live != nil && record.UID == live.GetUID() && record.Hash == item.Hash
+	return record != nil && live != nil && record.UID == live.GetUID() && record.Hash == item.Hash && !record.Retained
 }
 
 // ScaleTargets returns the objects that autoscalers scale.

@@ -28,6 +28,8 @@ const (
 	Disowned
 	// Kept objects stay, without the bundle's marks.
 	Kept
+	// Retained objects stay in the bundle, and each later run judges them again.
+	Retained
 	Deleted
 	// BackedUp objects are deleted once they and what they hold are in the backup.
 	BackedUp
@@ -56,7 +58,33 @@ func (d *Draft) Fate(record *inventory.Record, live *unstructured.Unstructured, 
 	if why := d.indispensable(record.ID, live); why != "" {
 		return Kept, d.cause("still-needed", record.ID, why, "")
 	}
-	return d.fateOfData(live, holding)
+	if d.undoing && record.Adopted && !record.Retained {
+		return Kept, d.cause("existed-before", record.ID, "existed before the bundle adopted it, so the rollback leaves it in the cluster", "")
+	}
+	fate, cause := d.fateOfContent(record, live, holding)
+	if fate == Kept && d.Options.Operation != Delete && d.byID[record.ID] == nil {
+		return Retained, cause
+	}
+	return fate, cause
+}
+
+// fateOfContent guards what an earlier revision could not bring back, and what pods still need.
+func (d *Draft) fateOfContent(record *inventory.Record, live *unstructured.Unstructured, holding Holding) (Fate, *event.Cause) {
+	fate, cause := d.fateOfData(live, holding)
+	if fate != Deleted || d.Options.Operation != Delete && d.byID[record.ID] != nil {
+		return fate, cause // the second is a hook that asks to be deleted
+	}
+	if why := d.irreplaceable(record, live); why != "" {
+		cause = d.cause("holds-data", record.ID, why, d.toDelete(deleteDataFix))
+	} else if len(holding.Users) > 0 {
+		cause = d.stillUsed(record.ID, holding.Users)
+	} else {
+		return Deleted, nil
+	}
+	if d.Options.DeleteData {
+		return BackedUp, nil
+	}
+	return Kept, cause
 }
 
 // newOwner says why an object is no longer the bundle's, or returns "".
@@ -121,11 +149,17 @@ func (d *Draft) indispensable(id manifest.ID, live *unstructured.Unstructured) s
 }
 
 const (
-	// What is kept leaves the bundle, so the flags alone do nothing afterwards.
-	onceKept      = "; once it has been kept, first apply a bundle that declares it"
-	deleteDataFix = "--delete-data deletes it after a backup" + onceKept
-	deleteTLSFix  = "delete --delete-data --delete-tls-secrets deletes it after a backup" + onceKept
+	deleteDataFix = "--delete-data deletes it after a backup"
+	deleteTLSFix  = "delete --delete-data --delete-tls-secrets deletes it after a backup"
 )
+
+// toDelete completes the fix for an object that stays. After a delete it is in no bundle, so a flag alone does nothing.
+func (d *Draft) toDelete(fix string) string {
+	if d.Options.Operation == Delete {
+		return fix + "; once it has been kept, first apply a bundle that declares it"
+	}
+	return "it stays in the bundle; " + fix
+}
 
 func (d *Draft) fateOfData(live *unstructured.Unstructured, holding Holding) (Fate, *event.Cause) {
 	id := manifest.IDOf(live)
@@ -135,15 +169,15 @@ func (d *Draft) fateOfData(live *unstructured.Unstructured, holding Holding) (Fa
 	case holding.Failure != "":
 		return Kept, d.cause("holds-data", id, "may hold objects that the bundle did not declare: "+holding.Failure, "delete it by hand once it is known to be empty")
 	case len(holding.TLS) > 0 && !d.Options.DeleteTLSSecrets:
-		cause, permitted = d.cause("holds-data", id, "holds "+count(len(holding.TLS), "TLS Secret"), deleteTLSFix), false
+		cause, permitted = d.cause("holds-data", id, "holds "+count(len(holding.TLS), "TLS Secret"), d.toDelete(deleteTLSFix)), false
 		cause.Evidence = few(holding.TLS)
 	case len(holding.Data) > 0:
-		cause = d.cause("holds-data", id, "holds "+count(len(holding.Data), "object")+" that the bundle did not declare", deleteDataFix)
+		cause = d.cause("holds-data", id, "holds "+count(len(holding.Data), "object")+" that the bundle did not declare", d.toDelete(deleteDataFix))
 		cause.Evidence = few(holding.Data)
 	case len(keys) > 0:
-		cause = d.cause("holds-data", id, "holds values that the bundle did not declare: "+strings.Join(keys, ", "), deleteDataFix)
+		cause = d.cause("holds-data", id, "holds values that the bundle did not declare: "+strings.Join(keys, ", "), d.toDelete(deleteDataFix))
 	case storesData(live):
-		cause = d.cause("holds-data", id, "may hold data, which no backup of Slipway's includes", "--delete-data deletes it"+onceKept)
+		cause = d.cause("holds-data", id, "may hold data, which no backup of Slipway's includes", d.toDelete("--delete-data deletes it"))
 	default:
 		return Deleted, nil
 	}
@@ -153,15 +187,17 @@ func (d *Draft) fateOfData(live *unstructured.Unstructured, holding Holding) (Fa
 	return Kept, cause
 }
 
-// undeclaredKeys returns the keys of a Secret that someone else filled.
+// undeclaredKeys returns the keys of a Secret or a ConfigMap that someone else filled.
 func undeclaredKeys(live *unstructured.Unstructured) []string {
-	if !wiring.Is(manifest.IDOf(live), kinds.Secret) || text(live.Object, "type") == string(corev1.SecretTypeServiceAccountToken) {
+	if !wiring.Is(manifest.IDOf(live), kinds.Secret, kinds.ConfigMap) || text(live.Object, "type") == string(corev1.SecretTypeServiceAccountToken) {
 		return nil
 	}
 	var keys []string
-	for key, value := range child(live.Object, "data") {
-		if value != "" && value != nil && !ours(live).has("f:data", "f:"+key) {
-			keys = append(keys, key)
+	for _, field := range []string{"data", "binaryData"} {
+		for key, value := range child(live.Object, field) {
+			if value != "" && value != nil && !ours(live).has("f:"+field, "f:"+key) {
+				keys = append(keys, key)
+			}
 		}
 	}
 	slices.Sort(keys)
@@ -171,7 +207,7 @@ func undeclaredKeys(live *unstructured.Unstructured) []string {
 // storesData is false for a claim that never got a volume, and for a pod's ephemeral one.
 func storesData(live *unstructured.Unstructured) bool {
 	id := manifest.IDOf(live)
-	if owner := metav1.GetControllerOf(live); owner != nil && owner.APIVersion == "v1" && owner.Kind == kinds.Pod.Kind {
+	if ephemeral(live) {
 		return false
 	}
 	return wiring.Is(id, kinds.Volume) || wiring.Is(id, kinds.VolumeClaim) && (text(live.Object, "spec", "volumeName") != "" || text(live.Object, "status", "phase") == "Bound")

@@ -169,3 +169,24 @@ func managed(object *unstructured.Unstructured) map[string]any {
 	}
 	return content
 }
+
+// beyond returns the paths, such as "spec.ports[].name", of the fields in the set that a declared value lacks.
+func (f fields) beyond(path string, declared any) (paths []string) {
+	if len(f) == 0 && declared == nil {
+		return []string{strings.TrimPrefix(path, ".")}
+	}
+	values, _ := declared.(map[string]any)
+	items, _ := declared.([]any)
+	for key := range f {
+		if name, isField := strings.CutPrefix(key, "f:"); isField {
+			paths = append(paths, f.under(key).beyond(path+"."+name, values[name])...)
+		} else if key != "." {
+			var item any
+			if i := slices.IndexFunc(items, func(item any) bool { return fields{key: f[key]}.item(item) != nil }); i >= 0 {
+				item = items[i]
+			}
+			paths = append(paths, f.under(key).beyond(path+"[]", item)...)
+		}
+	}
+	return paths
+}

@@ -15,8 +15,11 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// A Holding is what would go with a CRD or a Namespace, apart from what the run deletes anyway.
+// A Holding is what the deletion of an object would hit, apart from what the run
+// deletes anyway: the contents of a CRD or a Namespace, or the pods that need it.
 type Holding struct {
+	// Users lists the live pods and unfinished Jobs that name a ConfigMap, a Secret or a ServiceAccount.
+	Users []manifest.ID
 	// Data lists what the bundle did not declare. TLS and Finalized are parts of it.
 	Data, TLS, Finalized []manifest.ID
 	// Descendants counts the objects that exist only for objects which go.
@@ -35,7 +38,7 @@ func (d *Draft) Doomed() map[types.UID]bool {
 	doomed := map[types.UID]bool{}
 	for _, record := range d.stale {
 		live := d.Snapshot.Live[record.ID]
-		if fate, _ := d.Fate(record, live, Holding{}); fate.Goes() && !Container(record.ID) {
+		if fate, _ := d.Fate(record, live, d.Snapshot.Holdings[record.ID]); fate.Goes() && !Container(record.ID) {
 			doomed[live.GetUID()] = true
 		}
 	}
@@ -48,7 +51,7 @@ func (d *Draft) StillGoes(live *unstructured.Unstructured) bool {
 	if record == nil || terminating(live) {
 		return true
 	}
-	fate, _ := d.Fate(record, live, Holding{})
+	fate, _ := d.Fate(record, live, d.Snapshot.Holdings[record.ID])
 	return fate.Goes()
 }
 
@@ -111,7 +114,10 @@ func (d *Draft) debris(object *unstructured.Unstructured) bool {
 	case id.Group == "" && id.Kind == "Endpoints":
 		return recorded(kinds.Service, id.Name)
 	}
-	return d.records[id] != nil && d.records[id].Hook && d.marked(object) && !d.Precious(object) && len(undeclaredKeys(object)) == 0
+	// Only a delete takes a hook's objects along, apart from the Jobs and pods that have run.
+	record := d.records[id]
+	return record != nil && record.Hook && (d.Options.Operation == Delete || wiring.RunsPods(id)) && d.marked(object) &&
+		!d.Precious(object) && len(undeclaredKeys(object)) == 0 && d.irreplaceable(record, object) == ""
 }
 
 // bornAccount knows OpenShift's accounts by the pull secret that they are given.

@@ -1,18 +1,32 @@
 package plan
 
 import (
+	"reflect"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
 // A frozen field cannot change once its object exists.
 type frozen struct {
 	path string
-	// changes compares the declared value, which may be nil, with the live one.
+	// changes compares the declared value, which may be nil, with the live one. Without
+	// it, a field changes if it departs from the live one or drops what Slipway applied.
 	changes func(declared, live any) bool
+}
+
+// completed returns fields that the server completes, so that the live value has more than was declared.
+func completed(paths ...string) (all []frozen) {
+	for _, path := range paths {
+		all = append(all, frozen{path: path})
+	}
+	return all
 }
 
 // differs is for fields that the server leaves as they are given.
@@ -47,10 +61,17 @@ func otherAddress(declared, live any) bool {
 	switch {
 	case live == nil || live == "":
 		return false
-	case declared == nil || declared == "":
+	case declared == nil || declared == "" || declared == int64(0):
 		return live == "None"
 	}
 	return declared != live
+}
+
+// otherFirst is for a Service's addresses and their families, of which only the second can come and go.
+func otherFirst(declared, live any) bool {
+	a, _ := declared.([]any)
+	b, _ := live.([]any)
+	return len(a) > 0 && len(b) > 0 && otherAddress(a[0], b[0])
 }
 
 var selectorField = frozen{"spec.selector", differs}
@@ -65,9 +86,15 @@ var recreatable = map[string][]frozen{
 		selectorField, {"spec.serviceName", differs}, {"spec.volumeClaimTemplates", otherItems},
 		{"spec.podManagementPolicy", orDefault("OrderedReady")},
 	},
-	"batch/Job":  {{"spec.template", departs}, {"spec.completions", departs}, {"spec.completionMode", departs}},
-	"/Pod":       nil,
-	"/Service":   {{"spec.clusterIP", otherAddress}},
+	"batch/Job": completed(
+		"spec.template", "spec.completions", "spec.completionMode", "spec.selector", "spec.podFailurePolicy", "spec.successPolicy",
+		"spec.backoffLimitPerIndex", "spec.managedBy",
+	),
+	"/Pod": completed("spec"),
+	"/Service": {
+		{"spec.clusterIP", otherAddress}, {"spec.clusterIPs", otherFirst}, {"spec.ipFamilies", otherFirst},
+		{"spec.healthCheckNodePort", otherAddress}, {path: "spec.loadBalancerClass"},
+	},
 	"/ConfigMap": nil,
 	"/Secret":    {{"type", orDefault("Opaque")}},
 
@@ -76,15 +103,15 @@ var recreatable = map[string][]frozen{
 	"networking.k8s.io/IngressClass":               {{"spec.controller", differs}},
 	"node.k8s.io/RuntimeClass":                     {{"handler", differs}},
 	"scheduling.k8s.io/PriorityClass":              {{"value", differs}, {"preemptionPolicy", orDefault("PreemptLowerPriority")}},
-	"storage.k8s.io/CSIDriver":                     {{"spec.attachRequired", departs}, {"spec.volumeLifecycleModes", departs}},
+	"storage.k8s.io/CSIDriver":                     completed("spec.attachRequired", "spec.volumeLifecycleModes"),
 	"storage.k8s.io/StorageClass": {
 		{"provisioner", differs}, {"parameters", differs},
 		{"reclaimPolicy", orDefault("Delete")}, {"volumeBindingMode", orDefault("Immediate")},
 	},
 }
 
-// irreplaceable lists the frozen fields of kinds that hold data.
-var irreplaceable = map[string][]frozen{
+// neverRecreated lists the frozen fields of kinds that hold data.
+var neverRecreated = map[string][]frozen{
 	"/PersistentVolumeClaim": {
 		{"spec.accessModes", otherItems}, {"spec.storageClassName", departs}, {"spec.volumeMode", departs},
 		{"spec.volumeName", departs}, {"spec.selector", differs},
@@ -106,21 +133,82 @@ func (d *Draft) Immutable(item *Item, live *unstructured.Unstructured) string {
 	case live == nil:
 		return ""
 	case !Recreatable(item.ID):
-		candidates = irreplaceable[key]
+		candidates = neverRecreated[key]
 	case at(live.Object, "immutable") == true:
-		candidates = append([]frozen{{"immutable", differs}, {"data", differs}, {"binaryData", differs}}, candidates...)
+		candidates = append(completed("immutable", "data", "binaryData"), candidates...)
 	}
 	if len(candidates) == 0 {
 		return ""
 	}
-	body := d.Body(item, live).Object
-	if text(body, "spec", "type") == "ExternalName" {
-		return "" // such a Service gives up its address in place
+	body := d.Body(item, live)
+	// After a takeover Slipway also manages the defaults that another tool's pods were given.
+	taken, _ := TakenOver(live)
+	applied, _ := ours(taken).extract(live.Object).(map[string]any)
+	exact := !wiring.RunsPods(item.ID) || d.owns(item.ID, live)
+	if len(ours(taken)) == 0 {
+		applied = nil
 	}
+	declared := frozenPart(item.ID, body.Object)
+	applied = frozenPart(item.ID, applied)
 	for _, field := range candidates {
-		if path := strings.Split(field.path, "."); field.changes(at(body, path...), at(live.Object, path...)) {
+		path := strings.Split(field.path, ".")
+		want, is := at(declared, path...), at(live.Object, path...)
+		switch {
+		case changesInPlace(field.path, body, live):
+		case field.changes != nil && field.changes(want, is),
+			field.changes == nil && (departs(want, is) || field.path == "immutable" && want == false || drops(at(applied, path...), want, exact)):
 			return field.path
 		}
 	}
 	return ""
+}
+
+// changesInPlace finds the frozen fields that a Service gains or loses with its type.
+func changesInPlace(path string, body, live *unstructured.Unstructured) bool {
+	was, is := text(live.Object, "spec", "type"), text(body.Object, "spec", "type")
+	return is == "ExternalName" || path == "spec.loadBalancerClass" && (was != loadBalancer || is != loadBalancer)
+}
+
+// frozenPart leaves out the fields of a Pod's spec that can change.
+func frozenPart(id manifest.ID, object map[string]any) map[string]any {
+	if !wiring.Is(id, kinds.Pod) {
+		return object
+	}
+	spec := runtime.DeepCopyJSON(child(object, "spec"))
+	for _, name := range []string{"tolerations", "activeDeadlineSeconds", "schedulingGates"} {
+		delete(spec, name)
+	}
+	for _, entry := range slices.Concat(list(spec, "containers"), list(spec, "initContainers")) {
+		container, _ := entry.(map[string]any)
+		delete(container, "image")
+	}
+	return map[string]any{"spec": spec}
+}
+
+// drops reports whether a declared value lacks an item of what was applied before or,
+// if exact, any key. It passes over the two defaults that the server adds inside atomic values.
+func drops(applied, declared any, exact bool) bool {
+	switch applied := applied.(type) {
+	case nil:
+		return false
+	case map[string]any:
+		fields, _ := declared.(map[string]any)
+		_, isSelector := applied["fieldPath"]
+		for key, value := range applied {
+			defaulted := isSelector && key == "apiVersion" || key == "divisor" && value == "0"
+			if !defaulted && drops(value, fields[key], exact) {
+				return true
+			}
+		}
+		return false
+	case []any:
+		items, _ := declared.([]any)
+		for i, item := range applied {
+			if i >= len(items) || drops(item, items[i], exact) {
+				return true
+			}
+		}
+		return false
+	}
+	return exact && declared == nil && !reflect.ValueOf(applied).IsZero()
 }

@@ -32,6 +32,10 @@ type Options struct {
 	NoHooks, NoPrune, AllowShrink, TakeOwnership bool
 	AcceptDataLoss, DeleteData, DeleteTLSSecrets bool
 
+	AllowNamespaceChange, AllowRecreate bool
+	// Namespace, if set, has to be the one that is recorded for the bundle.
+	Namespace string
+
 	// Peers is nil unless an agent runs the bundle.
 	Peers Peers
 }

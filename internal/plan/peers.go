@@ -24,9 +24,7 @@ func (d *Draft) peerWants(id manifest.ID) bool {
 // spares keeps an object's record until its next owner has taken it, so that
 // it is still pruned if that never happens.
 func (d *Draft) spares(record *inventory.Record) bool {
-	live := d.Snapshot.Live[record.ID]
-	stillOurs := live != nil && d.marked(live) || d.Snapshot.Unreadable[record.ID] != ""
-	return stillOurs && !record.Orphan && d.peerWants(record.ID)
+	return d.mayExist(record.ID) && !record.Orphan && d.peerWants(record.ID)
 }
 
 func (d *Draft) yielded(c claim.Claim, id manifest.ID) bool {

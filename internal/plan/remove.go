@@ -25,9 +25,12 @@ func (p *Plan) addRemovals() {
 	var turns [stages][]*Step
 	made := slices.DeleteFunc(p.strayRegistrations(), p.deadWebhooks)
 	for _, record := range p.stale {
-		if p.Step(record.ID, event.ActionDelete) == nil {
+		if p.Step(record.ID, event.ActionDelete) != nil {
+			continue
+		}
+		if step := p.addDeletion(record); step.Writes() {
 			at := p.stageOf(record.ID, made)
-			turns[at] = append(turns[at], p.addDeletion(record))
+			turns[at] = append(turns[at], step)
 		}
 	}
 	p.reverseReferences(turns[customObjects])
@@ -49,7 +52,7 @@ func (p *Plan) addDeletion(record *inventory.Record) *Step {
 	case fate == BackedUp:
 		step.Summary = "back up and delete " + record.ID.String()
 	case !fate.Goes():
-		step.Change, step.Cause, step.Summary = event.Keep, cause, "keep "+record.ID.String()
+		step.Change, step.Cause, step.Summary, step.Retains = event.Keep, cause, "keep "+record.ID.String(), fate == Retained
 	}
 	return step
 }
@@ -79,7 +82,7 @@ func (p *Plan) addStoredObjects(deletions []*Step) []*Step {
 			purge = p.add(id, event.ActionPurge, "delete the remaining objects of "+id.Name)
 			steps = append(steps, purge)
 		}
-		if fate, _ := p.Fate(deletion.Record, p.Snapshot.Live[id], holding); fate == Kept && p.LosesConversion(p.Snapshot.Live[id]) {
+		if fate, _ := p.Fate(deletion.Record, p.Snapshot.Live[id], holding); (fate == Kept || fate == Retained) && p.LosesConversion(p.Snapshot.Live[id]) {
 			if step := p.addUnwiring(id); p.Options.Operation == Delete {
 				step.need(purge, wiring.Phase, "the bundle's own objects of "+id.Name+" gone")
 				steps = append(steps, step)

@@ -33,8 +33,10 @@ type Snapshot struct {
 	Children map[manifest.ID][]*unstructured.Unstructured
 	// Audits holds, for each CRD that changes, what that does to stored objects.
 	Audits map[manifest.ID]Audit
-	// Holdings holds what is inside each CRD and Namespace that would go.
+	// Holdings holds what is inside each CRD and Namespace that would go, and who uses the other objects.
 	Holdings map[manifest.ID]Holding
+	// Volumes describes the volume claims near the objects that would go.
+	Volumes Volumes
 	// Others holds registrations that are not the bundle's, where those matter.
 	Others []*unstructured.Unstructured
 }

@@ -51,6 +51,10 @@ type Step struct {
 	Hints []*Step
 	// Cause is set when it is known beforehand why it would fail or keep its object.
 	Cause *event.Cause
+	// Retains is true for a delete step whose object stays in the bundle.
+	Retains bool
+	// Claims are those that a retire step ends.
+	Claims []claim.Claim
 	// Cures is true when a backend of the bundle cannot start without it.
 	Cures bool
 	// Instruments is true for a probe that may add instruments to its
@@ -86,6 +90,8 @@ func (s *Step) Writes() bool {
 	switch s.Action {
 	case event.ActionApply:
 		return s.Change != event.Unchanged
+	case event.ActionDelete:
+		return !s.Retains || !s.Record.Retained
 	case event.ActionWait, event.ActionDrain, event.ActionProbe, event.ActionCheck, event.ActionGate:
 		return false
 	}

@@ -117,3 +117,20 @@ func nameOfItem(item any) string {
 	fields, _ := item.(map[string]any)
 	return text(fields, "name")
 }
+
+// texts returns every string inside a value.
+func texts(value any) (all []string) {
+	switch value := value.(type) {
+	case string:
+		return []string{value}
+	case map[string]any:
+		for _, field := range value {
+			all = append(all, texts(field)...)
+		}
+	case []any:
+		for _, item := range value {
+			all = append(all, texts(item)...)
+		}
+	}
+	return all
+}

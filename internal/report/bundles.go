@@ -61,6 +61,9 @@ func (p Printer) Status(status *event.Status) error {
 			page.text(faint.of("Locked    "), yellow.of("by "+status.LockedBy))
 		}
 		page.unverified(objectsOf(inState(status.Objects, event.StateUnverified)), "present, but exempt from the check")
+		if kept := inState(status.Objects, event.StateKept); len(kept) > 0 {
+			page.kept(kept, "is kept")
+		}
 		for _, in := range incidents(status.Objects) {
 			page.incident(in, condition)
 		}

@@ -53,7 +53,7 @@ func (s Set) Sources() []source.Source {
 		sources = append(sources, source.Named(nameOf(path), s.file(path)))
 	}
 	for _, dir := range s.Kustomizations {
-		sources = append(sources, source.Named(nameOf(dir), kustomize.Dir(dir)))
+		sources = append(sources, source.Named("kustomization "+nameOf(dir), kustomize.Dir(dir)))
 	}
 	chart := s.Chart
 	if s.chartIsArchive() {

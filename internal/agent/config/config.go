@@ -29,24 +29,26 @@ type Config struct {
 
 // A Bundle is a set of objects that is applied and pruned together.
 type Bundle struct {
-	Name           string              `key:"name,required" pattern:"label" doc:"The bundle's name, as for slipway apply."`
-	Sources        []Source            `key:"sources,required,filled" doc:"Where the objects come from."`
-	Include        []Kinds             `key:"include" doc:"If given, only objects that match one of these."`
-	Exclude        []Kinds             `key:"exclude" doc:"Objects that are neither applied nor pruned."`
-	Namespace      string              `key:"namespace" pattern:"label" default:"default" doc:"For objects that declare none."`
-	Interval       Duration            `key:"interval" default:"1m" doc:"How often the sources are asked for news."`
-	Timeout        Duration            `key:"timeout" default:"10m" doc:"When a run that is still waiting counts as failed, and starts again."`
-	Prune          bool                `key:"prune" default:"true" doc:"Delete what is no longer declared, unless it holds data."`
-	Wait           string              `key:"wait" enum:"all,apis,none" default:"all" doc:"How much a run waits for."`
-	NoWaitFor      []string            `key:"noWaitFor" doc:"Objects not to wait for, as KIND, KIND/NAME or KIND/NAMESPACE/NAME."`
-	SOPS           bool                `key:"sops" doc:"Decrypt SOPS files with the keys in the agent's environment."`
-	Substitute     bool                `key:"substitute" doc:"Replace ${VAR} from the variables."`
-	Variables      map[string]Variable `key:"variables" doc:"Variables that lie over those of the file."`
-	Suspend        bool                `key:"suspend" doc:"Stop applying, pruning and correcting."`
-	ServiceAccount string              `key:"serviceAccount" pattern:"account" doc:"NAMESPACE/NAME, or a name in the bundle's namespace, to act as."`
-	AllowShrink    bool                `key:"allowShrink" doc:"Prune even when the bundle shrinks to half its size or less."`
-	TakeOwnership  bool                `key:"takeOwnership" doc:"Adopt objects that another tool or bundle claims."`
-	AcceptDataLoss bool                `key:"acceptDataLoss" doc:"Change a CRD even if that invalidates or prunes stored objects."`
+	Name                 string              `key:"name,required" pattern:"label" doc:"The bundle's name, as for slipway apply."`
+	Sources              []Source            `key:"sources,required,filled" doc:"Where the objects come from."`
+	Include              []Kinds             `key:"include" doc:"If given, only objects that match one of these."`
+	Exclude              []Kinds             `key:"exclude" doc:"Objects that are neither applied nor pruned."`
+	Namespace            string              `key:"namespace" pattern:"label" default:"default" doc:"For objects that declare none."`
+	Interval             Duration            `key:"interval" default:"1m" doc:"How often the sources are asked for news."`
+	Timeout              Duration            `key:"timeout" default:"10m" doc:"When a run that is still waiting counts as failed, and starts again."`
+	Prune                bool                `key:"prune" default:"true" doc:"Delete what is no longer declared, unless it holds data."`
+	Wait                 string              `key:"wait" enum:"all,apis,none" default:"all" doc:"How much a run waits for."`
+	NoWaitFor            []string            `key:"noWaitFor" doc:"Objects not to wait for, as KIND, KIND/NAME or KIND/NAMESPACE/NAME."`
+	SOPS                 bool                `key:"sops" doc:"Decrypt SOPS files with the keys in the agent's environment."`
+	Substitute           bool                `key:"substitute" doc:"Replace ${VAR} from the variables."`
+	Variables            map[string]Variable `key:"variables" doc:"Variables that lie over those of the file."`
+	Suspend              bool                `key:"suspend" doc:"Stop applying, pruning and correcting."`
+	ServiceAccount       string              `key:"serviceAccount" pattern:"account" doc:"NAMESPACE/NAME, or a name in the bundle's namespace, to act as."`
+	AllowShrink          bool                `key:"allowShrink" doc:"Prune even when a source is empty, or half of the objects would go."`
+	AllowNamespaceChange bool                `key:"allowNamespaceChange" doc:"Let the bundle, or objects of it, move to another namespace."`
+	AllowRecreate        bool                `key:"allowRecreate" doc:"Recreate even a LoadBalancer Service or an object that holds what others wrote, after a backup."`
+	TakeOwnership        bool                `key:"takeOwnership" doc:"Adopt objects that another tool or bundle claims."`
+	AcceptDataLoss       bool                `key:"acceptDataLoss" doc:"Change a CRD even if that invalidates or prunes stored objects."`
 
 	// GitLab is true where globs and inclusions mean what they do to GitLab's agent.
 	GitLab bool

@@ -89,5 +89,6 @@ func (o *operation) applyOptions() slipway.ApplyOptions {
 		RunOptions: slipway.RunOptions{Timeout: o.timeout},
 		Wait:       slipway.Wait(in.Text("wait")), NoWaitFor: in.Texts("noWaitFor"), NoHooks: in.Bool("noHooks"), NoPrune: in.Bool("noPrune"),
 		AllowShrink: in.Bool("allowShrink"), TakeOwnership: in.Bool("takeOwnership"), AcceptDataLoss: in.Bool("acceptDataLoss"),
+		AllowNamespaceChange: in.Bool("allowNamespaceChange"), AllowRecreate: in.Bool("allowRecreate"), Backup: in.Text("backup"),
 	}
 }

@@ -12,6 +12,7 @@ var inputFor = map[string]string{
 	"--from": "from", "--name": "name", "--namespace": "namespace", "--state-namespace": "stateNamespace", "--allow-risky": "allowRisky",
 	"--take-ownership": "takeOwnership", "--no-wait-for": "noWaitFor", "--no-prune": "noPrune", "--allow-shrink": "allowShrink",
 	"--accept-data-loss": "acceptDataLoss", "--backup": "backup", "--timeout": "customTimeouts",
+	"--allow-namespace-change": "allowNamespaceChange", "--allow-recreate": "allowRecreate",
 }
 
 var (
@@ -22,7 +23,6 @@ var (
 	deleteFlags = strings.NewReplacer(
 		"delete --delete-data --delete-tls-secrets deletes it", "a delete with `deleteData` and `deleteTlsSecrets` removes it",
 		"--delete-data deletes it", "a delete with `deleteData` removes it",
-		", or pass --delete-data to recreate it after a backup", ", or back it up and delete it first",
 	)
 )
 

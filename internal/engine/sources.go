@@ -1,0 +1,32 @@
+package engine
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/source"
+)
+
+// onlyComments matches a file whose objects have been commented out.
+var onlyComments = regexp.MustCompile(`^(\s|---)*#.*(\s|---|#.*)*$`)
+
+// Sources describes the files that were parsed, each of which names its source.
+func Sources(files []source.File, parsed manifest.Bundle) *plan.Sources {
+	described, yields := &plan.Sources{}, map[string]bool{}
+	for i, count := range parsed.Counts {
+		f := files[i]
+		yields[f.Source] = yields[f.Source] || count > 0
+		if count == 0 && f.Discovered && !onlyComments.Match(f.Data) {
+			described.EmptyFiles = append(described.EmptyFiles, f.Name)
+		}
+	}
+	for name, some := range yields {
+		if !some {
+			described.Empty = append(described.Empty, name)
+		}
+	}
+	slices.Sort(described.Empty)
+	return described
+}

@@ -1,0 +1,190 @@
+package plan
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-k8s/slipway/internal/inventory"
+	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/wiring"
+)
+
+// irreplaceable says why applying an earlier revision would not bring a deleted object back, or returns "".
+func (d *Draft) irreplaceable(record *inventory.Record, live *unstructured.Unstructured) string {
+	for _, rule := range []func(*inventory.Record, *unstructured.Unstructured) string{
+		d.ownsVolume, d.secretOfStore, d.opensVolume, adoptedSecret, foundInstalled,
+	} {
+		if why := rule(record, live); why != "" {
+			return why
+		}
+	}
+	return ""
+}
+
+// ownsVolume finds a custom resource such as a database. Its operator deletes
+// the volume with it, or gives its successor an empty one and a new password.
+func (d *Draft) ownsVolume(record *inventory.Record, live *unstructured.Unstructured) string {
+	if claims := d.claimsOf(live); len(claims) > 0 {
+		return "owns " + strings.Join(few(claims), ", ")
+	}
+	if why := d.claimsUnknown(record.ID.Namespace); why != "" && !kinds.Builtin(record.ID.Group) {
+		return "may own a volume claim: " + why
+	}
+	return ""
+}
+
+func (d *Draft) claimsUnknown(namespace string) string {
+	return cmp.Or(d.Snapshot.Volumes.Unknown[namespace], d.Snapshot.Volumes.Unknown[metav1.NamespaceAll])
+}
+
+// secretOfStore finds a Secret that such a custom resource names.
+func (d *Draft) secretOfStore(record *inventory.Record, _ *unstructured.Unstructured) string {
+	if !wiring.Is(record.ID, kinds.Secret) {
+		return ""
+	}
+	for _, namespace := range []string{record.ID.Namespace, ""} {
+		if store, named := d.storesNaming()[wiring.IDOf(kinds.Secret, namespace, record.ID.Name)]; named {
+			return "is used by " + store.String() + ", which owns a volume claim"
+		}
+	}
+	return ""
+}
+
+// opensVolume finds a generated password that a volume may have been set up with.
+func (d *Draft) opensVolume(record *inventory.Record, _ *unstructured.Unstructured) string {
+	names := d.ClaimsUsedWith(record)
+	if len(names) == 0 {
+		return ""
+	}
+	values := "holds generated values"
+	if record.Values != inventory.Generated {
+		values = "may hold generated values"
+	}
+	for _, claim := range d.Snapshot.Volumes.Claims {
+		used := slices.Contains(names, claim.Name) || slices.Contains(names, withoutOrdinal(claim.Name))
+		if used && claim.Namespace == record.ID.Namespace && !d.deletesClaim(claim) {
+			return values + ", which the data in " + claim.String() + " may need"
+		}
+	}
+	if why := d.claimsUnknown(record.ID.Namespace); why != "" {
+		return values + ", which the data on a volume may need: " + why
+	}
+	return ""
+}
+
+func (d *Draft) deletesClaim(id manifest.ID) bool {
+	if d.records[id] == nil || d.byID[id] != nil {
+		return false
+	}
+	fate, _ := d.Fate(d.records[id], d.Snapshot.Live[id], Holding{})
+	return fate == Deleted
+}
+
+// adoptedSecret finds a Secret that someone made before the bundle, and may rely on without it.
+func adoptedSecret(record *inventory.Record, _ *unstructured.Unstructured) string {
+	if !record.Adopted || !wiring.Is(record.ID, kinds.Secret) {
+		return ""
+	}
+	return "existed before the bundle adopted it"
+}
+
+// foundInstalled finds a CRD that many charts carry a copy of. Helm leaves it to whoever came first.
+func foundInstalled(record *inventory.Record, _ *unstructured.Unstructured) string {
+	folders := strings.Split(filepath.ToSlash(filepath.Dir(record.Origin.File)), "/")
+	if !record.Adopted || !wiring.Is(record.ID, kinds.CRD) || !slices.Contains(folders, "crds") {
+		return ""
+	}
+	return "was already installed when the bundle's crds/ folder declared it, so another release may need it"
+}
+
+// ClaimsUsedWith returns, as a record holds them, the volume claims that are or
+// were used together with a Secret. It has none if its values are known to be declared.
+func (d *Draft) ClaimsUsedWith(record *inventory.Record) []string {
+	if !wiring.Is(record.ID, kinds.Secret) || record.Values == inventory.Declared {
+		return nil
+	}
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.Claims, d.claimsUsedWith()[record.ID]))))
+}
+
+// indexClaimsBySecret goes by the workloads and custom resources as they are declared, and as they are.
+func (d *Draft) indexClaimsBySecret() map[manifest.ID][]string {
+	objects := contents(d.Bundle.Items)
+	for _, live := range d.Snapshot.Live {
+		objects = append(objects, live)
+	}
+	for _, set := range d.Snapshot.Volumes.Sets {
+		objects = append(objects, set.Object)
+	}
+	index := map[manifest.ID][]string{}
+	for _, object := range objects {
+		if claims := d.claimNames(object); len(claims) > 0 {
+			for _, secret := range secretsNamedBy(object) {
+				index[secret] = append(index[secret], claims...)
+			}
+		}
+	}
+	return index
+}
+
+// claimNames returns the claims that a workload mounts, or that a custom resource owns.
+func (d *Draft) claimNames(object *unstructured.Unstructured) (names []string) {
+	for _, claim := range d.claimsOf(object) {
+		names = append(names, claim.Name)
+	}
+	if workload := wiring.ReadWorkload(object); workload != nil {
+		names = claimPrefixes(object)
+		for _, use := range workload.Uses() {
+			if wiring.Is(use.ID, kinds.VolumeClaim) {
+				names = append(names, use.ID.Name)
+			}
+		}
+	}
+	return names
+}
+
+// indexStoresBySecret covers the custom resources that own claims, each as the run leaves it.
+func (d *Draft) indexStoresBySecret() map[manifest.ID]manifest.ID {
+	index := map[manifest.ID]manifest.ID{}
+	for id, live := range d.sortedLive(func(id manifest.ID) bool { return !kinds.Builtin(id.Group) }) {
+		if len(d.claimsOf(live)) == 0 {
+			continue
+		}
+		users := []*unstructured.Unstructured{live}
+		if item := d.byID[id]; item != nil {
+			users[0] = item.Content()
+		}
+		for _, set := range d.Snapshot.Volumes.Sets {
+			if d.byID[id] == nil && slices.Contains(set.Ancestors, live.GetUID()) {
+				users = append(users, set.Object)
+			}
+		}
+		for _, user := range users {
+			for _, secret := range secretsNamedBy(user) {
+				index[secret] = id
+			}
+		}
+	}
+	return index
+}
+
+// secretsNamedBy returns the Secrets of a workload's pods. In a custom resource any text of the spec may name one.
+func secretsNamedBy(object *unstructured.Unstructured) (secrets []manifest.ID) {
+	if workload := wiring.ReadWorkload(object); workload != nil {
+		for _, use := range workload.Uses() {
+			if wiring.Is(use.ID, kinds.Secret) {
+				secrets = append(secrets, use.ID)
+			}
+		}
+		return secrets
+	}
+	for _, name := range texts(object.Object["spec"]) {
+		secrets = append(secrets, wiring.IDOf(kinds.Secret, object.GetNamespace(), name))
+	}
+	return secrets
+}

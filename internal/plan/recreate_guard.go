@@ -1,0 +1,94 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-k8s/slipway/internal/claim"
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/wiring"
+)
+
+const loadBalancer = "LoadBalancer"
+
+// checkImmutable refuses a change that takes a recreate which is not allowed.
+func (p *Plan) checkImmutable(item *Item) {
+	live, step := p.Live(item.ID), p.Step(item.ID, event.ActionApply)
+	field := p.Immutable(item, live)
+	if field == "" && step.Change != event.Recreate {
+		return
+	}
+	if cause := p.ForbidsRecreate(item, live); cause != nil {
+		p.refuse(cause)
+		return
+	}
+	if field != "" {
+		step.Summary += ", since " + field + " cannot change"
+	}
+	if slices.ContainsFunc(p.World.Endpoints(), func(e wiring.Endpoint) bool { return e.Service == item.ID }) {
+		p.warn(AtField(p.cause("service-recreated", item.ID, "has to be recreated for its new address, and cannot be called for that moment",
+			"give the Service a new name instead, and the old one is pruned once the new one answers"), item, field))
+	}
+}
+
+// ForbidsRecreate is the one guard of a recreate. It says why a live object must not be deleted for it, or returns nil.
+func (d *Draft) ForbidsRecreate(item *Item, live *unstructured.Unstructured) *event.Cause {
+	field, reason := d.Immutable(item, live), "has to be deleted to run again"
+	if field != "" {
+		reason = "changes " + field + ", which cannot change in place"
+	}
+	var objection, fix string
+	// Helm deletes a hook before it runs it again, whatever its marks.
+	switch mark, loss := keepMark(live), d.LostInRecreate(item, live); {
+	case !Recreatable(item.ID):
+		objection, fix = "recreating it could lose data", "restore the field, or give the object a new name"
+	case mark != "" && (item.Hook == nil || !wiring.RunsPods(item.ID)):
+		objection, fix = "it is marked "+mark, "give it a new name, or take the mark off the live object to have it recreated"
+	case loss != "" && !d.Options.AllowRecreate && (!d.Options.DeleteData || !wiring.Is(item.ID, kinds.Secret, kinds.ConfigMap)):
+		objection, fix = "recreating it would lose "+loss, "restore the field, give the object a new name, or pass --allow-recreate to recreate it after a backup"
+	default:
+		return nil
+	}
+	return AtField(d.cause("immutable-field", item.ID, reason+", and "+objection, fix), item, field)
+}
+
+// LostInRecreate says what a live object has that its successor would lack, or returns "".
+func (d *Draft) LostInRecreate(item *Item, live *unstructured.Unstructured) string {
+	taken, _ := TakenOver(live)
+	body, record := d.Body(item, nil).Object, d.NewRecord(item, event.Recreate)
+	keys := slices.DeleteFunc(undeclaredKeys(taken), func(key string) bool { return text(body, "data", key)+text(body, "binaryData", key) != "" })
+	switch {
+	case len(keys) > 0:
+		return "the values of " + strings.Join(keys, ", ")
+	case adoptedSecret(&record, live) != "":
+		return "a Secret that existed before the bundle"
+	case len(record.Claims) > 0:
+		return "generated values, which the data on a volume may need"
+	case wiring.Is(item.ID, kinds.Service) && text(live.Object, "spec", "type") == loadBalancer:
+		return "its load balancer, and with it its external address"
+	case wiring.Is(item.ID, kinds.Job, kinds.Pod):
+		return "" // what others write on these is about one run
+	}
+	if paths := othersFields(taken, body); len(paths) > 0 {
+		return "what others have set: " + strings.Join(paths[:min(len(paths), fewNames)], ", ")
+	}
+	return ""
+}
+
+// othersFields returns the paths of the settings that other managers have made, and that are not declared.
+func othersFields(live *unstructured.Unstructured, declared map[string]any) (paths []string) {
+	for _, entry := range manifest.ManagedFields(live) {
+		if owned := fields(child(entry, "fieldsV1")); len(owned) > 0 && !strings.HasPrefix(text(entry, "manager"), manager) {
+			paths = append(paths, owned.beyond("", declared)...)
+		}
+	}
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		return claim.Incidental(live, path) || path == "metadata.annotations" || path == "metadata.labels"
+	})
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}

@@ -1,0 +1,190 @@
+package plan
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/inventory"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+)
+
+// Sources describes the input of a run, as far as its objects do not.
+type Sources struct {
+	// Empty names the sources that yielded no object.
+	Empty []string
+	// EmptyFiles names the files of a folder or a glob that hold no object, unless they hold only comments.
+	EmptyFiles []string
+}
+
+// The IDs of the refusals that stop a prune, and nothing else.
+const (
+	emptySource   = "empty-source"
+	sourceLeftOut = "source-left-out"
+	largeShrink   = "large-shrink"
+)
+
+// OnlyStopsPrune reports whether a refusal would not apply to a run that prunes nothing.
+func OnlyStopsPrune(refusal event.Cause) bool {
+	return slices.Contains([]string{emptySource, sourceLeftOut, largeShrink}, refusal.ID)
+}
+
+// checkSlips refuses a run that looks like a slip of the hand, for the first reason that it finds.
+func (p *Plan) checkSlips() {
+	for _, rule := range []func() *event.Cause{p.notTheBundlesNamespace, p.otherNamespace, p.movedObjects, p.suspectPrune} {
+		if cause := rule(); cause != nil {
+			p.refuse(cause)
+			return
+		}
+	}
+}
+
+func (p *Plan) suspectPrune() *event.Cause {
+	if p.Options.Operation == Delete || p.Options.AllowShrink {
+		return nil
+	}
+	if going := p.leaving(); len(going) > 0 {
+		for _, rule := range []func([]*inventory.Record) *event.Cause{p.emptySource, p.emptyFile, p.sourceLeftOut, p.largeShrink} {
+			if cause := rule(going); cause != nil {
+				cause.Fix += "; if you mean it, pass --allow-shrink to prune, or --no-prune to keep the objects"
+				return cause
+			}
+		}
+	}
+	return nil
+}
+
+// leaving returns the objects that the run would prune, or is the first to hold
+// back from that. It leaves out those that move to another namespace on purpose.
+func (p *Plan) leaving() (records []*inventory.Record) {
+	moves := p.moves()
+	for _, record := range p.undeclared() {
+		step := p.Step(record.ID, event.ActionDelete)
+		if step == nil || moves[record.ID] != nil && (p.Options.AllowNamespaceChange || p.undoing) || p.undoing && record.Adopted {
+			continue
+		}
+		if fate, _ := p.Fate(record, p.Snapshot.Live[record.ID], p.Snapshot.Holdings[record.ID]); fate != Disowned {
+			records = append(records, record)
+		}
+	}
+	return records
+}
+
+// undeclared returns the bundle's objects that an earlier run declared and this one does not.
+func (d *Draft) undeclared() []*inventory.Record {
+	return slices.DeleteFunc(slices.Clone(d.stale), func(record *inventory.Record) bool { return !d.counts(record) })
+}
+
+// counts reports whether a record is that of an ordinary object which is in the cluster.
+func (d *Draft) counts(record *inventory.Record) bool {
+	return !record.Orphan && !record.Hook && !record.Retained && d.mayExist(record.ID)
+}
+
+func evidence(records []*inventory.Record) []string {
+	ids := make([]manifest.ID, len(records))
+	for i, record := range records {
+		ids[i] = record.ID
+	}
+	return few(ids)
+}
+
+// emptySource suspects a failed render, an empty pipe or a failed download.
+func (p *Plan) emptySource(going []*inventory.Record) *event.Cause {
+	if p.Bundle.Sources == nil || len(p.Bundle.Sources.Empty) == 0 {
+		return nil
+	}
+	return &event.Cause{
+		ID: emptySource, Evidence: evidence(going), Fix: "check the source, or the command that produces it",
+		Message: fmt.Sprintf("source %s yields no object, and %s would be pruned", p.Bundle.Sources.Empty[0], count(len(going), "object")),
+	}
+}
+
+// emptyFile suspects the same of a file in a folder, if it used to declare objects.
+func (p *Plan) emptyFile(going []*inventory.Record) *event.Cause {
+	if p.Bundle.Sources == nil {
+		return nil
+	}
+	byFile := groupBy(going, func(record *inventory.Record) string { return record.Origin.File })
+	for _, file := range p.Bundle.Sources.EmptyFiles {
+		if lost := byFile[file]; len(lost) > 0 {
+			return &event.Cause{
+				ID: emptySource, File: file, Evidence: evidence(lost), Fix: "restore the file, or delete it if its objects are meant to go",
+				Message: fmt.Sprintf("the file no longer holds any object, and the %s that it declared would be pruned", count(len(lost), "object")),
+			}
+		}
+	}
+	return nil
+}
+
+// sourceLeftOut finds a source that was forgotten: its name is not given, and none of its objects is declared.
+func (p *Plan) sourceLeftOut(going []*inventory.Record) *event.Cause {
+	given, continued, multiple := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, item := range p.Bundle.Items {
+		if given[item.Source] = true; item.Source != item.Origin.File {
+			multiple[topFolder(item.Origin.File)] = true
+		}
+	}
+	if delete(given, ""); len(given) == 0 {
+		return nil
+	}
+	sourceOf := func(record *inventory.Record) string {
+		// A record without a source has only its file, which may be one of many in a source that is given.
+		if record.Source == "" && !multiple[topFolder(record.Origin.File)] {
+			return record.Origin.File
+		}
+		return record.Source
+	}
+	// Pipes are named by their position, so the one that follows a forgotten pipe takes its name.
+	passedOn := map[string]bool{}
+	for _, item := range p.Bundle.Items {
+		if record := p.records[item.ID]; record != nil {
+			was := sourceOf(record)
+			continued[was], passedOn[item.Source] = true, passedOn[item.Source] || was != "" && !given[was]
+		}
+	}
+	bySource := groupBy(going, sourceOf)
+	for _, record := range going {
+		if name := sourceOf(record); name != "" && !continued[name] && (!given[name] || passedOn[name]) {
+			return &event.Cause{
+				ID: sourceLeftOut, Evidence: evidence(bySource[name]), Fix: "name all of the bundle's sources in each run",
+				Message: fmt.Sprintf("source %s of the earlier runs is left out, and its %s would be pruned", name, count(len(bySource[name]), "object")),
+			}
+		}
+	}
+	return nil
+}
+
+func topFolder(file string) string {
+	top, _, _ := strings.Cut(filepath.ToSlash(filepath.Dir(file)), "/")
+	return top
+}
+
+func groupBy(records []*inventory.Record, key func(*inventory.Record) string) map[string][]*inventory.Record {
+	groups := map[string][]*inventory.Record{}
+	for _, record := range records {
+		groups[key(record)] = append(groups[key(record)], record)
+	}
+	return groups
+}
+
+// smallShrink is how many objects may always go, however small the bundle.
+const smallShrink = 5
+
+// largeShrink suspects a source that is half there, or is another add-on's.
+func (p *Plan) largeShrink(going []*inventory.Record) *event.Cause {
+	recorded := 0
+	for _, record := range p.records {
+		if p.counts(record) {
+			recorded++
+		}
+	}
+	if len(going) <= smallShrink || 2*len(going) < recorded {
+		return nil
+	}
+	return &event.Cause{
+		ID: largeShrink, Evidence: evidence(going), Fix: "check the sources and the bundle's name",
+		Message: fmt.Sprintf("%d of the bundle's %d objects would be pruned, as if its sources were incomplete or another bundle's", len(going), recorded),
+	}
+}

@@ -1,0 +1,161 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/inventory"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+)
+
+const namespaceChanged = "namespace-changed"
+
+// Namespace returns the default namespace to record. One that differs only by
+// chance, and places no object, does not replace the recorded one.
+func (d *Draft) Namespace() string {
+	if d.guardsNamespace() && d.recordedNamespace != "" {
+		return d.recordedNamespace
+	}
+	return d.Bundle.Namespace
+}
+
+// guardsNamespace is true for a run from sources, over objects that exist, unless the user means to move them.
+func (d *Draft) guardsNamespace() bool {
+	return d.Bundle.Sources != nil && !d.Options.AllowNamespaceChange && len(d.namespacesInUse()) > 0
+}
+
+// namespacesInUse returns the namespaces of the bundle's objects, with "" for those that have none.
+func (d *Draft) namespacesInUse() map[string]bool {
+	namespaces := map[string]bool{}
+	for id, record := range d.records {
+		if !namespaces[id.Namespace] && d.counts(record) {
+			namespaces[id.Namespace] = true
+		}
+	}
+	return namespaces
+}
+
+// notTheBundlesNamespace checks the namespace that the user expects the bundle in.
+// If the recorded one holds none of its objects, any that does will do.
+func (p *Plan) notTheBundlesNamespace() *event.Cause {
+	expected, recorded := p.Options.Namespace, p.recordedNamespace
+	if expected == "" || recorded == "" || expected == recorded {
+		return nil
+	}
+	if used := p.namespacesInUse(); used[expected] && !used[recorded] {
+		return nil
+	}
+	var affected []*inventory.Record
+	for _, record := range p.records {
+		if p.counts(record) {
+			affected = append(affected, record)
+		}
+	}
+	slices.SortFunc(affected, func(a, b *inventory.Record) int { return a.Compare(*b) })
+	return &event.Cause{
+		ID: "other-namespace", Evidence: evidence(affected),
+		Message: fmt.Sprintf("bundle %s was applied in namespace %s, not in %s; a bundle's name is the same in every namespace", p.Bundle.Name, recorded, expected),
+		Fix:     "if you mean this bundle, pass --namespace " + recorded,
+	}
+}
+
+// otherNamespace finds a default namespace that is not the recorded one, where that makes a difference.
+func (p *Plan) otherNamespace() *event.Cause {
+	was, is := p.recordedNamespace, p.Bundle.Namespace
+	if was == "" || was == is || !p.guardsNamespace() {
+		return nil
+	}
+	left := slices.DeleteFunc(p.undeclared(), func(record *inventory.Record) bool { return record.ID.Namespace != was })
+	if len(left) == 0 && !slices.ContainsFunc(p.Bundle.Items, func(item *Item) bool { return p.followsNamespace(item, was, is) }) {
+		return nil
+	}
+	cause := &event.Cause{
+		ID: namespaceChanged, Evidence: evidence(left),
+		Message: fmt.Sprintf("bundle %s was applied in namespace %s, and this run is for namespace %s", p.Bundle.Name, was, is),
+		Fix:     "pass --namespace " + was + "; to move the bundle, pass --allow-namespace-change; to install it a second time, give it another name",
+	}
+	if len(left) > 0 {
+		cause.Message += fmt.Sprintf(": %s in %s would be %s", count(len(left), "object"), was, p.fateOfUndeclared())
+	}
+	return cause
+}
+
+func (d *Draft) fateOfUndeclared() string {
+	if d.Options.NoPrune {
+		return "left behind"
+	}
+	return "pruned"
+}
+
+// followsNamespace reports whether an item is new in a namespace, or now refers to it in place of another.
+func (p *Plan) followsNamespace(item *Item, was, is string) bool {
+	if live := p.Snapshot.Live[item.ID]; live != nil && p.records[item.ID] != nil {
+		return p.changes(item.ID) && replacesText(item.Unstructured.Object, live.Object, was, is)
+	}
+	return item.ID.Namespace == is && p.records[item.ID] == nil
+}
+
+// replacesText reports whether a declared value has one text in a place where the live value has another.
+func replacesText(declared, live any, was, is string) bool {
+	switch declared := declared.(type) {
+	case map[string]any:
+		fields, _ := live.(map[string]any)
+		for key, value := range declared {
+			if replacesText(value, fields[key], was, is) {
+				return true
+			}
+		}
+	case []any:
+		items, _ := live.([]any)
+		for i, value := range declared[:min(len(declared), len(items))] {
+			if replacesText(value, items[i], was, is) {
+				return true
+			}
+		}
+	case string:
+		return declared == is && live == was
+	}
+	return false
+}
+
+// movedObjects finds objects whose own namespace was changed or dropped.
+func (p *Plan) movedObjects() *event.Cause {
+	moves := p.moves()
+	moved := slices.DeleteFunc(p.undeclared(), func(record *inventory.Record) bool {
+		return moves[record.ID] == nil || p.records[moves[record.ID].ID] != nil
+	})
+	if len(moved) == 0 || !p.guardsNamespace() {
+		return nil
+	}
+	item := moves[moved[0].ID]
+	// It names no object, since it is about the whole run.
+	return AtField(&event.Cause{
+		ID: namespaceChanged, Evidence: evidence(moved),
+		Message: fmt.Sprintf("%s is now declared in namespace %s: %s would be made anew in another namespace, and %s in the old one",
+			moved[0].ID, item.ID.Namespace, count(len(moved), "object"), p.fateOfUndeclared()),
+		Fix: "restore the namespace in the source; if you mean it, pass --allow-namespace-change; to install it a second time, give the bundle another name",
+	}, item, "metadata.namespace")
+}
+
+// moves returns, for objects that are no longer declared, an item of the same
+// kind and name in another namespace. One that is new to the bundle comes first.
+func (d *Draft) moves() map[manifest.ID]*Item {
+	if len(d.stale) == 0 {
+		return nil
+	}
+	anywhere := func(id manifest.ID) manifest.ID { id.Namespace = ""; return id }
+	namesakes := map[manifest.ID]*Item{}
+	for _, item := range d.Bundle.Items {
+		if key := anywhere(item.ID); item.ID.Namespace != "" && (namesakes[key] == nil || d.records[item.ID] == nil) {
+			namesakes[key] = item
+		}
+	}
+	moves := map[manifest.ID]*Item{}
+	for _, record := range d.stale {
+		if item := namesakes[anywhere(record.ID)]; item != nil && record.ID.Namespace != "" {
+			moves[record.ID] = item
+		}
+	}
+	return moves
+}

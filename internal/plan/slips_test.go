@@ -1,0 +1,126 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+)
+
+// A commandLine holds the text of each source by its name. "dir/a.yaml" is a file of the source "dir".
+type commandLine map[string]string
+
+func numbered(prefix string, n int) string {
+	var documents []string
+	for i := range n {
+		documents = append(documents, configMapDoc(fmt.Sprint(prefix, i), ""))
+	}
+	return strings.Join(documents, "\n---\n")
+}
+
+func (s *situation) draftOf(namespace string, line commandLine, options Options) *Draft {
+	s.t.Helper()
+	var files []manifest.File
+	sources := &Sources{}
+	for _, name := range slices.Sorted(maps.Keys(line)) {
+		source, _, inFolder := strings.Cut(name, "/")
+		if files = append(files, manifest.File{Name: name, Source: source, Data: []byte(line[name])}); line[name] == "" && inFolder {
+			sources.EmptyFiles = append(sources.EmptyFiles, name)
+		} else if line[name] == "" {
+			sources.Empty = append(sources.Empty, name)
+		}
+	}
+	parsed, err := manifest.Parse(files)
+	if err != nil {
+		s.t.Fatalf("%v", err)
+	}
+	target := fixtureTarget
+	target.Namespace = namespace
+	bundle, err := NewBundle(target, parsed.Objects, s.snapshot.Catalog)
+	if err != nil {
+		s.t.Fatalf("%v", err)
+	}
+	bundle.Sources = sources
+	return NewDraft(bundle, s.inventory, s.snapshot, options)
+}
+
+// ran leaves the cluster and the inventory as a first run of a command line in "ns" would.
+func (s *situation) ran(line commandLine) *situation {
+	draft := s.draftOf("ns", line, Options{})
+	for _, item := range draft.Bundle.Items {
+		record, live := draft.NewRecord(item, event.Create), draft.Body(item, nil).DeepCopy()
+		setManager(live, manager, "Apply", fieldSetOf(managed(live)))
+		s.exists(live)
+		record.UID, record.ResourceVersion, record.Hash = live.GetUID(), "1", item.Hash
+		s.inventory.Records = append(s.inventory.Records, record)
+	}
+	s.inventory.Namespace = "ns"
+	return s
+}
+
+func TestALikelySlipIsRefused(t *testing.T) {
+	const binding = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: b}, subjects: [{kind: ServiceAccount, name: a, namespace: %s}]}"
+	a, b, placed := numbered("a", 4), numbered("b", 2), configMapDoc("p", "namespace: own")
+	two := commandLine{"a.yaml": a, "b.yaml": b}
+	shrink, move := Options{AllowShrink: true}, Options{AllowNamespaceChange: true}
+	for name, test := range map[string]struct {
+		before, after commandLine
+		namespace     string
+		options       Options
+		// unnamed is true where the records are from before sources were recorded.
+		unnamed bool
+		want    string
+	}{
+		"the same again":                    {before: two, after: two},
+		"a forgotten namespace":             {before: two, after: two, namespace: "default", want: namespaceChanged},
+		"the same without a prune":          {before: two, after: two, namespace: "default", options: Options{NoPrune: true}, want: namespaceChanged},
+		"the same with another flag":        {before: two, after: two, namespace: "default", options: shrink, want: namespaceChanged},
+		"a move that is meant":              {before: two, after: two, namespace: "default", options: move},
+		"a second team's objects":           {before: two, after: commandLine{"a.yaml": numbered("c", 1)}, namespace: "team", want: namespaceChanged},
+		"a namespace that places nothing":   {before: commandLine{"a": placed}, after: commandLine{"a": placed}, namespace: "default"},
+		"a namespace that only a chart has": {before: commandLine{"a": fmt.Sprintf(binding, "ns")}, after: commandLine{"a": fmt.Sprintf(binding, "default")}, namespace: "default", want: namespaceChanged},
+		"an object's dropped namespace":     {before: commandLine{"a": placed}, after: commandLine{"a": configMapDoc("p", "")}, want: namespaceChanged},
+		"one of two namesakes dropped":      {before: commandLine{"a": placed + "\n---\n" + configMapDoc("p", "")}, after: commandLine{"a": placed}},
+
+		"an empty source":                 {before: two, after: commandLine{"a.yaml": a, "b.yaml": ""}, want: emptySource},
+		"the same, and meant":             {before: two, after: commandLine{"a.yaml": a, "b.yaml": ""}, options: shrink},
+		"an empty source with no prune":   {before: two, after: commandLine{"a.yaml": a, "b.yaml": b, "c.yaml": ""}},
+		"an emptied file in a folder":     {before: commandLine{"dir/a": a, "dir/b": b}, after: commandLine{"dir/a": a, "dir/b": ""}, want: emptySource},
+		"a deleted file in a folder":      {before: commandLine{"dir/a": a, "dir/b": b}, after: commandLine{"dir/a": a, "dir/other": ""}},
+		"a forgotten source":              {before: two, after: commandLine{"a.yaml": a}, want: sourceLeftOut},
+		"the same, and not pruned":        {before: two, after: commandLine{"a.yaml": a}, options: Options{NoPrune: true}},
+		"a source under a new name":       {before: two, after: commandLine{"a.yaml": a, "c.yaml": numbered("b", 1)}},
+		"a source with all new objects":   {before: two, after: commandLine{"a.yaml": a, "b.yaml": numbered("c", 1)}},
+		"a forgotten first pipe":          {before: commandLine{"63": b, "62": a}, after: commandLine{"63": a}, want: sourceLeftOut},
+		"a forgotten file of old records": {before: two, after: commandLine{"a.yaml": a}, unnamed: true, want: sourceLeftOut},
+		"a deleted file of old records":   {before: commandLine{"dir/a": a, "dir/b": b}, after: commandLine{"dir/a": a}, unnamed: true},
+
+		"another add-on of the same size": {before: commandLine{"a": numbered("a", 6)}, after: commandLine{"a": numbered("b", 6)}, want: largeShrink},
+		"exactly half":                    {before: commandLine{"a": numbered("a", 12)}, after: commandLine{"a": numbered("a", 6)}, want: largeShrink},
+		"less than half":                  {before: commandLine{"a": numbered("a", 13)}, after: commandLine{"a": numbered("a", 7)}},
+		"only five":                       {before: commandLine{"a": numbered("a", 6)}, after: commandLine{"a": numbered("a", 1)}},
+
+		"a delete in the bundle's namespace": {before: two, after: two, options: Options{Operation: Delete, Namespace: "ns"}},
+		"a delete in another":                {before: two, after: two, options: Options{Operation: Delete, Namespace: "team"}, want: "other-namespace"},
+		"a delete where all its objects are": {before: commandLine{"a": placed}, after: commandLine{"a": placed}, options: Options{Operation: Delete, Namespace: "own"}},
+	} {
+		s := newSituation(t).ran(test.before)
+		for i := 0; test.unnamed && i < len(s.inventory.Records); i++ {
+			s.inventory.Records[i].Source = ""
+		}
+		p := s.draftOf(cmp.Or(test.namespace, "ns"), test.after, test.options).Build()
+		if got := strings.Join(causeIDs(p.Refusals), " "); got != test.want {
+			t.Errorf("%s: refused for %q, want %q: %v", name, got, test.want, p.Refusals)
+		} else if got != "" && !strings.Contains(p.Refusals[0].Fix, "pass --") {
+			t.Errorf("%s: the fix names no flag: %s", name, p.Refusals[0].Fix)
+		}
+		if moved := p.Namespace() != "ns"; moved != test.options.AllowNamespaceChange {
+			t.Errorf("%s: the namespace to record is %s", name, p.Namespace())
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/slipway-k8s/slipway/internal/claim"
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/inventory"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/wiring"
+)
+
+// addAdoption notes the claims on an item. That of clusterctl ends before the
+// first object is taken, since its labels are all that leads to it.
+func (p *Plan) addAdoption(item *Item) {
+	live := p.Snapshot.Live[item.ID]
+	if !p.changes(item.ID) || terminating(live) || item.Hook != nil {
+		return
+	}
+	for _, c := range p.Claims(item, live) {
+		p.Adoptions[c] = append(p.Adoptions[c], item.ID)
+		if c.Tool == claim.Clusterctl {
+			key := stepKey{action: event.ActionRetire}
+			if p.index[key] == nil {
+				p.index[key] = p.add(manifest.ID{}, event.ActionRetire, "end clusterctl's claims on the adopted objects")
+			}
+			p.index[key].Claims = appendNew(p.index[key].Claims, c)
+			p.Step(item.ID, event.ActionApply).need(p.index[key], wiring.Structure, "the claim of "+c.String()+" ended")
+		}
+	}
+}
+
+// HelmTakeovers returns the Helm releases from which the run adopts objects.
+func (p *Plan) HelmTakeovers() []claim.Claim {
+	return slices.DeleteFunc(p.SortedClaims(), func(c claim.Claim) bool { return c.Tool != claim.Helm })
+}
+
+// ReleaseOf returns a Helm claim as an inventory records it.
+func ReleaseOf(c claim.Claim) inventory.Release {
+	return inventory.Release{Namespace: c.Namespace, Name: c.Name}
+}
+
+// addHelmRetirement takes the adopted objects out of Helm's records once
+// everything works, in this run or a later one. Until then Helm can roll back.
+func (p *Plan) addHelmRetirement() {
+	claims := p.HelmTakeovers()
+	for _, release := range p.takeovers {
+		c := claim.Claim{Tool: claim.Helm, Namespace: release.Namespace, Name: release.Name}
+		takenBack := slices.ContainsFunc(p.items, func(item *Item) bool { return slices.Contains(p.Claims(item, p.Live(item.ID)), c) })
+		if !takenBack && p.Options.Operation != Delete {
+			claims = appendNew(claims, c)
+		}
+	}
+	if len(claims) == 0 {
+		return
+	}
+	done := p.gate("the adopted objects work")
+	for _, step := range p.Steps {
+		if step.Item != nil && p.wanted(step) {
+			done.need(step, wiring.Phase, step.Summary)
+		}
+	}
+	step := p.add(manifest.ID{}, event.ActionRetire, "take the adopted objects out of Helm's record")
+	step.Claims = claims
+	step.need(done, wiring.Phase, "everything that is declared working, so that helm rollback stays possible until then")
+}
+
+// BeforeTakeover returns the bundle that a rollback of a takeover returns to: the
+// objects of the last revision that converged, and the declared objects as Helm
+// had deployed them. It returns nil if Helm had deployed none of them.
+func (d *Draft) BeforeTakeover(converged []*manifest.Object, deployments []claim.Deployment) (*Bundle, error) {
+	var objects []*manifest.Object
+	deployed := map[manifest.ID]bool{}
+	for _, deployment := range deployments {
+		parsed, _ := manifest.Parse([]manifest.File{deployment.Manifest}) // what can be read of it is better than nothing
+		for _, object := range parsed.Objects {
+			if object.GetNamespace() == "" {
+				object.SetNamespace(deployment.Namespace)
+			}
+			id := Scoped(object.ID(), d.World.Catalog())
+			if item := d.byID[id]; item != nil && !deployed[id] && !d.Shares(item, d.Snapshot.Live[id]) {
+				objects, deployed[id] = append(objects, object), true
+			}
+		}
+	}
+	if len(objects) == 0 {
+		return nil, nil
+	}
+	for _, object := range converged {
+		if !deployed[Scoped(object.ID(), d.World.Catalog())] {
+			objects = append(objects, object)
+		}
+	}
+	bundle, err := NewBundle(d.Bundle.Target, objects, d.Snapshot.Catalog)
+	if err == nil {
+		// The takeover is a revision of its own, even if it declares the same.
+		bundle.Digest = "helm-" + bundle.Digest
+	}
+	return bundle, err
+}

@@ -1,0 +1,83 @@
+package plan
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/wiring"
+)
+
+// PodsNeed reports whether an object is of a kind without which a pod that names it cannot start.
+func PodsNeed(id manifest.ID) bool {
+	return wiring.Is(id, kinds.ConfigMap, kinds.Secret, kinds.ServiceAccount)
+}
+
+// UserScopes returns the namespaces whose pods and Jobs may need something that the run would delete.
+func (d *Draft) UserScopes() []string {
+	var namespaces []string
+	for _, record := range d.stale {
+		if d.Removes() && PodsNeed(record.ID) && d.Snapshot.Live[record.ID] != nil {
+			namespaces = append(namespaces, record.ID.Namespace)
+		}
+	}
+	slices.Sort(namespaces)
+	return slices.Compact(namespaces)
+}
+
+// StillNeeds returns what a pod or a Job names among the objects that are no
+// longer declared. One that has finished or is being deleted needs nothing.
+func (d *Draft) StillNeeds(user *unstructured.Unstructured) []manifest.ID {
+	if terminating(user) || finished(user) {
+		return nil
+	}
+	return slices.DeleteFunc(namedBy(user), func(id manifest.ID) bool { return d.records[id] == nil || d.byID[id] != nil })
+}
+
+func finished(user *unstructured.Unstructured) bool {
+	phase := text(user.Object, "status", "phase")
+	return phase == "Succeeded" || phase == "Failed" || slices.ContainsFunc(list(user.Object, "status", "conditions"), func(entry any) bool {
+		condition, _ := entry.(map[string]any)
+		return condition["status"] == "True" && (condition["type"] == "Complete" || condition["type"] == "Failed")
+	})
+}
+
+func namedBy(object *unstructured.Unstructured) []manifest.ID {
+	workload := wiring.ReadWorkload(object)
+	ids := []manifest.ID{workload.Account()}
+	for _, use := range workload.Uses() {
+		if PodsNeed(use.ID) {
+			ids = appendNew(ids, use.ID)
+		}
+	}
+	return ids
+}
+
+// RollsOver reports whether the run replaces a pod or a Job by one that does not
+// name an object. A CronJob's new template leaves the Jobs under way as they are.
+func (d *Draft) RollsOver(user Dependent, id manifest.ID) bool {
+	for _, uid := range append(slices.Clone(user.Ancestors), user.Object.GetUID()) {
+		if owner, declared := d.declaredAs()[uid]; declared && wiring.RunsPods(owner) && owner.Kind != "CronJob" {
+			return !slices.Contains(namedBy(d.byID[owner].Content()), id)
+		}
+	}
+	return false
+}
+
+// InUse is the ID of the cause for which an object stays only until its last user has gone.
+const InUse = "in-use"
+
+func (d *Draft) stillUsed(id manifest.ID, users []manifest.ID) *event.Cause {
+	fix := "a later run prunes it once nothing uses it; " + deleteDataFix
+	if d.Options.Operation == Delete {
+		fix = d.toDelete(deleteDataFix)
+	}
+	cause := d.cause(InUse, id, "is still used by "+users[0].String(), fix)
+	if len(users) > 1 {
+		cause.Evidence = few(users)
+	}
+	return cause
+}
