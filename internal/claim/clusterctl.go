@@ -1,12 +1,14 @@
 package claim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -69,20 +71,25 @@ func findLabelled(ctx context.Context, c *cluster.Client, a adoption, selector s
 	}
 	var mu sync.Mutex
 	var refs []cluster.Ref
-	var wg sync.WaitGroup
+	var group errgroup.Group
 	for _, collection := range searched(catalog, a) {
-		wg.Go(func() {
-			// A dead webhook or a missing right must not stop the adoption that may cure it.
-			objects, _ := c.List(ctx, collection, cluster.Filter{Labels: selector, MetadataOnly: true})
+		group.Go(func() error {
+			objects, err := c.List(ctx, collection, cluster.Filter{Labels: selector, MetadataOnly: true})
 			mu.Lock()
 			defer mu.Unlock()
 			for _, object := range objects {
 				refs = append(refs, cluster.At(collection.Resource, object.GetNamespace(), object.GetName()))
 			}
+			// Only these kinds could take adopted objects along. For any other, a dead
+			// webhook or a missing right must not stop the adoption that may cure it.
+			if holder := collection.GroupKind() == kinds.Namespace.GroupKind() || collection.GroupKind() == kinds.CRD.GroupKind(); !holder || cluster.Classify(err).Class == cluster.Forbidden {
+				return nil
+			}
+			return err
 		})
 	}
-	wg.Wait()
-	return refs, context.Cause(ctx)
+	err = group.Wait()
+	return refs, cmp.Or(err, context.Cause(ctx))
 }
 
 func searched(catalog *kinds.Catalog, a adoption) []cluster.Ref {

@@ -24,6 +24,12 @@ func applyFlags(cmd *cobra.Command, options *slipway.ApplyOptions) {
 	backupFlag(cmd, &options.Backup)
 	timeoutFlag(cmd, &options.Timeout)
 	completeFlag(cmd, "no-wait-for", cobra.NoFileCompletions)
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if options.Backup != "" && !options.DeleteData && !options.AllowRecreate && !options.TakeOwnership {
+			return usagef("--backup has no effect without --delete-data, --allow-recreate or --take-ownership")
+		}
+		return nil
+	}
 }
 
 func noHooksFlag(cmd *cobra.Command, value *bool) {
