@@ -116,10 +116,10 @@ func parse(spec *config.Bundle, files []source.File) (*engine.Input, manifest.Pr
 	parsed, err := manifest.Parse(texts)
 	input.Sources = engine.Sources(files, parsed)
 	faults, _ := errors.AsType[manifest.Problems](err)
-	faults = slices.DeleteFunc(faults, manifest.Problem.SaysEmpty)
+	faults = slices.DeleteFunc(faults, func(p manifest.Problem) bool { return p.Reason == manifest.NoObjects })
 	for _, object := range parsed.Objects {
 		// Of two declarations that differ, neither is known to be the one that is meant.
-		disputed := slices.ContainsFunc(faults, func(p manifest.Problem) bool { return p.Disputes(object) })
+		disputed := slices.ContainsFunc(faults, func(p manifest.Problem) bool { return p.Reason == manifest.DeclaredTwice && p.Object == object.ID() })
 		if spec.Takes(object.ID().GroupKind()) && !disputed {
 			input.Objects = append(input.Objects, object)
 		}

@@ -19,11 +19,11 @@ func skipBackup(file string, objects []*Object) outcome {
 	edited := slices.IndexFunc(objects, func(o *Object) bool { return o.GetAnnotations()[CreateOnlyAnnotation] != "true" })
 	if edited >= 0 {
 		return outcome{problems: Problems{{
-			objects[edited].Origin, "the file starts as a backup does, but this object is not from one",
-			`to make it a manifest, remove the comment that starts with "# Slipway backup"; or move it out of the folder`,
+			Origin: objects[edited].Origin, Cause: "the file starts as a backup does, but this object is not from one",
+			Fix: `to make it a manifest, remove the comment that starts with "# Slipway backup"; or move it out of the folder`,
 		}}}
 	}
 	return outcome{skipped: []Problem{{
-		Origin{File: file}, "this is a backup, which is read only if it is named by itself", "move it out of the folder, since it may hold Secrets",
+		Origin: Origin{File: file}, Cause: "this is a backup, which is read only if it is named by itself", Fix: "move it out of the folder, since it may hold Secrets",
 	}}}
 }

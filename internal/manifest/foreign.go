@@ -44,7 +44,7 @@ func notAManifest(value any, at Origin) (Problem, bool) {
 	if what == "" {
 		return Problem{}, false
 	}
-	return Problem{at, "this is " + what + ", not a Kubernetes object", fix}, true
+	return Problem{Origin: at, Cause: "this is " + what + ", not a Kubernetes object", Fix: fix}, true
 }
 
 func describeForeign(m map[string]any, file string) (what, fix string) {

@@ -36,24 +36,24 @@ func CheckTotalSize(files []File) Problems {
 }
 
 func tooManyDocuments(at Origin) Problem {
-	return Problem{at, fmt.Sprintf("the input has more documents than the limit of %d", maxDocuments), "split the bundle"}
+	return Problem{Origin: at, Cause: fmt.Sprintf("the input has more documents than the limit of %d", maxDocuments), Fix: "split the bundle"}
 }
 
 func tooLarge(at Origin) Problem {
 	return Problem{
-		at, fmt.Sprintf("the document is larger than the limit of %d MiB", maxDocumentSize>>20),
-		"write its objects as separate documents",
+		Origin: at, Cause: fmt.Sprintf("the document is larger than the limit of %d MiB", maxDocumentSize>>20),
+		Fix: "write its objects as separate documents",
 	}
 }
 
 func tooDeep(at Origin) Problem {
-	return Problem{at, fmt.Sprintf("values are nested deeper than the limit of %d levels", maxDepth), "flatten them"}
+	return Problem{Origin: at, Cause: fmt.Sprintf("values are nested deeper than the limit of %d levels", maxDepth), Fix: "flatten them"}
 }
 
 func tooManyAliases(at Origin, scope string, limit int) Problem {
 	return Problem{
-		at, fmt.Sprintf("the aliases of the %s expand beyond the limit of %d MiB", scope, limit>>20),
-		"use fewer aliases inside anchored values",
+		Origin: at, Cause: fmt.Sprintf("the aliases of the %s expand beyond the limit of %d MiB", scope, limit>>20),
+		Fix: "use fewer aliases inside anchored values",
 	}
 }
 
@@ -114,7 +114,7 @@ func (m *measurer) alias(n *yaml.Node) extent {
 	// An anchor precedes its aliases, so one not yet measured is still open.
 	e, closed := m.anchors[n.Alias]
 	if !closed {
-		m.problem = &Problem{at, "an alias is inside the value that it refers to", "move the anchor to a value that does not contain the alias"}
+		m.problem = &Problem{Origin: at, Cause: "an alias is inside the value that it refers to", Fix: "move the anchor to a value that does not contain the alias"}
 	}
 	if m.aliased += e.size; m.aliased > maxDocumentAliasSize {
 		m.problem = new(tooManyAliases(at, "document", maxDocumentAliasSize))

@@ -166,7 +166,7 @@ func (s stream) judge() outcome {
 	if s.Discovered && len(all.objects) == 0 {
 		switch {
 		case len(all.problems) == 0 && len(all.foreign) > 0 && pointsElsewhere(all.foreign[0]):
-			return outcome{skipped: []Problem{{Origin{File: s.Name}, all.foreign[0].Cause, all.foreign[0].Fix}}}
+			return outcome{skipped: []Problem{{Origin: Origin{File: s.Name}, Cause: all.foreign[0].Cause, Fix: all.foreign[0].Fix}}}
 		case len(all.problems) == 0 && len(all.foreign) > 0:
 			return s.skip(all.foreign[0].Cause)
 		case len(all.problems) > 0 && isToolFile(s.File):
@@ -187,7 +187,7 @@ func (s stream) skip(cause string) outcome {
 }
 
 func emptyBundle(files []File, skipped []Problem) Problem {
-	p := Problem{Cause: "the bundle is empty", Fix: "check the path, or the command that produced the input"}
+	p := Problem{Reason: NoObjects, Cause: "the bundle is empty", Fix: "check the path, or the command that produced the input"}
 	switch {
 	case len(files) == 1:
 		p.Origin.File = files[0].Name

@@ -8,7 +8,21 @@ type Problem struct {
 	Origin Origin `json:"origin"`
 	Cause  string `json:"cause"`
 	Fix    string `json:"fix,omitempty"`
+	// Reason is set for the problems that callers tell apart.
+	Reason Reason `json:"-"`
+	// Object is the object that is DeclaredTwice.
+	Object ID `json:"-"`
 }
+
+// A Reason is a kind of problem.
+type Reason int
+
+const (
+	// NoObjects means that the input can be read, and declares nothing.
+	NoObjects Reason = iota + 1
+	// DeclaredTwice means that a declaration differs from an earlier one of the same object.
+	DeclaredTwice
+)
 
 // String returns "file:line: cause; fix".
 func (p Problem) String() string {

@@ -65,11 +65,11 @@ func (r *reading) collect(value any, n *yaml.Node, trail []int) {
 
 func notAnObject(value any, at Origin) Problem {
 	if text, _ := value.(string); strings.HasPrefix(text, lfsPointer) {
-		return Problem{at, "this is a Git LFS pointer, not the file itself", LFSFix}
+		return Problem{Origin: at, Cause: "this is a Git LFS pointer, not the file itself", Fix: LFSFix}
 	}
 	return Problem{
-		at, "this is " + typeName(value) + ", where an object is expected",
-		"write apiVersion, kind and metadata, with a space after each colon",
+		Origin: at, Cause: "this is " + typeName(value) + ", where an object is expected",
+		Fix: "write apiVersion, kind and metadata, with a space after each colon",
 	}
 }
 
@@ -77,14 +77,14 @@ func notAnObject(value any, at Origin) Problem {
 func (r *reading) unusable(m map[string]any, n *yaml.Node) (Problem, bool) {
 	if isEncrypted(m) {
 		return Problem{
-			r.document.origin(n.Line), "the document is encrypted with SOPS",
-			"pass --sops to decrypt it",
+			Origin: r.document.origin(n.Line), Cause: "the document is encrypted with SOPS",
+			Fix: "pass --sops to decrypt it",
 		}, true
 	}
 	if key := secondObject(n); key != nil {
 		return Problem{
-			r.document.origin(key.Line), "a second object starts here, and would replace the one above it",
-			"put a line with --- between them",
+			Origin: r.document.origin(key.Line), Cause: "a second object starts here, and would replace the one above it",
+			Fix: "put a line with --- between them",
 		}, true
 	}
 	return Problem{}, false
@@ -125,7 +125,7 @@ func (r *reading) collectItems(list map[string]any, n *yaml.Node, trail []int) {
 	value, present := list["items"]
 	items, ok := value.([]any)
 	if !present || !ok && value != nil {
-		r.problems = append(r.problems, Problem{r.document.origin(n.Line), "the List has no list of items", "put its objects under items, each after a dash"})
+		r.problems = append(r.problems, Problem{Origin: r.document.origin(n.Line), Cause: "the List has no list of items", Fix: "put its objects under items, each after a dash"})
 		return
 	}
 	// The API server leaves the type out of the items of a typed list.

@@ -42,7 +42,7 @@ func notStrings(o *Object, path, keys []string) Problems {
 		} else if i == maxLocatedKeys {
 			at = o.Locate(parent)
 		}
-		problems = append(problems, Problem{at, fmt.Sprintf("%s: %s is %s, not a string", o.ID(), field, typeName(value)), stringFix(value)})
+		problems = append(problems, Problem{Origin: at, Cause: fmt.Sprintf("%s: %s is %s, not a string", o.ID(), field, typeName(value)), Fix: stringFix(value)})
 	}
 	return problems
 }

@@ -40,7 +40,7 @@ func syntaxProblem(d *document, err error) Problem {
 	}
 	for _, leftover := range leftovers {
 		if at := leftover.mark.FindIndex(d.text); at != nil {
-			return Problem{d.origin(lineAt(d.text, at[0])), leftover.cause, leftover.fix}
+			return Problem{Origin: d.origin(lineAt(d.text, at[0])), Cause: leftover.cause, Fix: leftover.fix}
 		}
 	}
 	if p, ok := jsonProblem(d); ok {
@@ -48,16 +48,16 @@ func syntaxProblem(d *document, err error) Problem {
 	}
 	if anchor := unknownAnchor.FindStringSubmatch(phrase); anchor != nil {
 		return Problem{
-			d.origin(lineAt(d.text, bytes.Index(d.text, []byte("*"+anchor[1])))),
-			"an alias refers to no anchor of its document",
-			"quote a value that starts with *, or define the anchor above it in the same document",
+			Origin: d.origin(lineAt(d.text, bytes.Index(d.text, []byte("*"+anchor[1])))),
+			Cause:  "an alias refers to no anchor of its document",
+			Fix:    "quote a value that starts with *, or define the anchor above it in the same document",
 		}
 	}
 	line = faultLine(d.text, line, phrase)
 	if at := templateLine(d.text, line); at > 0 {
 		return unrendered(d.origin(at))
 	}
-	return Problem{d.origin(line), "invalid YAML: " + phrase, syntaxFix(d.text, line, phrase)}
+	return Problem{Origin: d.origin(line), Cause: "invalid YAML: " + phrase, Fix: syntaxFix(d.text, line, phrase)}
 }
 
 func splitYAMLError(err error) (line int, phrase string) {
@@ -135,7 +135,7 @@ func jsonProblem(d *document) (Problem, bool) {
 		phrase = before
 	}
 	return Problem{
-		d.origin(lineAt(d.text, int(syntax.Offset)-1)), "invalid JSON: " + phrase,
-		"check the commas, quotes and brackets here and just above",
+		Origin: d.origin(lineAt(d.text, int(syntax.Offset)-1)), Cause: "invalid JSON: " + phrase,
+		Fix: "check the commas, quotes and brackets here and just above",
 	}, true
 }

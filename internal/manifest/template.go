@@ -17,8 +17,8 @@ var (
 
 func unrendered(at Origin) Problem {
 	return Problem{
-		at, "this is an unrendered template",
-		"render it first (a Helm chart with --chart, variables with --substitute), or quote the text if it is meant literally",
+		Origin: at, Cause: "this is an unrendered template",
+		Fix: "render it first (a Helm chart with --chart, variables with --substitute), or quote the text if it is meant literally",
 	}
 }
 

@@ -26,6 +26,8 @@ func Unique(objects []*Object) ([]*Object, Problems) {
 				Origin: o.Origin,
 				Cause:  fmt.Sprintf("%s is also declared at %s, and the two differ in %s", id, first.Origin, path),
 				Fix:    "remove or rename one of them; if one is a kustomize patch, pass the directory with -k",
+				Reason: DeclaredTwice,
+				Object: id,
 			})
 		}
 	}

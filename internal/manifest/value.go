@@ -53,7 +53,7 @@ func (c *converter) set(m map[string]any, key, value *yaml.Node) {
 }
 
 func (c *converter) report(n *yaml.Node, cause, fix string) {
-	c.problems = append(c.problems, Problem{c.document.origin(n.Line), cause, fix})
+	c.problems = append(c.problems, Problem{Origin: c.document.origin(n.Line), Cause: cause, Fix: fix})
 }
 
 // pairs yields a mapping's keys and values, those of merge keys included, such
