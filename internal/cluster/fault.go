@@ -73,6 +73,7 @@ var (
 	policyDenied  = regexp.MustCompile(`AdmissionPolicy '[^']*'.* denied request`)
 	noPermission  = regexp.MustCompile(`User "[^"]*" cannot |is attempting to grant RBAC permissions`)
 	undecodable   = regexp.MustCompile(`(?s)failed to convert new object.*unable to convert unstructured object to [^:]*: (.*)`)
+	tooLarge      = regexp.MustCompile(`etcdserver: request is too large|trying to send message larger than max`)
 	goValue       = regexp.MustCompile(`&value\.valueUnstructured\{Value:(.*?)\}(\n|$)`)
 	typedField    = regexp.MustCompile(`(\.[^\s:]+): (?:field not declared in schema|expected |duplicate entries)`)
 	immutable     = regexp.MustCompile(`is immutable|cannot change roleRef|may not change once set|may not be changed|updates to .* are forbidden|pod updates may not change`)
@@ -126,6 +127,9 @@ func ClassifyText(message string) Fault {
 		fault.Class = ConversionDown
 	case strings.Contains(message, "status unknown for quota"):
 		fault.Class = QuotaPending
+	case tooLarge.MatchString(message):
+		// The server reports etcd's refusal as a fault of its own, which would be retried.
+		fault.Class, fault.Message = Invalid, "the object is too large for etcd, which by default stores up to 1.5 MiB: "+message
 	case undecodable.MatchString(message):
 		// The server reports a value that does not fit its Go type as its own fault.
 		fault.Class, fault.Message = Invalid, "a value has the wrong form: "+undecodable.FindStringSubmatch(message)[1]

@@ -49,6 +49,9 @@ func TestOnlyPassingFaultsAreRetried(t *testing.T) {
 		"an expired token":                {[]string{"401 no", found}, 2, None},
 		"a token that stays bad":          {[]string{"401 no"}, 3, Unauthorized},
 		"an invalid object":               {[]string{"422 bad", found}, 1, Invalid},
+		"too large for etcd":              {[]string{"500 etcdserver: request is too large", found}, 1, Invalid},
+		"too large for etcd's client":     {[]string{"500 rpc error: code = ResourceExhausted desc = trying to send message larger than max (2500487 vs. 2097152)", found}, 1, Invalid},
+		"etcd is slow":                    {[]string{"500 etcdserver: request timed out", found}, 2, None},
 	} {
 		t.Run(name, func(t *testing.T) {
 			client, asked := scripted(t, test.replies...)
