@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/slipway-k8s/slipway/internal/engine"
+	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
@@ -59,7 +60,7 @@ func checkTimeout(timeout time.Duration) error {
 func exported(err error) error {
 	var problems manifest.Problems
 	if errors.As(err, &problems) {
-		return &InputError{Problems: engine.Causes("bad-input", problems)}
+		return &InputError{Problems: input.Causes("bad-input", problems)}
 	}
 	return err
 }

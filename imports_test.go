@@ -13,12 +13,14 @@ const module = "github.com/slipway-k8s/slipway"
 // layers lists the packages from the bottom up. Each may import only those of earlier rows.
 var layers = [][]string{
 	{"internal/event", "internal/kinds", "internal/manifest", "internal/baseline", "internal/manual"},
-	{"internal/cluster", "internal/crd", "internal/backup", "internal/redact"},
+	{"internal/kube", "internal/state", "internal/redact"},
+	{"internal/cluster", "internal/crd", "internal/backup"},
 	{"internal/wiring", "internal/inventory", "internal/claim", "internal/migrate", "source"},
 	{"internal/webhook"},
-	{"internal/ready"},
+	{"internal/ready", "internal/probe"},
 	{"internal/diagnose"},
 	{"internal/examine", "internal/plan"},
+	{"internal/input"},
 	{"internal/engine", "internal/export"},
 	{""},
 	{"certmanager", "internal/report", "internal/sourceset"},
@@ -68,13 +70,14 @@ func TestImportsGoOneWay(t *testing.T) {
 	}
 }
 
-func TestPurePackagesImportNoEffectThemselves(t *testing.T) {
-	for _, name := range []string{"event", "kinds", "manifest", "crd", "wiring", "webhook", "plan", "export", "redact"} {
-		imports := strings.Fields(goList(t, "-f", `{{join .Imports " "}}`, "./internal/"+name)[0])
-		for _, effect := range []string{module + "/internal/cluster", "net/http", "os"} {
-			if slices.Contains(imports, effect) {
-				t.Errorf("%s imports %s", name, effect)
-			}
+func TestWhatDecidesCannotReachACluster(t *testing.T) {
+	for _, name := range []string{"event", "kinds", "manifest", "kube", "state", "crd", "wiring", "webhook", "ready", "claim", "diagnose", "plan", "export"} {
+		if slices.Contains(goList(t, "-deps", "./internal/"+name), module+"/internal/cluster") {
+			t.Errorf("%s depends on cluster", name)
+		}
+		// The one package that names HTTP's status codes is kube.
+		if imports := strings.Fields(goList(t, "-f", `{{join .Imports " "}}`, "./internal/"+name)[0]); slices.Contains(imports, "os") || slices.Contains(imports, "net/http") && name != "kube" {
+			t.Errorf("%s imports os or net/http", name)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/slipway-k8s/slipway/internal/engine"
+	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/source"
 )
@@ -25,8 +26,8 @@ func (b Bundle) request(config *rest.Config, stateNamespace string, options Appl
 	}
 	return engine.Request{
 		Name: b.Name, Options: planOptions, Backup: options.Backup, OnEvent: options.OnEvent,
-		Read: func(ctx context.Context, revision int) (*engine.Input, error) {
-			return engine.Read(ctx, b.Sources, source.Target{Bundle: b.Name, Namespace: b.Namespace, StateNamespace: stateNamespace, Config: config, Revision: revision})
+		Read: func(ctx context.Context, revision int) (*input.Input, error) {
+			return input.Read(ctx, b.Sources, source.Target{Bundle: b.Name, Namespace: b.Namespace, StateNamespace: stateNamespace, Config: config, Revision: revision})
 		},
 	}, nil
 }

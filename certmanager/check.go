@@ -13,7 +13,8 @@ import (
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/examine"
-	"github.com/slipway-k8s/slipway/internal/ready"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/probe"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -82,18 +83,18 @@ func (in *installed) probe(ctx context.Context, c *cluster.Client) (*slipway.Cau
 		return nil, err
 	}
 	world := wiring.New(append(slices.Clip(in.registrations), in.definition), catalog, nil)
-	prober := ready.NewProber(c, world, metav1.NamespaceDefault, nil)
-	for range ready.Successes {
+	prober := probe.NewProber(c, world, metav1.NamespaceDefault, nil)
+	for range probe.Successes {
 		for _, e := range world.Endpoints() {
 			if !ownWebhook(e) {
 				continue
 			}
 			answer := prober.Once(ctx, e)
 			// The API server also accepts a probe while it has yet to load a new registration.
-			if answer.Proof == ready.Answered && e.Injected && len(e.CA) == 0 {
-				answer = ready.Answer{Proof: ready.Unproven, Failure: "its CA is not injected yet"}
+			if answer.Proof == probe.Answered && e.Injected && len(e.CA) == 0 {
+				answer = probe.Answer{Proof: probe.Unproven, Failure: "its CA is not injected yet"}
 			}
-			if answer.Proof != ready.Answered {
+			if answer.Proof != probe.Answered {
 				return explain(ctx, c, e, answer), context.Cause(ctx)
 			}
 		}
@@ -101,10 +102,10 @@ func (in *installed) probe(ctx context.Context, c *cluster.Client) (*slipway.Cau
 	return nil, nil
 }
 
-func explain(ctx context.Context, c *cluster.Client, e wiring.Endpoint, answer ready.Answer) *slipway.Cause {
+func explain(ctx context.Context, c *cluster.Client, e wiring.Endpoint, answer probe.Answer) *slipway.Cause {
 	cause := &slipway.Cause{ID: "unverified", Message: "no dry-run shows that the " + e.String() + " answers", Evidence: []string{answer.Failure}, Fix: "`slipway doctor` checks the whole cluster"}
 	failure := ""
-	if answer.Proof == ready.Down {
+	if answer.Proof == probe.Down {
 		cause.ID, cause.Message, failure = "webhook-down", "the "+e.String()+" does not answer", answer.Failure
 	}
 	if finding := examine.Endpoint(ctx, c, e, failure); finding != nil {
@@ -125,7 +126,7 @@ func await(ctx context.Context, c *cluster.Client, onEvent func(slipway.Event)) 
 			return status, nil
 		case ctx.Err() != nil && last != nil:
 			return last, fmt.Errorf("%w: %s (%w)", slipway.ErrNotConverged, last.Cause, context.Cause(ctx))
-		case err != nil && (last == nil || cluster.Classify(err).Class != cluster.Transient):
+		case err != nil && (last == nil || !kube.Is(err, kube.Transient)):
 			return last, err
 		case err == nil:
 			if onEvent != nil && (last == nil || last.Cause.Message != status.Cause.Message) {

@@ -12,6 +12,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -48,15 +49,15 @@ func findInstalled(ctx context.Context, c *cluster.Client) (*installed, error) {
 	var g errgroup.Group
 	g.Go(func() (err error) { in.controller, err = findController(ctx, c); return err })
 	g.Go(func() (err error) {
-		in.definition, err = c.Get(ctx, cluster.At(kinds.CRD, "", certificates))
+		in.definition, err = c.Get(ctx, kube.At(kinds.CRD, "", certificates))
 		return err
 	})
 	g.Go(func() (err error) {
-		mutating, err = c.List(ctx, cluster.In(kinds.Mutating, ""), cluster.Filter{})
+		mutating, err = c.List(ctx, kube.In(kinds.Mutating, ""), kube.Filter{})
 		return err
 	})
 	g.Go(func() (err error) {
-		validating, err = c.List(ctx, cluster.In(kinds.Validating, ""), cluster.Filter{})
+		validating, err = c.List(ctx, kube.In(kinds.Validating, ""), kube.Filter{})
 		return err
 	})
 	if err := g.Wait(); err != nil {
@@ -72,7 +73,7 @@ func ownWebhook(e wiring.Endpoint) bool { return e.Name == "webhook."+group }
 // findController goes by label, so that the cost does not grow with the cluster. The second is that of old releases.
 func findController(ctx context.Context, c *cluster.Client) (*object, error) {
 	for _, selector := range []string{componentLabel + "=" + string(controller), "app=" + defaultName} {
-		deployments, err := c.List(ctx, cluster.In(kinds.Deployment, ""), cluster.Filter{Labels: selector})
+		deployments, err := c.List(ctx, kube.In(kinds.Deployment, ""), kube.Filter{Labels: selector})
 		if found := controller.among(deployments); found != nil || err != nil {
 			return found, err
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -60,21 +61,21 @@ func platformsFor(ctx context.Context, c *cluster.Client, named Platform, live, 
 
 // leaseKeeper asks the authorizers in the controller's name, and then admission, which only a dry-run reaches.
 func leaseKeeper(ctx context.Context, c *cluster.Client, declared *object) Platform {
-	ref := cluster.At(kinds.Lease, metav1.NamespaceSystem, "slipway-probe")
-	review, _ := c.Review(ctx, wiring.ReadWorkload(declared).Account(), "create", cluster.In(kinds.Lease, ref.Namespace))
+	ref := kube.At(kinds.Lease, metav1.NamespaceSystem, "slipway-probe")
+	review, _ := c.Review(ctx, wiring.ReadWorkload(declared).Account(), "create", kube.In(kinds.Lease, ref.Namespace))
 	reason := review.Reason
 	if !review.Denied {
 		lease := &object{}
 		lease.SetGroupVersionKind(ref.GroupVersion().WithKind(ref.Kind))
 		lease.SetName(ref.Name)
 		_, err := c.DryRun(ctx, ref, lease)
-		fault := cluster.Classify(err)
-		if fault.Class != cluster.Denied && fault.Class != cluster.Forbidden {
+		fault := kube.Classify(err)
+		if fault.Class != kube.Denied && fault.Class != kube.Forbidden {
 			return ""
 		}
 		// A caller who may write a Lease nowhere learns nothing about kube-system from a refusal.
-		if fault.Class == cluster.Forbidden && !strings.Contains(fault.Message, "GKE") {
-			if may, err := c.May(ctx, "create", cluster.In(kinds.Lease, declared.GetNamespace())); !may && err == nil {
+		if fault.Class == kube.Forbidden && !strings.Contains(fault.Message, "GKE") {
+			if may, err := c.May(ctx, "create", kube.In(kinds.Lease, declared.GetNamespace())); !may && err == nil {
 				return ""
 			}
 		}
@@ -110,7 +111,7 @@ func (n network) platform() Platform {
 
 func observeNetwork(ctx context.Context, c *cluster.Client) network {
 	hasNode := func(selector string) bool {
-		node, _ := c.First(ctx, cluster.In(kinds.Resource{Version: "v1", Kind: "Node", Plural: "nodes"}, ""), cluster.Filter{Labels: selector})
+		node, _ := c.First(ctx, kube.In(kinds.Resource{Version: "v1", Kind: "Node", Plural: "nodes"}, ""), kube.Filter{Labels: selector})
 		return node != nil
 	}
 	server, _ := c.GitVersion(ctx)
@@ -118,14 +119,14 @@ func observeNetwork(ctx context.Context, c *cluster.Client) network {
 	if n.eks = strings.Contains(server, "-eks-") || hasNode("eks.amazonaws.com/nodegroup"); !n.eks {
 		return n
 	}
-	sets, _ := cluster.ListAs[appsv1.DaemonSet](ctx, c, cluster.In(kinds.DaemonSet, ""), cluster.Filter{})
+	sets, _ := cluster.ListAs[appsv1.DaemonSet](ctx, c, kube.In(kinds.DaemonSet, ""), kube.Filter{})
 	for _, set := range sets {
 		// The VPC's plugin is switched off with a node selector that nothing matches.
 		if set.Name != "aws-node" || set.Status.DesiredNumberScheduled > 0 {
 			n.plugins[set.Name] = true
 		}
 		if set.Name == "cilium" {
-			settings, _ := cluster.GetAs[corev1.ConfigMap](ctx, c, cluster.At(kinds.ConfigMap, set.Namespace, "cilium-config"))
+			settings, _ := cluster.GetAs[corev1.ConfigMap](ctx, c, kube.At(kinds.ConfigMap, set.Namespace, "cilium-config"))
 			n.native = settings != nil && settings.Data["ipam"] == "eni"
 		}
 	}

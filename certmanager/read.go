@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/slipway-k8s/slipway"
-	"github.com/slipway-k8s/slipway/internal/engine"
+	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/source"
 )
@@ -106,5 +106,5 @@ func (r *rendered) Read(context.Context, source.Target) ([]source.File, error) {
 func unreadable(err error) error {
 	problems := manifest.Problems{{Cause: err.Error()}}
 	errors.As(err, &problems)
-	return &slipway.InputError{Problems: engine.Causes("bad-input", problems)}
+	return &slipway.InputError{Problems: input.Causes("bad-input", problems)}
 }

@@ -12,9 +12,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/engine"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/input"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/webhook"
@@ -24,7 +25,7 @@ import (
 // supervision is how often a run is looked at, to see whether it is stuck and out of date.
 const supervision = 250 * time.Millisecond
 
-// An attempt is one run of a bundle, and the engine.Resident of that run.
+// An attempt is one run of a bundle, and the engine.Coordinator of that run.
 type attempt struct {
 	*runner
 	progress
@@ -109,16 +110,16 @@ func (a *attempt) converge(ctx context.Context) *verdict {
 func (a *attempt) request(prune bool) engine.Request {
 	exempt, _ := wiring.ParsePatterns(a.NoWaitFor) // the file has been checked
 	return engine.Request{
-		Name: a.Name, Resident: a, OnEvent: a.observe,
+		Name: a.Name, Coordinator: a, OnEvent: a.observe,
 		Options: plan.Options{
 			Operation: plan.Upgrade, Wait: plan.Wait(a.Wait), NoWaitFor: exempt, NoPrune: !prune,
 			AllowShrink: a.AllowShrink, AllowNamespaceChange: a.AllowNamespaceChange, AllowRecreate: a.AllowRecreate,
 			TakeOwnership: a.TakeOwnership, AcceptDataLoss: a.AcceptDataLoss,
 		},
-		Read: func(context.Context, int) (*engine.Input, error) {
-			input, _ := parse(&a.Bundle, a.target.files) // its faults are the target's
-			input.Secrets, input.Incomplete = append(input.Secrets, a.target.secrets...), !a.target.complete()
-			return input, nil
+		Read: func(context.Context, int) (*input.Input, error) {
+			in, _ := parse(&a.Bundle, a.target.files) // its faults are the target's
+			in.Secrets, in.Incomplete = append(in.Secrets, a.target.secrets...), !a.target.complete()
+			return in, nil
 		},
 	}
 }
@@ -147,7 +148,7 @@ func (a *attempt) judge(result *event.Result, err error) *verdict {
 	})
 	v.problems = result.Refusals
 	if problems, ok := errors.AsType[manifest.Problems](err); ok {
-		v.problems, v.failed = engine.Causes("bad-input", problems), false
+		v.problems, v.failed = input.Causes("bad-input", problems), false
 	} else if errors.Is(err, engine.ErrNothingToApply) {
 		// What has moved to other bundles may be left behind by them.
 		v.failed = false
@@ -203,9 +204,9 @@ func (a *attempt) observe(e event.Event) {
 	}
 }
 
-func (a *attempt) Recall(ref cluster.Ref) *unstructured.Unstructured { return a.ledger.recall(ref) }
+func (a *attempt) Recall(ref kube.Ref) *unstructured.Unstructured { return a.ledger.recall(ref) }
 
-func (a *attempt) Settled(ref cluster.Ref, object *unstructured.Unstructured) {
+func (a *attempt) Settled(ref kube.Ref, object *unstructured.Unstructured) {
 	if wiring.Registers(ref.ID()) && slices.ContainsFunc(webhook.Endpoints(object), webhook.Limited) {
 		a.limited.Store(ref.Kind+"/"+ref.Name, true)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/agent/standing"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // boardPace gathers the changes of many bundles into one write.
@@ -37,7 +38,7 @@ type board struct {
 func newBoard(ctx context.Context, a *agent) *board {
 	b := &board{agent: a, dirty: newSignal(), notices: make(chan notice, 256), own: event.Agent{Name: a.Name}, bundles: map[string]event.Sync{}}
 	stored, err := standing.Load(ctx, a.client, a.StateNamespace, a.Name)
-	for cluster.Classify(err).Class == cluster.Transient && cluster.Pause(ctx, time.Second) == nil {
+	for kube.Is(err, kube.Transient) && cluster.Pause(ctx, time.Second) == nil {
 		stored, err = standing.Load(ctx, a.client, a.StateNamespace, a.Name)
 	}
 	for _, s := range stored.Bundles {

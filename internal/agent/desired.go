@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/agent/config"
-	"github.com/slipway-k8s/slipway/internal/engine"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -78,9 +78,9 @@ func (d *desired) understand(spec *config.Bundle, before *desired) {
 }
 
 func summarize(spec *config.Bundle, files []source.File) *content {
-	input, faults := parse(spec, files)
-	c := &content{declared: map[manifest.ID]bool{}, defines: map[string]bool{}, faults: input.Redactor().Causes(engine.Causes("bad-input", faults))}
-	for _, object := range input.Objects {
+	in, faults := parse(spec, files)
+	c := &content{declared: map[manifest.ID]bool{}, defines: map[string]bool{}, faults: in.Redactor().Causes(input.Causes("bad-input", faults))}
+	for _, object := range in.Objects {
 		id := object.ID()
 		if wiring.Is(id, kinds.CRD) {
 			_, group, _ := strings.Cut(id.Name, ".")
@@ -105,31 +105,31 @@ func summarize(spec *config.Bundle, files []source.File) *content {
 }
 
 // parse returns all the objects that can be read and that the bundle takes, and what is wrong with the rest.
-func parse(spec *config.Bundle, files []source.File) (*engine.Input, manifest.Problems) {
-	input := &engine.Input{Namespace: spec.Namespace}
+func parse(spec *config.Bundle, files []source.File) (*input.Input, manifest.Problems) {
+	in := &input.Input{Namespace: spec.Namespace}
 	texts := make([]manifest.File, len(files))
 	for i, f := range files {
 		// Its objects get no source's name: to take a source out of the file is an edit, not a slip.
 		texts[i] = manifest.File{Name: f.Name, Data: f.Data, Discovered: f.Discovered, Lines: f.Lines, Generated: f.Generated}
-		input.Secrets = append(input.Secrets, f.Secrets...)
+		in.Secrets = append(in.Secrets, f.Secrets...)
 	}
 	parsed, err := manifest.Parse(texts)
-	input.Sources = engine.Sources(files, parsed)
+	in.Sources = input.Sources(files, parsed)
 	faults, _ := errors.AsType[manifest.Problems](err)
 	faults = slices.DeleteFunc(faults, func(p manifest.Problem) bool { return p.Reason == manifest.NoObjects })
 	for _, object := range parsed.Objects {
 		// Of two declarations that differ, neither is known to be the one that is meant.
 		disputed := slices.ContainsFunc(faults, func(p manifest.Problem) bool { return p.Reason == manifest.DeclaredTwice && p.Object == object.ID() })
 		if spec.Takes(object.ID().GroupKind()) && !disputed {
-			input.Objects = append(input.Objects, object)
+			in.Objects = append(in.Objects, object)
 		}
 	}
 	for _, skipped := range parsed.Skipped {
 		if skipped.Fix != "" && len(faults) == 0 {
-			input.Warnings = append(input.Warnings, event.Cause{ID: "skipped", File: skipped.Origin.File, Line: skipped.Origin.Line, Message: skipped.Cause, Fix: skipped.Fix})
+			in.Warnings = append(in.Warnings, event.Cause{ID: "skipped", File: skipped.Origin.File, Line: skipped.Origin.Line, Message: skipped.Cause, Fix: skipped.Fix})
 		}
 	}
-	return input, faults
+	return in, faults
 }
 
 // mayDeclare reports whether the sources declare an object, or a file that cannot be read looks as if it did.

@@ -12,6 +12,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 const (
@@ -101,7 +102,7 @@ func (l *lookout) Lost(error) {}
 // followWiring also serves the bundles that wait for an API which someone else installs.
 func (t *term) followWiring() {
 	follow := func(r kinds.Resource, notify func(cluster.Metadata)) {
-		t.workers.Go(func() { t.client.Track(t.ctx, cluster.In(r, ""), cluster.Filter{}, &lookout{notify: notify}) })
+		t.workers.Go(func() { t.client.Track(t.ctx, kube.In(r, ""), kube.Filter{}, &lookout{notify: notify}) })
 	}
 	for _, r := range []kinds.Resource{kinds.CRD, kinds.APIService} {
 		follow(r, func(cluster.Metadata) { t.doctor.due.raise(); t.apisChanged() })

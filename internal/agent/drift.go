@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -117,7 +118,7 @@ func (b baseline) lostCA(live *unstructured.Unstructured, d *drift) *drift {
 func lastWriter(live *unstructured.Unstructured) (manager string) {
 	var latest time.Time
 	for _, entry := range live.GetManagedFields() {
-		if entry.Manager != cluster.Manager && entry.Subresource != "status" && entry.Time != nil && !entry.Time.Time.Before(latest) {
+		if entry.Manager != kube.Manager && entry.Subresource != "status" && entry.Time != nil && !entry.Time.Time.Before(latest) {
 			manager, latest = entry.Manager, entry.Time.Time
 		}
 	}

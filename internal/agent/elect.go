@@ -17,9 +17,9 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
 	"github.com/slipway-k8s/slipway/internal/agent/standing"
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 const (
@@ -96,7 +96,7 @@ func (l *lease) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []
 	ctx, cancel := context.WithTimeout(ctx, leaseWriteTimeout)
 	defer cancel()
 	record, raw, err := l.LeaseLock.Get(ctx)
-	if err == nil || cluster.Absent(err) {
+	if err == nil || kube.Absent(err) {
 		l.agent.contact.Store(new(time.Now()))
 	} else {
 		l.complain(err)
@@ -107,14 +107,14 @@ func (l *lease) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []
 func (l *lease) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
 	return l.write(ctx, func(ctx context.Context) error {
 		err := l.keeping(func() error { return l.LeaseLock.Create(ctx, record) })
-		if cluster.Classify(err).Class != cluster.NamespaceMissing {
+		if !kube.Is(err, kube.NamespaceMissing) {
 			return err
 		}
-		_, err = l.agent.client.Create(ctx, cluster.In(kinds.Namespace, ""), &corev1.Namespace{
+		_, err = l.agent.client.Create(ctx, kube.In(kinds.Namespace, ""), &corev1.Namespace{
 			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: kinds.Namespace.Kind},
 			ObjectMeta: metav1.ObjectMeta{Name: l.LeaseMeta.Namespace, Labels: map[string]string{inventory.StateLabel: "true"}},
 		})
-		if err != nil && cluster.Classify(err).Class != cluster.Exists {
+		if err != nil && !kube.Is(err, kube.Exists) {
 			return err
 		}
 		return l.keeping(func() error { return l.LeaseLock.Create(ctx, record) })
@@ -141,15 +141,15 @@ func (l *lease) write(ctx context.Context, write func(context.Context) error) er
 	bounded, cancel := context.WithTimeout(ctx, leaseWriteTimeout)
 	defer cancel()
 	err := write(bounded)
-	switch class := cluster.Classify(err).Class; {
+	switch class := kube.Classify(err).Class; {
 	case err == nil:
 		l.agent.contact.Store(new(time.Now()))
 		l.trouble = ""
-	case class == cluster.WebhookDown, errors.Is(err, context.DeadlineExceeded) && l.standsStill(ctx):
+	case class == kube.WebhookDown, errors.Is(err, context.DeadlineExceeded) && l.standsStill(ctx):
 		l.agent.contact.Store(new(time.Now()))
 		l.complain(fmt.Errorf("this replica leads without it, since admission holds up every write: %w", err))
 		return nil
-	case class != cluster.Conflict && class != cluster.Exists && ctx.Err() == nil:
+	case class != kube.Conflict && class != kube.Exists && ctx.Err() == nil:
 		l.complain(err)
 	}
 	return err
@@ -162,7 +162,7 @@ func (l *lease) standsStill(ctx context.Context) bool {
 	defer cancel()
 	fresh := l.LeaseLock
 	record, _, err := fresh.Get(ctx)
-	return cluster.Absent(err) ||
+	return kube.Absent(err) ||
 		err == nil && (record.HolderIdentity == l.Identity() || record.HolderIdentity == "" || time.Since(record.RenewTime.Time) > leaseDuration)
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/agent/standing"
 	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 const (
@@ -89,7 +90,7 @@ type mailbox struct {
 
 func (t *term) followPushes() {
 	ref := standing.Ref(t.StateNamespace, t.Name)
-	t.client.Track(t.ctx, cluster.In(ref.Resource, ref.Namespace), cluster.Filter{Fields: "metadata.name=" + ref.Name}, &mailbox{term: t})
+	t.client.Track(t.ctx, kube.In(ref.Resource, ref.Namespace), kube.Filter{Fields: "metadata.name=" + ref.Name}, &mailbox{term: t})
 }
 
 func (m *mailbox) Listed(objects []cluster.Metadata, _ string) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -36,7 +37,7 @@ type ledger struct {
 
 // An entry is one object of a ledger.
 type entry struct {
-	ref   cluster.Ref
+	ref   kube.Ref
 	watch *watch
 	baseline
 	// settled is false from the start of a run until that has dealt with the object.
@@ -53,7 +54,7 @@ func newLedger(b *bundle, client *cluster.Client) *ledger {
 	}
 }
 
-func (l *ledger) recall(ref cluster.Ref) *unstructured.Unstructured {
+func (l *ledger) recall(ref kube.Ref) *unstructured.Unstructured {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	e := l.entries[ref.ID()]
@@ -67,7 +68,7 @@ func (l *ledger) recall(ref cluster.Ref) *unstructured.Unstructured {
 }
 
 // settle notes an object as a run left it, and returns the drift that this corrected, or nil.
-func (l *ledger) settle(ref cluster.Ref, object *unstructured.Unstructured) (corrected *drift) {
+func (l *ledger) settle(ref kube.Ref, object *unstructured.Unstructured) (corrected *drift) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s, old := l.watches.scopeOf(l.account, ref), l.entries[ref.ID()]

@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/report"
 )
 
@@ -126,7 +127,7 @@ func (b *board) keepRecording(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case n := <-b.notices:
-			_, _ = b.client.Create(ctx, cluster.In(kinds.Event, b.StateNamespace), b.eventOf(ctx, n)) // as for a dropped one
+			_, _ = b.client.Create(ctx, kube.In(kinds.Event, b.StateNamespace), b.eventOf(ctx, n)) // as for a dropped one
 		}
 	}
 }

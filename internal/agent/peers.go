@@ -7,9 +7,9 @@ import (
 
 	"k8s.io/apiserver/pkg/admission"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -40,8 +40,8 @@ func (b *bundle) yields(id manifest.ID) bool {
 }
 
 // Confer asks all sources for news, since the other half of a move may be in a commit that has not been polled yet.
-func (a *attempt) Confer(ctx context.Context, dropped []cluster.Ref) {
-	if slices.ContainsFunc(dropped, func(ref cluster.Ref) bool { return !a.stays(ref.ID()) }) {
+func (a *attempt) Confer(ctx context.Context, dropped []kube.Ref) {
+	if slices.ContainsFunc(dropped, func(ref kube.Ref) bool { return !a.stays(ref.ID()) }) {
 		a.term.refresh()
 		a.unsure.Store(!a.term.settle(ctx, conferPatience))
 	}
@@ -54,7 +54,7 @@ func (a *attempt) Confer(ctx context.Context, dropped []cluster.Ref) {
 
 // vet lets the claim of a bundle with a ServiceAccount count only if that may
 // write the object. A tenant could otherwise keep its revoked binding from being pruned.
-func (a *attempt) vet(ctx context.Context, ref cluster.Ref) {
+func (a *attempt) vet(ctx context.Context, ref kube.Ref) {
 	a.term.mu.Lock()
 	claimants := a.claimants(ref.ID())
 	a.term.mu.Unlock()
@@ -66,7 +66,7 @@ func (a *attempt) vet(ctx context.Context, ref cluster.Ref) {
 		}
 		if allowed {
 			a.vetted.Store(ref.ID(), true)
-		} else if err != nil && cluster.Classify(err).Class != cluster.Forbidden {
+		} else if err != nil && !kube.Is(err, kube.Forbidden) {
 			a.unsure.Store(true)
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // filePoll reads the file by its name each time, which sees through a mounted ConfigMap's swap of links.
@@ -130,8 +131,8 @@ func (a *agent) followFile(ctx context.Context) {
 	}
 }
 
-func (a *agent) memoryRef() cluster.Ref {
-	return cluster.At(kinds.Secret, a.StateNamespace, standing.ObjectName(a.Name))
+func (a *agent) memoryRef() kube.Ref {
+	return kube.At(kinds.Secret, a.StateNamespace, standing.ObjectName(a.Name))
 }
 
 func (a *agent) absolutePath() []byte {

@@ -11,6 +11,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/engine"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // busyRuns and busyReads count only those at work: one that waits gives up its place.
@@ -46,7 +47,7 @@ func (a *agent) lead(ctx context.Context) {
 		bundles: map[string]*bundle{}, repositories: map[address]*repository{},
 	}
 	// Who may not watch the whole cluster watches each namespace.
-	everywhere, _ := a.client.May(ctx, "watch", cluster.In(everything, ""))
+	everywhere, _ := a.client.May(ctx, "watch", kube.In(everything, ""))
 	t.watches = newWatches(ctx, everywhere, t.wake)
 	a.term.Store(t)
 	defer a.term.Store(nil)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
@@ -32,18 +33,18 @@ type watches struct {
 // A scope is a collection, as someone sees it.
 type scope struct {
 	account    string
-	collection cluster.Ref
+	collection kube.Ref
 }
 
 func newWatches(ctx context.Context, everywhere bool, notify func(bundle string)) *watches {
 	return &watches{ctx: ctx, everywhere: everywhere, notify: notify, open: map[scope]*watch{}}
 }
 
-func (ws *watches) scopeOf(account string, ref cluster.Ref) scope {
+func (ws *watches) scopeOf(account string, ref kube.Ref) scope {
 	if account == "" && ws.everywhere {
 		ref.Namespace = ""
 	}
-	return scope{account, cluster.In(ref.Resource, ref.Namespace)}
+	return scope{account, kube.In(ref.Resource, ref.Namespace)}
 }
 
 // hold returns the watch of a scope, and keeps it open for a ledger until that releases it.
@@ -55,7 +56,7 @@ func (ws *watches) hold(s scope, user *ledger) *watch {
 		ctx, stop := context.WithCancel(ws.ctx)
 		w = &watch{stop: stop, notify: ws.notify, users: map[*ledger]bool{}}
 		ws.open[s] = w
-		go user.client.Track(ctx, s.collection, cluster.Filter{Labels: manifest.BundleLabel}, w)
+		go user.client.Track(ctx, s.collection, kube.Filter{Labels: manifest.BundleLabel}, w)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -117,7 +118,7 @@ func (w *watch) Listed(objects []cluster.Metadata, version string) {
 // Lost leaves a kind that is not served as it was listed: empty.
 func (w *watch) Lost(err error) {
 	w.update(func() {
-		if w.version == "" && cluster.Absent(err) {
+		if w.version == "" && kube.Absent(err) {
 			return
 		}
 		if w.err == nil {
@@ -154,7 +155,7 @@ func (w *watch) Changed(m cluster.Metadata, deleted bool) {
 }
 
 // look returns an object's sighting, and false unless the watch has got as far as a version.
-func (w *watch) look(ref cluster.Ref, version string) (sighting, bool) {
+func (w *watch) look(ref kube.Ref, version string) (sighting, bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.objects[types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}], w.objects != nil && !older(w.version, version)
@@ -171,7 +172,7 @@ func older(a, b string) bool {
 func (w *watch) failure() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if cluster.Classify(w.err).Class != cluster.Forbidden && time.Since(w.lost) < time.Minute {
+	if !kube.Is(w.err, kube.Forbidden) && time.Since(w.lost) < time.Minute {
 		return nil
 	}
 	return w.err

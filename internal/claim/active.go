@@ -12,14 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // Active returns a cause while a controller still acts on the claim, and would
 // undo any change. It cannot see a reconciler that runs in another cluster.
-func Active(ctx context.Context, c *cluster.Client, claim Claim) (*event.Cause, error) {
+func Active(ctx context.Context, c Cluster, claim Claim) (*event.Cause, error) {
 	var owners []*unstructured.Unstructured
 	var judge func(*unstructured.Unstructured) *event.Cause
 	var err error
@@ -53,7 +53,7 @@ func fluxGroup(kind string) string {
 }
 
 // find lists a kind in whichever version is served. An empty namespace or name means any.
-func find(ctx context.Context, c *cluster.Client, gk schema.GroupKind, namespace, name string) ([]*unstructured.Unstructured, error) {
+func find(ctx context.Context, c Cluster, gk schema.GroupKind, namespace, name string) ([]*unstructured.Unstructured, error) {
 	if !isNamespace(namespace) {
 		return nil, nil
 	}
@@ -67,11 +67,11 @@ func find(ctx context.Context, c *cluster.Client, gk schema.GroupKind, namespace
 	} else if !served {
 		return nil, nil
 	}
-	var filter cluster.Filter
+	var filter kube.Filter
 	if name != "" {
 		filter.Fields = fields.OneTermEqualSelector("metadata.name", name).String()
 	}
-	return c.List(ctx, cluster.In(resource, namespace), filter)
+	return c.List(ctx, kube.In(resource, namespace), filter)
 }
 
 // isNamespace keeps the text of a mark from becoming another path of the API.
@@ -79,12 +79,12 @@ func isNamespace(name string) bool { return name == "" || len(validation.IsDNS11
 
 // findKappApps leads from the label's value to kapp's record of the app, which
 // kapp-controller names after its own App.
-func findKappApps(ctx context.Context, c *cluster.Client, id string) ([]*unstructured.Unstructured, error) {
+func findKappApps(ctx context.Context, c Cluster, id string) ([]*unstructured.Unstructured, error) {
 	apps, err := find(ctx, c, schema.GroupKind{Group: "kappctrl.k14s.io", Kind: "App"}, "", "")
 	if len(apps) == 0 {
 		return nil, err
 	}
-	records, err := c.List(ctx, cluster.In(kinds.ConfigMap, ""), cluster.Filter{Labels: kappPrefix + "is-app"})
+	records, err := c.List(ctx, kube.In(kinds.ConfigMap, ""), kube.Filter{Labels: kappPrefix + "is-app"})
 	if err != nil {
 		return nil, err
 	}

@@ -1,14 +1,28 @@
 // Package claim tells which other tool believes that it owns an object, and
 // takes the object over from it. docs/adopting.md describes the rules.
 //
-// It may import cluster, event, kinds and manifest.
+// It may import kube, event, kinds and manifest.
 package claim
 
 import (
+	"context"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
+
+// A Cluster is where other tools keep their records.
+type Cluster interface {
+	Discover(ctx context.Context, groups ...string) (*kinds.Catalog, error)
+	Get(ctx context.Context, ref kube.Ref) (*unstructured.Unstructured, error)
+	List(ctx context.Context, ref kube.Ref, filter kube.Filter) ([]*unstructured.Unstructured, error)
+	Edit(ctx context.Context, ref kube.Ref, change func(*unstructured.Unstructured) (bool, error)) (*unstructured.Unstructured, error)
+}
 
 // A Tool installs objects and may later change or delete them.
 type Tool string

@@ -12,14 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // retireClusterctl deals with the objects that were not adopted. clusterctl
 // deletes by label, and TakeOver removes those from the others.
-func retireClusterctl(ctx context.Context, c *cluster.Client, claim Claim, a adoption) (string, error) {
+func retireClusterctl(ctx context.Context, c Cluster, claim Claim, a adoption) (string, error) {
 	set := labels.Set{clusterctlCore.key: claim.Name}
 	if claim.Kind != component {
 		set = labels.Set{clusterctlOwned.key: "", clusterctlProvider.key: claim.Name}
@@ -33,7 +33,7 @@ func retireClusterctl(ctx context.Context, c *cluster.Client, claim Claim, a ado
 		return "", err
 	}
 	var left []manifest.ID
-	for _, ref := range slices.DeleteFunc(refs, func(ref cluster.Ref) bool { return a.objects[ref.ID()] }) {
+	for _, ref := range slices.DeleteFunc(refs, func(ref kube.Ref) bool { return a.objects[ref.ID()] }) {
 		released, err := releaseHolder(ctx, c, a, ref)
 		if err != nil {
 			return "", err
@@ -51,7 +51,7 @@ func retireClusterctl(ctx context.Context, c *cluster.Client, claim Claim, a ado
 }
 
 // releaseHolder takes clusterctl's labels off a Namespace or CRD with which adopted objects would go.
-func releaseHolder(ctx context.Context, c *cluster.Client, a adoption, ref cluster.Ref) (released bool, err error) {
+func releaseHolder(ctx context.Context, c Cluster, a adoption, ref kube.Ref) (released bool, err error) {
 	if ref.GroupKind() != kinds.Namespace.GroupKind() && ref.GroupKind() != kinds.CRD.GroupKind() {
 		return false, nil
 	}
@@ -64,25 +64,25 @@ func releaseHolder(ctx context.Context, c *cluster.Client, a adoption, ref clust
 
 // findLabelled looks where clusterctl does: at every kind, cluster-wide and in
 // the adopted objects' namespaces.
-func findLabelled(ctx context.Context, c *cluster.Client, a adoption, selector string) ([]cluster.Ref, error) {
+func findLabelled(ctx context.Context, c Cluster, a adoption, selector string) ([]kube.Ref, error) {
 	catalog, err := c.Discover(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var mu sync.Mutex
-	var refs []cluster.Ref
+	var refs []kube.Ref
 	var group errgroup.Group
 	for _, collection := range searched(catalog, a) {
 		group.Go(func() error {
-			objects, err := c.List(ctx, collection, cluster.Filter{Labels: selector, MetadataOnly: true})
+			objects, err := c.List(ctx, collection, kube.Filter{Labels: selector, MetadataOnly: true})
 			mu.Lock()
 			defer mu.Unlock()
 			for _, object := range objects {
-				refs = append(refs, cluster.At(collection.Resource, object.GetNamespace(), object.GetName()))
+				refs = append(refs, kube.At(collection.Resource, object.GetNamespace(), object.GetName()))
 			}
 			// Only these kinds could take adopted objects along. For any other, a dead
 			// webhook or a missing right must not stop the adoption that may cure it.
-			if holder := collection.GroupKind() == kinds.Namespace.GroupKind() || collection.GroupKind() == kinds.CRD.GroupKind(); !holder || cluster.Classify(err).Class == cluster.Forbidden {
+			if holder := collection.GroupKind() == kinds.Namespace.GroupKind() || collection.GroupKind() == kinds.CRD.GroupKind(); !holder || kube.Is(err, kube.Forbidden) {
 				return nil
 			}
 			return err
@@ -92,17 +92,17 @@ func findLabelled(ctx context.Context, c *cluster.Client, a adoption, selector s
 	return refs, cmp.Or(err, context.Cause(ctx))
 }
 
-func searched(catalog *kinds.Catalog, a adoption) []cluster.Ref {
-	var collections []cluster.Ref
+func searched(catalog *kinds.Catalog, a adoption) []kube.Ref {
+	var collections []kube.Ref
 	for _, resource := range catalog.All() {
 		switch {
 		case resource.ReadOnly, resource.Kind == "Endpoints", resource.Kind == kinds.EndpointSlice.Kind: // these two copy a Service's labels
 		case resource.Namespaced:
 			for namespace := range maps.Keys(a.namespaces) {
-				collections = append(collections, cluster.In(resource, namespace))
+				collections = append(collections, kube.In(resource, namespace))
 			}
 		default:
-			collections = append(collections, cluster.In(resource, ""))
+			collections = append(collections, kube.In(resource, ""))
 		}
 	}
 	return collections

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
@@ -17,7 +17,7 @@ type Deployment struct {
 
 // Deployed returns what Helm last deployed of each release that a claim may mean.
 // A release that never got that far has nothing.
-func Deployed(ctx context.Context, c *cluster.Client, claim Claim) ([]Deployment, error) {
+func Deployed(ctx context.Context, c Cluster, claim Claim) ([]Deployment, error) {
 	histories, err := findHistories(ctx, c, claim)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the record of %s: %w", claim, err)
@@ -37,7 +37,7 @@ func Deployed(ctx context.Context, c *cluster.Client, claim Claim) ([]Deployment
 
 // lastDeployed takes records from the newest on. Helm marks the one in force as
 // deployed, or as superseded where a later upgrade or rollback broke off.
-func lastDeployed(ctx context.Context, c *cluster.Client, history []cluster.Ref) (superseded *release, _ error) {
+func lastDeployed(ctx context.Context, c Cluster, history []kube.Ref) (superseded *release, _ error) {
 	for _, ref := range history {
 		record, err := c.Get(ctx, ref)
 		if err != nil {

@@ -12,15 +12,15 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // retireHelm strikes the adopted objects from every stored revision. Helm
 // deletes by those manifests alone: neither an object's marks nor its
 // helm.sh/resource-policy in the cluster would stop an uninstall.
-func retireHelm(ctx context.Context, c *cluster.Client, claim Claim, a adoption) (string, error) {
+func retireHelm(ctx context.Context, c Cluster, claim Claim, a adoption) (string, error) {
 	histories, err := findHistories(ctx, c, claim)
 	if err != nil {
 		return "", err
@@ -48,7 +48,7 @@ func retireHelm(ctx context.Context, c *cluster.Client, claim Claim, a adoption)
 
 // findHistories returns, for each release that the claim may mean, the records
 // of its revisions, newest first.
-func findHistories(ctx context.Context, c *cluster.Client, claim Claim) ([][]cluster.Ref, error) {
+func findHistories(ctx context.Context, c Cluster, claim Claim) ([][]kube.Ref, error) {
 	if !isNamespace(claim.Namespace) || len(validation.IsValidLabelValue(claim.Name)) > 0 {
 		return nil, nil
 	}
@@ -56,33 +56,33 @@ func findHistories(ctx context.Context, c *cluster.Client, claim Claim) ([][]clu
 	if len(histories) == 0 && err == nil && claim.Namespace != "" {
 		// Flux can store a release apart from its objects, and a hook's
 		// namespace need not be its release's.
-		if histories, err = listHistories(ctx, c, "", claim.Name); cluster.Classify(err).Class == cluster.Forbidden {
+		if histories, err = listHistories(ctx, c, "", claim.Name); kube.Is(err, kube.Forbidden) {
 			return nil, nil
 		}
 	}
 	return histories, err
 }
 
-func listHistories(ctx context.Context, c *cluster.Client, namespace, name string) ([][]cluster.Ref, error) {
-	filter := cluster.Filter{Labels: "owner=helm", MetadataOnly: true}
+func listHistories(ctx context.Context, c Cluster, namespace, name string) ([][]kube.Ref, error) {
+	filter := kube.Filter{Labels: "owner=helm", MetadataOnly: true}
 	if name != "" {
 		filter.Labels += ",name=" + name
 	}
-	byRelease := map[string][]cluster.Ref{}
+	byRelease := map[string][]kube.Ref{}
 	for _, driver := range []kinds.Resource{kinds.Secret, kinds.ConfigMap} {
-		records, err := c.List(ctx, cluster.In(driver, namespace), filter)
-		if err != nil && (len(byRelease) == 0 || cluster.Classify(err).Class != cluster.Forbidden) {
+		records, err := c.List(ctx, kube.In(driver, namespace), filter)
+		if err != nil && (len(byRelease) == 0 || !kube.Is(err, kube.Forbidden)) {
 			return nil, err
 		}
 		slices.SortFunc(records, func(a, b *unstructured.Unstructured) int { return cmp.Compare(revisionOf(b), revisionOf(a)) })
 		for _, record := range records {
 			if strings.HasPrefix(record.GetName(), "sh.helm.release.") {
 				key := driver.Kind + "/" + record.GetNamespace() + "/" + label("name").value(record)
-				byRelease[key] = append(byRelease[key], cluster.At(driver, record.GetNamespace(), record.GetName()))
+				byRelease[key] = append(byRelease[key], kube.At(driver, record.GetNamespace(), record.GetName()))
 			}
 		}
 	}
-	var histories [][]cluster.Ref
+	var histories [][]kube.Ref
 	for _, key := range slices.Sorted(maps.Keys(byRelease)) {
 		histories = append(histories, byRelease[key])
 	}

@@ -6,14 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // Retire keeps Helm or clusterctl from deleting the adopted objects, and
 // returns a note for the user. It does nothing for other tools, and can be
 // repeated. For clusterctl, call it before TakeOver, which removes the marks that lead to it.
-func Retire(ctx context.Context, c *cluster.Client, claim Claim, adopted []manifest.ID) (note string, err error) {
+func Retire(ctx context.Context, c Cluster, claim Claim, adopted []manifest.ID) (note string, err error) {
 	switch claim.Tool {
 	case Helm:
 		note, err = retireHelm(ctx, c, claim, newAdoption(adopted))

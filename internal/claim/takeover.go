@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
@@ -24,14 +24,14 @@ func TakeOver(live *unstructured.Unstructured) bool {
 // hasOtherManagers spares the usual object, which is Slipway's alone, the parsing of its field sets.
 func hasOtherManagers(live *unstructured.Unstructured) bool {
 	return slices.ContainsFunc(manifest.ManagedFields(live), func(entry map[string]any) bool {
-		return entry["manager"] != cluster.Manager || entry["operation"] != string(metav1.ManagedFieldsOperationApply)
+		return entry["manager"] != kube.Manager || entry["operation"] != string(metav1.ManagedFieldsOperationApply)
 	})
 }
 
 func moveFields(live *unstructured.Unstructured) bool {
 	var entries []metav1.ManagedFieldsEntry
 	ours, moved := fieldpath.NewSet(), false
-	own := metav1.ManagedFieldsEntry{Manager: cluster.Manager, Operation: metav1.ManagedFieldsOperationApply}
+	own := metav1.ManagedFieldsEntry{Manager: kube.Manager, Operation: metav1.ManagedFieldsOperationApply}
 	for _, entry := range live.GetManagedFields() {
 		fields := fieldsOf(entry)
 		if entry.Manager == own.Manager && entry.Operation == own.Operation && entry.Subresource == "" {
@@ -92,7 +92,7 @@ func strandedMarks(live *unstructured.Unstructured) []mark {
 	marks := []mark{kustomizationName, kustomizationNamespace, helmReleaseName, helmReleaseNamespace, argoTrackingID, argoInstance, kappApp}
 	return slices.DeleteFunc(marks, func(m mark) bool {
 		_, present := m.on(live)
-		return !present || e.wrote(m, cluster.Manager)
+		return !present || e.wrote(m, kube.Manager)
 	})
 }
 

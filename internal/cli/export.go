@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/engine"
 	"github.com/slipway-k8s/slipway/internal/export"
 	"github.com/slipway-k8s/slipway/internal/export/folder"
+	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/report"
@@ -84,16 +85,16 @@ func (a *app) export(ctx context.Context, flags *exportFlags) (*report.Export, e
 	}
 	ctx, cancel := context.WithTimeout(ctx, flags.timeout)
 	defer cancel()
-	input, err := engine.Read(ctx, sources, source.Target{Bundle: flags.target.Name, Namespace: flags.target.Namespace})
+	in, err := input.Read(ctx, sources, source.Target{Bundle: flags.target.Name, Namespace: flags.target.Namespace})
 	if err != nil {
 		return nil, asInputError(err)
 	}
-	redactor := input.Redactor()
-	p, err := engine.Offline(ctx, flags.target, input, flags.plan)
+	redactor := in.Redactor()
+	p, err := engine.Offline(ctx, flags.target, in, flags.plan)
 	if err != nil {
 		return nil, asInputError(redactor.Error(err))
 	}
-	flags.options.Decrypted = input.Secrets
+	flags.options.Decrypted = in.Secrets
 	exported, err := export.Build(p, flags.options)
 	if refusal, ok := errors.AsType[export.Refusal](err); ok {
 		return nil, &slipway.InputError{Problems: redactor.Causes(refusal)}
@@ -109,7 +110,7 @@ func (a *app) export(ctx context.Context, flags *exportFlags) (*report.Export, e
 
 func asInputError(err error) error {
 	if problems, ok := errors.AsType[manifest.Problems](err); ok {
-		return &slipway.InputError{Problems: engine.Causes("bad-input", problems)}
+		return &slipway.InputError{Problems: input.Causes("bad-input", problems)}
 	}
 	return err
 }

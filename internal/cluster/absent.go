@@ -12,26 +12,15 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
-
-// Absent reports whether err says that the object, its namespace or its kind does not exist.
-// That takes the API server's own word: a Status that names the object, or
-// discovery without the kind. Any other 404 may be a gateway's, and is Transient.
-func Absent(err error) bool {
-	class := Classify(err).Class
-	return class == NotFound || class == NamespaceMissing || class == NotServed
-}
-
-// A notServedError is a 404 for a kind or a group version that discovery does not list.
-type notServedError struct{ what string }
-
-func (e notServedError) Error() string { return "the API server does not serve " + e.what }
 
 // checkNotFound returns what the 404 for a request of an object or a collection means.
 func (c *Client) checkNotFound(ctx context.Context, r request, refusal *apierrors.StatusError) error {
-	switch Classify(refusal).Class {
-	case Transient:
-	case NotFound, NamespaceMissing:
+	switch kube.Classify(refusal).Class {
+	case kube.Transient:
+	case kube.NotFound, kube.NamespaceMissing:
 		// A write can fail for the lack of another object, such as the role of a binding.
 		if r.method != http.MethodGet && r.method != http.MethodDelete || isAbout(refusal.ErrStatus, r.ref) {
 			return refusal
@@ -43,9 +32,9 @@ func (c *Client) checkNotFound(ctx context.Context, r request, refusal *apierror
 	list, err := c.resources(ctx, r.ref.GroupVersion())
 	name := path.Join(r.ref.Plural, r.ref.Subresource)
 	switch {
-	case Absent(err), err == nil && !slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == name }):
-		return notServedError{name + " in " + r.ref.GroupVersion().String()}
-	case Classify(err).Class == Throttled:
+	case kube.Absent(err), err == nil && !slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == name }):
+		return kube.NotServedError{What: name + " in " + r.ref.GroupVersion().String()}
+	case kube.Is(err, kube.Throttled):
 		return err
 	}
 	return unconfirmed(r, refusal)
@@ -53,7 +42,7 @@ func (c *Client) checkNotFound(ctx context.Context, r request, refusal *apierror
 
 // isAbout reports whether a Status names the object at ref or its namespace.
 // Some aggregated APIs write NAMESPACE/NAME.
-func isAbout(status metav1.Status, ref Ref) bool {
+func isAbout(status metav1.Status, ref kube.Ref) bool {
 	name := path.Base(status.Details.Name)
 	return name == ref.Name || name == ref.Namespace
 }
@@ -63,8 +52,8 @@ func (c *Client) checkGroupNotFound(ctx context.Context, r request, gv schema.Gr
 	listed, err := c.listsVersion(ctx, gv)
 	switch {
 	case err == nil && !listed:
-		return notServedError{gv.String()}
-	case Classify(err).Class == Throttled:
+		return kube.NotServedError{What: gv.String()}
+	case kube.Is(err, kube.Throttled):
 		return err
 	}
 	return unconfirmed(r, refusal)

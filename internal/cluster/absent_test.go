@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // routes answers each path with its replies in turn, and repeats the last. A
@@ -78,11 +79,11 @@ type question struct {
 
 var questions = []question{
 	{"Get", objectPath, widget, func(ctx context.Context, c *Client) (bool, error) {
-		object, err := c.Get(ctx, At(widgets, "", "w"))
+		object, err := c.Get(ctx, kube.At(widgets, "", "w"))
 		return object != nil, err
 	}},
 	{"List", listPath, widgetList, func(ctx context.Context, c *Client) (bool, error) {
-		objects, err := c.List(ctx, In(widgets, ""), Filter{})
+		objects, err := c.List(ctx, kube.In(widgets, ""), kube.Filter{})
 		return len(objects) > 0, err
 	}},
 	{"Lookup", groupPath, withKind, func(ctx context.Context, c *Client) (bool, error) {
@@ -103,7 +104,7 @@ func TestAGatewaysReplyIsNeverTakenForAbsence(t *testing.T) {
 				server[q.path] = []string{foreign}
 				everywhere := routes{"/apis": {foreign}, groupPath: {foreign}, q.path: {foreign}}
 				for _, server := range []routes{server, everywhere} {
-					if _, err := q.ask(t.Context(), server.client(t)); Classify(err).Class != Transient {
+					if _, err := q.ask(t.Context(), server.client(t)); !kube.Is(err, kube.Transient) {
 						t.Errorf("%s with %q for ever: got %v", q.name, foreign, err)
 					}
 				}
@@ -127,9 +128,9 @@ func TestDiscoveryConfirmsThatAKindIsNotServed(t *testing.T) {
 
 func TestADeleteIsDoneOnlyOnTheServersWord(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		for reply, want := range map[string]Class{`404 {"kind": "Status", "details": {"name": "w"}}`: None, "404 no route": Transient} {
+		for reply, want := range map[string]kube.Class{`404 {"kind": "Status", "details": {"name": "w"}}`: kube.None, "404 no route": kube.Transient} {
 			client := routes{groupPath: {withKind}, objectPath: {reply}}.client(t)
-			if err := client.Delete(t.Context(), At(widgets, "", "w"), "uid", "Background"); Classify(err).Class != want {
+			if err := client.Delete(t.Context(), kube.At(widgets, "", "w"), "uid", "Background"); kube.Classify(err).Class != want {
 				t.Errorf("%s: got %v", reply, err)
 			}
 		}
@@ -145,7 +146,7 @@ func TestAListThatStopsHalfwayFails(t *testing.T) {
 			"a page that is none": {listPath: {first, "200 {}"}},
 			"a lasting 410":       {listPath: {first, "410 too old"}},
 		} {
-			if objects, err := server.client(t).List(t.Context(), In(widgets, ""), Filter{}); err == nil {
+			if objects, err := server.client(t).List(t.Context(), kube.In(widgets, ""), kube.Filter{}); err == nil {
 				t.Errorf("%s: got %d objects and no error", name, len(objects))
 			}
 		}

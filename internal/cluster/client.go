@@ -14,6 +14,8 @@ import (
 
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
+
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // InFlight is how many requests a client has under way at most. Beyond it the
@@ -32,7 +34,7 @@ type Client struct {
 	window    *window
 	memory    *memory
 	census    *census
-	warn      func(ref Ref, text string)
+	warn      func(ref kube.Ref, text string)
 }
 
 // New returns a client for config, which it does not change. It makes no request.
@@ -43,7 +45,7 @@ func New(config *rest.Config) (*Client, error) {
 	// A client-wide time-out would cut watches; each request has its own.
 	config.Timeout = 0
 	if config.UserAgent == "" {
-		config.UserAgent = Manager
+		config.UserAgent = kube.Manager
 	}
 	rereadToken(config)
 	httpClient, err := rest.HTTPClientFor(config)
@@ -64,7 +66,7 @@ func New(config *rest.Config) (*Client, error) {
 
 // WithWarnings returns a client on the same connections that passes on the
 // server's warnings about real writes.
-func (c *Client) WithWarnings(warn func(ref Ref, text string)) *Client {
+func (c *Client) WithWarnings(warn func(ref kube.Ref, text string)) *Client {
 	clone := *c
 	clone.warn = warn
 	return &clone

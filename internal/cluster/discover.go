@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // groupTimeout bounds the wait for one group, behind which a dead APIService may hang.
@@ -80,7 +81,7 @@ func (c *Client) askGroups(ctx context.Context, versions []schema.GroupVersion, 
 			list, err := c.Resources(ctx, gv)
 			mu.Lock()
 			defer mu.Unlock()
-			if lists[gv] = list; err != nil && !Absent(err) {
+			if lists[gv] = list; err != nil && !kube.Absent(err) {
 				silent[gv] = true
 			}
 		})
@@ -103,7 +104,7 @@ func (c *Client) Resources(ctx context.Context, gv schema.GroupVersion) (list *m
 
 // resources is one attempt of Resources.
 func (c *Client) resources(ctx context.Context, gv schema.GroupVersion) (*metav1.APIResourceList, error) {
-	r := request{method: http.MethodGet, path: GroupPath(gv.Group, gv.Version), accept: jsonType + ", */*", probe: true}
+	r := request{method: http.MethodGet, path: kube.GroupPath(gv.Group, gv.Version), accept: jsonType + ", */*", probe: true}
 	body, err := c.once(ctx, r)
 	if apierrors.IsNotFound(err) {
 		return nil, c.checkGroupNotFound(ctx, r, gv, err)
@@ -120,7 +121,7 @@ func (c *Client) resources(ctx context.Context, gv schema.GroupVersion) (*metav1
 // Lookup asks the server, once, whether it serves a kind now.
 func (c *Client) Lookup(ctx context.Context, gvk schema.GroupVersionKind) (kinds.Resource, bool, error) {
 	list, err := c.Resources(ctx, gvk.GroupVersion())
-	if err != nil && !Absent(err) {
+	if err != nil && !kube.Absent(err) {
 		return kinds.Resource{}, false, err
 	}
 	var catalog kinds.Catalog

@@ -5,13 +5,15 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // firstPages bounds a filtered search, whose pages may be empty.
 const firstPages = 20
 
 // First returns one object of a collection, or nil if it has none.
-func (c *Client) First(ctx context.Context, ref Ref, filter Filter) (*unstructured.Unstructured, error) {
+func (c *Client) First(ctx context.Context, ref kube.Ref, filter kube.Filter) (*unstructured.Unstructured, error) {
 	token := ""
 	for range firstPages {
 		page, next, err := c.page(ctx, ref, filter, token, 1)

@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 const (
@@ -40,7 +42,7 @@ type sight struct {
 func newMemory() *memory { return &memory{seed: maphash.MakeSeed()} }
 
 // with passes change the entry of an object, or of a resource if the name is empty.
-func (m *memory) with(ref Ref, change func(*sight)) {
+func (m *memory) with(ref kube.Ref, change func(*sight)) {
 	if ref.Name == "" {
 		ref.Namespace = ""
 	}
@@ -54,7 +56,7 @@ func (m *memory) with(ref Ref, change func(*sight)) {
 	change(entry)
 }
 
-func (m *memory) recall(ref Ref) (known sight) {
+func (m *memory) recall(ref kube.Ref) (known sight) {
 	m.with(ref, func(s *sight) { known = *s })
 	return known
 }
@@ -74,7 +76,7 @@ func (s sight) newerThan(version string) bool {
 	return err == nil && order > 0
 }
 
-func (m *memory) wrote(ref Ref, object *unstructured.Unstructured) {
+func (m *memory) wrote(ref kube.Ref, object *unstructured.Unstructured) {
 	version := object.GetResourceVersion()
 	if ref.Name = object.GetName(); version == "" || ref.Name == "" {
 		return
@@ -85,35 +87,35 @@ func (m *memory) wrote(ref Ref, object *unstructured.Unstructured) {
 			s.writtenIn = ""
 		}
 	})
-	m.with(In(ref.Resource, ""), func(s *sight) { s.see(version) })
+	m.with(kube.In(ref.Resource, ""), func(s *sight) { s.see(version) })
 }
 
 // exists notes an object that a create has met: perhaps its own, whose reply was lost.
-func (m *memory) exists(ref Ref) {
+func (m *memory) exists(ref kube.Ref) {
 	m.with(ref, func(s *sight) { s.writtenIn, s.at = ref.Version, time.Now() })
 }
 
-func (m *memory) deleting(ref Ref) { m.with(ref, func(s *sight) { s.writtenIn = "" }) }
+func (m *memory) deleting(ref kube.Ref) { m.with(ref, func(s *sight) { s.writtenIn = "" }) }
 
 // fresh repeats a read, which returns the resourceVersion of its reply, while
 // that is older than one the client had seen before it asked.
-func (m *memory) fresh(ctx context.Context, ref Ref, read func() (version string, err error)) error {
+func (m *memory) fresh(ctx context.Context, ref kube.Ref, read func() (version string, err error)) error {
 	known := m.recall(ref)
 	for attempt := 1; ; attempt++ {
 		version, err := read()
 		var doubted bool
-		switch Classify(err).Class {
-		case None:
+		switch kube.Classify(err).Class {
+		case kube.None:
 			if doubted = known.newerThan(version) && attempt < staleAttempts; !doubted {
 				m.with(ref, func(s *sight) { s.see(version) })
 			}
-		case NotServed:
+		case kube.NotServed:
 			doubted = known.writtenIn == ref.Version && attempt < staleAttempts
-		case NotFound:
+		case kube.NotFound:
 			doubted = known.writtenIn == ref.Version && attempt < absentAttempts
 		}
 		if !doubted {
-			if Absent(err) {
+			if kube.Absent(err) {
 				m.deleting(ref)
 			}
 			return err

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 func TestAReplyOlderThanTheClientsOwnWriteIsAskedForAgain(t *testing.T) {
@@ -12,7 +13,7 @@ func TestAReplyOlderThanTheClientsOwnWriteIsAskedForAgain(t *testing.T) {
 		return fmt.Sprintf(`200 {"kind": "List", "metadata": {"name": "a", "resourceVersion": %q}, "items": []}`, version)
 	}
 	const missing = `404 {"kind": "Status", "details": {"name": "a"}}`
-	ref := At(kinds.ConfigMap, "ns", "a")
+	ref := kube.At(kinds.ConfigMap, "ns", "a")
 	for name, test := range map[string]struct {
 		replies []string
 		list    bool
@@ -29,7 +30,7 @@ func TestAReplyOlderThanTheClientsOwnWriteIsAskedForAgain(t *testing.T) {
 		client, asked := scripted(t, append([]string{at("10")}, test.replies...)...)
 		_, err := client.Merge(t.Context(), ref, Patch{})
 		if err == nil && test.list {
-			_, err = client.List(t.Context(), In(ref.Resource, "ns"), Filter{})
+			_, err = client.List(t.Context(), kube.In(ref.Resource, "ns"), kube.Filter{})
 		} else if err == nil {
 			_, err = client.Get(t.Context(), ref)
 		}
@@ -41,8 +42,8 @@ func TestAReplyOlderThanTheClientsOwnWriteIsAskedForAgain(t *testing.T) {
 
 func TestWhatACreateHasMetIsNotBelievedAbsent(t *testing.T) {
 	client, _ := scripted(t, "0", `409 {"kind": "Status", "reason": "AlreadyExists"}`, `404 {"kind": "Status", "details": {"name": "a"}}`, `200 {"metadata": {"name": "a"}}`)
-	ref := At(kinds.ConfigMap, "ns", "a")
-	if _, err := client.Create(t.Context(), ref, Patch{}); Classify(err).Class != Exists {
+	ref := kube.At(kinds.ConfigMap, "ns", "a")
+	if _, err := client.Create(t.Context(), ref, Patch{}); !kube.Is(err, kube.Exists) {
 		t.Fatal(err)
 	}
 	if object, err := client.Get(t.Context(), ref); object == nil {

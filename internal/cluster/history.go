@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // replayTime is how long a replay may take to reach a deletion that has happened.
@@ -13,13 +15,13 @@ const replayTime = 5 * time.Second
 
 // LastState returns an object as it was when it was deleted, by replaying its
 // changes since it was seen. It returns nil if the server no longer has them.
-func (c *Client) LastState(ctx context.Context, ref Ref, seen *unstructured.Unstructured) *unstructured.Unstructured {
+func (c *Client) LastState(ctx context.Context, ref kube.Ref, seen *unstructured.Unstructured) *unstructured.Unstructured {
 	ctx, cancel := Within(ctx, replayTime)
 	defer cancel()
-	query := Filter{Fields: "metadata.name=" + ref.Name}.query()
+	query := kube.Filter{Fields: "metadata.name=" + ref.Name}.Query()
 	query.Set("resourceVersion", seen.GetResourceVersion())
 	for attempt := 1; attempt <= attempts; attempt++ {
-		if body, err := c.watch(ctx, request{method: http.MethodGet, ref: In(ref.Resource, ref.Namespace), query: query}); err == nil {
+		if body, err := c.watch(ctx, request{method: http.MethodGet, ref: kube.In(ref.Resource, ref.Namespace), query: query}); err == nil {
 			for s := range sightings(body) {
 				if s.Deleted && s.Object.GetUID() == seen.GetUID() {
 					return s.Object

@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 const metadataEvents = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
@@ -44,7 +46,7 @@ type Tracker interface {
 
 // Track follows the metadata of a collection until ctx ends. It lists once, and
 // again only when the watch cannot go on from where it was.
-func (c *Client) Track(ctx context.Context, ref Ref, filter Filter, tracker Tracker) {
+func (c *Client) Track(ctx context.Context, ref kube.Ref, filter kube.Filter, tracker Tracker) {
 	const firstPause, longestPause = 100 * time.Millisecond, 3 * time.Second
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		began := time.Now()
@@ -61,7 +63,7 @@ func (c *Client) Track(ctx context.Context, ref Ref, filter Filter, tracker Trac
 		wait := pause
 		if time.Since(began) > time.Minute {
 			pause, wait = firstPause, firstPause
-		} else if Classify(err).Class == Forbidden {
+		} else if kube.Is(err, kube.Forbidden) {
 			wait = 10 * pause
 		}
 		if Pause(ctx, wait) != nil {
@@ -71,28 +73,28 @@ func (c *Client) Track(ctx context.Context, ref Ref, filter Filter, tracker Trac
 }
 
 // listMetadata takes a kind that is not served for an empty collection, which the watch then fails on.
-func (c *Client) listMetadata(ctx context.Context, ref Ref, filter Filter, tracker Tracker) (string, error) {
+func (c *Client) listMetadata(ctx context.Context, ref kube.Ref, filter kube.Filter, tracker Tracker) (string, error) {
 	var all []Metadata
 	version, err := c.metadataPages(ctx, ref, filter, func(item Metadata) { all = append(all, item) })
 	if err == nil {
 		tracker.Listed(all, version)
-	} else if Absent(err) && all == nil {
+	} else if kube.Absent(err) && all == nil {
 		tracker.Listed(nil, "")
 	}
 	return version, err
 }
 
 // Scan makes the server read every stored object of a collection, and keeps none.
-func (c *Client) Scan(ctx context.Context, ref Ref) error {
-	_, err := c.metadataPages(ctx, ref, Filter{}, func(Metadata) {})
+func (c *Client) Scan(ctx context.Context, ref kube.Ref) error {
+	_, err := c.metadataPages(ctx, ref, kube.Filter{}, func(Metadata) {})
 	return err
 }
 
 // metadataPages returns the version of the collection that it visited. Unlike
 // Pages it fails where the list expires, since its pages must be of one version,
 // and asks as a probe does, since a failure is an answer.
-func (c *Client) metadataPages(ctx context.Context, ref Ref, filter Filter, visit func(Metadata)) (string, error) {
-	r := request{method: http.MethodGet, ref: ref, query: filter.query(), accept: metadataOnly, probe: true}
+func (c *Client) metadataPages(ctx context.Context, ref kube.Ref, filter kube.Filter, visit func(Metadata)) (string, error) {
+	r := request{method: http.MethodGet, ref: ref, query: filter.Query(), accept: metadataOnly, probe: true}
 	r.query.Set("limit", strconv.Itoa(pageSize))
 	for {
 		var list listOf[withMetadata]
@@ -110,12 +112,12 @@ func (c *Client) metadataPages(ctx context.Context, ref Ref, filter Filter, visi
 }
 
 // watchMetadata returns the version to go on from when the stream ends.
-func (c *Client) watchMetadata(ctx context.Context, ref Ref, filter Filter, version string, tracker Tracker) (string, error) {
+func (c *Client) watchMetadata(ctx context.Context, ref kube.Ref, filter kube.Filter, version string, tracker Tracker) (string, error) {
 	life := 5*time.Minute + rand.N(5*time.Minute)
 	// The deadline ends a connection that died without a word.
 	ctx, cancel := context.WithTimeout(ctx, life+time.Minute)
 	defer cancel()
-	query := filter.query()
+	query := filter.Query()
 	query.Set("allowWatchBookmarks", "true")
 	query.Set("resourceVersion", version)
 	query.Set("timeoutSeconds", strconv.Itoa(int(life.Seconds())))

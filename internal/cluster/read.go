@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 const (
@@ -23,7 +25,7 @@ const (
 )
 
 // Get returns the object at ref, or nil if there is none.
-func (c *Client) Get(ctx context.Context, ref Ref) (*unstructured.Unstructured, error) {
+func (c *Client) Get(ctx context.Context, ref kube.Ref) (*unstructured.Unstructured, error) {
 	return c.get(ctx, request{method: http.MethodGet, ref: ref})
 }
 
@@ -34,7 +36,7 @@ func (c *Client) get(ctx context.Context, r request) (object *unstructured.Unstr
 		}
 		return object.GetResourceVersion(), nil
 	})
-	if Absent(err) {
+	if kube.Absent(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -42,22 +44,15 @@ func (c *Client) get(ctx context.Context, r request) (object *unstructured.Unstr
 	return object, nil
 }
 
-// A Filter narrows a list.
-type Filter struct {
-	Labels, Fields string
-	// MetadataOnly leaves out everything but the objects' metadata.
-	MetadataOnly bool
-}
-
 // List returns a collection. A kind that is not served has no objects, but
 // a list whose version is withdrawn between two pages fails.
-func (c *Client) List(ctx context.Context, ref Ref, filter Filter) ([]*unstructured.Unstructured, error) {
+func (c *Client) List(ctx context.Context, ref kube.Ref, filter kube.Filter) ([]*unstructured.Unstructured, error) {
 	var all []*unstructured.Unstructured
 	err := c.Pages(ctx, ref, filter, func(page []*unstructured.Unstructured) error {
 		all = append(all, page...)
 		return nil
 	})
-	if Classify(err).Class == NotServed && all == nil {
+	if kube.Is(err, kube.NotServed) && all == nil {
 		return nil, nil
 	}
 	return all, err
@@ -66,11 +61,11 @@ func (c *Client) List(ctx context.Context, ref Ref, filter Filter) ([]*unstructu
 // Pages passes a collection to visit, a page at a time. When the server lets
 // the list expire, it goes on after the last object seen, in a newer state of
 // the collection: every object that exists throughout is visited exactly once.
-func (c *Client) Pages(ctx context.Context, ref Ref, filter Filter, visit func([]*unstructured.Unstructured) error) error {
+func (c *Client) Pages(ctx context.Context, ref kube.Ref, filter kube.Filter, visit func([]*unstructured.Unstructured) error) error {
 	var token, last, skipThrough string
 	for restarts := 0; ; {
 		page, next, err := c.page(ctx, ref, filter, token, pageSize)
-		if Classify(err).Class == Expired && restarts < listRestarts {
+		if kube.Is(err, kube.Expired) && restarts < listRestarts {
 			restarts, token, skipThrough = restarts+1, sequel(err), last
 			continue
 		}
@@ -104,8 +99,8 @@ func sequel(expired error) string {
 // storageKey is the order in which the API server pages.
 func storageKey(u *unstructured.Unstructured) string { return u.GetNamespace() + "/" + u.GetName() }
 
-func (c *Client) page(ctx context.Context, ref Ref, filter Filter, token string, limit int) ([]*unstructured.Unstructured, string, error) {
-	r := request{method: http.MethodGet, ref: ref, query: filter.query()}
+func (c *Client) page(ctx context.Context, ref kube.Ref, filter kube.Filter, token string, limit int) ([]*unstructured.Unstructured, string, error) {
+	r := request{method: http.MethodGet, ref: ref, query: filter.Query()}
 	r.query.Set("limit", strconv.Itoa(limit))
 	if token != "" {
 		r.query.Set("continue", token)
@@ -149,19 +144,8 @@ func (l *listOf[T]) parse(body []byte) bool {
 	return json.Unmarshal(body, l) == nil && (strings.HasSuffix(l.Kind, "List") || l.Kind != "" && l.Items != nil)
 }
 
-func (f Filter) query() url.Values {
-	query := url.Values{}
-	if f.Labels != "" {
-		query.Set("labelSelector", f.Labels)
-	}
-	if f.Fields != "" {
-		query.Set("fieldSelector", f.Fields)
-	}
-	return query
-}
-
 // ListAs returns a collection as values of an API type.
-func ListAs[T any](ctx context.Context, c *Client, ref Ref, filter Filter) ([]T, error) {
+func ListAs[T any](ctx context.Context, c *Client, ref kube.Ref, filter kube.Filter) ([]T, error) {
 	objects, err := c.List(ctx, ref, filter)
 	if err != nil {
 		return nil, err
@@ -176,7 +160,7 @@ func ListAs[T any](ctx context.Context, c *Client, ref Ref, filter Filter) ([]T,
 }
 
 // GetAs returns the object at ref as a value of an API type, or nil if there is none.
-func GetAs[T any](ctx context.Context, c *Client, ref Ref) (*T, error) {
+func GetAs[T any](ctx context.Context, c *Client, ref kube.Ref) (*T, error) {
 	object, err := c.Get(ctx, ref)
 	if object == nil {
 		return nil, err
@@ -194,8 +178,8 @@ func (c *Client) Ask(ctx context.Context, path string, query url.Values) ([]byte
 }
 
 // Log returns the last lines of a container's log, or of its previous run.
-func (c *Client) Log(ctx context.Context, pod Ref, container string, lines int, previous bool) ([]byte, error) {
-	return c.Ask(ctx, pod.Sub("log").path(), url.Values{
+func (c *Client) Log(ctx context.Context, pod kube.Ref, container string, lines int, previous bool) ([]byte, error) {
+	return c.Ask(ctx, pod.Sub("log").Path(), url.Values{
 		"container": {container}, "tailLines": {strconv.Itoa(lines)},
 		"previous": {strconv.FormatBool(previous)}, "limitBytes": {"65536"},
 	})

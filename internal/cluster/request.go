@@ -16,13 +16,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 const jsonType = "application/json"
 
 type request struct {
 	method      string
-	ref         Ref
+	ref         kube.Ref
 	path        string // overrides ref
 	query       url.Values
 	accept      string
@@ -36,7 +38,7 @@ type request struct {
 }
 
 // target returns the path that r asks for.
-func (r request) target() string { return cmp.Or(r.path, r.ref.path()) }
+func (r request) target() string { return cmp.Or(r.path, r.ref.Path()) }
 
 // do sends r, repeats it through passing faults, and returns the reply's body.
 func (c *Client) do(ctx context.Context, r request) (body []byte, err error) {
@@ -61,7 +63,7 @@ func (c *Client) once(ctx context.Context, r request) (_ []byte, err error) {
 		if err := c.window.enter(ctx); err != nil {
 			return nil, err
 		}
-		defer func() { c.window.leave(apierrors.IsTooManyRequests(err) && Classify(err).Class == Throttled) }()
+		defer func() { c.window.leave(apierrors.IsTooManyRequests(err) && kube.Is(err, kube.Throttled)) }()
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()

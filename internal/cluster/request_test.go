@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // scripted returns a client of a server that gives these replies in turn, each
@@ -41,22 +42,22 @@ func TestOnlyPassingFaultsAreRetried(t *testing.T) {
 	for name, test := range map[string]struct {
 		replies []string
 		asked   int32
-		want    Class
+		want    kube.Class
 	}{
-		"throttling and a proxy's page":   {[]string{"429 slow down", "502 <html>", found}, 3, None},
-		"a proxy's page for a lost route": {[]string{"404 <html>", "404 <html>", "404 <html>", found}, 4, None},
-		"a dropped connection":            {[]string{"0", found}, 2, None},
-		"an expired token":                {[]string{"401 no", found}, 2, None},
-		"a token that stays bad":          {[]string{"401 no"}, 3, Unauthorized},
-		"an invalid object":               {[]string{"422 bad", found}, 1, Invalid},
-		"too large for etcd":              {[]string{"500 etcdserver: request is too large", found}, 1, Invalid},
-		"too large for etcd's client":     {[]string{"500 rpc error: code = ResourceExhausted desc = trying to send message larger than max (2500487 vs. 2097152)", found}, 1, Invalid},
-		"etcd is slow":                    {[]string{"500 etcdserver: request timed out", found}, 2, None},
+		"throttling and a proxy's page":   {[]string{"429 slow down", "502 <html>", found}, 3, kube.None},
+		"a proxy's page for a lost route": {[]string{"404 <html>", "404 <html>", "404 <html>", found}, 4, kube.None},
+		"a dropped connection":            {[]string{"0", found}, 2, kube.None},
+		"an expired token":                {[]string{"401 no", found}, 2, kube.None},
+		"a token that stays bad":          {[]string{"401 no"}, 3, kube.Unauthorized},
+		"an invalid object":               {[]string{"422 bad", found}, 1, kube.Invalid},
+		"too large for etcd":              {[]string{"500 etcdserver: request is too large", found}, 1, kube.Invalid},
+		"too large for etcd's client":     {[]string{"500 rpc error: code = ResourceExhausted desc = trying to send message larger than max (2500487 vs. 2097152)", found}, 1, kube.Invalid},
+		"etcd is slow":                    {[]string{"500 etcdserver: request timed out", found}, 2, kube.None},
 	} {
 		t.Run(name, func(t *testing.T) {
 			client, asked := scripted(t, test.replies...)
-			_, err := client.Get(t.Context(), At(kinds.ConfigMap, "ns", "a"))
-			if Classify(err).Class != test.want || asked.Load() != test.asked {
+			_, err := client.Get(t.Context(), kube.At(kinds.ConfigMap, "ns", "a"))
+			if kube.Classify(err).Class != test.want || asked.Load() != test.asked {
 				t.Errorf("got %v after %d requests", err, asked.Load())
 			}
 		})
@@ -65,7 +66,7 @@ func TestOnlyPassingFaultsAreRetried(t *testing.T) {
 
 func TestANameThatWouldLeaveItsPathIsNotAskedFor(t *testing.T) {
 	client, asked := scripted(t, `200 {"metadata": {"name": "a"}}`)
-	for _, ref := range []Ref{At(kinds.ConfigMap, "ns", "../secrets/a"), At(kinds.ConfigMap, "ns", ".."), At(kinds.ConfigMap, "..", "a")} {
+	for _, ref := range []kube.Ref{kube.At(kinds.ConfigMap, "ns", "../secrets/a"), kube.At(kinds.ConfigMap, "ns", ".."), kube.At(kinds.ConfigMap, "..", "a")} {
 		if object, err := client.Get(t.Context(), ref); object != nil || err != nil || asked.Load() > 0 {
 			t.Errorf("%s: got %v, %v after %d requests", ref.ID(), object, err, asked.Load())
 		}
@@ -78,7 +79,7 @@ func TestAListThatExpiresGoesOnWithoutRepeats(t *testing.T) {
 		return `200 {"kind": "NamespaceList", "metadata": {"continue": "` + next + `"}, "items": [` + items + `]}`
 	}
 	client, _ := scripted(t, page("more", "a", "b"), "410 too old", page("more", "a"), page("", "b", "c"))
-	objects, err := client.List(t.Context(), In(kinds.Namespace, ""), Filter{})
+	objects, err := client.List(t.Context(), kube.In(kinds.Namespace, ""), kube.Filter{})
 	var names []string
 	for _, object := range objects {
 		names = append(names, object.GetName())
@@ -90,8 +91,8 @@ func TestAListThatExpiresGoesOnWithoutRepeats(t *testing.T) {
 
 func TestNothingIsDeletedWithoutItsUID(t *testing.T) {
 	client, asked := scripted(t, "200 {}")
-	if client.Delete(t.Context(), At(kinds.ConfigMap, "ns", "a"), "", "Background") == nil ||
-		client.Delete(t.Context(), In(kinds.ConfigMap, "ns"), "uid", "Background") == nil || asked.Load() > 0 {
+	if client.Delete(t.Context(), kube.At(kinds.ConfigMap, "ns", "a"), "", "Background") == nil ||
+		client.Delete(t.Context(), kube.In(kinds.ConfigMap, "ns"), "uid", "Background") == nil || asked.Load() > 0 {
 		t.Error("the deletion was sent")
 	}
 }

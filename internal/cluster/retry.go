@@ -9,6 +9,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 const (
@@ -34,22 +36,22 @@ type backoff struct {
 
 // next returns the pause before another attempt, or false if there is to be none.
 func (b *backoff) next(err error) (time.Duration, bool) {
-	fault := Classify(err)
-	if fault.Class != Unauthorized {
+	fault := kube.Classify(err)
+	if fault.Class != kube.Unauthorized {
 		b.refused = 0
 	}
 	switch {
-	case fault.Class == Unauthorized:
+	case fault.Class == kube.Unauthorized:
 		b.refused++
 		return doubling(50*time.Millisecond, b.refused), b.refused < refusedAttempts
-	case fault.Class == Throttled:
+	case fault.Class == kube.Throttled:
 		b.throttled++
 		wait := max(doubling(50*time.Millisecond, b.throttled), askedDelay(err))
 		if b.urgent {
 			wait = min(wait, urgentWait)
 		}
 		return wait, b.throttled < throttledAttempts
-	case fault.Class != Transient:
+	case fault.Class != kube.Transient:
 		return 0, false
 	case b.probe:
 		b.failed++
@@ -93,7 +95,7 @@ func (b backoff) retry(ctx context.Context, try func() error) error {
 			return err
 		}
 		resume := func() {}
-		if Classify(err).Class == Throttled {
+		if kube.Is(err, kube.Throttled) {
 			resume = StopClocks(ctx)
 		}
 		ended := Pause(ctx, wait)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 const (
@@ -49,8 +50,8 @@ func (c *Client) Servers(ctx context.Context) int {
 	c.census.mu.Lock()
 	defer c.census.mu.Unlock()
 	if time.Since(c.census.taken) > censusAge {
-		leases, err := c.List(ctx, In(kinds.Lease, "kube-system"), Filter{Labels: "apiserver.kubernetes.io/identity=kube-apiserver", MetadataOnly: true})
-		if err == nil || Classify(err).Class == Forbidden {
+		leases, err := c.List(ctx, kube.In(kinds.Lease, "kube-system"), kube.Filter{Labels: "apiserver.kubernetes.io/identity=kube-apiserver", MetadataOnly: true})
+		if err == nil || kube.Is(err, kube.Forbidden) {
 			c.census.count, c.census.taken = len(leases), time.Now()
 			c.census.several.Store(len(leases) > 1)
 		}

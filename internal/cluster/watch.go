@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // A Feed follows a collection through one watch, and remembers the last state
@@ -34,7 +36,7 @@ type Sighting struct {
 }
 
 // Follow starts a feed, which runs until ctx ends.
-func (c *Client) Follow(ctx context.Context, ref Ref, filter Filter) *Feed {
+func (c *Client) Follow(ctx context.Context, ref kube.Ref, filter kube.Filter) *Feed {
 	f := &Feed{opened: make(chan struct{}), seen: map[types.UID]Sighting{}, waiters: map[string]chan struct{}{}}
 	go f.run(ctx, c, ref, filter)
 	return f
@@ -70,10 +72,10 @@ func (f *Feed) Changed(name string) <-chan struct{} {
 	return f.waiters[name]
 }
 
-func (f *Feed) run(ctx context.Context, c *Client, ref Ref, filter Filter) {
+func (f *Feed) run(ctx context.Context, c *Client, ref kube.Ref, filter kube.Filter) {
 	opened := sync.OnceFunc(func() { close(f.opened) })
 	defer opened()
-	query := filter.query()
+	query := filter.Query()
 	// Version 0 starts from the server's cache at once. It may be a little
 	// stale, which users detect by the generation.
 	query.Set("resourceVersion", "0")
@@ -100,7 +102,7 @@ func (c *Client) watch(ctx context.Context, r request) (io.ReadCloser, error) {
 }
 
 func throttledFor(err error) time.Duration {
-	if Classify(err).Class != Throttled {
+	if !kube.Is(err, kube.Throttled) {
 		return 0
 	}
 	return askedDelay(err)

@@ -11,11 +11,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 const (
-	// Manager is the field manager of everything that a bundle declares.
-	Manager = "slipway"
 	// EditManager is the field manager of Slipway's other changes, so that
 	// they never count as declared.
 	EditManager = "slipway-edit"
@@ -24,27 +24,27 @@ const (
 )
 
 // Apply writes an object with server-side apply, taking over contested fields.
-func (c *Client) Apply(ctx context.Context, ref Ref, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (c *Client) Apply(ctx context.Context, ref kube.Ref, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	return c.write(ctx, applyRequest(ref), object.Object)
 }
 
 // DryRun asks once what Apply would do. It also stands in for a dry-run
 // create, which the API server delays by two seconds while a CRD is new.
-func (c *Client) DryRun(ctx context.Context, ref Ref, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (c *Client) DryRun(ctx context.Context, ref kube.Ref, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	return c.write(ctx, dry(applyRequest(ref)), object.Object)
 }
 
 // Create writes a new object, given as an API type or a map, into ref's collection.
-func (c *Client) Create(ctx context.Context, ref Ref, object any) (*unstructured.Unstructured, error) {
-	created, err := c.write(ctx, request{method: http.MethodPost, ref: In(ref.Resource, ref.Namespace)}, object)
-	if ref.Name != "" && Classify(err).Class == Exists {
+func (c *Client) Create(ctx context.Context, ref kube.Ref, object any) (*unstructured.Unstructured, error) {
+	created, err := c.write(ctx, request{method: http.MethodPost, ref: kube.In(ref.Resource, ref.Namespace)}, object)
+	if ref.Name != "" && kube.Is(err, kube.Exists) {
 		c.memory.exists(ref)
 	}
 	return created, err
 }
 
 // Update replaces an object, on condition of the resourceVersion that it carries.
-func (c *Client) Update(ctx context.Context, ref Ref, object any) (*unstructured.Unstructured, error) {
+func (c *Client) Update(ctx context.Context, ref kube.Ref, object any) (*unstructured.Unstructured, error) {
 	return c.write(ctx, request{method: http.MethodPut, ref: ref}, object)
 }
 
@@ -53,19 +53,19 @@ func (c *Client) Update(ctx context.Context, ref Ref, object any) (*unstructured
 type Patch = map[string]any
 
 // Merge changes an object with a merge patch.
-func (c *Client) Merge(ctx context.Context, ref Ref, patch Patch) (*unstructured.Unstructured, error) {
+func (c *Client) Merge(ctx context.Context, ref kube.Ref, patch Patch) (*unstructured.Unstructured, error) {
 	return c.write(ctx, mergeRequest(ref), patch)
 }
 
 // DryMerge asks once what Merge would do.
-func (c *Client) DryMerge(ctx context.Context, ref Ref, patch Patch) (*unstructured.Unstructured, error) {
+func (c *Client) DryMerge(ctx context.Context, ref kube.Ref, patch Patch) (*unstructured.Unstructured, error) {
 	return c.write(ctx, dry(mergeRequest(ref)), patch)
 }
 
 // Edit reads an object, lets change alter it, and writes it back unless change
 // returns false. It starts again when someone else wrote in between, and
 // returns the object as it then stands, or nil if there is none.
-func (c *Client) Edit(ctx context.Context, ref Ref, change func(*unstructured.Unstructured) (bool, error)) (*unstructured.Unstructured, error) {
+func (c *Client) Edit(ctx context.Context, ref kube.Ref, change func(*unstructured.Unstructured) (bool, error)) (*unstructured.Unstructured, error) {
 	for attempt := 1; ; attempt++ {
 		object, err := c.Get(ctx, ref)
 		if object == nil {
@@ -75,10 +75,10 @@ func (c *Client) Edit(ctx context.Context, ref Ref, change func(*unstructured.Un
 			return object, err
 		}
 		object, err = c.Update(ctx, ref, object.Object)
-		if Absent(err) {
+		if kube.Absent(err) {
 			return nil, nil
 		}
-		if Classify(err).Class != Conflict || attempt == editAttempts {
+		if !kube.Is(err, kube.Conflict) || attempt == editAttempts {
 			return object, err
 		}
 	}
@@ -86,12 +86,12 @@ func (c *Client) Edit(ctx context.Context, ref Ref, change func(*unstructured.Un
 
 // Delete deletes the object at ref only if it still has the UID. That it is
 // gone, or has been replaced, is no error.
-func (c *Client) Delete(ctx context.Context, ref Ref, uid types.UID, policy metav1.DeletionPropagation) error {
+func (c *Client) Delete(ctx context.Context, ref kube.Ref, uid types.UID, policy metav1.DeletionPropagation) error {
 	if uid == "" || ref.Name == "" {
 		return errors.New("refusing to delete without a name and a UID")
 	}
 	err := c.remove(ctx, ref, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}, PropagationPolicy: &policy})
-	if Classify(err).Class == Conflict {
+	if kube.Is(err, kube.Conflict) {
 		return nil
 	}
 	return err
@@ -99,21 +99,21 @@ func (c *Client) Delete(ctx context.Context, ref Ref, uid types.UID, policy meta
 
 // DeleteUnchanged deletes an object only if nobody has written it since it was
 // seen, and otherwise fails with a Conflict. That the object is gone is no error.
-func (c *Client) DeleteUnchanged(ctx context.Context, ref Ref, seen metav1.Object) error {
+func (c *Client) DeleteUnchanged(ctx context.Context, ref kube.Ref, seen metav1.Object) error {
 	return c.remove(ctx, ref, metav1.DeleteOptions{
 		Preconditions: &metav1.Preconditions{UID: new(seen.GetUID()), ResourceVersion: new(seen.GetResourceVersion())},
 	})
 }
 
 // remove is the one path of every delete.
-func (c *Client) remove(ctx context.Context, ref Ref, options metav1.DeleteOptions) error {
+func (c *Client) remove(ctx context.Context, ref kube.Ref, options metav1.DeleteOptions) error {
 	options.APIVersion, options.Kind = "v1", "DeleteOptions"
 	body, err := json.Marshal(options)
 	if err != nil {
 		return err
 	}
 	c.memory.deleting(ref)
-	if _, err = c.do(ctx, request{method: http.MethodDelete, ref: ref, body: body}); Absent(err) {
+	if _, err = c.do(ctx, request{method: http.MethodDelete, ref: ref, body: body}); kube.Absent(err) {
 		return nil
 	}
 	return err
@@ -121,14 +121,14 @@ func (c *Client) remove(ctx context.Context, ref Ref, options metav1.DeleteOptio
 
 // applyRequest turns field validation off. For an apply it only parses the body a
 // second time, for repeated keys, which a map cannot have; unknown fields fail regardless.
-func applyRequest(ref Ref) request {
+func applyRequest(ref kube.Ref) request {
 	return request{
 		method: http.MethodPatch, ref: ref, contentType: string(types.ApplyPatchType),
-		query: url.Values{"fieldManager": {Manager}, "force": {"true"}, "fieldValidation": {metav1.FieldValidationIgnore}},
+		query: url.Values{"fieldManager": {kube.Manager}, "force": {"true"}, "fieldValidation": {metav1.FieldValidationIgnore}},
 	}
 }
 
-func mergeRequest(ref Ref) request {
+func mergeRequest(ref kube.Ref) request {
 	return request{method: http.MethodPatch, ref: ref, contentType: string(types.MergePatchType), query: url.Values{}}
 }
 

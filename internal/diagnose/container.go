@@ -8,8 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -94,7 +94,7 @@ func crashing(s *Snapshot, c container) *Finding {
 }
 
 func (s *Snapshot) log(pod *corev1.Pod, container string, previous bool) []string {
-	lines, _ := ask(s, Log{Pod: cluster.At(kinds.Pod, pod.Namespace, pod.Name), Container: container, Previous: previous})
+	lines, _ := ask(s, Log{Pod: kube.At(kinds.Pod, pod.Namespace, pod.Name), Container: container, Previous: previous})
 	return lines
 }
 

@@ -3,7 +3,7 @@ package diagnose
 import (
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -43,7 +43,7 @@ type Exempt struct {
 
 // RemoveFinalizer takes one finalizer off an object that is being deleted, and so skips its clean-up.
 type RemoveFinalizer struct {
-	Ref       cluster.Ref
+	Ref       kube.Ref
 	UID       types.UID
 	Finalizer string
 }

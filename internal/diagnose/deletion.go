@@ -8,9 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -59,12 +59,12 @@ func heldByDiscovery(s *Snapshot, namespace *object) (holders []*Finding) {
 // heldByAdmission finds a webhook or policy that keeps the contents from being listed or deleted.
 func heldByAdmission(s *Snapshot, namespace *object) []*Finding {
 	message := holds(namespace, string(corev1.NamespaceDeletionContentFailure))
-	switch fault := cluster.ClassifyText(message); fault.Class {
-	case cluster.Denied:
+	switch fault := kube.ClassifyText(message); fault.Class {
+	case kube.Denied:
 		return []*Finding{denied(s, manifest.IDOf(namespace), "the deletion of what is in", fault)}
-	case cluster.ConversionDown:
+	case kube.ConversionDown:
 		return []*Finding{Failure(s, fault)}
-	case cluster.WebhookDown:
+	case kube.WebhookDown:
 		f := Failure(s, fault)
 		if e, ok := s.webhookOf(fault); ok && f != nil {
 			f.Webhook = fault.Webhook
@@ -75,7 +75,7 @@ func heldByAdmission(s *Snapshot, namespace *object) []*Finding {
 	return []*Finding{versionMissingIn(s, message)}
 }
 
-func denied(s *Snapshot, id manifest.ID, what string, fault cluster.Fault) *Finding {
+func denied(s *Snapshot, id manifest.ID, what string, fault kube.Fault) *Finding {
 	who, about := "an admission policy", id
 	if fault.Webhook != "" {
 		who = "webhook " + fault.Webhook
@@ -101,7 +101,7 @@ func heldByContents(s *Snapshot, namespace *object) (holders []*Finding) {
 	}
 	for _, r := range catalog.All() {
 		if slices.ContainsFunc(left, func(m []string) bool { return m[1] == r.Plural && m[2] == r.Group }) {
-			holders = append(holders, heldByCollection(s, cluster.In(r, namespace.GetName()))...)
+			holders = append(holders, heldByCollection(s, kube.In(r, namespace.GetName()))...)
 		}
 	}
 	return holders
@@ -125,13 +125,13 @@ func heldByObjects(s *Snapshot, live *object) (holders []*Finding) {
 	if f := first(s, definition, versionMissing); f != nil || s.waiting() {
 		return []*Finding{f}
 	}
-	return append(holders, heldByCollection(s, cluster.In(readable(definition), ""))...)
+	return append(holders, heldByCollection(s, kube.In(readable(definition), ""))...)
 }
 
-func heldByCollection(s *Snapshot, ref cluster.Ref) []*Finding {
-	objects, err := ask(s, List{Ref: ref, Filter: cluster.Filter{MetadataOnly: true}})
+func heldByCollection(s *Snapshot, ref kube.Ref) []*Finding {
+	objects, err := ask(s, List{Ref: ref, Filter: kube.Filter{MetadataOnly: true}})
 	if err != nil {
-		return []*Finding{Failure(s, cluster.Classify(err))}
+		return []*Finding{Failure(s, kube.Classify(err))}
 	}
 	return heldByFinalizers(s, filter(objects, func(o *object) bool { return o.GetDeletionTimestamp() != nil }))
 }

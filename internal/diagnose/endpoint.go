@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -65,11 +65,11 @@ func quoted(s *Snapshot, e wiring.Endpoint, failure string) *Finding {
 var convertedKind = regexp.MustCompile(`conversion webhook for ([^/\s]+)/[^,\s]+, Kind=(\w+)`)
 
 // Failure is like Endpoint, for an error that names a dead admission or conversion webhook.
-func Failure(s *Snapshot, fault cluster.Fault) *Finding {
+func Failure(s *Snapshot, fault kube.Fault) *Finding {
 	e, ok := wiring.Endpoint{}, false
-	if m := convertedKind.FindStringSubmatch(fault.Message); m != nil && fault.Class == cluster.ConversionDown {
+	if m := convertedKind.FindStringSubmatch(fault.Message); m != nil && fault.Class == kube.ConversionDown {
 		e, ok = s.converterOf(schema.GroupKind{Group: m[1], Kind: m[2]})
-	} else if fault.Class == cluster.WebhookDown {
+	} else if fault.Class == kube.WebhookDown {
 		e, ok = s.webhookOf(fault)
 	}
 	if !ok {
@@ -79,7 +79,7 @@ func Failure(s *Snapshot, fault cluster.Fault) *Finding {
 }
 
 // webhookOf tells namesakes apart by the address in the error.
-func (s *Snapshot) webhookOf(fault cluster.Fault) (wiring.Endpoint, bool) {
+func (s *Snapshot) webhookOf(fault kube.Fault) (wiring.Endpoint, bool) {
 	all, _ := ask(s, Registered{})
 	named := filter(all, func(e wiring.Endpoint) bool { return e.Name == fault.Webhook })
 	if len(named) == 0 {

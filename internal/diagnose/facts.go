@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -20,8 +20,8 @@ import (
 type object = unstructured.Unstructured
 
 // refOf guesses at version v1, which is exact for built-in kinds and spares discovery for most others.
-func refOf(id manifest.ID) cluster.Ref {
-	return cluster.At(kinds.Guess(id.GroupKind().WithVersion("v1")), id.Namespace, id.Name)
+func refOf(id manifest.ID) kube.Ref {
+	return kube.At(kinds.Guess(id.GroupKind().WithVersion("v1")), id.Namespace, id.Name)
 }
 
 // get returns an object, and whether it is known to be there or absent.
@@ -38,7 +38,7 @@ func (s *Snapshot) get(id manifest.ID) (o *object, known bool) {
 	if !served {
 		return nil, !catalog.Silent(id.Group)
 	}
-	o, err = ask(s, Get{Ref: cluster.At(resource, id.Namespace, id.Name)})
+	o, err = ask(s, Get{Ref: kube.At(resource, id.Namespace, id.Name)})
 	return o, err == nil
 }
 
@@ -48,14 +48,14 @@ func (s *Snapshot) absent(id manifest.ID) bool {
 }
 
 func (s *Snapshot) list(r kinds.Resource, namespace, labels string) (all []*object, known bool) {
-	all, err := ask(s, List{Ref: cluster.In(r, namespace), Filter: cluster.Filter{Labels: labels}})
+	all, err := ask(s, List{Ref: kube.In(r, namespace), Filter: kube.Filter{Labels: labels}})
 	return all, err == nil
 }
 
 // namesakes returns the objects of id's kind and name in other namespaces.
 func (s *Snapshot) namesakes(id manifest.ID) []manifest.ID {
-	filter := cluster.Filter{Fields: fields.OneTermEqualSelector("metadata.name", id.Name).String(), MetadataOnly: true}
-	all, _ := ask(s, List{Ref: cluster.In(refOf(id).Resource, ""), Filter: filter})
+	filter := kube.Filter{Fields: fields.OneTermEqualSelector("metadata.name", id.Name).String(), MetadataOnly: true}
+	all, _ := ask(s, List{Ref: kube.In(refOf(id).Resource, ""), Filter: filter})
 	var others []manifest.ID
 	for _, o := range all {
 		if o.GetNamespace() != id.Namespace && o.GetDeletionTimestamp() == nil {
@@ -103,8 +103,8 @@ func livePods(all []*object) []*corev1.Pod {
 
 // warnings returns an object's warning events, the latest first, or only those with one of the reasons.
 func (s *Snapshot) warnings(o metav1.Object, reasons ...string) []*corev1.Event {
-	filter := cluster.Filter{Fields: "type=Warning,involvedObject.uid=" + string(o.GetUID())}
-	all, _ := ask(s, List{Ref: cluster.In(kinds.Event, cmp.Or(o.GetNamespace(), metav1.NamespaceDefault)), Filter: filter})
+	filter := kube.Filter{Fields: "type=Warning,involvedObject.uid=" + string(o.GetUID())}
+	all, _ := ask(s, List{Ref: kube.In(kinds.Event, cmp.Or(o.GetNamespace(), metav1.NamespaceDefault)), Filter: filter})
 	var events []*corev1.Event
 	for _, o := range all {
 		if e := as[corev1.Event](o); len(reasons) == 0 || slices.Contains(reasons, e.Reason) {

@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -63,18 +63,18 @@ func (s *Snapshot) resourceOf(gvk schema.GroupVersionKind) (kinds.Resource, bool
 	return catalog.Find(gvk)
 }
 
-func (h hold) ref(o *object) cluster.Ref {
-	return cluster.At(h.resource, o.GetNamespace(), o.GetName())
+func (h hold) ref(o *object) kube.Ref {
+	return kube.At(h.resource, o.GetNamespace(), o.GetName())
 }
 
 // releaseRefused finds admission that stands between a controller and the removal of its finalizer.
 func releaseRefused(s *Snapshot, h hold) *Finding {
 	fault, _ := ask(s, TryRelease{Ref: h.ref(h.objects[0])})
-	if fault.Class == cluster.Denied {
+	if fault.Class == kube.Denied {
 		return denied(s, manifest.IDOf(h.objects[0]), "the removal of finalizer "+h.finalizer+" from", fault)
 	}
 	f := Failure(s, fault)
-	if f != nil && fault.Class == cluster.WebhookDown {
+	if f != nil && fault.Class == kube.WebhookDown {
 		f.Webhook = fault.Webhook
 		if e, ok := s.webhookOf(fault); ok {
 			f.takesDown(e)

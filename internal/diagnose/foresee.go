@@ -3,8 +3,8 @@ package diagnose
 import (
 	"slices"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -46,15 +46,15 @@ func Foresee(s *Snapshot, bundle *wiring.World) Forecast {
 
 func foreseeLock(s *Snapshot, bundle *wiring.World, e election) (f *Finding, certain bool) {
 	kind, granted := lockKind(e.Workload, e.namespace)
-	access, err := ask(s, Access{Account: e.Account(), Verb: "create", Ref: cluster.In(kind, e.namespace)})
-	fault, _ := ask(s, TryCreate{Ref: cluster.In(kind, e.namespace)})
-	missing := fault.Class == cluster.NamespaceMissing || fault.Class == cluster.Forbidden && s.absent(wiring.IDOf(kinds.Namespace, "", e.namespace))
+	access, err := ask(s, Access{Account: e.Account(), Verb: "create", Ref: kube.In(kind, e.namespace)})
+	fault, _ := ask(s, TryCreate{Ref: kube.In(kind, e.namespace)})
+	missing := fault.Class == kube.NamespaceMissing || fault.Class == kube.Forbidden && s.absent(wiring.IDOf(kinds.Namespace, "", e.namespace))
 	switch {
 	case s.waiting():
 		return nil, false
 	case access.Denied:
 		return e.refused(kind, access.Reason), true
-	case fault.Class == cluster.Denied, fault.Class == cluster.Forbidden && managed.MatchString(fault.Message) && err != nil:
+	case fault.Class == kube.Denied, fault.Class == kube.Forbidden && managed.MatchString(fault.Message) && err != nil:
 		if leads(s, e) {
 			return nil, false
 		}
@@ -75,7 +75,7 @@ func declaresIn(bundle *wiring.World, namespace string) bool {
 }
 
 // changesAdmission reports whether the bundle declares the policy or webhook that refused.
-func changesAdmission(bundle *wiring.World, fault cluster.Fault) bool {
+func changesAdmission(bundle *wiring.World, fault kube.Fault) bool {
 	if m := policyName.FindStringSubmatch(fault.Message); m != nil {
 		return bundle.Object(policyID("ValidatingAdmissionPolicy", m[1])) != nil || bundle.Object(policyID("ValidatingAdmissionPolicyBinding", m[2])) != nil
 	}

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -32,7 +32,7 @@ func revisionOf(record *object) int {
 func Releases(s *Snapshot) (findings []*Finding) {
 	releases := map[string]release{}
 	for _, driver := range []kinds.Resource{kinds.Secret, kinds.ConfigMap} {
-		records, _ := ask(s, List{Ref: cluster.In(driver, ""), Filter: cluster.Filter{Labels: "owner=helm", MetadataOnly: true}})
+		records, _ := ask(s, List{Ref: kube.In(driver, ""), Filter: kube.Filter{Labels: "owner=helm", MetadataOnly: true}})
 		for _, record := range records {
 			key := record.GetNamespace() + "/" + wiring.Label(record, "name")
 			r := cmp.Or(releases[key], release{name: wiring.Label(record, "name"), namespace: record.GetNamespace(), latest: record})

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -62,7 +62,7 @@ func lockNamespaceMissing(s *Snapshot, e election) *Finding {
 func lockForbidden(s *Snapshot, e election) *Finding {
 	for _, kind := range lockKinds {
 		for _, verb := range []string{"create", "update"} {
-			access, err := ask(s, Access{Account: e.Account(), Verb: verb, Ref: cluster.In(kind, e.namespace)})
+			access, err := ask(s, Access{Account: e.Account(), Verb: verb, Ref: kube.In(kind, e.namespace)})
 			switch {
 			case s.waiting():
 				return nil
@@ -98,8 +98,8 @@ func mayByName(s *Snapshot, e election) bool {
 // lockRefusedToCaller serves where the caller may not review: a platform that
 // keeps the caller out of a namespace keeps out what the caller installs.
 func lockRefusedToCaller(s *Snapshot, e election) *Finding {
-	fault, _ := ask(s, TryCreate{Ref: cluster.In(kinds.Lease, e.namespace)})
-	if fault.Class == cluster.Forbidden && managed.MatchString(fault.Message) && e.namespace != e.ID.Namespace {
+	fault, _ := ask(s, TryCreate{Ref: kube.In(kinds.Lease, e.namespace)})
+	if fault.Class == kube.Forbidden && managed.MatchString(fault.Message) && e.namespace != e.ID.Namespace {
 		return e.refused(kinds.Lease, fault.Message)
 	}
 	return lockNotAdmitted(s, e, kinds.Lease)
@@ -118,15 +118,15 @@ func lockKind(w *wiring.Workload, namespace string) (kinds.Resource, bool) {
 var managed = regexp.MustCompile(`namespace "[^"]+" is managed|managed-namespaces`)
 
 func lockNotAdmitted(s *Snapshot, e election, kind kinds.Resource) *Finding {
-	fault, _ := ask(s, TryCreate{Ref: cluster.In(kind, e.namespace)})
+	fault, _ := ask(s, TryCreate{Ref: kube.In(kind, e.namespace)})
 	switch {
-	case fault.Class == cluster.WebhookDown:
+	case fault.Class == kube.WebhookDown:
 		return Failure(s, fault)
-	case fault.Class == cluster.Denied && !policySpares(s, fault, e.Account()):
+	case fault.Class == kube.Denied && !policySpares(s, fault, e.Account()):
 		return e.refused(kind, fault.Message)
-	case fault.Class == cluster.Denied:
+	case fault.Class == kube.Denied:
 		return lockDeniedInLog(s, e)
-	case fault.Class == cluster.Forbidden:
+	case fault.Class == kube.Forbidden:
 		// The caller may send no dry-run. Of the log, only what admission said is taken.
 		if f := lockDeniedInLog(s, e); f.Is(LockRefused) {
 			return f

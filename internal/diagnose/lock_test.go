@@ -7,7 +7,7 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -62,8 +62,8 @@ func TestWhyAControllerDoesNothing(t *testing.T) {
 		"the same, structured":        {"", scene{log: []string{`"Attempting to acquire leader lease..." lock="kube-system/lock"`}}, nil, LockNoRole},
 		"its last pod holds the lock": {flag, scene{access: allowed}, []string{lease("hook-7c9f6d5b8-q4w5z_1f")}, LockHeld},
 		"a neighbour holds another":   {flag, scene{access: allowed}, []string{lease("hook-injector-7c9f6d5b8-q4w5z")}, ""},
-		"it leads, though refused":    {flag, scene{access: allowed, dryRun: cluster.Fault{Class: cluster.Denied}}, []string{lease("hook-5d7f8c9b4-x2x7z_1f")}, ""},
-		"only the caller is kept out": {flag, scene{access: allowed, dryRun: cluster.Fault{Class: cluster.Forbidden, Message: `the namespace "kube-system" is managed`}}, nil, ""},
+		"it leads, though refused":    {flag, scene{access: allowed, dryRun: kube.Fault{Class: kube.Denied}}, []string{lease("hook-5d7f8c9b4-x2x7z_1f")}, ""},
+		"only the caller is kept out": {flag, scene{access: allowed, dryRun: kube.Fault{Class: kube.Forbidden, Message: `the namespace "kube-system" is managed`}}, nil, ""},
 		"no reviews, and no sign":     {flag, scene{hidden: noReviews}, nil, ""},
 		"no reviews, but its log":     {flag, scene{hidden: noReviews, log: []string{"error initially creating leader election record: leases is forbidden: denied"}}, nil, LockRefused},
 		"a refusal that still holds": {"", scene{log: []string{`err="widgets is forbidden: User \"system:serviceaccount:addon:default\" cannot list resource \"widgets\" in API group \"example.com\""`}},
@@ -88,7 +88,7 @@ func TestALockIsCertainToFailOnlyIfNothingCouldCureIt(t *testing.T) {
 	const binding = `{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {namespace: kube-system, name: lock},
 		roleRef: {kind: Role, name: lock}, subjects: [{kind: ServiceAccount, namespace: addon, name: default}]}`
 	granted := []string{role("leases"), binding}
-	refused := scene{dryRun: cluster.ClassifyText("ValidatingAdmissionPolicy 'managed' with binding 'managed' denied request: no")}
+	refused := scene{dryRun: kube.ClassifyText("ValidatingAdmissionPolicy 'managed' with binding 'managed' denied request: no")}
 	for name, test := range map[string]struct {
 		facts        scene
 		bundle, live []string

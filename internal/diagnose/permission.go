@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -16,13 +16,13 @@ var denial = regexp.MustCompile(`User "(system:serviceaccount:[^"]+)" cannot (\w
 // permissionDenied takes a refusal from the log, and asks whether it still holds:
 // a pod that starts before its binding is refused for a moment.
 func permissionDenied(s *Snapshot, w *wiring.Workload) *Finding {
-	user, _ := cluster.AccountUser(w.Account())
+	user, _ := kube.AccountUser(w.Account())
 	for _, line := range slices.Backward(s.controllerLog(w)) {
 		m := denial.FindStringSubmatch(strings.ReplaceAll(line, `\"`, `"`))
 		if m == nil || m[1] != user {
 			continue
 		}
-		verb, ref := m[2], cluster.Ref{Resource: kinds.Resource{Group: m[5], Plural: m[3]}, Subresource: m[4], Namespace: m[6]}
+		verb, ref := m[2], kube.Ref{Resource: kinds.Resource{Group: m[5], Plural: m[3]}, Subresource: m[4], Namespace: m[6]}
 		if ref.Plural == kinds.Event.Plural || verb == "get" || verb == "delete" {
 			continue // controllers commonly do without these
 		}

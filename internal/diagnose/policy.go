@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
@@ -22,7 +22,7 @@ func policyID(kind, name string) manifest.ID {
 
 // policySpares reports whether the policy that refused the caller's dry-run
 // names the account, and so may well treat it differently.
-func policySpares(s *Snapshot, fault cluster.Fault, account manifest.ID) bool {
+func policySpares(s *Snapshot, fault kube.Fault, account manifest.ID) bool {
 	m := policyName.FindStringSubmatch(fault.Message)
 	if m == nil {
 		return false
@@ -31,7 +31,7 @@ func policySpares(s *Snapshot, fault cluster.Fault, account manifest.ID) bool {
 	if policy == nil {
 		return false
 	}
-	user, groups := cluster.AccountUser(account)
+	user, groups := kube.AccountUser(account)
 	return slices.ContainsFunc(accountLiteral.FindAllString(fmt.Sprint(policy.Object["spec"]), -1), func(literal string) bool {
 		return strings.HasPrefix(user, literal) || slices.Contains(groups, literal)
 	})

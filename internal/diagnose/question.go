@@ -4,8 +4,8 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -30,20 +30,20 @@ func (yields[T]) answeredBy(T) {}
 // of its values only certificates.
 type Get struct {
 	yields[*unstructured.Unstructured]
-	Ref cluster.Ref
+	Ref kube.Ref
 }
 
 // List asks for a collection.
 type List struct {
 	yields[[]*unstructured.Unstructured]
-	Ref    cluster.Ref
-	Filter cluster.Filter
+	Ref    kube.Ref
+	Filter kube.Filter
 }
 
 // Log asks for the last lines of a container's log, with secret values masked.
 type Log struct {
 	yields[[]string]
-	Pod       cluster.Ref
+	Pod       kube.Ref
 	Container string
 	Previous  bool
 }
@@ -53,7 +53,7 @@ type Access struct {
 	yields[authorizationv1.SubjectAccessReviewStatus]
 	Account manifest.ID
 	Verb    string
-	Ref     cluster.Ref
+	Ref     kube.Ref
 }
 
 // Rights asks for the [Accounts] of the cluster's roles and bindings, with those of one namespace if it is set.
@@ -70,20 +70,20 @@ type Registered struct{ yields[[]wiring.Endpoint] }
 
 // TryCreate asks how the dry-run of an empty object in a collection ends.
 type TryCreate struct {
-	yields[cluster.Fault]
-	Ref cluster.Ref
+	yields[kube.Fault]
+	Ref kube.Ref
 }
 
 // TryRelease asks how the dry-run of removing an object's finalizers ends.
 type TryRelease struct {
-	yields[cluster.Fault]
-	Ref cluster.Ref
+	yields[kube.Fault]
+	Ref kube.Ref
 }
 
 // TryRead asks how reading every stored object of a collection ends.
 type TryRead struct {
-	yields[cluster.Fault]
-	Ref cluster.Ref
+	yields[kube.Fault]
+	Ref kube.Ref
 }
 
 // Knock asks how a GET through the API server's Service proxy ends. The proxy

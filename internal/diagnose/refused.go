@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -17,8 +17,8 @@ func podsRefused(s *Snapshot, r rollout) *Finding {
 		return nil
 	}
 	refused := found(PodsRefused, r.ID, "the pods of %s cannot be created", r.ID).because(message).fix("%s", refusalFix(message))
-	fault := cluster.ClassifyText(message)
-	if fault.Class != cluster.WebhookDown {
+	fault := kube.ClassifyText(message)
+	if fault.Class != kube.WebhookDown {
 		return refused
 	}
 	f := refused.fix("bring webhook %s back, or exempt these pods from it", fault.Webhook)

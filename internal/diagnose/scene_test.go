@@ -19,8 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -37,7 +37,7 @@ type scene struct {
 	probe   Call
 	knock   Call
 	access  authorizationv1.SubjectAccessReviewStatus
-	dryRun  cluster.Fault
+	dryRun  kube.Fault
 	log     []string
 	// hidden, if set, chooses questions that get no answer.
 	hidden func(Question) bool
@@ -107,7 +107,7 @@ func (facts scene) answer(question Question) any {
 	case TryCreate:
 		return facts.dryRun
 	}
-	return cluster.Fault{}
+	return kube.Fault{}
 }
 
 func idOf(f *Finding) ID {

@@ -4,9 +4,9 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -33,7 +33,7 @@ func versionMissing(s *Snapshot, d *crd.Definition) *Finding {
 	if len(d.Served()) == 0 {
 		return nil
 	}
-	fault, _ := ask(s, TryRead{Ref: cluster.In(readable(d), "")})
+	fault, _ := ask(s, TryRead{Ref: kube.In(readable(d), "")})
 	m := unknownVersion.FindStringSubmatch(fault.Message)
 	if m == nil {
 		return nil

@@ -1,13 +1,13 @@
 package diagnose
 
 import (
-	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
 // Unattended says why no controller works on a custom resource. Its controllers
 // are the workloads whose roles name its status.
-func Unattended(s *Snapshot, ref cluster.Ref) *Finding {
+func Unattended(s *Snapshot, ref kube.Ref) *Finding {
 	status := ref.Resource
 	status.Plural += "/status"
 	controllers, _ := s.entitled(ref.Namespace, func(account *wiring.Workload) bool {

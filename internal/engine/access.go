@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -22,20 +22,20 @@ import (
 // A permission is a verb on a collection.
 type permission struct {
 	verb string
-	ref  cluster.Ref
+	ref  kube.Ref
 }
 
 // checkAccess takes one request for an administrator. It leaves out a namespace
 // that has yet to be made, since some platforms grant rights in it to its maker.
 func (e *Engine) checkAccess(ctx context.Context, p *plan.Plan) ([]event.Cause, error) {
-	if all, err := e.client.May(ctx, "*", cluster.In(kinds.Resource{Group: "*", Plural: "*"}, "")); all || err != nil {
+	if all, err := e.client.May(ctx, "*", kube.In(kinds.Resource{Group: "*", Plural: "*"}, "")); all || err != nil {
 		return nil, context.Cause(ctx) // where reviews are unavailable, the writes will tell
 	}
 	wanted := map[permission][]manifest.ID{}
 	for _, access := range p.Accesses() {
 		r, known := served(p.World.Catalog(), access.ID, "")
 		if namespace := p.Step(wiring.IDOf(kinds.Namespace, "", access.ID.Namespace), event.ActionApply); known && (namespace == nil || namespace.Change != event.Create) {
-			key := permission{access.Verb, cluster.In(r, access.ID.Namespace)}
+			key := permission{access.Verb, kube.In(r, access.ID.Namespace)}
 			wanted[key] = append(wanted[key], access.ID)
 		}
 	}
@@ -43,8 +43,8 @@ func (e *Engine) checkAccess(ctx context.Context, p *plan.Plan) ([]event.Cause, 
 		wanted[key] = append(wanted[key], id)
 	}
 	var mu sync.Mutex
-	missing := map[cluster.Ref][]string{}
-	first := map[cluster.Ref]manifest.ID{}
+	missing := map[kube.Ref][]string{}
+	first := map[kube.Ref]manifest.ID{}
 	var group errgroup.Group
 	for key, ids := range wanted {
 		group.Go(func() error {
@@ -61,7 +61,7 @@ func (e *Engine) checkAccess(ctx context.Context, p *plan.Plan) ([]event.Cause, 
 		return nil, fmt.Errorf("cannot check permissions: %w", err)
 	}
 	var causes []event.Cause
-	for _, ref := range slices.SortedFunc(maps.Keys(missing), func(a, b cluster.Ref) int { return a.ID().Compare(b.ID()) }) {
+	for _, ref := range slices.SortedFunc(maps.Keys(missing), func(a, b kube.Ref) int { return a.ID().Compare(b.ID()) }) {
 		slices.Sort(missing[ref])
 		resource, where := path.Join(ref.String(), ref.Subresource), "in the cluster"
 		if ref.Namespace != "" {
@@ -83,11 +83,11 @@ func storageAccess(p *plan.Plan) map[permission]manifest.ID {
 			continue
 		}
 		live, _ := p.Definitions(item)
-		objects := cluster.In(live.Resource(live.Storage()), "")
+		objects := kube.In(live.Resource(live.Storage()), "")
 		wanted[permission{"list", objects}] = item.ID
 		if migrates {
 			wanted[permission{"patch", objects}] = item.ID
-			wanted[permission{"patch", cluster.In(kinds.CRD, "").Sub("status")}] = item.ID
+			wanted[permission{"patch", kube.In(kinds.CRD, "").Sub("status")}] = item.ID
 		}
 	}
 	return wanted
@@ -99,8 +99,8 @@ func (e *Engine) checkEscalation(ctx context.Context, p *plan.Plan) (causes []ev
 		if step.Action != event.ActionApply || !step.Writes() || !wiring.Is(step.ID, kinds.Role, kinds.ClusterRole) {
 			continue
 		}
-		_, err := e.client.DryRun(ctx, cluster.At(step.Item.Resource, step.ID.Namespace, step.ID.Name), p.Body(step.Item, nil))
-		if fault := cluster.Classify(err); escalates(fault) {
+		_, err := e.client.DryRun(ctx, kube.At(step.Item.Resource, step.ID.Namespace, step.ID.Name), p.Body(step.Item, nil))
+		if fault := kube.Classify(err); escalates(fault) {
 			causes = append(causes, *p.Cause("forbidden", step.ID, fault.Message, "run as a user who holds these permissions, or who may escalate roles"))
 		}
 	}
@@ -113,7 +113,7 @@ func (e *Engine) denied(ctx context.Context, key permission, ids []manifest.ID) 
 		return manifest.ID{}, false, err
 	}
 	for _, id := range ids {
-		if allowed, err := e.client.May(ctx, key.verb, cluster.At(key.ref.Resource, id.Namespace, id.Name).Sub(key.ref.Subresource)); !allowed {
+		if allowed, err := e.client.May(ctx, key.verb, kube.At(key.ref.Resource, id.Namespace, id.Name).Sub(key.ref.Subresource)); !allowed {
 			return id, err == nil, err
 		}
 	}

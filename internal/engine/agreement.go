@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
-	"github.com/slipway-k8s/slipway/internal/ready"
+	"github.com/slipway-k8s/slipway/internal/probe"
 )
 
 // serverIdentity is the first release whose API servers can be counted.
@@ -24,11 +24,11 @@ func (r *run) servers(ctx context.Context) int {
 // just changed can differ between API servers, so only then are they counted.
 func (r *run) successes(ctx context.Context, changed bool) int {
 	if !changed {
-		return ready.Successes
+		return probe.Successes
 	}
 	servers := r.servers(ctx)
 	if servers == 1 {
-		return ready.Successes - 1
+		return probe.Successes - 1
 	}
-	return max(ready.Successes, cluster.Agreement(servers))
+	return max(probe.Successes, cluster.Agreement(servers))
 }

@@ -6,9 +6,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/ready"
@@ -20,7 +20,7 @@ import (
 type write struct {
 	passage
 	item *plan.Item
-	ref  cluster.Ref
+	ref  kube.Ref
 	live *unstructured.Unstructured
 	// stale is true when live has to be read again first.
 	stale bool
@@ -33,7 +33,7 @@ type write struct {
 
 func (t *task) newWrite() *write {
 	item := t.step.Item
-	return &write{passage: passage{task: t}, item: item, ref: cluster.At(item.Resource, item.ID.Namespace, item.ID.Name), stale: true}
+	return &write{passage: passage{task: t}, item: item, ref: kube.At(item.Resource, item.ID.Namespace, item.ID.Name), stale: true}
 }
 
 func (t *task) apply(ctx context.Context) *event.Cause {
@@ -131,7 +131,7 @@ func (w *write) refresh(ctx context.Context) *obstacle {
 
 func (w *write) create(ctx context.Context) *obstacle {
 	created, err := w.client.Create(ctx, w.ref, w.plan.Body(w.item, nil).Object)
-	if cluster.Classify(err).Class == cluster.Exists {
+	if kube.Is(err, kube.Exists) {
 		w.stale = true
 		return again
 	}

@@ -9,8 +9,9 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/plan"
-	"github.com/slipway-k8s/slipway/internal/ready"
+	"github.com/slipway-k8s/slipway/internal/probe"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -25,7 +26,7 @@ const (
 
 // sentinelIs reports whether the API servers call a sentinel, or do not, as wanted.
 func (t *task) sentinelIs(ctx context.Context, sentinel string, wanted bool, since time.Time) bool {
-	for range max(ready.Successes, cluster.Agreement(t.servers(ctx))) {
+	for range max(probe.Successes, cluster.Agreement(t.servers(ctx))) {
 		if called, sure := t.prober.Sentinel(ctx, sentinel); called != wanted || !sure {
 			// One that still fails is certainly still loaded.
 			return !called && time.Since(since) > loadTime && ctx.Err() == nil
@@ -97,7 +98,7 @@ func (t *task) relax(ctx context.Context) *event.Cause {
 
 // withSentinel marks a configuration that is about to go, so that its going can
 // be seen. It is best effort, and returns the sentinel's name or "".
-func (t *task) withSentinel(ctx context.Context, ref cluster.Ref) (sentinel string) {
+func (t *task) withSentinel(ctx context.Context, ref kube.Ref) (sentinel string) {
 	_, err := t.client.Edit(ctx, ref, func(config *unstructured.Unstructured) (changed bool, _ error) {
 		if slices.ContainsFunc(webhook.Endpoints(config), func(e wiring.Endpoint) bool { return e.FailClosed }) {
 			sentinel, changed = webhook.Instrument(config, nil)

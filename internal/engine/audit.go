@@ -9,9 +9,10 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
-	"github.com/slipway-k8s/slipway/internal/ready"
+	"github.com/slipway-k8s/slipway/internal/probe"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -24,7 +25,7 @@ func (q *inquiry) audit(ctx context.Context, item *plan.Item) error {
 	var audit plan.Audit
 	served := q.draft.Converts(item.ID)
 	harm, err := auditObjects(ctx, q.client, q.draft, item)
-	for began := time.Now(); served && cluster.Classify(err).Class == cluster.Transient && time.Since(began) < doubtTime && cluster.Pause(ctx, longestPause) == nil; {
+	for began := time.Now(); served && kube.Is(err, kube.Transient) && time.Since(began) < doubtTime && cluster.Pause(ctx, longestPause) == nil; {
 		harm, err = auditObjects(ctx, q.client, q.draft, item)
 	}
 	if audit.Harm = harm; err != nil {
@@ -44,15 +45,15 @@ func conversionFailure(ctx context.Context, client *cluster.Client, draft *plan.
 	}
 	ctx, cancel := cluster.Within(ctx, doubtTime)
 	defer cancel()
-	prober := ready.NewProber(client, wiring.New([]*unstructured.Unstructured{draft.Live(item.ID)}, draft.Snapshot.Catalog, nil), draft.Bundle.StateNamespace, nil)
+	prober := probe.NewProber(client, wiring.New([]*unstructured.Unstructured{draft.Live(item.ID)}, draft.Snapshot.Catalog, nil), draft.Bundle.StateNamespace, nil)
 	for began := time.Now(); ; {
 		answer := prober.Conversion(ctx, live)
 		switch {
-		case answer.Proof == ready.Answered, answer.Proof == ready.Unproven && ctx.Err() == nil:
+		case answer.Proof == probe.Answered, answer.Proof == probe.Unproven && ctx.Err() == nil:
 			return ""
-		case answer.Proof == ready.Again && cluster.ClassifyText(answer.Failure).Class == cluster.WebhookDown:
+		case answer.Proof == probe.Again && kube.ClassifyText(answer.Failure).Class == kube.WebhookDown:
 			return "" // only a create meets an admission webhook, so there is no object to convert
-		case answer.Proof == ready.Down && time.Since(began) > patience, cluster.Pause(ctx, probePoll) != nil:
+		case answer.Proof == probe.Down && time.Since(began) > patience, cluster.Pause(ctx, probePoll) != nil:
 			return cmp.Or(answer.Failure, "the conversion webhook did not answer in time")
 		}
 	}
@@ -66,7 +67,7 @@ func auditObjects(ctx context.Context, client *cluster.Client, draft *plan.Draft
 		return nil, nil // the API server has better words for a schema that cannot be read
 	}
 	for _, version := range audit.Versions() {
-		err := pagesOrSilence(ctx, client, cluster.In(live.Resource(version), ""), func(page []*unstructured.Unstructured) error {
+		err := pagesOrSilence(ctx, client, kube.In(live.Resource(version), ""), func(page []*unstructured.Unstructured) error {
 			for _, object := range page {
 				if id := manifest.IDOf(object); draft.Item(id) == nil && (draft.Record(id) == nil || !draft.Removes()) {
 					audit.Add(object)

@@ -10,12 +10,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/inventory"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/plan"
-	"github.com/slipway-k8s/slipway/internal/ready"
+	"github.com/slipway-k8s/slipway/internal/probe"
 	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -86,7 +86,7 @@ func (w *waiter) attempt(ctx context.Context) *obstacle {
 	w.sound = time.Time{}
 	api, err := w.sight(ctx)
 	switch {
-	case cluster.Classify(err).Class == cluster.Forbidden && w.goal.Refused != nil:
+	case kube.Is(err, kube.Forbidden) && w.goal.Refused != nil:
 		return w.blindly(ctx)
 	case err != nil:
 		return w.hindrance(err)
@@ -99,7 +99,7 @@ func (w *waiter) attempt(ctx context.Context) *obstacle {
 	// A part that came after the sighting was not probed, so quiet is judged as of then.
 	unsettled := w.unsettled(api)
 	endpoints := api.Endpoints()
-	unproven, o := w.prove(ctx, ready.NewProber(w.client, api.World(), w.home, nil), api.World(), endpoints)
+	unproven, o := w.prove(ctx, probe.NewProber(w.client, api.World(), w.home, nil), api.World(), endpoints)
 	if o == nil && unsettled == nil && !api.Admitted() {
 		o = w.registrarStarting(ctx, api)
 	}
@@ -147,12 +147,12 @@ func (w *waiter) blindly(ctx context.Context) *obstacle {
 	if lack := (&plan.API{Goal: w.goal, Catalog: catalog}).Unserved(); lack != "" {
 		return w.lacking(lack)
 	}
-	for range ready.Successes {
+	for range probe.Successes {
 		_, err := w.client.DryRun(ctx, sampleRef(w.goal.Refused), w.goal.Refused)
-		switch fault := cluster.Classify(err); {
+		switch fault := kube.Classify(err); {
 		case err == nil:
 			return w.lacking("it accepts an invalid object, so its validating webhook is not in force")
-		case fault.Class != cluster.Denied || fault.Webhook == "":
+		case fault.Class != kube.Denied || fault.Webhook == "":
 			return w.hindrance(err)
 		}
 	}

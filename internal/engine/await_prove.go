@@ -14,29 +14,30 @@ import (
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/examine"
 	"github.com/slipway-k8s/slipway/internal/kinds"
-	"github.com/slipway-k8s/slipway/internal/ready"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/probe"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
 // prove asks each of a world's endpoints, and writes nothing. One that no probe
 // can prove has to look sound, and is returned as a warning.
-func (t *task) prove(ctx context.Context, prober *ready.Prober, world *wiring.World, endpoints []wiring.Endpoint) (unproven []event.Cause, _ *obstacle) {
-	answers := make([]ready.Answer, len(endpoints))
+func (t *task) prove(ctx context.Context, prober *probe.Prober, world *wiring.World, endpoints []wiring.Endpoint) (unproven []event.Cause, _ *obstacle) {
+	answers := make([]probe.Answer, len(endpoints))
 	var group sync.WaitGroup
 	for i, e := range endpoints {
 		group.Go(func() {
-			answers[i] = consecutively(t.successes(ctx, true), func() ready.Answer { return askUnaided(ctx, prober, world, e) })
+			answers[i] = consecutively(t.successes(ctx, true), func() probe.Answer { return askUnaided(ctx, prober, world, e) })
 		})
 	}
 	group.Wait()
 	// One that is down hides those behind it, so it is named first.
-	for _, proof := range []ready.Proof{ready.Down, ready.Again} {
-		if i := slices.IndexFunc(answers, func(a ready.Answer) bool { return a.Proof == proof }); i >= 0 {
+	for _, proof := range []probe.Proof{probe.Down, probe.Again} {
+		if i := slices.IndexFunc(answers, func(a probe.Answer) bool { return a.Proof == proof }); i >= 0 {
 			return nil, t.silent(endpoints[i], answers[i].Failure)
 		}
 	}
 	for i, e := range endpoints {
-		if answers[i].Proof == ready.Answered {
+		if answers[i].Proof == probe.Answered {
 			continue
 		}
 		cause, o := t.byReading(ctx, e, answers[i].Failure)
@@ -55,8 +56,8 @@ func (t *task) byReading(ctx context.Context, e wiring.Endpoint, reason string) 
 	if e.URL != "" {
 		seen = " is called at a URL, and"
 	}
-	if cluster.ClassifyText(reason).Class == cluster.Forbidden {
-		if _, err := t.hasAddress(ctx, e); cluster.Classify(err).Class == cluster.Forbidden {
+	if kube.ClassifyText(reason).Class == kube.Forbidden {
+		if _, err := t.hasAddress(ctx, e); kube.Is(err, kube.Forbidden) {
 			cause := t.because("forbidden", "cannot probe "+e.String()+", nor read its backend: "+err.Error(), "deploy/rbac/wait.yaml has a role that may read it")
 			return nil, &obstacle{cause: cause, patience: momentPatience}
 		}
@@ -73,23 +74,23 @@ func (t *task) byReading(ctx context.Context, e wiring.Endpoint, reason string) 
 }
 
 // askUnaided makes the most of a webhook's probes where no canary may be registered.
-func askUnaided(ctx context.Context, prober *ready.Prober, world *wiring.World, e wiring.Endpoint) ready.Answer {
+func askUnaided(ctx context.Context, prober *probe.Prober, world *wiring.World, e wiring.Endpoint) probe.Answer {
 	answer := askOnce(ctx, prober, e, world.Object(e.Owner))
-	if answer.Proof != ready.Unproven || !e.Admits() {
+	if answer.Proof != probe.Unproven || !e.Admits() {
 		return answer
 	}
 	answer = prober.Once(ctx, e)
-	fault := cluster.ClassifyText(answer.Failure)
+	fault := kube.ClassifyText(answer.Failure)
 	validates := func(other wiring.Endpoint) bool {
 		return other.Role == wiring.Validating && other.Name == fault.Webhook
 	}
 	switch {
-	case answer.Proof != ready.Unproven:
-	case fault.Class == cluster.WebhookDown, fault.Class == cluster.ConversionDown:
-		answer.Proof = ready.Again
-	case fault.Class == cluster.Denied && e.Role == wiring.Mutating && e.FailClosed && slices.ContainsFunc(world.Endpoints(), validates):
+	case answer.Proof != probe.Unproven:
+	case fault.Class == kube.WebhookDown, fault.Class == kube.ConversionDown:
+		answer.Proof = probe.Again
+	case fault.Class == kube.Denied && e.Role == wiring.Mutating && e.FailClosed && slices.ContainsFunc(world.Endpoints(), validates):
 		// Validation comes after every mutating webhook has answered.
-		return ready.Answer{Proof: ready.Answered}
+		return probe.Answer{Proof: probe.Answered}
 	}
 	return answer
 }
@@ -101,7 +102,7 @@ func (t *task) looksSound(ctx context.Context, e wiring.Endpoint) bool {
 		return false
 	}
 	has, err := t.hasAddress(ctx, e)
-	return (has || cluster.Classify(err).Class == cluster.Forbidden) && examine.Sound(ctx, t.client, e)
+	return (has || kube.Is(err, kube.Forbidden)) && examine.Sound(ctx, t.client, e)
 }
 
 // lacksCA reports whether the API server has nothing to verify a Service's certificate with.
@@ -114,7 +115,7 @@ func (t *task) hasAddress(ctx context.Context, e wiring.Endpoint) (bool, error) 
 	if e.URL != "" {
 		return true, nil
 	}
-	service, err := cluster.GetAs[corev1.Service](ctx, t.client, cluster.At(kinds.Service, e.Service.Namespace, e.Service.Name))
+	service, err := cluster.GetAs[corev1.Service](ctx, t.client, kube.At(kinds.Service, e.Service.Namespace, e.Service.Name))
 	if service == nil || service.Spec.Type == corev1.ServiceTypeExternalName {
 		return service != nil, err
 	}

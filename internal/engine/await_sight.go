@@ -7,11 +7,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/examine"
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/ready"
@@ -59,12 +59,12 @@ func recorded(inv *inventory.Inventory, resources ...kinds.Resource) (ids []mani
 // parts lists names first, since a cluster's CRDs can come to many megabytes.
 func (w *waiter) parts(ctx context.Context, api *plan.API) (parts []*unstructured.Unstructured, _ error) {
 	for _, resource := range []kinds.Resource{kinds.CRD, kinds.APIService} {
-		all, err := w.client.List(ctx, cluster.In(resource, ""), cluster.Filter{MetadataOnly: true})
+		all, err := w.client.List(ctx, kube.In(resource, ""), kube.Filter{MetadataOnly: true})
 		if err != nil {
 			return nil, err
 		}
 		for _, o := range all {
-			ref := cluster.At(resource, "", o.GetName())
+			ref := kube.At(resource, "", o.GetName())
 			if !api.InGroups(ref.Name) || api.Bundle != "" && !slices.Contains(api.Declared, ref.ID()) {
 				continue
 			}

@@ -13,19 +13,20 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/migrate"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
 // A removal is the state of one object's deletion, across its attempts.
 type removal struct {
 	passage
-	record *inventory.Record
-	ref    cluster.Ref
+	record *state.Record
+	ref    kube.Ref
 	// deleted is the object as it was when its deletion was asked for.
 	deleted  *unstructured.Unstructured
 	sentinel string
@@ -59,7 +60,7 @@ func (t *task) delete(ctx context.Context) *event.Cause {
 }
 
 // locate picks a version that is still served when the step runs, after any migration.
-func (t *task) locate(id manifest.ID) (cluster.Ref, bool) {
+func (t *task) locate(id manifest.ID) (kube.Ref, bool) {
 	if w := t.applied(id); w != nil {
 		return w.ref, true
 	}
@@ -74,7 +75,7 @@ func (t *task) locate(id manifest.ID) (cluster.Ref, bool) {
 	if known && definition != nil {
 		r = plan.Readable(definition)
 	}
-	return cluster.At(r, id.Namespace, id.Name), known
+	return kube.At(r, id.Namespace, id.Name), known
 }
 
 // forgetUnserved drops the record of an object whose kind is gone. A group that
@@ -97,7 +98,7 @@ func (t *task) forgetUnserved(ctx context.Context) *event.Cause {
 			return t.hindrance(err)
 		}
 		if r, known := served(catalog, t.step.ID, ""); known {
-			d.ref = cluster.At(r, t.step.ID.Namespace, t.step.ID.Name)
+			d.ref = kube.At(r, t.step.ID.Namespace, t.step.ID.Name)
 			return d.attempt(ctx)
 		}
 		if catalog.Silent(group) {
@@ -163,9 +164,9 @@ func (d *removal) attempt(ctx context.Context) *obstacle {
 
 // unlisted is the obstacle of a container whose contents are not known.
 func (t *task) unlisted(holding plan.Holding) *obstacle {
-	p := prognosisOf(cluster.Other)
+	p := prognosisOf(kube.Other)
 	if holding.Passing {
-		p = prognosisOf(cluster.Transient)
+		p = prognosisOf(kube.Transient)
 	}
 	return &obstacle{patience: p.patience, cause: t.because(p.id, "cannot list what "+t.step.ID.String()+" holds: "+holding.Failure, p.fix)}
 }
@@ -231,7 +232,7 @@ func (d *removal) destroy(ctx context.Context, live *unstructured.Unstructured, 
 	return again
 }
 
-func (t *task) lingering(ref cluster.Ref) *obstacle {
+func (t *task) lingering(ref kube.Ref) *obstacle {
 	o := t.awaiting("it is terminating")
 	o.cause = t.because("not-deleted", ref.ID().String()+" is still terminating", "pass a longer --timeout; `slipway doctor` names what holds it")
 	o.diagnose = t.whatHolds(ref)
@@ -246,7 +247,7 @@ func (d *removal) release(ctx context.Context, live *unstructured.Unstructured) 
 // remark sets or removes labels and annotations of an object that stays.
 func (d *removal) remark(ctx context.Context, live *unstructured.Unstructured, labels, annotations map[string]any) error {
 	_, err := d.client.Merge(ctx, d.ref, cluster.Patch{"metadata": map[string]any{"uid": live.GetUID(), "labels": labels, "annotations": annotations}})
-	if cluster.Absent(err) {
+	if kube.Absent(err) {
 		return nil
 	}
 	return err

@@ -10,27 +10,28 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
 
 // dependents lists objects under the UIDs of their owners.
-type dependents map[types.UID][]cluster.Ref
+type dependents map[types.UID][]kube.Ref
 
 // valuablesOf returns the descendants of an object that may be data, or are the
 // bundle's. They are not complete if the caller may not list some kind, or an
 // owner in between cannot be read.
-func (t *task) valuablesOf(ctx context.Context, live *unstructured.Unstructured) (refs []cluster.Ref, complete bool, _ error) {
+func (t *task) valuablesOf(ctx context.Context, live *unstructured.Unstructured) (refs []kube.Ref, complete bool, _ error) {
 	complete = true
 	for _, resource := range plan.Valuables(manifest.IDOf(live)) {
-		collection := cluster.In(resource, live.GetNamespace())
+		collection := kube.In(resource, live.GetNamespace())
 		index := t.valuables.get(resource.Plural+"/"+collection.Namespace, findingAge, func() reply[dependents] {
-			objects, err := t.client.List(ctx, collection, cluster.Filter{MetadataOnly: true})
-			return replyOf(t.byAncestor(ctx, objects, func(object *unstructured.Unstructured) cluster.Ref {
-				return cluster.At(resource, object.GetNamespace(), object.GetName())
+			objects, err := t.client.List(ctx, collection, kube.Filter{MetadataOnly: true})
+			return replyOf(t.byAncestor(ctx, objects, func(object *unstructured.Unstructured) kube.Ref {
+				return kube.At(resource, object.GetNamespace(), object.GetName())
 			}), err)
 		})
-		if cluster.Classify(index.err).Class == cluster.Forbidden {
+		if kube.Is(index.err, kube.Forbidden) {
 			complete = false
 		} else if index.err != nil {
 			return nil, false, index.err
@@ -39,7 +40,7 @@ func (t *task) valuablesOf(ctx context.Context, live *unstructured.Unstructured)
 		complete = complete && len(index.value[unreadAncestor]) == 0
 	}
 	own := t.valuables.get("", forever, func() reply[dependents] {
-		return replyOf(t.byAncestor(ctx, t.plan.Dependents(), func(object *unstructured.Unstructured) cluster.Ref {
+		return replyOf(t.byAncestor(ctx, t.plan.Dependents(), func(object *unstructured.Unstructured) kube.Ref {
 			ref, _ := t.locate(manifest.IDOf(object))
 			return ref
 		}), nil)
@@ -47,7 +48,7 @@ func (t *task) valuablesOf(ctx context.Context, live *unstructured.Unstructured)
 	return slices.Concat(refs, own.value[live.GetUID()]), complete, context.Cause(ctx)
 }
 
-func (r *run) byAncestor(ctx context.Context, objects []*unstructured.Unstructured, locate func(*unstructured.Unstructured) cluster.Ref) dependents {
+func (r *run) byAncestor(ctx context.Context, objects []*unstructured.Unstructured, locate func(*unstructured.Unstructured) kube.Ref) dependents {
 	index := dependents{}
 	var mu sync.Mutex
 	var group errgroup.Group
@@ -82,12 +83,12 @@ func (r *run) indexChildren(ctx context.Context, namespace string) (dependents, 
 			continue
 		}
 		group.Go(func() {
-			objects, _ := r.client.List(ctx, cluster.In(resource, namespace), cluster.Filter{MetadataOnly: true})
+			objects, _ := r.client.List(ctx, kube.In(resource, namespace), kube.Filter{MetadataOnly: true})
 			mu.Lock()
 			defer mu.Unlock()
 			for _, object := range objects {
 				for _, owner := range object.GetOwnerReferences() {
-					index[owner.UID] = append(index[owner.UID], cluster.At(resource, object.GetNamespace(), object.GetName()))
+					index[owner.UID] = append(index[owner.UID], kube.At(resource, object.GetNamespace(), object.GetName()))
 				}
 			}
 		})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/redact"
 )
@@ -59,7 +60,7 @@ func (e *Engine) compare(ctx context.Context, p *plan.Plan, step *plan.Step) eve
 	if step.Change != event.Recreate && live.GetAPIVersion() == body.GetAPIVersion() {
 		body = body.DeepCopy()
 		body.SetResourceVersion("")
-		after, err := e.client.DryRun(ctx, cluster.At(step.Item.Resource, step.ID.Namespace, step.ID.Name), body)
+		after, err := e.client.DryRun(ctx, kube.At(step.Item.Resource, step.ID.Namespace, step.ID.Name), body)
 		if err == nil {
 			diff.Fields = plan.Compare(live, plan.Finished(step.Item, taken, after))
 			return diff

@@ -16,11 +16,13 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/redact"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 // The errors that the root package exports.
@@ -47,34 +49,20 @@ func New(client *cluster.Client, namespace string) *Engine {
 type Request struct {
 	Name string
 	// Read yields the objects. A delete has none, and a rollback names a Revision instead.
-	Read     func(ctx context.Context, revision int) (*Input, error)
+	Read     func(ctx context.Context, revision int) (*input.Input, error)
 	Revision int
 	Options  plan.Options
 	// Backup is the file for deleted data, or "" for a new one in the user's state folder.
 	Backup  string
 	OnEvent func(event.Event)
-	// Resident is nil unless an agent asks.
-	Resident Resident
-}
-
-// An Input is what a bundle's sources yielded.
-type Input struct {
-	Namespace string
-	Objects   []*manifest.Object
-	// Sources is nil for a stored revision.
-	Sources  *plan.Sources
-	Warnings []event.Cause
-	// Secrets are values to mask, beyond those of the Secrets among the objects.
-	Secrets []string
-	// Incomplete tells a resident's run that objects may be missing. It keeps
-	// those of the latest revision, and prunes nothing.
-	Incomplete bool
+	// Coordinator is nil unless an agent asks.
+	Coordinator Coordinator
 }
 
 // A groundwork is what is known before the lock is taken and anything is written.
 type groundwork struct {
 	Request
-	input     *Input
+	input     *input.Input
 	bundle    *plan.Bundle
 	inventory *inventory.Inventory
 	// stored is false while the inventory exists only here.
@@ -112,7 +100,7 @@ func (e *Engine) plan(ctx context.Context, g *groundwork, others bool) (_ *plan.
 }
 
 func (e *Engine) draft(ctx context.Context, g *groundwork) (*plan.Draft, error) {
-	known := *g.inventory
+	known := g.inventory.State()
 	known.Records = plan.Normalize(known.Records, g.catalog)
 	g.bundle.Sources = g.input.Sources
 	snapshot := plan.NewSnapshot(time.Now(), g.catalog, g.version)
@@ -122,7 +110,7 @@ func (e *Engine) draft(ctx context.Context, g *groundwork) (*plan.Draft, error) 
 		return nil, err
 	}
 	e.redactLive(g, snapshot)
-	return plan.NewDraft(g.bundle, &known, snapshot, g.Options), nil
+	return plan.NewDraft(g.bundle, known, snapshot, g.Options), nil
 }
 
 // Plan says what a run would do. It takes no lock.
@@ -167,4 +155,16 @@ func refused(p *plan.Plan) error {
 		return nil
 	}
 	return fmt.Errorf("%w: the checks before the first write stop the run", ErrNotConverged)
+}
+
+// Offline makes the plan for an empty cluster. It takes over the input's objects.
+func Offline(ctx context.Context, target plan.Target, input *input.Input, options plan.Options) (*plan.Plan, error) {
+	bundle, err := plan.NewBundle(target, input.Objects, nil)
+	if err != nil {
+		return nil, err
+	}
+	p := plan.NewDraft(bundle, state.Bundle{}, plan.NewSnapshot(time.Now(), nil, nil), options).Build()
+	p.Warnings = slices.Concat(input.Warnings, p.Warnings)
+	foresee(ctx, nil, p)
+	return p, nil
 }

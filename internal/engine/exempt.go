@@ -11,12 +11,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -31,14 +31,14 @@ type exemptions struct {
 	known map[manifest.ID]bool
 
 	guard  sync.Mutex
-	opened map[cluster.Ref]bool
+	opened map[kube.Ref]bool
 	// refusedSince and refusedLast span the current series of refused state writes.
 	refusedSince, refusedLast time.Time
 	mentioned                 map[string]bool
 }
 
-func (x *exemptions) know(bundle *plan.Bundle, records []inventory.Record) {
-	x.known, x.opened, x.mentioned = map[manifest.ID]bool{}, map[cluster.Ref]bool{}, map[string]bool{}
+func (x *exemptions) know(bundle *plan.Bundle, records []state.Record) {
+	x.known, x.opened, x.mentioned = map[manifest.ID]bool{}, map[kube.Ref]bool{}, map[string]bool{}
 	for _, record := range records {
 		x.known[record.ID] = false
 	}
@@ -71,11 +71,11 @@ func (x *exemptions) firstMention(key string) bool {
 func (r *run) exempt(ctx context.Context, name string, step *plan.Step, wanted ...webhook.Exemption) bool {
 	exempted := false
 	for _, resource := range []kinds.Resource{kinds.Mutating, kinds.Validating} {
-		configs, _ := r.engine.client.List(ctx, cluster.In(resource, ""), cluster.Filter{})
+		configs, _ := r.engine.client.List(ctx, kube.In(resource, ""), kube.Filter{})
 		for _, config := range configs {
 			for _, e := range wiring.Endpoints(config) {
 				if e.Name == name && e.FailClosed && r.mayExempt(e, step) {
-					exempted = r.open(ctx, cluster.At(resource, "", e.Owner.Name), name, wanted) || exempted
+					exempted = r.open(ctx, kube.At(resource, "", e.Owner.Name), name, wanted) || exempted
 				}
 			}
 		}
@@ -97,7 +97,7 @@ func (r *run) mayExempt(e wiring.Endpoint, step *plan.Step) bool {
 	return step.Cures && !r.scheduler.succeeded(r.plan.Step(e.Owner, event.ActionProbe)) || owned && !declared
 }
 
-func (r *run) open(ctx context.Context, ref cluster.Ref, name string, wanted []webhook.Exemption) bool {
+func (r *run) open(ctx context.Context, ref kube.Ref, name string, wanted []webhook.Exemption) bool {
 	r.toLift(ref)
 	_, err := r.engine.client.Edit(ctx, ref, func(config *unstructured.Unstructured) (changed bool, _ error) {
 		for _, x := range wanted {
@@ -121,16 +121,16 @@ func (r *run) adoptExemptions(ctx context.Context) {
 		return
 	}
 	for _, resource := range []kinds.Resource{kinds.Mutating, kinds.Validating} {
-		configs, _ := r.engine.client.List(ctx, cluster.In(resource, ""), cluster.Filter{}) // who may not list them has opened none
+		configs, _ := r.engine.client.List(ctx, kube.In(resource, ""), kube.Filter{}) // who may not list them has opened none
 		for _, config := range configs {
 			if webhook.Exempting(config) && slices.ContainsFunc(wiring.Endpoints(config), func(e wiring.Endpoint) bool { return r.known[e.Service] }) {
-				r.toLift(cluster.At(resource, "", config.GetName()))
+				r.toLift(kube.At(resource, "", config.GetName()))
 			}
 		}
 	}
 }
 
-func (x *exemptions) toLift(ref cluster.Ref) {
+func (x *exemptions) toLift(ref kube.Ref) {
 	x.guard.Lock()
 	defer x.guard.Unlock()
 	x.opened[ref] = true

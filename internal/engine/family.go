@@ -17,6 +17,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -59,7 +60,7 @@ func (f *family) owner(ctx context.Context, namespace string, ref metav1.OwnerRe
 				return owner{unread: err != nil}
 			}
 		}
-		object, err := f.client.Get(ctx, cluster.At(r, namespace, ref.Name))
+		object, err := f.client.Get(ctx, kube.At(r, namespace, ref.Name))
 		if object != nil && object.GetUID() == ref.UID {
 			return owner{owners: object.GetOwnerReferences(), stays: f.draft.Precious(object) || plan.Container(manifest.IDOf(object))}
 		}
@@ -107,12 +108,12 @@ func (f *family) holding(ctx context.Context, container *unstructured.Unstructur
 	for attempt := 1; ; attempt++ {
 		// Discovery lags behind a CRD that has just been deleted or has lost a version.
 		holding, err := f.survey(ctx, container, visit)
-		if cluster.Absent(err) && attempt < 6 && cluster.Pause(ctx, time.Duration(attempt)*100*time.Millisecond) == nil {
+		if kube.Absent(err) && attempt < 6 && cluster.Pause(ctx, time.Duration(attempt)*100*time.Millisecond) == nil {
 			continue
 		}
 		if err != nil {
-			class := cluster.Classify(err).Class
-			holding.Failure, holding.Passing = err.Error(), class == cluster.Transient || class == cluster.Throttled
+			class := kube.Classify(err).Class
+			holding.Failure, holding.Passing = err.Error(), class == kube.Transient || class == kube.Throttled
 		}
 		return holding
 	}
@@ -157,7 +158,7 @@ func (f *family) sort(ctx context.Context, holding *plan.Holding, page []*unstru
 	return data, descendants
 }
 
-func (f *family) collections(ctx context.Context, container *unstructured.Unstructured) ([]cluster.Ref, error) {
+func (f *family) collections(ctx context.Context, container *unstructured.Unstructured) ([]kube.Ref, error) {
 	if wiring.Is(manifest.IDOf(container), kinds.Namespace) {
 		return f.namespaced(ctx, container.GetName())
 	}
@@ -168,20 +169,20 @@ func (f *family) collections(ctx context.Context, container *unstructured.Unstru
 	if len(definition.Served()) == 0 {
 		return nil, fmt.Errorf("it serves no version in which to list them")
 	}
-	return []cluster.Ref{cluster.In(plan.Readable(definition), "")}, nil
+	return []kube.Ref{kube.In(plan.Readable(definition), "")}, nil
 }
 
 // namespaced returns every collection of a namespace. A group that does not
 // answer may hold anything, unless it is one that the run removes.
-func (f *family) namespaced(ctx context.Context, namespace string) ([]cluster.Ref, error) {
+func (f *family) namespaced(ctx context.Context, namespace string) ([]kube.Ref, error) {
 	catalog, err := f.client.Discover(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var refs []cluster.Ref
+	var refs []kube.Ref
 	for _, r := range catalog.All() {
 		if r.Namespaced && storable(r) {
-			refs = append(refs, cluster.In(r, namespace))
+			refs = append(refs, kube.In(r, namespace))
 		}
 	}
 	for gv := range catalog.Undiscovered {

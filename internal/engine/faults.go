@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/examine"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/migrate"
 	"github.com/slipway-k8s/slipway/internal/plan"
@@ -39,35 +39,35 @@ type prognosis struct {
 	waiting string
 }
 
-func prognosisOf(class cluster.Class) prognosis {
+func prognosisOf(class kube.Class) prognosis {
 	switch class {
-	case cluster.WebhookDown, cluster.ConversionDown:
+	case kube.WebhookDown, kube.ConversionDown:
 		return prognosis{"webhook-down", "restore the webhook's backend; `slipway doctor` traces what is wrong with it", leasePatience, ""}
-	case cluster.QuotaPending:
+	case kube.QuotaPending:
 		return prognosis{
 			"quota-pending", "run the same command again once the quota has a status", forever,
 			"a ResourceQuota has yet to count its kind, which for a new kind can take five minutes",
 		}
-	case cluster.Denied:
+	case kube.Denied:
 		return prognosis{"denied", "change the object, or the policy that denies it", momentPatience, ""}
-	case cluster.Forbidden:
+	case kube.Forbidden:
 		return prognosis{"forbidden", "have that permission granted, or run as a user who has it", momentPatience, ""}
-	case cluster.Unauthorized:
+	case kube.Unauthorized:
 		return prognosis{"unauthorized", "renew your credentials", momentPatience, ""}
-	case cluster.Invalid, cluster.Exists:
+	case kube.Invalid, kube.Exists:
 		return prognosis{"invalid", "correct the object", momentPatience, ""}
-	case cluster.UnknownField:
+	case kube.UnknownField:
 		return prognosis{"unknown-field", "correct or remove the field; if it is spelt right, the cluster or the CRD is too old for it", momentPatience, ""}
-	case cluster.Immutable:
+	case kube.Immutable:
 		return prognosis{"immutable-field", "restore the field, give the object a new name, or delete it by hand and apply again", 0, ""}
-	case cluster.NamespaceMissing:
+	case kube.NamespaceMissing:
 		return prognosis{"namespace-missing", "", momentPatience, ""}
-	case cluster.NamespaceTerminating:
+	case kube.NamespaceTerminating:
 		return prognosis{"namespace-terminating", "wait until it is gone, and run the same command again", forever, ""}
-	case cluster.NotServed, cluster.NotFound:
+	case kube.NotServed, kube.NotFound:
 		// A cluster with several API servers gives a new CRD five seconds to spread.
 		return prognosis{"kind-not-served", "check that its CRD or APIService is in place", 15 * time.Second, "the API server does not serve its kind yet"}
-	case cluster.Transient, cluster.Throttled:
+	case kube.Transient, kube.Throttled:
 		return prognosis{"server-unavailable", "check the API server, and run the same command again", leasePatience, ""}
 	}
 	return prognosis{"api-error", "", momentPatience, ""}
@@ -78,11 +78,11 @@ func (t *task) hindrance(err error) *obstacle {
 	if refused, ok := errors.AsType[*migrate.Refused](err); ok {
 		return fatal(t.plan.Locate(new(refused.Cause)))
 	}
-	fault := cluster.Classify(err)
+	fault := kube.Classify(err)
 	switch fault.Class {
-	case cluster.None:
+	case kube.None:
 		return nil
-	case cluster.Conflict, cluster.Expired:
+	case kube.Conflict, kube.Expired:
 		return again
 	}
 	if t.step.Item != nil {
@@ -91,25 +91,25 @@ func (t *task) hindrance(err error) *obstacle {
 	p := prognosisOf(fault.Class)
 	o := &obstacle{patience: p.patience, waiting: p.waiting, ordinary: p.waiting != ""}
 	switch fault.Class {
-	case cluster.WebhookDown, cluster.ConversionDown:
+	case kube.WebhookDown, kube.ConversionDown:
 		o.diagnose = t.shared("fault "+fault.Webhook+withoutNumbers(fault.Message), func(ctx context.Context) *diagnose.Finding { return examine.Failure(ctx, t.client, fault) })
-	case cluster.Invalid:
+	case kube.Invalid:
 		if strings.Contains(fault.Message, "expected string, got") {
 			p.fix = "put the value in quotes"
 		}
-	case cluster.NamespaceMissing:
+	case kube.NamespaceMissing:
 		if p.fix = "add Namespace " + t.step.ID.Namespace + " to the bundle, or create it first"; len(t.plan.World.Creators(kinds.Namespace, "")) > 0 {
 			o.patience = operatorPatience
 		}
-	case cluster.NamespaceTerminating:
-		o.diagnose = t.whatHolds(cluster.At(kinds.Namespace, "", t.step.ID.Namespace))
+	case kube.NamespaceTerminating:
+		o.diagnose = t.whatHolds(kube.At(kinds.Namespace, "", t.step.ID.Namespace))
 	}
 	o.cause = t.blame(p.id, fault, p.fix)
 	return o
 }
 
 // blame points at the line of the first field that the server names.
-func (t *task) blame(id string, fault cluster.Fault, fix string) *event.Cause {
+func (t *task) blame(id string, fault kube.Fault, fix string) *event.Cause {
 	cause := t.because(id, fault.Message, fix)
 	if t.step.Item == nil {
 		return cause
@@ -133,7 +133,7 @@ func (r *run) shared(key string, look func(context.Context) *diagnose.Finding) f
 }
 
 // whatHolds diagnoses an object that does not finish terminating.
-func (r *run) whatHolds(ref cluster.Ref) func(context.Context) *diagnose.Finding {
+func (r *run) whatHolds(ref kube.Ref) func(context.Context) *diagnose.Finding {
 	return r.shared("held "+ref.ID().String(), func(ctx context.Context) *diagnose.Finding {
 		live, _ := r.client.Get(ctx, ref)
 		if live == nil {

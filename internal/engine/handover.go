@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/ready"
@@ -37,7 +37,7 @@ func (t *task) handedOver(ctx context.Context, orphan manifest.ID) *obstacle {
 	}
 	for _, service := range t.plan.Services(parent) {
 		found, err := t.endpointSlices(ctx, service)
-		if cluster.Classify(err).Class == cluster.Forbidden {
+		if kube.Is(err, kube.Forbidden) {
 			return nil
 		}
 		if err != nil {
@@ -59,7 +59,7 @@ func (t *task) handedOver(ctx context.Context, orphan manifest.ID) *obstacle {
 func (t *task) makesRoom(ctx context.Context, parent *plan.Item) *obstacle {
 	workload := wiring.ReadWorkload(parent.Content())
 	resource, _ := plan.ChildResource(parent.ID)
-	orphan, err := t.client.Get(ctx, cluster.At(resource, t.step.ID.Namespace, t.step.ID.Name))
+	orphan, err := t.client.Get(ctx, kube.At(resource, t.step.ID.Namespace, t.step.ID.Name))
 	if orphan == nil || orphan.GetDeletionTimestamp() != nil {
 		return t.hindrance(err)
 	}
@@ -69,7 +69,7 @@ func (t *task) makesRoom(ctx context.Context, parent *plan.Item) *obstacle {
 	if resource != kinds.Pod || ready.Judge(orphan, nil).Phase != ready.Ready {
 		return nil
 	}
-	live, err := t.client.Get(ctx, cluster.At(parent.Resource, parent.ID.Namespace, parent.ID.Name))
+	live, err := t.client.Get(ctx, kube.At(parent.Resource, parent.ID.Namespace, parent.ID.Name))
 	if live == nil {
 		return t.hindrance(err)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -112,8 +113,8 @@ func (q *inquiry) answer(answer func(*plan.Snapshot)) error {
 }
 
 func (q *inquiry) autoscalers(ctx context.Context, namespace string) error {
-	autoscalers, err := q.client.List(ctx, cluster.In(kinds.Autoscaler, namespace), cluster.Filter{})
-	if err != nil && cluster.Classify(err).Class != cluster.Forbidden {
+	autoscalers, err := q.client.List(ctx, kube.In(kinds.Autoscaler, namespace), kube.Filter{})
+	if err != nil && !kube.Is(err, kube.Forbidden) {
 		return fmt.Errorf("cannot list the autoscalers in %s: %w", namespace, err)
 	}
 	return q.answer(func(s *plan.Snapshot) { maps.Copy(s.Autoscaled, plan.ScaleTargets(autoscalers)) })
@@ -124,7 +125,7 @@ func (q *inquiry) children(ctx context.Context, live *unstructured.Unstructured)
 	resource, _ := plan.ChildResource(id)
 	filter := podFilter(wiring.ReadWorkload(live))
 	filter.MetadataOnly = true
-	children, err := q.client.List(ctx, cluster.In(resource, id.Namespace), filter)
+	children, err := q.client.List(ctx, kube.In(resource, id.Namespace), filter)
 	if err != nil {
 		return fmt.Errorf("cannot list the %s of %s: %w", resource.Plural, id, err)
 	}
@@ -134,7 +135,7 @@ func (q *inquiry) children(ctx context.Context, live *unstructured.Unstructured)
 
 func (q *inquiry) others(ctx context.Context, r kinds.Resource) error {
 	var found []*unstructured.Unstructured
-	err := q.client.Pages(ctx, cluster.In(r, ""), cluster.Filter{}, func(page []*unstructured.Unstructured) error {
+	err := q.client.Pages(ctx, kube.In(r, ""), kube.Filter{}, func(page []*unstructured.Unstructured) error {
 		for _, object := range page {
 			if id := manifest.IDOf(object); q.draft.Item(id) == nil && q.draft.Record(id) == nil && len(wiring.Endpoints(object)) > 0 {
 				found = append(found, object)
@@ -143,7 +144,7 @@ func (q *inquiry) others(ctx context.Context, r kinds.Resource) error {
 		return nil
 	})
 	// A tenant's workloads can register nothing that the tenant cannot list.
-	if err != nil && cluster.Classify(err).Class != cluster.Forbidden {
+	if err != nil && !kube.Is(err, kube.Forbidden) {
 		return fmt.Errorf("cannot list %s: %w", r, err)
 	}
 	return q.answer(func(s *plan.Snapshot) { s.Others = append(s.Others, found...) })

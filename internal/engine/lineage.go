@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -30,12 +30,12 @@ type lineage struct {
 
 // A kin is a child that has to be deleted by itself.
 type kin struct {
-	ref cluster.Ref
+	ref kube.Ref
 	uid types.UID
 }
 
 // remove asks for an object's deletion. Its children may be left to finish.
-func (l *lineage) remove(ctx context.Context, ref cluster.Ref, live *unstructured.Unstructured) error {
+func (l *lineage) remove(ctx context.Context, ref kube.Ref, live *unstructured.Unstructured) error {
 	spares, err := l.protect(ctx, live)
 	if err != nil {
 		return err
@@ -129,7 +129,7 @@ func (l *lineage) settle(ctx context.Context, object *unstructured.Unstructured)
 }
 
 // cutLoose prepares the deletion of an object alone, and returns the children that are to follow it.
-func (l *lineage) cutLoose(ctx context.Context, ref cluster.Ref, live *unstructured.Unstructured) ([]kin, error) {
+func (l *lineage) cutLoose(ctx context.Context, ref kube.Ref, live *unstructured.Unstructured) ([]kin, error) {
 	index := l.children.get(ref.Namespace, findingAge, func() reply[dependents] { return replyOf(l.indexChildren(ctx, ref.Namespace)) })
 	if index.err != nil {
 		return nil, index.err
@@ -177,9 +177,9 @@ func (l *lineage) issued(ctx context.Context, certificate *unstructured.Unstruct
 	if !issues {
 		return nil, nil
 	}
-	ref := cluster.At(kinds.Secret, id.Namespace, id.Name)
+	ref := kube.At(kinds.Secret, id.Namespace, id.Name)
 	secret, err := l.client.Get(ctx, ref)
-	if cluster.Classify(err).Class == cluster.Forbidden && !l.Options.DeleteTLSSecrets {
+	if kube.Is(err, kube.Forbidden) && !l.Options.DeleteTLSSecrets {
 		return nil, nil
 	}
 	if secret == nil || !plan.IsTLS(secret) {

@@ -13,16 +13,17 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // addressOf is for an object of a built-in kind that every server has in v1.
-func addressOf(id manifest.ID) cluster.Ref {
-	return cluster.At(kinds.Guess(id.GroupKind().WithVersion("v1")), id.Namespace, id.Name)
+func addressOf(id manifest.ID) kube.Ref {
+	return kube.At(kinds.Guess(id.GroupKind().WithVersion("v1")), id.Namespace, id.Name)
 }
 
 // registration returns where the step's CRD, APIService or configuration of webhooks is.
-func (t *task) registration() cluster.Ref { return addressOf(t.step.ID) }
+func (t *task) registration() kube.Ref { return addressOf(t.step.ID) }
 
 // served returns the resource through which an object can be read now.
 func served(catalog *kinds.Catalog, id manifest.ID, version string) (kinds.Resource, bool) {
@@ -44,7 +45,7 @@ func listKinds(ctx context.Context, c *cluster.Client, resources ...kinds.Resour
 	var group errgroup.Group
 	for i, resource := range resources {
 		group.Go(func() (err error) {
-			lists[i], err = c.List(ctx, cluster.In(resource, ""), cluster.Filter{})
+			lists[i], err = c.List(ctx, kube.In(resource, ""), kube.Filter{})
 			return err
 		})
 	}
@@ -53,10 +54,10 @@ func listKinds(ctx context.Context, c *cluster.Client, resources ...kinds.Resour
 }
 
 // pagesOrSilence gives up on a list whose next page does not come, as behind a hanging webhook.
-func pagesOrSilence(ctx context.Context, client *cluster.Client, ref cluster.Ref, visit func([]*unstructured.Unstructured) error) error {
+func pagesOrSilence(ctx context.Context, client *cluster.Client, ref kube.Ref, visit func([]*unstructured.Unstructured) error) error {
 	limited, cancel := cluster.Within(ctx, 3*customReadTimeout)
 	defer cancel()
-	err := client.Pages(limited, ref, cluster.Filter{}, func(page []*unstructured.Unstructured) error {
+	err := client.Pages(limited, ref, kube.Filter{}, func(page []*unstructured.Unstructured) error {
 		defer cluster.StopClocks(limited)()
 		return visit(page)
 	})
@@ -67,6 +68,6 @@ func pagesOrSilence(ctx context.Context, client *cluster.Client, ref cluster.Ref
 }
 
 func (r *run) endpointSlices(ctx context.Context, service manifest.ID) ([]discoveryv1.EndpointSlice, error) {
-	filter := cluster.Filter{Labels: discoveryv1.LabelServiceName + "=" + service.Name}
-	return cluster.ListAs[discoveryv1.EndpointSlice](ctx, r.client, cluster.In(kinds.EndpointSlice, service.Namespace), filter)
+	filter := kube.Filter{Labels: discoveryv1.LabelServiceName + "=" + service.Name}
+	return cluster.ListAs[discoveryv1.EndpointSlice](ctx, r.client, kube.In(kinds.EndpointSlice, service.Namespace), filter)
 }

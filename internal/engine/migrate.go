@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
 
@@ -16,7 +16,7 @@ import (
 func (e *Engine) Migrate(ctx context.Context, names []string, m plan.Migration, onEvent func(event.Event)) (*event.Result, error) {
 	result := &event.Result{}
 	for _, name := range names {
-		live, err := e.client.Get(ctx, cluster.At(kinds.CRD, "", name))
+		live, err := e.client.Get(ctx, kube.At(kinds.CRD, "", name))
 		if err != nil {
 			return result, fmt.Errorf("cannot read CRD %s: %w", name, err)
 		}

@@ -12,10 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -43,7 +44,7 @@ type observer struct {
 	previous *unstructured.Unstructured
 }
 
-func (e *Engine) observe(ctx context.Context, snapshot *plan.Snapshot, bundle *plan.Bundle, records []inventory.Record) error {
+func (e *Engine) observe(ctx context.Context, snapshot *plan.Snapshot, bundle *plan.Bundle, records []state.Record) error {
 	o := &observer{client: e.client, bundle: bundle, snapshot: snapshot, recorded: map[manifest.ID]bool{}}
 	wanted, seen := map[kinds.Resource][]manifest.ID{}, map[manifest.ID]bool{}
 	want := func(id manifest.ID, version string) {
@@ -89,7 +90,7 @@ func (o *observer) kind(ctx context.Context, r kinds.Resource, ids []manifest.ID
 	if err == nil || ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if class := cluster.Classify(err).Class; kinds.Builtin(r.Group) || class == cluster.Unauthorized {
+	if class := kube.Classify(err).Class; kinds.Builtin(r.Group) || class == kube.Unauthorized {
 		return fmt.Errorf("cannot read %s: %w", r, err)
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -107,16 +108,16 @@ func (o *observer) listRecorded(ctx context.Context, r kinds.Resource, ids []man
 	if len(recorded) <= fewObjects {
 		return
 	}
-	filter, namespaces := cluster.Filter{Labels: manifest.BundleLabel + "=" + o.bundle.Name}, byNamespace(recorded)
-	if len(namespaces) > 1 && cluster.Classify(o.list(ctx, cluster.In(r, ""), filter, ids)).Class != cluster.Forbidden {
+	filter, namespaces := kube.Filter{Labels: manifest.BundleLabel + "=" + o.bundle.Name}, byNamespace(recorded)
+	if len(namespaces) > 1 && kube.Classify(o.list(ctx, kube.In(r, ""), filter, ids)).Class != kube.Forbidden {
 		return
 	}
 	for namespace := range namespaces {
-		_ = o.list(ctx, cluster.In(r, namespace), filter, ids)
+		_ = o.list(ctx, kube.In(r, namespace), filter, ids)
 	}
 }
 
-func (o *observer) list(ctx context.Context, ref cluster.Ref, filter cluster.Filter, ids []manifest.ID) error {
+func (o *observer) list(ctx context.Context, ref kube.Ref, filter kube.Filter, ids []manifest.ID) error {
 	wanted := setOf(ids)
 	return o.client.Pages(ctx, ref, filter, func(page []*unstructured.Unstructured) error {
 		for _, object := range page {
@@ -138,7 +139,7 @@ func (o *observer) narrow(ctx context.Context, r kinds.Resource, ids []manifest.
 	var group sync.WaitGroup
 	for namespace, inside := range byNamespace(ids) {
 		group.Go(func() {
-			inside = o.existing(ctx, cluster.In(r, namespace), inside)
+			inside = o.existing(ctx, kube.In(r, namespace), inside)
 			mu.Lock()
 			defer mu.Unlock()
 			left = append(left, inside...)
@@ -148,13 +149,13 @@ func (o *observer) narrow(ctx context.Context, r kinds.Resource, ids []manifest.
 	return left
 }
 
-func (o *observer) existing(ctx context.Context, ref cluster.Ref, ids []manifest.ID) []manifest.ID {
+func (o *observer) existing(ctx context.Context, ref kube.Ref, ids []manifest.ID) []manifest.ID {
 	if len(ids) <= fewObjects {
 		return ids
 	}
 	var present []manifest.ID
 	wanted, listed := setOf(ids), 0
-	err := o.client.Pages(ctx, ref, cluster.Filter{MetadataOnly: true}, func(page []*unstructured.Unstructured) error {
+	err := o.client.Pages(ctx, ref, kube.Filter{MetadataOnly: true}, func(page []*unstructured.Unstructured) error {
 		if listed += len(page); listed > listedPerGet*len(ids) {
 			return errCrowded
 		}
@@ -168,7 +169,7 @@ func (o *observer) existing(ctx context.Context, ref cluster.Ref, ids []manifest
 	switch {
 	case err != nil:
 		return ids
-	case len(present) > cluster.InFlight && o.list(ctx, ref, cluster.Filter{}, present) == nil:
+	case len(present) > cluster.InFlight && o.list(ctx, ref, kube.Filter{}, present) == nil:
 		return nil
 	}
 	return present
@@ -180,11 +181,11 @@ func (o *observer) getEach(ctx context.Context, r kinds.Resource, ids []manifest
 	group.SetLimit(cluster.InFlight)
 	for _, id := range ids {
 		group.Go(func() error {
-			object, err := o.client.Get(ctx, cluster.At(r, id.Namespace, id.Name))
+			object, err := o.client.Get(ctx, kube.At(r, id.Namespace, id.Name))
 			switch {
 			case object != nil:
 				o.found(object)
-			case cluster.Classify(err).Class == cluster.Forbidden:
+			case kube.Is(err, kube.Forbidden):
 				o.unreadable(id, err)
 			default:
 				return err

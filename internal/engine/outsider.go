@@ -7,9 +7,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/ready"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -26,7 +26,7 @@ func (t *task) waitForOutsider(ctx context.Context) *event.Cause {
 		}
 		r, known := served(catalog, id, "")
 		if known {
-			if live, err = t.client.Get(ctx, cluster.At(r, id.Namespace, id.Name)); err != nil {
+			if live, err = t.client.Get(ctx, kube.At(r, id.Namespace, id.Name)); err != nil {
 				return t.hindrance(err)
 			}
 		}

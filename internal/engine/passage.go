@@ -12,6 +12,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/webhook"
@@ -25,10 +26,10 @@ type passage struct {
 }
 
 // hindrance is the task's, after exempting the object once the webhook has failed for long enough.
-func (p *passage) hindrance(ctx context.Context, ref cluster.Ref, err error) *obstacle {
-	o, fault := p.task.hindrance(err), cluster.Classify(err)
+func (p *passage) hindrance(ctx context.Context, ref kube.Ref, err error) *obstacle {
+	o, fault := p.task.hindrance(err), kube.Classify(err)
 	switch {
-	case fault.Class != cluster.WebhookDown:
+	case fault.Class != kube.WebhookDown:
 		p.since = time.Time{}
 	case p.since.IsZero():
 		// One failure may be a pod that is just leaving.
@@ -57,7 +58,7 @@ func (t *task) freePods(ctx context.Context, live *unstructured.Unstructured, na
 	pods := plan.PodExemption(w)
 	sets, own := pods, webhook.Exemption{Mark: pods.Mark}
 	sets.Resource = kinds.ReplicaSet
-	own.User, _ = cluster.AccountUser(w.Account())
+	own.User, _ = kube.AccountUser(w.Account())
 	itself := webhook.Exemption{Resource: ref.Resource, Namespace: w.ID.Namespace, Name: w.ID.Name, Mark: manifest.BundleLabel + "=" + t.Name}
 	if !t.exempt(ctx, name, t.step, pods, sets, own, itself) {
 		return false
@@ -68,7 +69,7 @@ func (t *task) freePods(ctx context.Context, live *unstructured.Unstructured, na
 
 // freeNamespace helps a terminating namespace past the bundle's dead webhook,
 // and past its controller's back-off if the run has removed what held it.
-func (r *run) freeNamespace(ctx context.Context, ref cluster.Ref, finding *diagnose.Finding) {
+func (r *run) freeNamespace(ctx context.Context, ref kube.Ref, finding *diagnose.Finding) {
 	if !wiring.Is(ref.ID(), kinds.Namespace) {
 		return
 	}
@@ -80,22 +81,22 @@ func (r *run) freeNamespace(ctx context.Context, ref cluster.Ref, finding *diagn
 
 // nudge makes a controller that has backed off look at an object now. If it
 // fails, the controller comes back in its own time.
-func (r *run) nudge(ctx context.Context, ref cluster.Ref) {
+func (r *run) nudge(ctx context.Context, ref kube.Ref) {
 	for _, value := range []any{"true", nil} {
 		_, _ = r.client.Merge(ctx, ref, cluster.Patch{"metadata": map[string]any{"annotations": map[string]any{"slipway.dev/nudge": value}}})
 	}
 }
 
 // nudgeWorkload includes a Deployment's ReplicaSets, whose controller backs off by itself.
-func (r *run) nudgeWorkload(ctx context.Context, ref cluster.Ref, live *unstructured.Unstructured) {
+func (r *run) nudgeWorkload(ctx context.Context, ref kube.Ref, live *unstructured.Unstructured) {
 	r.nudge(ctx, ref)
 	if !wiring.Is(ref.ID(), kinds.Deployment) {
 		return
 	}
-	sets, _ := r.client.List(ctx, cluster.In(kinds.ReplicaSet, ref.Namespace), podFilter(wiring.ReadWorkload(live)))
+	sets, _ := r.client.List(ctx, kube.In(kinds.ReplicaSet, ref.Namespace), podFilter(wiring.ReadWorkload(live)))
 	for _, set := range sets {
 		if metav1.IsControlledBy(set, live) {
-			r.nudge(ctx, cluster.At(kinds.ReplicaSet, ref.Namespace, set.GetName()))
+			r.nudge(ctx, kube.At(kinds.ReplicaSet, ref.Namespace, set.GetName()))
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -23,8 +24,8 @@ import (
 
 // pods returns a workload's own pods. A caller who may not list pods sees none.
 func (r *run) pods(ctx context.Context, w *wiring.Workload) ([]corev1.Pod, error) {
-	pods, err := cluster.ListAs[corev1.Pod](ctx, r.client, cluster.In(kinds.Pod, w.ID.Namespace), podFilter(w))
-	if cluster.Classify(err).Class == cluster.Forbidden {
+	pods, err := cluster.ListAs[corev1.Pod](ctx, r.client, kube.In(kinds.Pod, w.ID.Namespace), podFilter(w))
+	if kube.Is(err, kube.Forbidden) {
 		return nil, nil
 	}
 	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !belongs(&pod, w.ID) }), err
@@ -116,9 +117,9 @@ func startupTime(pod corev1.Pod) time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
-func podFilter(w *wiring.Workload) cluster.Filter {
+func podFilter(w *wiring.Workload) kube.Filter {
 	if wiring.Is(w.ID, kinds.Pod) {
-		return cluster.Filter{Fields: "metadata.name=" + w.ID.Name}
+		return kube.Filter{Fields: "metadata.name=" + w.ID.Name}
 	}
 	selector := w.Selector
 	if selector == nil {
@@ -126,7 +127,7 @@ func podFilter(w *wiring.Workload) cluster.Filter {
 	}
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
 	if err != nil {
-		return cluster.Filter{}
+		return kube.Filter{}
 	}
-	return cluster.Filter{Labels: parsed.String()}
+	return kube.Filter{Labels: parsed.String()}
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -84,7 +85,7 @@ func (e *Engine) read(ctx context.Context, g *groundwork) (err error) {
 		g.input, err = g.Read(ctx, revision)
 		return err
 	}
-	g.input = &Input{Namespace: g.inventory.Namespace}
+	g.input = &input.Input{Namespace: g.inventory.Namespace}
 	switch {
 	case g.Options.Operation == plan.Rollback:
 		if g.Revision, err = e.rollbackTarget(g.inventory, g.Revision); err != nil {

@@ -7,14 +7,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/examine"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/plan"
-	"github.com/slipway-k8s/slipway/internal/ready"
+	"github.com/slipway-k8s/slipway/internal/probe"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -55,19 +55,19 @@ func (t *task) probe(ctx context.Context) *event.Cause {
 			if o := t.needsCA(e); o != nil {
 				return o
 			}
-			answer := consecutively(t.successes(ctx, t.step.Instruments), func() ready.Answer { return askOnce(ctx, t.prober, e, live) })
+			answer := consecutively(t.successes(ctx, t.step.Instruments), func() probe.Answer { return askOnce(ctx, t.prober, e, live) })
 			// An admission webhook in the way may itself be waiting for this CRD.
-			if answer.Proof == ready.Again && cluster.ClassifyText(answer.Failure).Class == cluster.WebhookDown {
+			if answer.Proof == probe.Again && kube.ClassifyText(answer.Failure).Class == kube.WebhookDown {
 				if masked.IsZero() {
 					masked = time.Now()
 				} else if time.Since(masked) > 3*time.Second {
-					answer.Proof = ready.Unproven
+					answer.Proof = probe.Unproven
 				}
 			}
-			if answer.Proof == ready.Unproven && t.step.Instruments && plan.ConvertsOnRead(live) {
+			if answer.Proof == probe.Unproven && t.step.Instruments && plan.ConvertsOnRead(live) {
 				t.warn(*t.because("unproven", e.String()+" was not seen to answer: "+answer.Failure, ""))
 			}
-			if answer.Proof == ready.Down || answer.Proof == ready.Again {
+			if answer.Proof == probe.Down || answer.Proof == probe.Again {
 				return t.silent(e, answer.Failure)
 			}
 		}
@@ -76,9 +76,9 @@ func (t *task) probe(ctx context.Context) *event.Cause {
 }
 
 // consecutively returns the first answer that is no proof, or else the last of enough that are.
-func consecutively(enough int, ask func() ready.Answer) (answer ready.Answer) {
+func consecutively(enough int, ask func() probe.Answer) (answer probe.Answer) {
 	for range enough {
-		if answer = ask(); answer.Proof != ready.Answered {
+		if answer = ask(); answer.Proof != probe.Answered {
 			break
 		}
 	}
@@ -101,7 +101,7 @@ func (t *task) silent(e wiring.Endpoint, failure string) *obstacle {
 		waiting: e.String() + " does not answer yet", ordinary: true, patience: leasePatience, poll: probePoll,
 		cause: t.because("no-answer", e.String()+" does not answer: "+cmp.Or(failure, "its Service has no ready endpoint"), "check its backend; `slipway doctor` traces what is wrong with it"),
 		diagnose: func(ctx context.Context) *diagnose.Finding {
-			if fault := cluster.ClassifyText(failure); fault.Class == cluster.WebhookDown && fault.Webhook != e.Name {
+			if fault := kube.ClassifyText(failure); fault.Class == kube.WebhookDown && fault.Webhook != e.Name {
 				return examine.Failure(ctx, t.client, fault)
 			}
 			finding := examine.Endpoint(ctx, t.client, e, failure)
@@ -118,26 +118,26 @@ func (t *task) serviceMayCome(ctx context.Context, e wiring.Endpoint) bool {
 	if e.URL != "" || t.plan.Item(e.Service) != nil || len(t.plan.World.Creators(kinds.Service, e.Service.Namespace)) == 0 {
 		return false
 	}
-	service, err := t.client.Get(ctx, cluster.At(kinds.Service, e.Service.Namespace, e.Service.Name))
+	service, err := t.client.Get(ctx, kube.At(kinds.Service, e.Service.Namespace, e.Service.Name))
 	return service == nil && err == nil
 }
 
 // askOnce probes an endpoint of a live registration, and writes nothing.
-func askOnce(ctx context.Context, prober *ready.Prober, e wiring.Endpoint, live *unstructured.Unstructured) ready.Answer {
+func askOnce(ctx context.Context, prober *probe.Prober, e wiring.Endpoint, live *unstructured.Unstructured) probe.Answer {
 	switch e.Role {
 	case wiring.Aggregated:
 		return prober.Aggregated(ctx, e)
 	case wiring.Conversion:
 		definition, err := crd.Read(live)
 		if err != nil {
-			return ready.Answer{Proof: ready.Unproven, Failure: err.Error()}
+			return probe.Answer{Proof: probe.Unproven, Failure: err.Error()}
 		}
 		return prober.Conversion(ctx, definition)
 	}
 	trial := prober.Try(ctx, e, false)
 	for {
 		// Each such answer has used up one of a few objects.
-		if answer := trial.Ask(ctx); answer.Proof != ready.Again || answer.Failure != "" {
+		if answer := trial.Ask(ctx); answer.Proof != probe.Again || answer.Failure != "" {
 			return answer
 		}
 	}

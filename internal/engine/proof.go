@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/ready"
+	"github.com/slipway-k8s/slipway/internal/probe"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -17,7 +17,7 @@ import (
 // A proof is the state of one configuration's probe, across its attempts.
 type proof struct {
 	*task
-	trials        map[string]*ready.Trial
+	trials        map[string]*probe.Trial
 	instrumenting bool
 	edits         int
 	sentinel      string
@@ -26,7 +26,7 @@ type proof struct {
 }
 
 func (t *task) probeWebhooks(ctx context.Context) *event.Cause {
-	p := &proof{task: t, began: time.Now(), trials: map[string]*ready.Trial{}, instrumenting: t.step.Instruments}
+	p := &proof{task: t, began: time.Now(), trials: map[string]*probe.Trial{}, instrumenting: t.step.Instruments}
 	read := t.reader(ctx)
 	cause := t.until(ctx, func() *obstacle {
 		live, o := read()
@@ -66,28 +66,28 @@ func (p *proof) attempt(ctx context.Context, live *unstructured.Unstructured) *o
 			return o
 		}
 	}
-	answers := make([]ready.Answer, len(endpoints))
+	answers := make([]probe.Answer, len(endpoints))
 	var group sync.WaitGroup
 	for i, e := range endpoints {
 		group.Go(func() {
-			answers[i] = consecutively(p.successes(ctx, p.step.Instruments), func() ready.Answer { return p.trials[e.Name].Ask(ctx) })
+			answers[i] = consecutively(p.successes(ctx, p.step.Instruments), func() probe.Answer { return p.trials[e.Name].Ask(ctx) })
 		})
 	}
 	group.Wait()
 	return p.conclude(ctx, endpoints, answers)
 }
 
-func (p *proof) conclude(ctx context.Context, endpoints []wiring.Endpoint, answers []ready.Answer) *obstacle {
+func (p *proof) conclude(ctx context.Context, endpoints []wiring.Endpoint, answers []probe.Answer) *obstacle {
 	for i, answer := range answers {
-		if answer.Proof == ready.Down || answer.Proof == ready.Again && answer.Failure != "" {
+		if answer.Proof == probe.Down || answer.Proof == probe.Again && answer.Failure != "" {
 			return p.silent(endpoints[i], answer.Failure)
 		}
 	}
-	if slices.ContainsFunc(answers, func(answer ready.Answer) bool { return answer.Proof == ready.Again }) {
+	if slices.ContainsFunc(answers, func(answer probe.Answer) bool { return answer.Proof == probe.Again }) {
 		return again
 	}
 	for i, answer := range answers {
-		if answer.Proof != ready.Unproven {
+		if answer.Proof != probe.Unproven {
 			continue
 		}
 		if !p.looksSound(ctx, endpoints[i]) {
@@ -111,7 +111,7 @@ func (p *proof) instrument(ctx context.Context, live *unstructured.Unstructured,
 	sentinel, changed := webhook.Instrument(live, canaries)
 	if p.edits = max(p.edits, 1); changed {
 		if p.edits > maxInstrumentings {
-			p.instrumenting, p.trials = false, map[string]*ready.Trial{}
+			p.instrumenting, p.trials = false, map[string]*probe.Trial{}
 			return again
 		}
 		if _, err := p.client.Update(ctx, p.registration(), live.Object); err != nil {

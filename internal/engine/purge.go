@@ -12,6 +12,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
 
@@ -46,7 +47,7 @@ func (p *purge) attempt(ctx context.Context) *obstacle {
 	if definition == nil {
 		return p.task.hindrance(err)
 	}
-	var left []cluster.Ref
+	var left []kube.Ref
 	var failure *obstacle
 	holding := p.family().holding(ctx, definition, func(r kinds.Resource, data, descendants []*unstructured.Unstructured) error {
 		victims, err := p.choose(definition, data, descendants)
@@ -55,10 +56,10 @@ func (p *purge) attempt(ctx context.Context) *obstacle {
 			return err
 		}
 		for _, object := range victims {
-			left = append(left, cluster.At(r, object.GetNamespace(), object.GetName()))
+			left = append(left, kube.At(r, object.GetNamespace(), object.GetName()))
 		}
 		err = p.deleteAll(ctx, r, victims)
-		failure = p.hindrance(ctx, cluster.In(r, ""), err)
+		failure = p.hindrance(ctx, kube.In(r, ""), err)
 		return err
 	})
 	switch {
@@ -106,7 +107,7 @@ func (p *purge) deleteAll(ctx context.Context, r kinds.Resource, objects []*unst
 	for _, object := range objects {
 		if object.GetDeletionTimestamp() == nil {
 			group.Go(func() error {
-				return p.lineage.remove(ctx, cluster.At(r, object.GetNamespace(), object.GetName()), object)
+				return p.lineage.remove(ctx, kube.At(r, object.GetNamespace(), object.GetName()), object)
 			})
 		}
 	}

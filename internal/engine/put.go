@@ -9,6 +9,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -28,13 +29,13 @@ func (w *write) put(ctx context.Context) *obstacle {
 			return nil
 		}
 	}
-	switch class := cluster.Classify(err).Class; {
-	case class == cluster.None, class == cluster.Conflict, class == cluster.Immutable && w.deleted != nil && w.live == nil:
+	switch class := kube.Classify(err).Class; {
+	case class == kube.None, class == kube.Conflict, class == kube.Immutable && w.deleted != nil && w.live == nil:
 		w.stale = true
 		return again
-	case w.deleted != nil && slices.Contains([]cluster.Class{cluster.Invalid, cluster.UnknownField, cluster.Denied, cluster.Forbidden}, class):
+	case w.deleted != nil && slices.Contains([]kube.Class{kube.Invalid, kube.UnknownField, kube.Denied, kube.Forbidden}, class):
 		return w.successorRefused(w.hindrance(ctx, w.ref, err))
-	case class == cluster.NotServed, class == cluster.NotFound:
+	case class == kube.NotServed, class == kube.NotFound:
 		w.stale = true
 	}
 	return w.hindrance(ctx, w.ref, err)

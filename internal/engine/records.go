@@ -6,15 +6,16 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
-type recordSet map[manifest.ID]inventory.Record
+type recordSet map[manifest.ID]state.Record
 
 func (r *run) records() recordSet {
 	records := make(recordSet, len(r.inventory.Records))
@@ -25,8 +26,8 @@ func (r *run) records() recordSet {
 }
 
 func (r *run) saveRecords(ctx context.Context, records recordSet) error {
-	r.inventory.Records = slices.AppendSeq(make([]inventory.Record, 0, len(records)), maps.Values(records))
-	slices.SortFunc(r.inventory.Records, inventory.Record.Compare)
+	r.inventory.Records = slices.AppendSeq(make([]state.Record, 0, len(records)), maps.Values(records))
+	slices.SortFunc(r.inventory.Records, state.Record.Compare)
 	return r.store.Save(ctx, r.inventory)
 }
 
@@ -79,7 +80,7 @@ func (r *run) recordOrphans(ctx context.Context, orphans []kin) error {
 	records, changed := r.records(), false
 	for _, orphan := range orphans {
 		if _, known := records[orphan.ref.ID()]; !known {
-			records[orphan.ref.ID()], changed = inventory.Record{ID: orphan.ref.ID(), UID: orphan.uid, Orphan: true}, true
+			records[orphan.ref.ID()], changed = state.Record{ID: orphan.ref.ID(), UID: orphan.uid, Orphan: true}, true
 		}
 	}
 	if !changed {
@@ -116,7 +117,7 @@ func (r *run) writeBack(ctx context.Context, result *event.Result) error {
 		}
 	}
 	if result.Converged {
-		maps.DeleteFunc(records, func(id manifest.ID, record inventory.Record) bool { return record.Orphan && r.plan.Record(id) == nil })
+		maps.DeleteFunc(records, func(id manifest.ID, record state.Record) bool { return record.Orphan && r.plan.Record(id) == nil })
 	}
 	changed := !records.sameAs(plan.Normalize(r.inventory.Records, r.catalog)) || takeovers != len(r.inventory.Takeovers)
 	if latest := r.inventory.Latest(); latest != nil && r.plan.Options.Operation != plan.Delete {
@@ -148,8 +149,8 @@ func (r *run) recordApplied(records recordSet, step *plan.Step) {
 }
 
 // sameAs leaves out what only speeds the next run up, which is not worth a write.
-func (records recordSet) sameAs(before []inventory.Record) bool {
-	return len(records) == len(before) && !slices.ContainsFunc(before, func(was inventory.Record) bool {
+func (records recordSet) sameAs(before []state.Record) bool {
+	return len(records) == len(before) && !slices.ContainsFunc(before, func(was state.Record) bool {
 		is := records[was.ID]
 		was.ResourceVersion, was.Seen, was.Origin = is.ResourceVersion, is.Seen, is.Origin
 		return !reflect.DeepEqual(was, is)
@@ -158,6 +159,6 @@ func (records recordSet) sameAs(before []inventory.Record) bool {
 
 // lockLeft finds the Lease of a run that was killed before it wrote the inventory, or after it removed it.
 func (r *run) lockLeft(ctx context.Context) bool {
-	lease, _ := r.engine.client.Get(ctx, cluster.At(kinds.Lease, r.engine.namespace, inventory.Prefix+r.Name))
+	lease, _ := r.engine.client.Get(ctx, kube.At(kinds.Lease, r.engine.namespace, inventory.Prefix+r.Name))
 	return lease != nil
 }

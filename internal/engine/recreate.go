@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -63,12 +64,12 @@ func (w *write) trySuccessor(ctx context.Context) *obstacle {
 	trial, ref := w.plan.Trial(w.item, w.live), w.ref
 	ref.Name = trial.GetName()
 	_, err = w.client.DryRun(ctx, ref, trial)
-	switch fault := cluster.Classify(err); {
+	switch fault := kube.Classify(err); {
 	case fault.OverQuota:
 		return nil // the trial counts beside its predecessor, and the quotas have been checked
-	case fault.Class == cluster.NoDryRun, fault.Class == cluster.Forbidden && !escalates(fault):
+	case fault.Class == kube.NoDryRun, fault.Class == kube.Forbidden && !escalates(fault):
 		return nil // a role may allow only the real name
-	case fault.Class == cluster.WebhookDown:
+	case fault.Class == kube.WebhookDown:
 		return w.hindrance(ctx, ref, err)
 	}
 	return w.task.hindrance(err)
@@ -76,17 +77,17 @@ func (w *write) trySuccessor(ctx context.Context) *obstacle {
 
 // successorRefusal reads what may be in the way of a successor, as far as the caller may.
 func successorRefusal(ctx context.Context, client *cluster.Client, draft *plan.Draft, item *plan.Item, live *unstructured.Unstructured) (*event.Cause, manifest.ID, error) {
-	var collections []cluster.Ref
+	var collections []kube.Ref
 	if item.ID.Namespace != "" {
-		collections = append(collections, cluster.In(kinds.ResourceQuota, item.ID.Namespace))
+		collections = append(collections, kube.In(kinds.ResourceQuota, item.ID.Namespace))
 	}
 	if len(plan.NewAllocations(item, live)) > 0 {
-		collections = append(collections, cluster.In(kinds.Service, item.ID.Namespace), cluster.In(kinds.Service, metav1.NamespaceAll))
+		collections = append(collections, kube.In(kinds.Service, item.ID.Namespace), kube.In(kinds.Service, metav1.NamespaceAll))
 	}
 	var others []*unstructured.Unstructured
 	for _, collection := range collections {
-		found, err := client.List(ctx, collection, cluster.Filter{})
-		if err != nil && cluster.Classify(err).Class != cluster.Forbidden {
+		found, err := client.List(ctx, collection, kube.Filter{})
+		if err != nil && !kube.Is(err, kube.Forbidden) {
 			return nil, manifest.ID{}, err
 		}
 		others = append(others, found...)
@@ -117,7 +118,7 @@ func (w *write) putBack(ctx context.Context, failure *event.Cause) *event.Cause 
 				// The create has made every field its own.
 				_, err = w.client.Merge(ctx, w.ref, cluster.Patch{"metadata": map[string]any{"uid": created.GetUID(), "managedFields": w.deleted.GetManagedFields()}})
 			}
-			if fault := cluster.Classify(err); !fault.OverQuota && fault.Class != cluster.Exists || cluster.Pause(ctx, longestPause) != nil {
+			if fault := kube.Classify(err); !fault.OverQuota && fault.Class != kube.Exists || cluster.Pause(ctx, longestPause) != nil {
 				return err
 			}
 		}
@@ -151,8 +152,8 @@ func (w *write) reselect(ctx context.Context) error {
 }
 
 // escalates finds the refusal to grant rights that the caller does not hold.
-func escalates(fault cluster.Fault) bool {
-	return fault.Class == cluster.Forbidden && strings.Contains(fault.Message, "attempting to grant RBAC permissions")
+func escalates(fault kube.Fault) bool {
+	return fault.Class == kube.Forbidden && strings.Contains(fault.Message, "attempting to grant RBAC permissions")
 }
 
 func (t *task) backupFailed(err error) *obstacle {

@@ -15,6 +15,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/examine"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/ready"
 )
@@ -22,8 +23,8 @@ import (
 // afterglow is how long a controller may still act on a sample that was deleted in mid-work.
 const afterglow = time.Second
 
-func sampleRef(sample *unstructured.Unstructured) cluster.Ref {
-	return cluster.At(kinds.Guess(sample.GroupVersionKind()), sample.GetNamespace(), sample.GetName())
+func sampleRef(sample *unstructured.Unstructured) kube.Ref {
+	return kube.At(kinds.Guess(sample.GroupVersionKind()), sample.GetNamespace(), sample.GetName())
 }
 
 // rehearse deletes what it made however it ends, also after a cancellation.
@@ -56,7 +57,7 @@ func (t *task) stageSample(ctx context.Context, sample *unstructured.Unstructure
 			return err
 		})
 	}
-	if cluster.Classify(err).Class == cluster.NamespaceMissing {
+	if kube.Is(err, kube.NamespaceMissing) {
 		return fatal(t.because("namespace-missing", "namespace "+ref.Namespace+" does not exist", "choose another with --namespace"))
 	} else if err != nil {
 		return t.hindrance(err)
@@ -70,7 +71,7 @@ func (t *task) stageSample(ctx context.Context, sample *unstructured.Unstructure
 	return o
 }
 
-func (t *task) lackingReadiness(ref cluster.Ref, verdict ready.Verdict) *obstacle {
+func (t *task) lackingReadiness(ref kube.Ref, verdict ready.Verdict) *obstacle {
 	what := ref.ID().String() + " is not ready: " + verdict.Message
 	return &obstacle{waiting: what, ordinary: true, cause: t.because("not-ready", what, "read the log of the add-on's controller, or pass a longer --timeout")}
 }
@@ -93,11 +94,11 @@ func (t *task) strike(ctx context.Context, r *plan.Rehearsal, finished bool) err
 	for found := true; found && cluster.Pause(ctx, pause) == nil; {
 		found = false
 		for _, resource := range r.Products {
-			objects, err := t.client.List(ctx, cluster.In(resource, t.step.ID.Namespace), cluster.Filter{MetadataOnly: true})
+			objects, err := t.client.List(ctx, kube.In(resource, t.step.ID.Namespace), kube.Filter{MetadataOnly: true})
 			errs = append(errs, err)
 			for _, o := range objects {
 				if strings.HasPrefix(o.GetName(), t.step.ID.Name) && o.GetDeletionTimestamp() == nil {
-					err := t.client.Delete(ctx, cluster.At(resource, o.GetNamespace(), o.GetName()), o.GetUID(), metav1.DeletePropagationBackground)
+					err := t.client.Delete(ctx, kube.At(resource, o.GetNamespace(), o.GetName()), o.GetUID(), metav1.DeletePropagationBackground)
 					found, errs = found || err == nil, append(errs, err)
 				}
 			}

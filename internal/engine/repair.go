@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/backup"
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/redact"
 )
@@ -124,7 +124,7 @@ func (m *mender) openJournal(ctx context.Context) error {
 
 // identity tells one cluster from another, or is "" if the caller may not know.
 func (e *Engine) identity(ctx context.Context) string {
-	if namespace, _ := e.client.Get(ctx, cluster.At(kinds.Namespace, "", "kube-system")); namespace != nil {
+	if namespace, _ := e.client.Get(ctx, kube.At(kinds.Namespace, "", "kube-system")); namespace != nil {
 		return string(namespace.GetUID())
 	}
 	return ""

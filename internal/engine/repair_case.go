@@ -10,14 +10,15 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/claim"
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/examine"
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -88,7 +89,7 @@ func (m *mender) gather(ctx context.Context, c *plan.Case) error {
 		}
 		for _, id := range ids {
 			if wiring.Is(id, kinds.CRD) && len(f.Cures) > 0 {
-				if c.Registrations[id], err = m.engine.client.Get(ctx, cluster.At(kinds.CRD, "", id.Name)); err != nil {
+				if c.Registrations[id], err = m.engine.client.Get(ctx, kube.At(kinds.CRD, "", id.Name)); err != nil {
 					return fmt.Errorf("cannot read %s: %w", id, err)
 				}
 			}
@@ -139,7 +140,7 @@ func (e *Engine) wouldPrune(ctx context.Context, inv *inventory.Inventory) bool 
 			declared[id] = true
 		}
 	}
-	return slices.ContainsFunc(inv.Records, func(r inventory.Record) bool { return !r.Orphan && !r.Hook && !declared[r.ID] })
+	return slices.ContainsFunc(inv.Records, func(r state.Record) bool { return !r.Orphan && !r.Hook && !declared[r.ID] })
 }
 
 // reconcilers names those that would undo a step, each once.

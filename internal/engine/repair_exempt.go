@@ -7,12 +7,12 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/plan"
-	"github.com/slipway-k8s/slipway/internal/ready"
+	"github.com/slipway-k8s/slipway/internal/probe"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -158,12 +158,12 @@ func (t *treatment) answering(ctx context.Context) *obstacle {
 	endpoints := slices.DeleteFunc(slices.Clone(world.Endpoints()), func(e wiring.Endpoint) bool {
 		return !slices.ContainsFunc(t.remedy.Endpoints, func(treated wiring.Endpoint) bool { return treated.Owner == e.Owner && treated.Name == e.Name })
 	})
-	_, o := t.prove(ctx, ready.NewProber(t.client, world, metav1.NamespaceDefault, nil), world, endpoints)
+	_, o := t.prove(ctx, probe.NewProber(t.client, world, metav1.NamespaceDefault, nil), world, endpoints)
 	if o == nil || o.cause == nil {
 		return o
 	}
 	// Another webhook that is dead hides these, and is a finding of its own.
-	hider := cluster.ClassifyText(o.cause.Message).Webhook
+	hider := kube.ClassifyText(o.cause.Message).Webhook
 	if hider != "" && !slices.ContainsFunc(endpoints, func(e wiring.Endpoint) bool { return e.Name == hider || !t.looksSound(ctx, e) }) {
 		return nil
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/migrate"
 )
 
@@ -77,7 +78,7 @@ func (r *recovery) reopen(ctx context.Context) *obstacle {
 var errStopped = errors.New("the backup cannot be written")
 
 func (r *recovery) saveAll(ctx context.Context, d *crd.Definition) (stopped *obstacle) {
-	ref := cluster.In(d.Resource(r.versions[0]), "")
+	ref := kube.In(d.Resource(r.versions[0]), "")
 	// A list takes a version that is not served yet for an empty one.
 	if _, served, err := r.client.Lookup(ctx, d.GroupKind().WithVersion(ref.Version)); !served && err == nil {
 		return r.loading()
@@ -85,7 +86,7 @@ func (r *recovery) saveAll(ctx context.Context, d *crd.Definition) (stopped *obs
 	var losses []string
 	err := r.client.Scan(ctx, ref)
 	if err == nil {
-		err = r.client.Pages(ctx, ref, cluster.Filter{}, func(page []*unstructured.Unstructured) error {
+		err = r.client.Pages(ctx, ref, kube.Filter{}, func(page []*unstructured.Unstructured) error {
 			entries := make([]backup.Entry, len(page))
 			for i, object := range page {
 				entries[i], losses = r.entry(object), append(losses, lost(d, object)...)
@@ -96,7 +97,7 @@ func (r *recovery) saveAll(ctx context.Context, d *crd.Definition) (stopped *obs
 			return nil
 		})
 	}
-	switch missing := diagnose.MissingVersion(cluster.Classify(err).Message); {
+	switch missing := diagnose.MissingVersion(kube.Classify(err).Message); {
 	case stopped != nil:
 		return stopped
 	case missing != "" && !slices.Contains(r.versions, missing):

@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/backup"
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/webhook"
@@ -48,7 +48,7 @@ func (t *treatment) entry(before *unstructured.Unstructured) backup.Entry {
 
 // alter makes one attempt to back an object up and apply cures to it, on condition
 // that nobody writes it in between. The error is that of the write.
-func (t *treatment) alter(ctx context.Context, ref cluster.Ref, cures []diagnose.Cure) (*obstacle, error) {
+func (t *treatment) alter(ctx context.Context, ref kube.Ref, cures []diagnose.Cure) (*obstacle, error) {
 	live, err := t.client.Get(ctx, ref)
 	if live == nil {
 		return t.hindrance(err), nil
@@ -103,7 +103,7 @@ func (t *treatment) release(ctx context.Context) *event.Cause {
 	var refused int
 	cause := t.until(ctx, func() *obstacle {
 		o, err := t.alter(ctx, ref, t.remedy.Cures)
-		if fault := cluster.Classify(err); fault.Class == cluster.WebhookDown {
+		if fault := kube.Classify(err); fault.Class == kube.WebhookDown {
 			// One failure may be a pod that is just leaving.
 			if refused++; refused > 1 {
 				t.pass(ctx, fault.Webhook, webhook.Exemption{Resource: ref.Resource, Namespace: ref.Namespace, Name: ref.Name})

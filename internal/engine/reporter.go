@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/redact"
 )
 
@@ -65,7 +65,7 @@ func (r *reporter) addWarning(cause event.Cause) bool {
 	return true
 }
 
-func (r *run) serverWarning(ref cluster.Ref, text string) {
+func (r *run) serverWarning(ref kube.Ref, text string) {
 	r.order.Lock()
 	defer r.order.Unlock()
 	if r.serverWarnings < maxServerWarnings && r.addWarning(*r.plan.Cause("server-warning", ref.ID(), "the API server warns: "+text, "")) {

@@ -12,7 +12,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/plan"
-	"github.com/slipway-k8s/slipway/internal/ready"
+	"github.com/slipway-k8s/slipway/internal/probe"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 )
 
@@ -83,8 +83,8 @@ func (t *task) oldPodsAnswer(ctx context.Context, r plan.Reroute, sentinel *stri
 		if err != nil {
 			return false
 		}
-		if answer := consecutively(t.successes(ctx, true), func() ready.Answer { return trial.Ask(ctx) }); answer.Proof != ready.Again || answer.Failure != "" {
-			return answer.Proof == ready.Answered
+		if answer := consecutively(t.successes(ctx, true), func() probe.Answer { return trial.Ask(ctx) }); answer.Proof != probe.Again || answer.Failure != "" {
+			return answer.Proof == probe.Answered
 		}
 	}
 	return false

@@ -9,28 +9,29 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
-	"github.com/slipway-k8s/slipway/internal/inventory"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
 // ErrNothingToApply ends a resident's run whose input is empty, and that has no earlier revision to keep.
 var ErrNothingToApply = errors.New("there is nothing to apply")
 
-// A Resident is a caller that stays, as the agent does: it knows the other
+// A Coordinator is a caller that stays, as the agent does: it knows the other
 // bundles, and watches the objects between runs. Nobody is there to correct its
 // input, so its runs apply what they can where another's would be refused.
-type Resident interface {
+type Coordinator interface {
 	plan.Peers
 	// Confer is called before a plan that may prune these objects, to bring Wants up to date.
-	Confer(ctx context.Context, dropped []cluster.Ref)
+	Confer(ctx context.Context, dropped []kube.Ref)
 	// Moved reports whether an object of the latest revision is now another bundle's to apply, or nobody's.
 	Moved(id manifest.ID) bool
 	// Recall returns an object as it was last settled, if it is known not to have changed since.
-	Recall(ref cluster.Ref) *unstructured.Unstructured
+	Recall(ref kube.Ref) *unstructured.Unstructured
 	// Settled is told of each owned object as it was written or found unchanged.
-	Settled(ref cluster.Ref, object *unstructured.Unstructured)
+	Settled(ref kube.Ref, object *unstructured.Unstructured)
 	// Awaits names another bundle's webhook that has to see an item and does not answer yet, or returns "".
 	Awaits(item *plan.Item, world *wiring.World) string
 }
@@ -47,10 +48,10 @@ func (e *Engine) As(client *cluster.Client) *Engine {
 func (e *Engine) place(ctx context.Context, g *groundwork) (err error) {
 	target := plan.Target{Name: g.Name, Namespace: g.input.Namespace, StateNamespace: e.namespace}
 	g.bundle, err = plan.NewBundle(target, g.input.Objects, g.catalog)
-	if g.Resident == nil {
+	if g.Coordinator == nil {
 		return err
 	}
-	g.Options.Peers = g.Resident
+	g.Options.Peers = g.Coordinator
 	if err := g.dropFaulty(target, err); err != nil || !g.input.Incomplete {
 		return err
 	}
@@ -118,32 +119,32 @@ func (e *Engine) fillGaps(ctx context.Context, g *groundwork) error {
 	for _, object := range stored.Objects {
 		id := plan.Scoped(object.ID(), g.catalog)
 		worthKeeping := len(g.bundle.Items) == 0 || written[id] || wiring.HookOf(&object.Unstructured) != nil
-		if g.bundle.Declared(id) == nil && worthKeeping && !g.Resident.Moved(id) {
+		if g.bundle.Declared(id) == nil && worthKeeping && !g.Coordinator.Moved(id) {
 			g.input.Objects = append(g.input.Objects, object)
 		}
 	}
 	return nil
 }
 
-func (g *groundwork) confer(ctx context.Context, records []inventory.Record) {
-	if g.Resident == nil || g.Options.NoPrune {
+func (g *groundwork) confer(ctx context.Context, records []state.Record) {
+	if g.Coordinator == nil || g.Options.NoPrune {
 		return
 	}
-	var dropped []cluster.Ref
+	var dropped []kube.Ref
 	for _, record := range records {
 		if r, known := served(g.catalog, record.ID, ""); known && g.bundle.Declared(record.ID) == nil && !record.Orphan {
-			dropped = append(dropped, cluster.At(r, record.ID.Namespace, record.ID.Name))
+			dropped = append(dropped, kube.At(r, record.ID.Namespace, record.ID.Name))
 		}
 	}
 	if len(dropped) > 0 {
-		g.Resident.Confer(ctx, dropped)
+		g.Coordinator.Confer(ctx, dropped)
 	}
 }
 
 // recall puts what a resident knows into a snapshot. An object whose
 // declaration has changed is read anew, since its write may depend on it.
-func (g *groundwork) recall(snapshot *plan.Snapshot, records []inventory.Record) {
-	if g.Resident == nil {
+func (g *groundwork) recall(snapshot *plan.Snapshot, records []state.Record) {
+	if g.Coordinator == nil {
 		return
 	}
 	hashes := make(map[manifest.ID]string, len(records))
@@ -154,7 +155,7 @@ func (g *groundwork) recall(snapshot *plan.Snapshot, records []inventory.Record)
 		if item.Unknown || hashes[item.ID] != item.Hash {
 			continue
 		}
-		if live := g.Resident.Recall(cluster.At(item.Resource, item.ID.Namespace, item.ID.Name)); live != nil {
+		if live := g.Coordinator.Recall(kube.At(item.Resource, item.ID.Namespace, item.ID.Name)); live != nil {
 			snapshot.Live[item.ID] = live
 		}
 	}
@@ -168,10 +169,10 @@ func (o *observer) skipKnown(ids []manifest.ID) (rest []manifest.ID, byName bool
 }
 
 func (w *write) awaitPeers() *obstacle {
-	if w.Resident == nil || w.deleted != nil {
+	if w.Coordinator == nil || w.deleted != nil {
 		return nil
 	}
-	webhook := w.Resident.Awaits(w.item, w.plan.World)
+	webhook := w.Coordinator.Awaits(w.item, w.plan.World)
 	if webhook == "" {
 		return nil
 	}
@@ -181,7 +182,7 @@ func (w *write) awaitPeers() *obstacle {
 }
 
 func (w *write) tellResident(object *unstructured.Unstructured, owned bool) {
-	if w.Resident != nil && object != nil && owned && w.item.Hook == nil {
-		w.Resident.Settled(w.ref, object)
+	if w.Coordinator != nil && object != nil && owned && w.item.Hook == nil {
+		w.Coordinator.Settled(w.ref, object)
 	}
 }

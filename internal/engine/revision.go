@@ -7,9 +7,9 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 // stageRevision adds the run's revision to the inventory, unless that is the
@@ -65,7 +65,7 @@ func (r *run) beginTakeovers(ctx context.Context, claims []claim.Claim) (err err
 }
 
 func (r *run) endTakeovers(claims []claim.Claim) {
-	r.inventory.Takeovers = slices.DeleteFunc(slices.Clone(r.inventory.Takeovers), func(release inventory.Release) bool {
+	r.inventory.Takeovers = slices.DeleteFunc(slices.Clone(r.inventory.Takeovers), func(release state.Release) bool {
 		return slices.ContainsFunc(claims, func(c claim.Claim) bool { return c.Tool == claim.Helm && plan.ReleaseOf(c) == release })
 	})
 }

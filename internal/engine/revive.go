@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -42,7 +43,7 @@ func (r *run) revival(ctx context.Context, revision int, stranded []wiring.Endpo
 	if err != nil {
 		return nil, err
 	}
-	g.input = &Input{Namespace: g.inventory.Namespace, Objects: objects}
+	g.input = &input.Input{Namespace: g.inventory.Namespace, Objects: objects}
 	g.Options = plan.Options{Operation: plan.Rollback, Wait: plan.WaitAll, NoHooks: true, NoPrune: true}
 	if g.bundle, err = plan.NewBundle(r.bundle.Target, objects, g.catalog); err != nil {
 		return nil, err

@@ -15,11 +15,14 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
-	"github.com/slipway-k8s/slipway/internal/ready"
+	"github.com/slipway-k8s/slipway/internal/probe"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 // farewell bounds each of the writes that end a run, which happen also after a cancellation.
@@ -41,7 +44,7 @@ type run struct {
 	plan   *plan.Plan
 	// refused holds the objects that a resident's run must not write.
 	refused map[manifest.ID]*event.Cause
-	prober  *ready.Prober
+	prober  *probe.Prober
 	backup  *backup.File
 	// life outlasts the steps, for what they share.
 	life      context.Context
@@ -51,7 +54,7 @@ type run struct {
 	actions map[event.Action]action
 
 	family    func() *family
-	feeds     memo[cluster.Ref, *cluster.Feed]
+	feeds     memo[kube.Ref, *cluster.Feed]
 	lookups   memo[schema.GroupVersionKind, reply[*kinds.Resource]]
 	catalogs  memo[struct{}, reply[*kinds.Catalog]]
 	findings  memo[string, *diagnose.Finding]
@@ -67,8 +70,8 @@ type run struct {
 
 // written is what is remembered of an applied object.
 type written struct {
-	ref    cluster.Ref
-	record inventory.Record
+	ref    kube.Ref
+	record state.Record
 	// owned is false for what is only created, or shared with its owner.
 	owned bool
 	// object is kept only where a later step looks at it.
@@ -119,10 +122,10 @@ func (r *run) converge(ctx context.Context, result *event.Result) error {
 	for _, warning := range r.plan.Warnings {
 		r.warn(warning)
 	}
-	if r.Resident != nil {
+	if r.Coordinator != nil {
 		r.refused = r.plan.Confine()
 	}
-	result.Refusals = r.redactor.Causes(slices.Concat(Causes("bad-input", r.faults), r.plan.Refusals))
+	result.Refusals = r.redactor.Causes(slices.Concat(input.Causes("bad-input", r.faults), r.plan.Refusals))
 	if len(r.plan.Refusals) > 0 {
 		return refused(r.plan)
 	}
@@ -166,7 +169,7 @@ func (r *run) execute(ctx context.Context, result *event.Result) {
 	defer end()
 	r.life = life
 	r.redactStoredLater(ctx)
-	r.prober = ready.NewProber(r.client, r.plan.World, r.engine.namespace, r.plan.Snapshot.NamespaceLabels())
+	r.prober = probe.NewProber(r.client, r.plan.World, r.engine.namespace, r.plan.Snapshot.NamespaceLabels())
 	r.family = sync.OnceValue(func() *family { return newFamily(r.client, r.plan.Draft) })
 	r.actions, r.scheduler = actions(), newScheduler(r)
 	r.planned(len(r.plan.Steps))

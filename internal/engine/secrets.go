@@ -9,6 +9,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/redact"
@@ -17,14 +18,6 @@ import (
 
 // lateReadTime bounds a read of stored revisions for a message, which may be that the run's time is over.
 const lateReadTime = 5 * time.Second
-
-// Redactor returns one that knows the input's secret values.
-func (in *Input) Redactor() *redact.Redactor {
-	known, r := redact.Known{Names: []string{in.Namespace}}, redact.New()
-	known.Add(in.Objects, in.Secrets)
-	r.Add(known)
-	return r
-}
 
 // Redactor returns one for what is said of the cluster as a whole. When it first
 // has text, it reads the revisions of every bundle, as far as the caller may.
@@ -87,8 +80,8 @@ func (e *Engine) redactMounted(ctx context.Context, g *groundwork, p *plan.Plan,
 	group.SetLimit(cluster.InFlight)
 	for id := range outside {
 		group.Go(func() error {
-			secret, err := e.client.Get(ctx, cluster.At(kinds.Secret, id.Namespace, id.Name))
-			if err != nil && cluster.Classify(err).Class != cluster.Forbidden {
+			secret, err := e.client.Get(ctx, kube.At(kinds.Secret, id.Namespace, id.Name))
+			if err != nil && !kube.Is(err, kube.Forbidden) {
 				return fmt.Errorf("cannot read %s, whose values are to be masked: %w", id, err)
 			}
 			g.redactor.Add(redact.Known{Values: redact.Values(secret)})

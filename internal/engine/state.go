@@ -9,17 +9,18 @@ import (
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/examine"
 	"github.com/slipway-k8s/slipway/internal/inventory"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 )
 
 // retryState gets a write of the lock or the inventory past a dead webhook of
 // the bundle, and waits out what may clear.
-func (r *run) retryState(ctx context.Context, ref cluster.Ref, err error) bool {
-	fault := cluster.Classify(err)
+func (r *run) retryState(ctx context.Context, ref kube.Ref, err error) bool {
+	fault := kube.Classify(err)
 	patience, waited := momentPatience, r.stateRefused()
 	cause := &event.Cause{ID: "state-refused", Message: "cannot write Slipway's state: " + fault.Message}
 	switch fault.Class {
-	case cluster.WebhookDown:
+	case kube.WebhookDown:
 		if waited >= deadAfter && r.exempt(ctx, fault.Webhook, nil, stateExemption(ref, r.Name)) {
 			return cluster.Pause(ctx, 100*time.Millisecond) == nil
 		}
@@ -29,9 +30,9 @@ func (r *run) retryState(ctx context.Context, ref cluster.Ref, err error) bool {
 				cause, patience = &finding.Cause, max(finding.Patience, 5*deadAfter)
 			}
 		}
-	case cluster.NamespaceTerminating:
+	case kube.NamespaceTerminating:
 		patience = forever
-	case cluster.Transient, cluster.Throttled:
+	case kube.Transient, kube.Throttled:
 		patience = leasePatience
 	}
 	if r.firstMention(cause.ID) {
@@ -40,7 +41,7 @@ func (r *run) retryState(ctx context.Context, ref cluster.Ref, err error) bool {
 	return waited < patience && cluster.Pause(ctx, 250*time.Millisecond) == nil
 }
 
-func stateExemption(ref cluster.Ref, bundle string) webhook.Exemption {
+func stateExemption(ref kube.Ref, bundle string) webhook.Exemption {
 	x := webhook.Exemption{Resource: ref.Resource, Namespace: ref.Namespace, Name: ref.Name, Mark: inventory.StateLabel}
 	if ref.Name == "" {
 		x.Labels = map[string]string{inventory.StateLabel: bundle}

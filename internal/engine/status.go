@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/examine"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/probe"
 	"github.com/slipway-k8s/slipway/internal/ready"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 )
@@ -55,7 +56,7 @@ func (e *Engine) Status(ctx context.Context, name string) (*event.Status, error)
 	if err := q.collect(ctx, func() { q.askAboutItems(ctx, false); q.askAboutVolumes(ctx) }); err != nil {
 		return nil, g.redactor.Error(err)
 	}
-	s := &survey{client: e.client, draft: draft, prober: ready.NewProber(e.client, draft.World, e.namespace, draft.Snapshot.NamespaceLabels())}
+	s := &survey{client: e.client, draft: draft, prober: probe.NewProber(e.client, draft.World, e.namespace, draft.Snapshot.NamespaceLabels())}
 	status := &event.Status{Bundle: g.inventory.Summary(), Objects: s.all(ctx), Healthy: true}
 	for i, outcome := range status.Objects {
 		status.Objects[i] = g.redactor.Outcome(outcome)
@@ -73,7 +74,7 @@ func (e *Engine) Status(ctx context.Context, name string) (*event.Status, error)
 type survey struct {
 	client *cluster.Client
 	draft  *plan.Draft
-	prober *ready.Prober
+	prober *probe.Prober
 }
 
 func (s *survey) all(ctx context.Context) []event.Outcome {
@@ -132,7 +133,7 @@ func (s *survey) trouble(ctx context.Context, item *plan.Item, live *unstructure
 		return verdict.Message, s.cause(examine.Object(ctx, s.client, live))
 	}
 	for _, e := range webhook.Endpoints(live) {
-		if answer := askOnce(ctx, s.prober, e, live); answer.Proof == ready.Down || answer.Proof == ready.Again && ctx.Err() != nil {
+		if answer := askOnce(ctx, s.prober, e, live); answer.Proof == probe.Down || answer.Proof == probe.Again && ctx.Err() != nil {
 			return e.String() + " does not answer: " + answer.Failure, s.cause(examine.Endpoint(ctx, s.client, e, answer.Failure))
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -45,12 +45,12 @@ func (r *run) sweepAll(ctx context.Context) error {
 
 func (r *run) sweepNow(ctx context.Context) error {
 	for _, resource := range []kinds.Resource{kinds.Mutating, kinds.Validating, kinds.APIService} {
-		registrations, err := r.client.List(ctx, cluster.In(resource, ""), cluster.Filter{})
-		if err != nil && cluster.Classify(err).Class != cluster.Forbidden {
+		registrations, err := r.client.List(ctx, kube.In(resource, ""), kube.Filter{})
+		if err != nil && !kube.Is(err, kube.Forbidden) {
 			return err
 		}
 		for _, live := range registrations {
-			if err := r.unregister(ctx, cluster.At(resource, "", live.GetName()), live); err != nil {
+			if err := r.unregister(ctx, kube.At(resource, "", live.GetName()), live); err != nil {
 				return err
 			}
 		}
@@ -59,7 +59,7 @@ func (r *run) sweepNow(ctx context.Context) error {
 }
 
 // unregister leaves the webhooks of a configuration that point elsewhere.
-func (r *run) unregister(ctx context.Context, ref cluster.Ref, live *unstructured.Unstructured) error {
+func (r *run) unregister(ctx context.Context, ref kube.Ref, live *unstructured.Unstructured) error {
 	strays := r.plan.Strays(live)
 	switch {
 	case len(strays) == 0:

@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/examine"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -37,7 +37,7 @@ func (w *write) resolve(ctx context.Context) *obstacle {
 		item.Object = item.Clone()
 		item.SetNamespace("")
 	}
-	w.item, w.ref, w.stale = &item, cluster.At(item.Resource, item.ID.Namespace, item.ID.Name), true
+	w.item, w.ref, w.stale = &item, kube.At(item.Resource, item.ID.Namespace, item.ID.Name), true
 	return nil
 }
 
@@ -63,7 +63,7 @@ func (t *task) silentGroup(err error) *obstacle {
 	o := &obstacle{patience: leasePatience, cause: t.because("api-down", "the API group "+group+" does not answer: "+err.Error(),
 		"restore its backend; `slipway doctor` traces what is wrong with it")}
 	o.diagnose = t.shared("group "+group, func(ctx context.Context) *diagnose.Finding {
-		services, _ := t.client.List(ctx, cluster.In(kinds.APIService, ""), cluster.Filter{})
+		services, _ := t.client.List(ctx, kube.In(kinds.APIService, ""), kube.Filter{})
 		for _, service := range services {
 			if endpoints := wiring.Endpoints(service); len(endpoints) > 0 && endpoints[0].API.Group == group {
 				return examine.Endpoint(ctx, t.client, endpoints[0], err.Error())

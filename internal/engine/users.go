@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
@@ -47,7 +47,7 @@ func (r *run) usersNow(ctx context.Context, id manifest.ID) ([]manifest.ID, erro
 func (f *family) users(ctx context.Context, namespace string, replaced func(*unstructured.Unstructured, manifest.ID) bool) (usersByID, error) {
 	users := usersByID{}
 	for _, resource := range []kinds.Resource{kinds.Job, kinds.Pod} {
-		err := f.client.Pages(ctx, cluster.In(resource, namespace), cluster.Filter{}, func(page []*unstructured.Unstructured) error {
+		err := f.client.Pages(ctx, kube.In(resource, namespace), kube.Filter{}, func(page []*unstructured.Unstructured) error {
 			for _, user := range page {
 				for _, id := range f.draft.StillNeeds(user) {
 					if !f.doomed()[user.GetUID()] && !f.descends(ctx, namespace, user.GetOwnerReferences(), 0) && !replaced(user, id) {
@@ -57,7 +57,7 @@ func (f *family) users(ctx context.Context, namespace string, replaced func(*uns
 			}
 			return nil
 		})
-		if err != nil && cluster.Classify(err).Class != cluster.Forbidden {
+		if err != nil && !kube.Is(err, kube.Forbidden) {
 			return nil, err
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/migrate"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -97,7 +98,7 @@ func (t *task) check(ctx context.Context) *event.Cause {
 			return t.hindrance(err)
 		}
 		harm, err := auditObjects(ctx, t.client, t.plan.Draft, t.step.Item)
-		if cluster.Classify(err).Class == cluster.Forbidden && t.Options.AcceptDataLoss {
+		if kube.Is(err, kube.Forbidden) && t.Options.AcceptDataLoss {
 			return nil
 		}
 		if err != nil {
@@ -121,7 +122,7 @@ func (t *task) check(ctx context.Context) *event.Cause {
 // may be the cure, and leaves its schemas as they are until they are checked.
 func (t *task) repoint(ctx context.Context) error {
 	item := t.step.Item
-	_, err := t.client.Edit(ctx, cluster.At(item.Resource, "", item.ID.Name), func(live *unstructured.Unstructured) (bool, error) {
+	_, err := t.client.Edit(ctx, kube.At(item.Resource, "", item.ID.Name), func(live *unstructured.Unstructured) (bool, error) {
 		body := t.plan.Body(item, live)
 		current, declared := wiring.Endpoints(live), wiring.Endpoints(body)
 		if len(current) == 0 || len(declared) == 0 ||
@@ -178,7 +179,7 @@ func (t *task) retire(ctx context.Context) *event.Cause {
 			if err == nil && note != "" {
 				t.warn(event.Cause{ID: "claim-retired", Message: note})
 			}
-			return p.hindrance(ctx, cluster.In(kinds.Secret, c.Namespace), err)
+			return p.hindrance(ctx, kube.In(kinds.Secret, c.Namespace), err)
 		})
 		if cause != nil {
 			return cause

@@ -10,6 +10,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
 
@@ -29,10 +30,10 @@ func (q *inquiry) askAboutVolumes(ctx context.Context) {
 
 // volumes returns the claims and StatefulSets of a namespace, and why they or their owners are not all known.
 func (f *family) volumes(ctx context.Context, namespace string) (claims, sets []plan.Dependent, unknown string, err error) {
-	if claims, err = f.withAncestors(ctx, cluster.In(kinds.VolumeClaim, namespace)); len(claims) > 0 {
-		sets, err = f.withAncestors(ctx, cluster.In(kinds.StatefulSet, namespace))
+	if claims, err = f.withAncestors(ctx, kube.In(kinds.VolumeClaim, namespace)); len(claims) > 0 {
+		sets, err = f.withAncestors(ctx, kube.In(kinds.StatefulSet, namespace))
 	}
-	if fault := cluster.Classify(err); fault.Class == cluster.Forbidden {
+	if fault := kube.Classify(err); fault.Class == kube.Forbidden {
 		return claims, nil, fault.Message, nil
 	}
 	for _, d := range slices.Concat(claims, sets) {
@@ -43,8 +44,8 @@ func (f *family) volumes(ctx context.Context, namespace string) (claims, sets []
 	return claims, sets, unknown, err
 }
 
-func (f *family) withAncestors(ctx context.Context, collection cluster.Ref) ([]plan.Dependent, error) {
-	objects, err := f.client.List(ctx, collection, cluster.Filter{})
+func (f *family) withAncestors(ctx context.Context, collection kube.Ref) ([]plan.Dependent, error) {
+	objects, err := f.client.List(ctx, collection, kube.Filter{})
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/examine"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/ready"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -25,17 +26,17 @@ const (
 )
 
 // feed returns the one watch on the bundle's objects of a kind in a namespace.
-func (r *run) feed(ref cluster.Ref) *cluster.Feed {
+func (r *run) feed(ref kube.Ref) *cluster.Feed {
 	ref.Name = ""
 	return r.feeds.get(ref, forever, func() *cluster.Feed {
-		return r.client.Follow(r.life, ref, cluster.Filter{Labels: manifest.BundleLabel + "=" + r.Name})
+		return r.client.Follow(r.life, ref, kube.Filter{Labels: manifest.BundleLabel + "=" + r.Name})
 	})
 }
 
 // A watcher follows one written object.
 type watcher struct {
 	*task
-	ref         cluster.Ref
+	ref         kube.Ref
 	live        *unstructured.Unstructured
 	conditions  []string
 	owned       bool
@@ -191,6 +192,6 @@ func (w *watcher) bindsLater(ctx context.Context) bool {
 		return false
 	}
 	classes := kinds.Resource{Group: "storage.k8s.io", Version: "v1", Kind: "StorageClass", Plural: "storageclasses"}
-	class, _ := w.client.Get(ctx, cluster.At(classes, "", name))
+	class, _ := w.client.Get(ctx, kube.At(classes, "", name))
 	return class != nil && class.Object["volumeBindingMode"] == "WaitForFirstConsumer"
 }

@@ -14,8 +14,9 @@ import (
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
-	"github.com/slipway-k8s/slipway/internal/ready"
+	"github.com/slipway-k8s/slipway/internal/probe"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -75,14 +76,14 @@ func (x *examiner) takeSurvey(ctx context.Context) {
 	roots := []kinds.Resource{kinds.Mutating, kinds.Validating, kinds.APIService, kinds.CRD, kinds.Namespace}
 	questions := []diagnose.Question{diagnose.Kinds{}}
 	for _, r := range roots {
-		questions = append(questions, diagnose.List{Ref: cluster.In(r, "")})
+		questions = append(questions, diagnose.List{Ref: kube.In(r, "")})
 	}
 	each(questions, func(_ int, q diagnose.Question) { _, _ = x.answer(ctx, q) })
 
 	var objects []*object
 	namespaces := map[string]map[string]string{}
 	for _, r := range roots {
-		if list, err := x.listAll(ctx, cluster.In(r, "")); err == nil {
+		if list, err := x.listAll(ctx, kube.In(r, "")); err == nil {
 			objects, x.survey.listed = append(objects, list...), append(x.survey.listed, r)
 		}
 	}
@@ -93,7 +94,7 @@ func (x *examiner) takeSurvey(ctx context.Context) {
 	}
 	catalog, _ := answerAs[*kinds.Catalog](ctx, x, diagnose.Kinds{})
 	x.survey.world = wiring.New(objects, catalog, namespaces)
-	x.survey.prober = ready.NewProber(x.client, x.survey.world, metav1.NamespaceDefault, namespaces)
+	x.survey.prober = probe.NewProber(x.client, x.survey.world, metav1.NamespaceDefault, namespaces)
 }
 
 // rulesFor returns every check that does not start from an endpoint.

@@ -15,6 +15,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -50,7 +51,7 @@ func Sound(ctx context.Context, c *cluster.Client, e wiring.Endpoint) bool {
 }
 
 // Failure is like Endpoint, for an error of the class WebhookDown or ConversionDown.
-func Failure(ctx context.Context, c *cluster.Client, fault cluster.Fault) *diagnose.Finding {
+func Failure(ctx context.Context, c *cluster.Client, fault kube.Fault) *diagnose.Finding {
 	return briefly(ctx, c, func(s *diagnose.Snapshot) *diagnose.Finding { return diagnose.Failure(s, fault) })
 }
 
@@ -60,7 +61,7 @@ func Controller(ctx context.Context, c *cluster.Client, w *wiring.Workload) *dia
 }
 
 // Unattended says why no controller works on a custom resource.
-func Unattended(ctx context.Context, c *cluster.Client, ref cluster.Ref) *diagnose.Finding {
+func Unattended(ctx context.Context, c *cluster.Client, ref kube.Ref) *diagnose.Finding {
 	return briefly(ctx, c, func(s *diagnose.Snapshot) *diagnose.Finding { return diagnose.Unattended(s, ref) })
 }
 

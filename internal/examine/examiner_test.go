@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -27,8 +28,8 @@ func examinerOf(t *testing.T, handler http.HandlerFunc) *examiner {
 func TestAMalformedReferenceBecomesNoRequest(t *testing.T) {
 	x := examinerOf(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("it asked for %s", r.URL) })
 	for _, q := range []diagnose.Question{
-		diagnose.Get{Ref: cluster.At(kinds.Service, "addon", "..")},
-		diagnose.List{Ref: cluster.In(kinds.Pod, "addon/hook")},
+		diagnose.Get{Ref: kube.At(kinds.Service, "addon", "..")},
+		diagnose.List{Ref: kube.In(kinds.Pod, "addon/hook")},
 		diagnose.Knock{Service: wiring.IDOf(kinds.Service, "addon", "hook/validate"), Port: 443},
 	} {
 		if _, err := x.answer(t.Context(), q); err != nil {

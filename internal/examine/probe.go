@@ -10,7 +10,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
-	"github.com/slipway-k8s/slipway/internal/ready"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/probe"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -38,22 +39,22 @@ func (x *examiner) probe(ctx context.Context, q diagnose.Probe) (diagnose.Call, 
 	limited, cancel := cluster.Within(ctx, limit)
 	defer cancel()
 	switch answer := x.call(limited, e); {
-	case answer.Proof == ready.Answered:
+	case answer.Proof == probe.Answered:
 		return diagnose.Call{Outcome: diagnose.Answered}, nil
 	case ctx.Err() != nil:
 		return diagnose.Call{}, context.Cause(ctx)
 	case limited.Err() != nil:
 		return diagnose.Call{Outcome: diagnose.Hung, Message: fmt.Sprintf("a probe got no answer within %s", limit)}, nil
-	case cluster.ClassifyText(answer.Failure).Class == cluster.Forbidden:
+	case kube.ClassifyText(answer.Failure).Class == kube.Forbidden:
 		return diagnose.Call{}, errors.New(answer.Failure)
-	case answer.Proof == ready.Down:
+	case answer.Proof == probe.Down:
 		return diagnose.Call{Outcome: diagnose.Failed, Message: answer.Failure}, nil
 	default:
 		return diagnose.Call{Message: answer.Failure}, nil
 	}
 }
 
-func (x *examiner) call(ctx context.Context, e wiring.Endpoint) ready.Answer {
+func (x *examiner) call(ctx context.Context, e wiring.Endpoint) probe.Answer {
 	prober := x.survey.prober
 	switch e.Role {
 	case wiring.Aggregated:
@@ -63,7 +64,7 @@ func (x *examiner) call(ctx context.Context, e wiring.Endpoint) ready.Answer {
 		if at := slices.IndexFunc(definitions, func(d *crd.Definition) bool { return d.Name == e.Name }); at >= 0 {
 			return prober.Conversion(ctx, definitions[at])
 		}
-		return ready.Answer{Proof: ready.Unproven, Failure: "its CRD cannot be read"}
+		return probe.Answer{Proof: probe.Unproven, Failure: "its CRD cannot be read"}
 	}
 	return prober.Once(ctx, e)
 }

@@ -7,16 +7,16 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
 type object = unstructured.Unstructured
 
-func (x *examiner) get(ctx context.Context, ref cluster.Ref) (*object, error) {
+func (x *examiner) get(ctx context.Context, ref kube.Ref) (*object, error) {
 	if o, listed := x.survey.lookup(ref); listed {
 		return o, nil
 	}
@@ -40,16 +40,16 @@ func (x *examiner) list(ctx context.Context, q diagnose.List) ([]*object, error)
 }
 
 // listAll returns what it could list of several collections, and the first error.
-func (x *examiner) listAll(ctx context.Context, refs ...cluster.Ref) ([]*object, error) {
+func (x *examiner) listAll(ctx context.Context, refs ...kube.Ref) ([]*object, error) {
 	lists, errs := make([][]*object, len(refs)), make([]error, len(refs))
-	each(refs, func(i int, ref cluster.Ref) { lists[i], errs[i] = answerAs[[]*object](ctx, x, diagnose.List{Ref: ref}) })
+	each(refs, func(i int, ref kube.Ref) { lists[i], errs[i] = answerAs[[]*object](ctx, x, diagnose.List{Ref: ref}) })
 	return slices.Concat(lists...), cmp.Or(errs...)
 }
 
 func (x *examiner) rights(ctx context.Context, namespace string) (*wiring.World, error) {
-	refs := []cluster.Ref{cluster.In(kinds.ClusterRole, ""), cluster.In(kinds.ClusterRoleBinding, "")}
+	refs := []kube.Ref{kube.In(kinds.ClusterRole, ""), kube.In(kinds.ClusterRoleBinding, "")}
 	if namespace != "" {
-		refs = append(refs, cluster.In(kinds.Role, namespace), cluster.In(kinds.RoleBinding, namespace))
+		refs = append(refs, kube.In(kinds.Role, namespace), kube.In(kinds.RoleBinding, namespace))
 	}
 	rbac, err := x.listAll(ctx, refs...)
 	if err != nil {
@@ -59,7 +59,7 @@ func (x *examiner) rights(ctx context.Context, namespace string) (*wiring.World,
 }
 
 func (x *examiner) registered(ctx context.Context) ([]wiring.Endpoint, error) {
-	configurations, err := x.listAll(ctx, cluster.In(kinds.Mutating, ""), cluster.In(kinds.Validating, ""))
+	configurations, err := x.listAll(ctx, kube.In(kinds.Mutating, ""), kube.In(kinds.Validating, ""))
 	var endpoints []wiring.Endpoint
 	for _, configuration := range configurations {
 		endpoints = append(endpoints, webhook.Endpoints(configuration)...)

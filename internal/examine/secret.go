@@ -11,6 +11,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -55,7 +56,7 @@ func (x *examiner) log(ctx context.Context, q diagnose.Log) ([]string, error) {
 
 // secretValues returns what a pod could print of its Secrets, as far as the caller may
 // read them. It is not ok if anything but a missing permission hid some.
-func (x *examiner) secretValues(ctx context.Context, ref cluster.Ref) (values []redact.Value, ok bool) {
+func (x *examiner) secretValues(ctx context.Context, ref kube.Ref) (values []redact.Value, ok bool) {
 	pod, err := x.client.Get(ctx, ref)
 	if pod == nil {
 		return nil, forbidden(err)
@@ -64,7 +65,7 @@ func (x *examiner) secretValues(ctx context.Context, ref cluster.Ref) (values []
 		if !wiring.Is(use.ID, kinds.Secret) {
 			continue
 		}
-		secret, err := x.client.Get(ctx, cluster.At(kinds.Secret, use.ID.Namespace, use.ID.Name))
+		secret, err := x.client.Get(ctx, kube.At(kinds.Secret, use.ID.Namespace, use.ID.Name))
 		if err != nil && !forbidden(err) {
 			return nil, false
 		}
@@ -73,4 +74,4 @@ func (x *examiner) secretValues(ctx context.Context, ref cluster.Ref) (values []
 	return values, true
 }
 
-func forbidden(err error) bool { return cluster.Classify(err).Class == cluster.Forbidden }
+func forbidden(err error) bool { return kube.Is(err, kube.Forbidden) }

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 func TestARuleSeesNothingOfASecretButItsCertificates(t *testing.T) {
@@ -45,7 +45,7 @@ func TestALogIsNotQuotedIfAFaultHidesItsSecrets(t *testing.T) {
 			}
 			fmt.Fprint(w, replies[path.Base(r.URL.Path)])
 		})
-		if lines, err := x.log(t.Context(), diagnose.Log{Pod: cluster.At(kinds.Pod, "addon", "hook")}); err != nil || strings.Join(lines, "") != test.want {
+		if lines, err := x.log(t.Context(), diagnose.Log{Pod: kube.At(kinds.Pod, "addon", "hook")}); err != nil || strings.Join(lines, "") != test.want {
 			t.Errorf("%s: %q, %v", name, lines, err)
 		}
 	}

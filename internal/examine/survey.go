@@ -8,10 +8,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
-	"github.com/slipway-k8s/slipway/internal/ready"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/probe"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -20,14 +20,14 @@ type survey struct {
 	// world holds the registrations, CRDs and namespaces: all of each kind that is listed.
 	world  *wiring.World
 	listed []kinds.Resource
-	prober *ready.Prober
+	prober *probe.Prober
 
 	mu   sync.Mutex
 	gaps map[string]string
 }
 
 // lookup spares a request for an object of a kind that was listed.
-func (s *survey) lookup(ref cluster.Ref) (o *object, listed bool) {
+func (s *survey) lookup(ref kube.Ref) (o *object, listed bool) {
 	if s == nil || !slices.Contains(s.listed, ref.Resource) {
 		return nil, false
 	}
@@ -36,8 +36,8 @@ func (s *survey) lookup(ref cluster.Ref) (o *object, listed bool) {
 
 // note records an action that failed, unless its failure is itself a finding.
 func (s *survey) note(action string, err error) {
-	fault := cluster.Classify(err)
-	if s == nil || err == nil || fault.Class == cluster.ConversionDown {
+	fault := kube.Classify(err)
+	if s == nil || err == nil || fault.Class == kube.ConversionDown {
 		return
 	}
 	if errors.Is(err, context.DeadlineExceeded) {

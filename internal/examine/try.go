@@ -11,6 +11,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -24,18 +25,18 @@ const (
 
 // attempt returns how a request ended. That the caller lacks the right, or that
 // time ran out, is also an error, as it leaves the question open.
-func attempt(ctx context.Context, request func(context.Context) error) (cluster.Fault, error) {
+func attempt(ctx context.Context, request func(context.Context) error) (kube.Fault, error) {
 	ctx, cancel := cluster.Within(ctx, knockTime)
 	defer cancel()
 	err := request(ctx)
-	fault := cluster.Classify(err)
-	if fault.Class == cluster.Forbidden || fault.Class == cluster.Unauthorized || errors.Is(err, context.DeadlineExceeded) {
+	fault := kube.Classify(err)
+	if fault.Class == kube.Forbidden || fault.Class == kube.Unauthorized || errors.Is(err, context.DeadlineExceeded) {
 		return fault, err
 	}
 	return fault, nil
 }
 
-func (x *examiner) tryCreate(ctx context.Context, ref cluster.Ref) (cluster.Fault, error) {
+func (x *examiner) tryCreate(ctx context.Context, ref kube.Ref) (kube.Fault, error) {
 	ref.Name = probeName
 	probe := &object{}
 	probe.SetGroupVersionKind(ref.GroupVersion().WithKind(ref.Kind))
@@ -47,7 +48,7 @@ func (x *examiner) tryCreate(ctx context.Context, ref cluster.Ref) (cluster.Faul
 	})
 }
 
-func (x *examiner) tryRelease(ctx context.Context, ref cluster.Ref) (cluster.Fault, error) {
+func (x *examiner) tryRelease(ctx context.Context, ref kube.Ref) (kube.Fault, error) {
 	return attempt(ctx, func(ctx context.Context) error {
 		_, err := x.client.DryMerge(ctx, ref, cluster.Patch{"metadata": map[string]any{"finalizers": nil}})
 		return err
@@ -57,15 +58,15 @@ func (x *examiner) tryRelease(ctx context.Context, ref cluster.Ref) (cluster.Fau
 // tryRead first asks for a label that nothing has. The server answers that from
 // its cache, which it can fill only if every object is readable. Only if it
 // cannot are the objects themselves fetched, for the error that says why.
-func (x *examiner) tryRead(ctx context.Context, ref cluster.Ref) (cluster.Fault, error) {
+func (x *examiner) tryRead(ctx context.Context, ref kube.Ref) (kube.Fault, error) {
 	x.reads <- struct{}{}
 	defer func() { <-x.reads }()
-	collection := path.Join(cluster.GroupPath(ref.Group, ref.Version), ref.Plural)
+	collection := path.Join(kube.GroupPath(ref.Group, ref.Version), ref.Plural)
 	fault, err := attempt(ctx, func(ctx context.Context) error {
 		_, err := x.client.Ask(ctx, collection, url.Values{"labelSelector": {webhook.ProbeLabel}, "resourceVersion": {"0"}})
 		return err
 	})
-	if fault.Class != cluster.Transient {
+	if fault.Class != kube.Transient {
 		return fault, err
 	}
 	return attempt(ctx, func(ctx context.Context) error { return x.client.Scan(ctx, ref) })
@@ -84,12 +85,12 @@ func (x *examiner) knock(ctx context.Context, q diagnose.Knock) (diagnose.Call, 
 	defer context.AfterFunc(ctx, cancel)()
 	defer context.AfterFunc(timely, func() { x.allowForLoad(limited); cancel() })()
 	_, err := x.client.Ask(limited, fmt.Sprintf("/api/v1/namespaces/%s/services/https:%s:%d/proxy/", q.Service.Namespace, q.Service.Name, q.Port), nil)
-	switch fault := cluster.Classify(err); {
+	switch fault := kube.Classify(err); {
 	case ctx.Err() != nil:
 		return diagnose.Call{}, context.Cause(ctx)
 	case err != nil && limited.Err() != nil:
 		return diagnose.Call{Outcome: diagnose.Hung, Message: fmt.Sprintf("a GET through the API server's Service proxy got no answer within %s", knockTime)}, nil
-	case fault.Class == cluster.Forbidden && strings.Contains(fault.Message, "services/proxy"):
+	case fault.Class == kube.Forbidden && strings.Contains(fault.Message, "services/proxy"):
 		return diagnose.Call{}, err
 	case strings.Contains(fault.Message, "tls: certificate required"), strings.Contains(fault.Message, "tls: bad certificate"):
 		// The server wants the client certificate that only real calls have.

@@ -16,9 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 var sweep = flag.Bool("sweep", false, "export the whole corpus, not a sample")
@@ -45,7 +45,7 @@ func planOfFiles(t tester, files ...manifest.File) *plan.Plan {
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
-	return plan.NewDraft(bundle, inventory.New("addon"), plan.NewSnapshot(now, nil, nil), plan.Options{Wait: plan.WaitAll}).Build()
+	return plan.NewDraft(bundle, state.Bundle{}, plan.NewSnapshot(now, nil, nil), plan.Options{Wait: plan.WaitAll}).Build()
 }
 
 func planOf(t tester, documents ...string) *plan.Plan {

@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/slipway-k8s/slipway/internal/crd"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 // randomDocuments draws a bundle whose objects refer to one another, often in cycles.
@@ -177,7 +177,7 @@ func shuffle(t *testing.T, p *plan.Plan) *plan.Plan {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return plan.NewDraft(bundle, inventory.New(bundle.Name), p.Snapshot, p.Options).Build()
+	return plan.NewDraft(bundle, state.Bundle{}, p.Snapshot, p.Options).Build()
 }
 
 func TestTheApplicationFitsArgoCDsSchema(t *testing.T) {

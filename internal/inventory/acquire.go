@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // abandonTimeout bounds the clean-up after an interrupted Lock.
@@ -39,7 +40,7 @@ func (l *Lock) acquire(ctx context.Context, waiting func(string)) (holder string
 	var current *lease
 	for {
 		if current == nil || watch.expired(current, time.Now()) {
-			if err := l.take(ctx, current); !isRace(err) && cluster.Classify(err).Class != cluster.NotFound {
+			if err := l.take(ctx, current); !isRace(err) && !kube.Is(err, kube.NotFound) {
 				return holder, err
 			}
 		} else if name := printable(holderOf(current)); name != holder {
@@ -78,7 +79,7 @@ func (l *Lock) poll(ctx context.Context, pause bool) (*lease, error) {
 			}
 		}
 		current, err := asLease(l.store.client.Get(ctx, l.ref))
-		if cluster.Classify(err).Class != cluster.Transient {
+		if !kube.Is(err, kube.Transient) {
 			return current, err
 		}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 const chunkType corev1.SecretType = "slipway.dev/chunk"
@@ -97,7 +98,7 @@ func (s *Store) writeChunks(ctx context.Context, bundle string, chunks []chunk) 
 			secret := s.secret(bundle, c.name, chunkType, map[string][]byte{chunkKey: c.data})
 			secret.Immutable = new(true)
 			_, err := s.create(ctx, s.secretRef(c.name), secret)
-			if cluster.Classify(err).Class == cluster.Exists {
+			if kube.Is(err, kube.Exists) {
 				return nil // only this Save knows the name, so a reply was lost
 			}
 			return err
@@ -107,7 +108,7 @@ func (s *Store) writeChunks(ctx context.Context, bundle string, chunks []chunk) 
 }
 
 func (s *Store) listChunks(ctx context.Context, bundle string) ([]*unstructured.Unstructured, error) {
-	return s.client.List(ctx, cluster.In(kinds.Secret, s.namespace), cluster.Filter{
+	return s.client.List(ctx, kube.In(kinds.Secret, s.namespace), kube.Filter{
 		Labels: StateLabel + "=" + bundle, Fields: "type=" + string(chunkType), MetadataOnly: true,
 	})
 }

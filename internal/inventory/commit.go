@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 var (
@@ -27,7 +27,7 @@ func (s *Store) writeHead(ctx context.Context, inv *Inventory, h head) (*metav1.
 			var secret metav1.PartialObjectMetadata
 			return &secret.ObjectMeta, runtime.DefaultUnstructuredConverter.FromUnstructured(written.Object, &secret)
 		}
-		if !isRace(err) && !cluster.Absent(err) || attempt == raceAttempts {
+		if !isRace(err) && !kube.Absent(err) || attempt == raceAttempts {
 			return nil, err
 		}
 		secret, err := s.catchUp(ctx, inv)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 // sample returns the Secrets of a stored inventory, its head first. The file
@@ -38,7 +39,7 @@ func sample(t testing.TB) []corev1.Secret {
 func sampleInventory() *Inventory {
 	return &Inventory{
 		Bundle: "demo", Namespace: "apps",
-		Records: []Record{
+		Records: []state.Record{
 			{
 				ID: manifest.ID{Group: "apps", Kind: "Deployment", Namespace: "apps", Name: "web"}, UID: "uid-1", Hash: "h1", Seen: "s1",
 				ResourceVersion: "7", Ready: true, Origin: manifest.Origin{File: "web.yaml", Line: 3},
@@ -159,7 +160,7 @@ func TestWhatCouldNotBeReadIsNotWritten(t *testing.T) {
 	if _, err := compress(make([]byte, 1<<20+1), 1<<20); err == nil {
 		t.Error("content over the limit was compressed")
 	}
-	if _, err := newDraft(&Inventory{Bundle: "demo", Records: []Record{{}}}); err == nil {
+	if _, err := newDraft(&Inventory{Bundle: "demo", Records: []state.Record{{}}}); err == nil {
 		t.Error("a record without a name was encoded")
 	}
 }
@@ -167,7 +168,7 @@ func TestWhatCouldNotBeReadIsNotWritten(t *testing.T) {
 func TestAnyRecordsSurviveStorage(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		inv := New("demo")
-		for _, r := range rapid.SliceOfDistinct(rapid.Make[Record](), func(r Record) manifest.ID { return r.ID }).Draw(t, "records") {
+		for _, r := range rapid.SliceOfDistinct(rapid.Make[state.Record](), func(r state.Record) manifest.ID { return r.ID }).Draw(t, "records") {
 			r.ID.Kind, r.ID.Name = r.ID.Kind+"K", r.ID.Name+"n"
 			inv.Records = append(inv.Records, r)
 		}
@@ -176,7 +177,7 @@ func TestAnyRecordsSurviveStorage(t *testing.T) {
 			t.Fatal(err)
 		}
 		got, err := readHead(d.head.data())
-		slices.SortFunc(inv.Records, func(a, b Record) int { return a.ID.Compare(b.ID) })
+		slices.SortFunc(inv.Records, func(a, b state.Record) int { return a.ID.Compare(b.ID) })
 		if diff := cmp.Diff(inv, got, sameInventory); err != nil || diff != "" || got.stored.sum != d.sum {
 			t.Fatal(err, diff)
 		}

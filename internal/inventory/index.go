@@ -8,15 +8,16 @@ import (
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 // An index is the stored form of an inventory, without the manifests.
 type index struct {
 	Bundle    string          `json:"bundle"`
 	Namespace string          `json:"namespace,omitempty"`
-	Records   []Record        `json:"records,omitempty"`
+	Records   []state.Record  `json:"records,omitempty"`
 	Revisions []indexRevision `json:"revisions,omitempty"`
-	Takeovers []Release       `json:"takeovers,omitempty"`
+	Takeovers []state.Release `json:"takeovers,omitempty"`
 }
 
 // An indexRevision does not embed event.Revision, so that a change to the
@@ -37,8 +38,8 @@ type indexRevision struct {
 // encodeIndex gives the same bytes for the same records in any order.
 func encodeIndex(inv *Inventory) ([]byte, error) {
 	x := index{Bundle: inv.Bundle, Namespace: inv.Namespace, Records: inv.Records, Takeovers: inv.Takeovers}
-	if !slices.IsSortedFunc(x.Records, Record.Compare) {
-		x.Records = slices.SortedFunc(slices.Values(x.Records), Record.Compare)
+	if !slices.IsSortedFunc(x.Records, state.Record.Compare) {
+		x.Records = slices.SortedFunc(slices.Values(x.Records), state.Record.Compare)
 	}
 	for _, r := range inv.Revisions {
 		x.Revisions = append(x.Revisions, indexRevision{
@@ -78,7 +79,7 @@ func (x index) check(bundle string) error {
 	if x.Bundle != bundle {
 		return fmt.Errorf("it belongs to bundle %.63q", x.Bundle)
 	}
-	if slices.ContainsFunc(x.Records, func(r Record) bool { return r.ID.Kind == "" || r.ID.Name == "" }) {
+	if slices.ContainsFunc(x.Records, func(r state.Record) bool { return r.ID.Kind == "" || r.ID.Name == "" }) {
 		return errors.New("it lists an object without a kind or a name")
 	}
 	previous := 0

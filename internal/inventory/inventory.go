@@ -5,17 +5,15 @@
 package inventory
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 const (
@@ -37,63 +35,14 @@ type Inventory struct {
 	// Namespace is the bundle's default namespace.
 	Namespace string
 	// Records may be in any order. Load returns them sorted by ID.
-	Records []Record
+	Records []state.Record
 	// Revisions are the last ten, oldest first. If none of those has converged,
 	// the last one that did comes before them.
 	Revisions []Revision
 	// Takeovers are the Helm releases whose records still list adopted objects.
-	Takeovers []Release
+	Takeovers []state.Release
 
 	stored stored
-}
-
-// A Record is one object that a bundle owns.
-type Record struct {
-	ID manifest.ID `json:"id"`
-	// UID is empty for an object that was recorded ahead of its write.
-	UID types.UID `json:"uid,omitempty"`
-	// Hash is that of the declared object.
-	Hash string `json:"hash,omitempty"`
-	// Seen is the hash of the live values.
-	Seen            string `json:"seen,omitempty"`
-	ResourceVersion string `json:"resourceVersion,omitempty"`
-	Ready           bool   `json:"ready,omitempty"`
-	Unverified      bool   `json:"unverified,omitempty"`
-	// Orphan marks what a recreate left behind, such as a ReplicaSet.
-	Orphan bool            `json:"orphan,omitempty"`
-	Hook   bool            `json:"hook,omitempty"`
-	Origin manifest.Origin `json:"origin,omitzero"`
-	// Source is the name of the source that declared it, if that has one.
-	Source string `json:"source,omitempty"`
-	// Adopted marks an object that existed before the bundle declared it.
-	Adopted bool `json:"adopted,omitempty"`
-	// Retained marks an object that is no longer declared, and that a prune has left in the bundle.
-	Retained bool `json:"retained,omitempty"`
-	// Values says where a Secret's values came from. It is empty if that is not known.
-	Values Values `json:"values,omitempty"`
-	// Claims names the volume claims that were used together with a Secret. A name
-	// that ends in a hyphen stands for those of a StatefulSet's claim template.
-	Claims []string `json:"claims,omitempty"`
-}
-
-// Values says where the values of a Secret came from.
-type Values string
-
-// The origins of a Secret's values.
-const (
-	Declared  Values = "declared"
-	Generated Values = "generated"
-)
-
-// A Release names a Helm release. Either field is empty if its objects did not tell.
-type Release struct {
-	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name,omitempty"`
-}
-
-// Compare orders records as they are stored.
-func (r Record) Compare(other Record) int {
-	return cmp.Or(r.ID.Compare(other.ID), cmp.Compare(r.UID, other.UID))
 }
 
 // A Revision is one version of a bundle's manifests.
@@ -120,6 +69,15 @@ func (inv *Inventory) Latest() *Revision {
 		return nil
 	}
 	return &inv.Revisions[len(inv.Revisions)-1]
+}
+
+// State returns what a plan needs to know. It shares the records.
+func (inv *Inventory) State() state.Bundle {
+	b := state.Bundle{Name: inv.Bundle, Namespace: inv.Namespace, Records: inv.Records, Takeovers: inv.Takeovers}
+	for _, r := range inv.Revisions {
+		b.Revisions = append(b.Revisions, state.Revision{Revision: r.Revision, Digest: r.Digest, Namespace: r.Namespace})
+	}
+	return b
 }
 
 // Summary describes the bundle.

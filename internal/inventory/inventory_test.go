@@ -9,6 +9,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 var noon = time.Date(2026, 1, 2, 12, 0, 0, 0, time.UTC)
@@ -57,7 +58,7 @@ func TestASummaryNamesTheFirstFilesAndCountsNoOrphans(t *testing.T) {
 	}
 	stage(t, inv, "a", objects...)
 	inv.Latest().Converged = true
-	inv.Records = []Record{{}, {Orphan: true}, {Hook: true}}
+	inv.Records = []state.Record{{}, {Orphan: true}, {Hook: true}}
 	want := event.Summary{Name: "demo", Objects: 2, Latest: event.Revision{
 		Number: 1, Time: noon, Objects: 14, Sources: []string{"0", "1", "2", "3", "4"}, Converged: true,
 	}}

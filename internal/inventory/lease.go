@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // Each side measures these on its own clock, so clocks need not agree. A holder
@@ -31,8 +31,8 @@ const (
 
 type lease = coordinationv1.Lease
 
-func (s *Store) leaseRef(bundle string) cluster.Ref {
-	return cluster.At(kinds.Lease, s.namespace, Prefix+bundle)
+func (s *Store) leaseRef(bundle string) kube.Ref {
+	return kube.At(kinds.Lease, s.namespace, Prefix+bundle)
 }
 
 func asLease(u *unstructured.Unstructured, err error) (*lease, error) {

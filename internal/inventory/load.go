@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
@@ -149,7 +150,7 @@ func (s *Store) listHeads(ctx context.Context) ([]corev1.Secret, error) {
 	if err := s.checkNamespace(); err != nil {
 		return nil, err
 	}
-	heads, err := cluster.ListAs[corev1.Secret](ctx, s.client, cluster.In(kinds.Secret, s.namespace), cluster.Filter{Fields: "type=" + string(headType)})
+	heads, err := cluster.ListAs[corev1.Secret](ctx, s.client, kube.In(kinds.Secret, s.namespace), kube.Filter{Fields: "type=" + string(headType)})
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the bundles in namespace %s: %w", s.namespace, err)
 	}

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 var errLost = errors.New("the lock is no longer ours")
@@ -17,7 +18,7 @@ var errLost = errors.New("the lock is no longer ours")
 type Lock struct {
 	store            *Store
 	bundle, identity string
-	ref              cluster.Ref
+	ref              kube.Ref
 
 	lost chan struct{}
 	stop context.CancelFunc
@@ -57,7 +58,7 @@ func (l *Lock) renewBy(ctx context.Context, deadline time.Time) (time.Time, erro
 			sent = time.Now()
 			return l.renew(ctx)
 		})
-		if isRace(err) || cluster.Absent(err) {
+		if isRace(err) || kube.Absent(err) {
 			// An earlier attempt may have landed without a reply.
 			if err := l.catchUp(ctx); errors.Is(err, errLost) || !l.lease.Spec.RenewTime.Equal(before) {
 				return start, err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 const (
@@ -27,7 +28,7 @@ type Store struct {
 	// Retry, if set, is called when a write of state or lock fails for another
 	// reason than a race. True means try again. It may be called from several
 	// goroutines at once, and for as long as a lock is held.
-	Retry func(ctx context.Context, ref cluster.Ref, err error) bool
+	Retry func(ctx context.Context, ref kube.Ref, err error) bool
 
 	client    *cluster.Client
 	namespace string
@@ -53,8 +54,8 @@ func (s *Store) checkNamespace() error {
 	return nil
 }
 
-func (s *Store) secretRef(name string) cluster.Ref {
-	return cluster.At(kinds.Secret, s.namespace, name)
+func (s *Store) secretRef(name string) kube.Ref {
+	return kube.At(kinds.Secret, s.namespace, name)
 }
 
 func (s *Store) metadata(bundle, name string) metav1.ObjectMeta {
@@ -69,10 +70,10 @@ func (s *Store) secret(bundle, name string, kind corev1.SecretType, data map[str
 }
 
 // insist repeats a write for as long as Retry asks for that.
-func (s *Store) insist(ctx context.Context, ref cluster.Ref, write func() error) error {
+func (s *Store) insist(ctx context.Context, ref kube.Ref, write func() error) error {
 	for {
 		err := write()
-		if err == nil || isRace(err) || cluster.Absent(err) || ctx.Err() != nil {
+		if err == nil || isRace(err) || kube.Absent(err) || ctx.Err() != nil {
 			return err
 		}
 		if s.Retry == nil || !s.Retry(ctx, ref, err) || cluster.Pause(ctx, retryPause) != nil {
@@ -82,19 +83,19 @@ func (s *Store) insist(ctx context.Context, ref cluster.Ref, write func() error)
 }
 
 func isRace(err error) bool {
-	class := cluster.Classify(err).Class
-	return class == cluster.Conflict || class == cluster.Exists
+	class := kube.Classify(err).Class
+	return class == kube.Conflict || class == kube.Exists
 }
 
 // create makes the namespace only when it proves missing, so that a tenant
 // needs no right to namespaces at all.
-func (s *Store) create(ctx context.Context, ref cluster.Ref, object metav1.Object) (created *unstructured.Unstructured, err error) {
+func (s *Store) create(ctx context.Context, ref kube.Ref, object metav1.Object) (created *unstructured.Unstructured, err error) {
 	for attempt := 1; ; attempt++ {
 		err = s.insist(ctx, ref, func() (err error) {
 			created, err = s.client.Create(ctx, ref, object)
 			return err
 		})
-		if cluster.Classify(err).Class != cluster.NamespaceMissing || attempt == raceAttempts {
+		if !kube.Is(err, kube.NamespaceMissing) || attempt == raceAttempts {
 			return created, err
 		}
 		if err := s.createNamespace(ctx); err != nil {
@@ -104,7 +105,7 @@ func (s *Store) create(ctx context.Context, ref cluster.Ref, object metav1.Objec
 }
 
 func (s *Store) createNamespace(ctx context.Context) error {
-	ref := cluster.At(kinds.Namespace, "", s.namespace)
+	ref := kube.At(kinds.Namespace, "", s.namespace)
 	err := s.insist(ctx, ref, func() error {
 		_, err := s.client.Create(ctx, ref, &corev1.Namespace{
 			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"},
@@ -120,7 +121,7 @@ func (s *Store) createNamespace(ctx context.Context) error {
 
 // failed says what could not be done, and tells a tenant the way out.
 func failed(verb, bundle string, err error) error {
-	if cluster.Classify(err).Class == cluster.Forbidden {
+	if kube.Is(err, kube.Forbidden) {
 		return fmt.Errorf("cannot %s bundle %s: %w; with --state-namespace, name a namespace where you may manage Secrets and Leases", verb, bundle, err)
 	}
 	return fmt.Errorf("cannot %s bundle %s: %w", verb, bundle, err)

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 const (
@@ -30,7 +31,7 @@ func (m *migration) await(ctx context.Context, what string, holds func(context.C
 	var lastErr error
 	for reads, streak := 1, 0; reads <= maxRounds*consecutive; reads++ {
 		ok, err := holds(ctx)
-		if lastErr = err; err != nil && cluster.Classify(err).Class != cluster.Transient {
+		if lastErr = err; err != nil && !kube.Is(err, kube.Transient) {
 			return err
 		}
 		if streak++; !ok {
@@ -79,7 +80,7 @@ func (m *migration) withholds(ctx context.Context) (bool, error) {
 // discover returns the CRD's resource in one version, or nil if it is not served.
 func (m *migration) discover(ctx context.Context, version string) (*metav1.APIResource, error) {
 	list, err := m.client.Resources(ctx, m.live.Resource(version).GroupVersion())
-	if cluster.Absent(err) {
+	if kube.Absent(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

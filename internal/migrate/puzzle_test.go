@@ -18,6 +18,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 func fromYAML[T any](t *testing.T, format string, args ...any) T {
@@ -136,8 +137,8 @@ func migrated(t *testing.T, v1 *unstructured.Unstructured) (_ *unstructured.Unst
 	moves, solveErr := p.solve(func(leaves []crd.Leaf) ([]string, bool, error) {
 		questions++
 		_, err := fieldManager(t, "v2", "").Apply(object.DeepCopy(), altered(object, leaves), cluster.RewriteManager, false)
-		fault := cluster.Classify(err)
-		return fault.Fields, err == nil || fault.Class == cluster.Conflict, nil
+		fault := kube.Classify(err)
+		return fault.Fields, err == nil || fault.Class == kube.Conflict, nil
 	})
 	p.apply(moves, entries)
 	managed, err := writeEntries(l.relabel(entries))

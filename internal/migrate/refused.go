@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // Refused is an error that waiting will not clear. It is returned as a *Refused.
@@ -23,8 +23,8 @@ func refuse(name, id, predicate, fix string) *Refused {
 }
 
 // final reports whether the same write would be refused again.
-func final(fault cluster.Fault) bool {
-	return slices.Contains([]cluster.Class{cluster.Denied, cluster.Invalid, cluster.Immutable, cluster.NamespaceMissing}, fault.Class)
+func final(fault kube.Fault) bool {
+	return slices.Contains([]kube.Class{kube.Denied, kube.Invalid, kube.Immutable, kube.NamespaceMissing}, fault.Class)
 }
 
 const refusalsShown = 10
@@ -36,7 +36,7 @@ type refusals struct {
 	fixes []string
 }
 
-func (r *refusals) add(ref cluster.Ref, fault cluster.Fault) {
+func (r *refusals) add(ref kube.Ref, fault kube.Fault) {
 	reason, fix := explain(ref, fault)
 	r.count++
 	r.lines = append(r.lines, event.Object{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}.String()+": "+reason)
@@ -47,13 +47,13 @@ func (r *refusals) add(ref cluster.Ref, fault cluster.Fault) {
 	}
 }
 
-func explain(ref cluster.Ref, fault cluster.Fault) (reason, fix string) {
+func explain(ref kube.Ref, fault kube.Fault) (reason, fix string) {
 	switch {
-	case fault.Class == cluster.NamespaceMissing:
+	case fault.Class == kube.NamespaceMissing:
 		return "its namespace " + ref.Namespace + " was removed from under it", "create the missing namespaces again, so that their objects can be written or deleted"
 	case fault.Webhook != "":
 		return fault.Message, "correct or delete the objects that webhook " + fault.Webhook + " denies"
-	case fault.Class == cluster.Denied:
+	case fault.Class == kube.Denied:
 		return fault.Message, "correct or delete the denied objects, or exempt them from the policy"
 	case len(fault.Fields) > 0:
 		// The server's own message quotes the values.
@@ -80,7 +80,7 @@ var strandedIn = regexp.MustCompile(`convert CR from an invalid group/version: [
 
 // stranded turns the error for an object stored in a version that the CRD lacks into a refusal.
 func stranded(name string, err error) error {
-	m := strandedIn.FindStringSubmatch(cluster.Classify(err).Message)
+	m := strandedIn.FindStringSubmatch(kube.Classify(err).Message)
 	if m == nil {
 		return err
 	}

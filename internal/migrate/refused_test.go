@@ -6,15 +6,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 func TestARefusalCountsAllObjectsNamesAFewAndQuotesNoInvalidValue(t *testing.T) {
 	var r refusals
 	for i := 24; i >= 0; i-- {
-		r.add(cluster.At(kinds.Resource{Version: "v2", Kind: "Widget"}, "", fmt.Sprintf("w%02d", i)),
-			cluster.Fault{Class: cluster.Invalid, Fields: []string{"spec.token"}, Message: `spec.token: Invalid value: "hunter2"`})
+		r.add(kube.At(kinds.Resource{Version: "v2", Kind: "Widget"}, "", fmt.Sprintf("w%02d", i)),
+			kube.Fault{Class: kube.Invalid, Fields: []string{"spec.token"}, Message: `spec.token: Invalid value: "hunter2"`})
 	}
 	var refused *Refused
 	if err := r.err("widgets.example.test", "v2", 30); !errors.As(err, &refused) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // maxShapes bounds the memory of renames.
@@ -38,7 +39,7 @@ type renames struct {
 }
 
 // follow changes the fields of the object's old entries to their new names.
-func (r *renames) follow(ctx context.Context, ref cluster.Ref, object *unstructured.Unstructured, entries []entry) error {
+func (r *renames) follow(ctx context.Context, ref kube.Ref, object *unstructured.Unstructured, entries []entry) error {
 	// With an entry for a version that is gone, the server can convert for none.
 	if r.blind.Load() || slices.ContainsFunc(entries, r.unconvertible) {
 		return nil
@@ -86,13 +87,13 @@ func (r *renames) unconvertible(e entry) bool {
 }
 
 // ask solves a puzzle with dry-runs on its object.
-func (r *renames) ask(ctx context.Context, ref cluster.Ref, object *unstructured.Unstructured, p *puzzle) ([]move, error) {
+func (r *renames) ask(ctx context.Context, ref kube.Ref, object *unstructured.Unstructured, p *puzzle) ([]move, error) {
 	moves, err := p.solve(func(leaves []crd.Leaf) ([]string, bool, error) { return r.contest(ctx, ref, object, leaves) })
 	if err == nil && len(moves) < len(p.unclaimed) {
 		err = r.unchanged(ctx, ref, object)
 	}
 	// When no object needs the webhook to be read, its death must not hold up its removal.
-	if cluster.Classify(err).Class == cluster.ConversionDown && len(r.definition.Stored) == 1 {
+	if kube.Is(err, kube.ConversionDown) && len(r.definition.Stored) == 1 {
 		r.blind.Store(true)
 		return nil, nil
 	}
@@ -100,17 +101,17 @@ func (r *renames) ask(ctx context.Context, ref cluster.Ref, object *unstructured
 }
 
 // contest is the oracle of a puzzle.
-func (r *renames) contest(ctx context.Context, ref cluster.Ref, object *unstructured.Unstructured, leaves []crd.Leaf) (conflicts []string, sure bool, err error) {
+func (r *renames) contest(ctx context.Context, ref kube.Ref, object *unstructured.Unstructured, leaves []crd.Leaf) (conflicts []string, sure bool, err error) {
 	err = r.client.Contest(ctx, ref, altered(object, leaves))
-	switch fault := cluster.Classify(err); {
-	case fault.Class == cluster.Conflict && len(fault.Fields) > 0:
+	switch fault := kube.Classify(err); {
+	case fault.Class == kube.Conflict && len(fault.Fields) > 0:
 		return fault.Fields, true, nil
-	case err == nil, final(fault), fault.Class == cluster.NoDryRun, fault.Class == cluster.WebhookDown:
+	case err == nil, final(fault), fault.Class == kube.NoDryRun, fault.Class == kube.WebhookDown:
 		// Admission and validation come after the check for conflicts.
 		return nil, true, nil
-	case fault.Class == cluster.ConversionDown, apierrors.IsInternalError(err):
+	case fault.Class == kube.ConversionDown, apierrors.IsInternalError(err):
 		// Either a made-up value cannot be converted, or nothing can.
-		if err := r.client.Contest(ctx, ref, altered(object, nil)); cluster.Classify(err).Class == cluster.ConversionDown {
+		if err := r.client.Contest(ctx, ref, altered(object, nil)); kube.Is(err, kube.ConversionDown) {
 			return nil, false, err
 		}
 		return nil, false, nil
@@ -120,7 +121,7 @@ func (r *renames) contest(ctx context.Context, ref cluster.Ref, object *unstruct
 
 // unchanged fails with a conflict if someone wrote the object's managedFields
 // during the dry-runs: their answers are then not those for its shape.
-func (r *renames) unchanged(ctx context.Context, ref cluster.Ref, object *unstructured.Unstructured) error {
+func (r *renames) unchanged(ctx context.Context, ref kube.Ref, object *unstructured.Unstructured) error {
 	now, err := r.client.Get(ctx, ref)
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // conflictAttempts bounds the retries of a write that other writers keep overtaking.
@@ -39,7 +40,7 @@ func (s state) versions(without []string, change func(*crd.Version)) []any {
 	return kept
 }
 
-func (m *migration) ref() cluster.Ref { return cluster.At(kinds.CRD, "", m.name) }
+func (m *migration) ref() kube.Ref { return kube.At(kinds.CRD, "", m.name) }
 
 func (m *migration) read(ctx context.Context) (state, error) {
 	object, err := m.client.Get(ctx, m.ref())
@@ -75,14 +76,14 @@ func (m *migration) patch(ctx context.Context, part string, content cluster.Patc
 		object, err := m.client.Merge(ctx, ref, cluster.Patch{
 			"metadata": cluster.Patch{"resourceVersion": m.live.object.GetResourceVersion()}, part: content,
 		})
-		switch fault := cluster.Classify(err); {
+		switch fault := kube.Classify(err); {
 		case err == nil:
 			m.report.Changed = true
 			m.live, err = newState(object)
 			return err
 		case final(fault):
 			return refuse(m.name, "crd-edit-refused", "cannot be changed: "+fault.Message, "remove what the message names, then run again")
-		case fault.Class != cluster.Conflict || attempt == conflictAttempts:
+		case fault.Class != kube.Conflict || attempt == conflictAttempts:
 			return err
 		}
 		if err := m.refresh(ctx); err != nil {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // maxSweeps bounds the passes over objects that others keep writing in the old way.
@@ -68,8 +69,8 @@ func (s *sweep) run(ctx context.Context) error {
 	writes, ctx := errgroup.WithContext(ctx)
 	writes.SetLimit(cluster.InFlight)
 	// Only the search for renamed fields looks beyond metadata.
-	filter := cluster.Filter{MetadataOnly: !s.counts || !s.all || !s.live.Converts}
-	listErr := s.client.Pages(ctx, cluster.In(s.writer.resource, ""), filter, func(page []*unstructured.Unstructured) error {
+	filter := kube.Filter{MetadataOnly: !s.counts || !s.all || !s.live.Converts}
+	listErr := s.client.Pages(ctx, kube.In(s.writer.resource, ""), filter, func(page []*unstructured.Unstructured) error {
 		for _, object := range page {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
@@ -111,7 +112,7 @@ func (s *sweep) visit(ctx context.Context, object *unstructured.Unstructured, wh
 	if changed && s.counts {
 		s.report.Rewritten++
 	}
-	if fault := cluster.Classify(err); final(fault) {
+	if fault := kube.Classify(err); final(fault) {
 		s.refusals.add(s.writer.ref(object), fault)
 		return nil
 	}

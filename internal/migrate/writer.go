@@ -9,6 +9,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
@@ -32,8 +33,8 @@ func newWriter(c *cluster.Client, d *crd.Definition, g goal) *writer {
 	return w
 }
 
-func (w *writer) ref(object *unstructured.Unstructured) cluster.Ref {
-	return cluster.At(w.resource, object.GetNamespace(), object.GetName())
+func (w *writer) ref(object *unstructured.Unstructured) kube.Ref {
+	return kube.At(w.resource, object.GetNamespace(), object.GetName())
 }
 
 // write stores an object anew, and reports whether it had changed in storage by
@@ -52,10 +53,10 @@ func (w *writer) write(ctx context.Context, object *unstructured.Unstructured, w
 		if stored, err = w.try(ctx, ref, object); err == nil {
 			stored, err = w.restore(ctx, ref, object, stored)
 		}
-		switch class := cluster.Classify(err).Class; {
-		case class == cluster.NotFound:
+		switch class := kube.Classify(err).Class; {
+		case class == kube.NotFound:
 			return changed, nil
-		case class == cluster.Conflict:
+		case class == kube.Conflict:
 			reread = true
 			continue
 		case err != nil:
@@ -75,7 +76,7 @@ func (w *writer) write(ctx context.Context, object *unstructured.Unstructured, w
 	return changed, fmt.Errorf("cannot rewrite %s: %w", ref.ID(), err)
 }
 
-func (w *writer) try(ctx context.Context, ref cluster.Ref, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (w *writer) try(ctx context.Context, ref kube.Ref, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	if !w.labels.stale(object) {
 		return w.client.Rewrite(ctx, ref, cluster.Patch{})
 	}
@@ -100,7 +101,7 @@ func (w *writer) try(ctx context.Context, ref cluster.Ref, object *unstructured.
 // restore gives an object back its managers. Older API servers silently clear
 // them all when a write finds one whose version cannot be converted to, so they
 // come back in the one version that needs no conversion.
-func (w *writer) restore(ctx context.Context, ref cluster.Ref, before, stored *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (w *writer) restore(ctx context.Context, ref kube.Ref, before, stored *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	if len(manifest.ManagedFields(stored)) > 0 || stored.GetUID() != before.GetUID() {
 		return stored, nil
 	}

@@ -7,9 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -68,5 +68,5 @@ func Await(goal Goal) *Plan {
 
 // emptyPlan starts a plan that is about no bundle.
 func emptyPlan() *Plan {
-	return NewDraft(&Bundle{}, inventory.New(""), NewSnapshot(time.Time{}, &kinds.Catalog{}, nil), Options{}).newPlan()
+	return NewDraft(&Bundle{}, state.Bundle{}, NewSnapshot(time.Time{}, &kinds.Catalog{}, nil), Options{}).newPlan()
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -122,7 +122,7 @@ func (b *Bundle) cycles() manifest.Problems {
 	if !slices.ContainsFunc(b.Items, func(item *Item) bool { return wiring.Annotation(item.Content(), wiring.DependsOnAnnotation) != "" }) {
 		return nil
 	}
-	p := NewDraft(b, inventory.New(b.Name), &Snapshot{}, Options{}).newPlan()
+	p := NewDraft(b, state.Bundle{}, &Snapshot{}, Options{}).newPlan()
 	for _, item := range p.items {
 		p.add(item.ID, event.ActionApply, "")
 	}

@@ -7,10 +7,10 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/ready"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -56,7 +56,7 @@ func (d *Draft) scalerGone(item *Item, live *unstructured.Unstructured) bool {
 	return d.Rescaled(item) && !d.autoscaled(item.ID) && Tracked(live) && !ours(live).has("f:spec", "f:replicas")
 }
 
-func asRecorded(record *inventory.Record, live *unstructured.Unstructured) bool {
+func asRecorded(record *state.Record, live *unstructured.Unstructured) bool {
 	return record.ResourceVersion == live.GetResourceVersion() || record.Seen != "" && record.Seen == Seen(live)
 }
 

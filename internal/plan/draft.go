@@ -7,9 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -24,8 +24,8 @@ type Draft struct {
 	// items are those of this run: without idle hooks, with implicit namespaces.
 	items   []*Item
 	byID    map[manifest.ID]*Item
-	records map[manifest.ID]*inventory.Record
-	stale   []*inventory.Record
+	records map[manifest.ID]*state.Record
+	stale   []*state.Record
 	// spared are no longer declared either, but stay for a peer.
 	spared []manifest.ID
 	scaled map[manifest.ID]bool
@@ -40,7 +40,7 @@ type Draft struct {
 	storesNaming   func() map[manifest.ID]manifest.ID
 	// recordedNamespace and takeovers are the inventory's.
 	recordedNamespace string
-	takeovers         []inventory.Release
+	takeovers         []state.Release
 	// undoing is true in a rollback, and in the run that finishes one.
 	undoing bool
 	// asked is the migration that the user asked for by itself.
@@ -49,7 +49,7 @@ type Draft struct {
 
 // Normalize returns records whose namespaces fit their kinds' scopes. A record
 // that was written ahead of its kind holds a guess. The result may be the argument itself.
-func Normalize(records []inventory.Record, catalog *kinds.Catalog) []inventory.Record {
+func Normalize(records []state.Record, catalog *kinds.Catalog) []state.Record {
 	normal := true
 	for i, record := range records {
 		normal = normal && Scoped(record.ID, catalog) == record.ID && (i == 0 || records[i-1].ID.Compare(record.ID) < 0)
@@ -61,8 +61,8 @@ func Normalize(records []inventory.Record, catalog *kinds.Catalog) []inventory.R
 	for i := range records {
 		records[i].ID = Scoped(records[i].ID, catalog)
 	}
-	slices.SortStableFunc(records, func(a, b inventory.Record) int { return a.ID.Compare(b.ID) })
-	return slices.CompactFunc(records, func(a, b inventory.Record) bool { return a.ID == b.ID })
+	slices.SortStableFunc(records, func(a, b state.Record) int { return a.ID.Compare(b.ID) })
+	return slices.CompactFunc(records, func(a, b state.Record) bool { return a.ID == b.ID })
 }
 
 // Scoped drops the namespace from the identity of an object whose kind has none.
@@ -74,10 +74,10 @@ func Scoped(id manifest.ID, catalog *kinds.Catalog) manifest.ID {
 }
 
 // NewDraft starts a plan. It keeps its arguments, and changes none of them.
-func NewDraft(bundle *Bundle, inv *inventory.Inventory, snapshot *Snapshot, options Options) *Draft {
+func NewDraft(bundle *Bundle, inv state.Bundle, snapshot *Snapshot, options Options) *Draft {
 	d := &Draft{
 		Bundle: bundle, Snapshot: snapshot, Options: options,
-		byID: make(map[manifest.ID]*Item, len(bundle.Items)), records: make(map[manifest.ID]*inventory.Record, len(inv.Records)),
+		byID: make(map[manifest.ID]*Item, len(bundle.Items)), records: make(map[manifest.ID]*state.Record, len(inv.Records)),
 	}
 	for i, record := range inv.Records {
 		d.records[record.ID] = &inv.Records[i]
@@ -114,9 +114,9 @@ func NewDraft(bundle *Bundle, inv *inventory.Inventory, snapshot *Snapshot, opti
 	return d
 }
 
-func undoing(inv *inventory.Inventory, bundle *Bundle, options Options) bool {
+func undoing(inv state.Bundle, bundle *Bundle, options Options) bool {
 	latest := inv.Latest()
-	unfinished := latest != nil && latest.RollbackOf != 0 && !latest.Converged && bundle.Sources == nil
+	unfinished := latest.RollbackOf != 0 && !latest.Converged && bundle.Sources == nil
 	return options.Operation == Rollback || unfinished && options.Operation != Delete
 }
 
@@ -171,10 +171,10 @@ func (d *Draft) Items() []*Item { return d.items }
 func (d *Draft) Item(id manifest.ID) *Item { return d.byID[id] }
 
 // Record returns the inventory's record of an object, or nil.
-func (d *Draft) Record(id manifest.ID) *inventory.Record { return d.records[id] }
+func (d *Draft) Record(id manifest.ID) *state.Record { return d.records[id] }
 
 // Stale returns the records whose objects are no longer declared.
-func (d *Draft) Stale() []*inventory.Record { return d.stale }
+func (d *Draft) Stale() []*state.Record { return d.stale }
 
 // Live returns an object as the snapshot has it, or nil if it is absent or about to be.
 func (d *Draft) Live(id manifest.ID) *unstructured.Unstructured {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -40,7 +40,7 @@ func (f Fate) Goes() bool { return f == Deleted || f == BackedUp }
 
 // Fate is the one guard of prune and delete. It is asked again just before the
 // deletion, with the object and its holding as they are then.
-func (d *Draft) Fate(record *inventory.Record, live *unstructured.Unstructured, holding Holding) (Fate, *event.Cause) {
+func (d *Draft) Fate(record *state.Record, live *unstructured.Unstructured, holding Holding) (Fate, *event.Cause) {
 	switch {
 	case live == nil:
 		return Gone, nil
@@ -69,7 +69,7 @@ func (d *Draft) Fate(record *inventory.Record, live *unstructured.Unstructured, 
 }
 
 // fateOfContent guards what an earlier revision could not bring back, and what pods still need.
-func (d *Draft) fateOfContent(record *inventory.Record, live *unstructured.Unstructured, holding Holding) (Fate, *event.Cause) {
+func (d *Draft) fateOfContent(record *state.Record, live *unstructured.Unstructured, holding Holding) (Fate, *event.Cause) {
 	fate, cause := d.fateOfData(live, holding)
 	if fate != Deleted || d.Options.Operation != Delete && d.byID[record.ID] != nil {
 		return fate, cause // the second is a hook that asks to be deleted
@@ -88,7 +88,7 @@ func (d *Draft) fateOfContent(record *inventory.Record, live *unstructured.Unstr
 }
 
 // newOwner says why an object is no longer the bundle's, or returns "".
-func (d *Draft) newOwner(record *inventory.Record, live *unstructured.Unstructured) string {
+func (d *Draft) newOwner(record *state.Record, live *unstructured.Unstructured) string {
 	twin, declared := d.declaredAs()[live.GetUID()]
 	switch claims := d.laterClaims(live); {
 	case declared && twin != record.ID:

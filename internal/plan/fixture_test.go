@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 // A tester is a test or a property.
@@ -30,7 +30,7 @@ var fixtureTarget = Target{Name: "addon", Namespace: "ns", StateNamespace: "slip
 type situation struct {
 	t         tester
 	snapshot  *Snapshot
-	inventory *inventory.Inventory
+	inventory state.Bundle
 }
 
 func newSituation(t tester) *situation {
@@ -42,7 +42,7 @@ func newSituation(t tester) *situation {
 	} {
 		catalog.Add(r)
 	}
-	s := &situation{t: t, snapshot: NewSnapshot(time.Now(), catalog, version.MajorMinor(1, 37)), inventory: inventory.New(fixtureTarget.Name)}
+	s := &situation{t: t, snapshot: NewSnapshot(time.Now(), catalog, version.MajorMinor(1, 37)), inventory: state.Bundle{}}
 	s.exists(fixtureObjects(t, "{apiVersion: v1, kind: Namespace, metadata: {name: ns}}")[0].DeepCopy())
 	return s
 }
@@ -92,7 +92,7 @@ func (s *situation) installed(documents ...string) *situation {
 		live := draft.Body(item, nil).DeepCopy()
 		setManager(live, manager, "Apply", fieldSetOf(managed(live)))
 		s.exists(live)
-		s.inventory.Records = append(s.inventory.Records, inventory.Record{
+		s.inventory.Records = append(s.inventory.Records, state.Record{
 			ID: item.ID, UID: live.GetUID(), ResourceVersion: "1", Hash: item.Hash, Seen: Seen(live), Ready: true,
 		})
 	}

@@ -6,9 +6,9 @@ import (
 	"strconv"
 
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -23,11 +23,11 @@ const (
 
 // operation calls a run an install until a revision has converged, unless
 // another tool has installed the objects before.
-func (d *Draft) operation(inv *inventory.Inventory) Operation {
+func (d *Draft) operation(inv state.Bundle) Operation {
 	if operation := d.Options.Operation; operation == Rollback || operation == Delete {
 		return operation
 	}
-	converged := slices.ContainsFunc(inv.Revisions, func(r inventory.Revision) bool { return r.Converged })
+	converged := inv.Converged()
 	adopts := slices.ContainsFunc(d.World.Workloads(), func(w *wiring.Workload) bool {
 		return !w.Finishes() && d.Live(w.ID) != nil && !d.marked(d.Live(w.ID))
 	})
@@ -38,14 +38,14 @@ func (d *Draft) operation(inv *inventory.Inventory) Operation {
 }
 
 // runsHooks is false for a revision that has converged, unless a hook has a CA to put back.
-func (d *Draft) runsHooks(inv *inventory.Inventory) bool {
+func (d *Draft) runsHooks(inv state.Bundle) bool {
 	latest := inv.Latest()
 	switch {
 	case d.Options.NoHooks:
 		return false
 	case d.Options.Operation == Delete:
 		return d.hooksCanRun()
-	case latest == nil || latest.Digest != d.Bundle.Digest || !latest.Converged:
+	case latest.Digest != d.Bundle.Digest || !latest.Converged:
 		return true
 	}
 	return slices.ContainsFunc(d.Bundle.Items, func(item *Item) bool { return item.Hook != nil && d.calledFor(item.ID) })

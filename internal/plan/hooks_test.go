@@ -8,8 +8,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -23,7 +23,7 @@ func hooksJobDoc(name, events string, weight int, policy string) string {
 }
 
 func hooksRevision(s *situation, digest string, converged bool) {
-	s.inventory.Revisions = append(s.inventory.Revisions, inventory.Revision{Digest: digest, Revision: event.Revision{Converged: converged}})
+	s.inventory.Revisions = append(s.inventory.Revisions, state.Revision{Digest: digest, Revision: event.Revision{Converged: converged}})
 }
 
 func hooksWritten(p *Plan) (names []string) {

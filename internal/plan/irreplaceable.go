@@ -9,15 +9,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
 // irreplaceable says why applying an earlier revision would not bring a deleted object back, or returns "".
-func (d *Draft) irreplaceable(record *inventory.Record, live *unstructured.Unstructured) string {
-	for _, rule := range []func(*inventory.Record, *unstructured.Unstructured) string{
+func (d *Draft) irreplaceable(record *state.Record, live *unstructured.Unstructured) string {
+	for _, rule := range []func(*state.Record, *unstructured.Unstructured) string{
 		d.ownsVolume, d.secretOfStore, d.opensVolume, adoptedSecret, foundInstalled,
 	} {
 		if why := rule(record, live); why != "" {
@@ -29,7 +29,7 @@ func (d *Draft) irreplaceable(record *inventory.Record, live *unstructured.Unstr
 
 // ownsVolume finds a custom resource such as a database. Its operator deletes
 // the volume with it, or gives its successor an empty one and a new password.
-func (d *Draft) ownsVolume(record *inventory.Record, live *unstructured.Unstructured) string {
+func (d *Draft) ownsVolume(record *state.Record, live *unstructured.Unstructured) string {
 	if claims := d.claimsOf(live); len(claims) > 0 {
 		return "owns " + strings.Join(few(claims), ", ")
 	}
@@ -44,7 +44,7 @@ func (d *Draft) claimsUnknown(namespace string) string {
 }
 
 // secretOfStore finds a Secret that such a custom resource names.
-func (d *Draft) secretOfStore(record *inventory.Record, _ *unstructured.Unstructured) string {
+func (d *Draft) secretOfStore(record *state.Record, _ *unstructured.Unstructured) string {
 	if !wiring.Is(record.ID, kinds.Secret) {
 		return ""
 	}
@@ -57,13 +57,13 @@ func (d *Draft) secretOfStore(record *inventory.Record, _ *unstructured.Unstruct
 }
 
 // opensVolume finds a generated password that a volume may have been set up with.
-func (d *Draft) opensVolume(record *inventory.Record, _ *unstructured.Unstructured) string {
+func (d *Draft) opensVolume(record *state.Record, _ *unstructured.Unstructured) string {
 	names := d.ClaimsUsedWith(record)
 	if len(names) == 0 {
 		return ""
 	}
 	values := "holds generated values"
-	if record.Values != inventory.Generated {
+	if record.Values != state.Generated {
 		values = "may hold generated values"
 	}
 	for _, claim := range d.Snapshot.Volumes.Claims {
@@ -87,7 +87,7 @@ func (d *Draft) deletesClaim(id manifest.ID) bool {
 }
 
 // adoptedSecret finds a Secret that someone made before the bundle, and may rely on without it.
-func adoptedSecret(record *inventory.Record, _ *unstructured.Unstructured) string {
+func adoptedSecret(record *state.Record, _ *unstructured.Unstructured) string {
 	if !record.Adopted || !wiring.Is(record.ID, kinds.Secret) {
 		return ""
 	}
@@ -95,7 +95,7 @@ func adoptedSecret(record *inventory.Record, _ *unstructured.Unstructured) strin
 }
 
 // foundInstalled finds a CRD that many charts carry a copy of. Helm leaves it to whoever came first.
-func foundInstalled(record *inventory.Record, _ *unstructured.Unstructured) string {
+func foundInstalled(record *state.Record, _ *unstructured.Unstructured) string {
 	folders := strings.Split(filepath.ToSlash(filepath.Dir(record.Origin.File)), "/")
 	if !record.Adopted || !wiring.Is(record.ID, kinds.CRD) || !slices.Contains(folders, "crds") {
 		return ""
@@ -105,8 +105,8 @@ func foundInstalled(record *inventory.Record, _ *unstructured.Unstructured) stri
 
 // ClaimsUsedWith returns, as a record holds them, the volume claims that are or
 // were used together with a Secret. It has none if its values are known to be declared.
-func (d *Draft) ClaimsUsedWith(record *inventory.Record) []string {
-	if !wiring.Is(record.ID, kinds.Secret) || record.Values == inventory.Declared {
+func (d *Draft) ClaimsUsedWith(record *state.Record) []string {
+	if !wiring.Is(record.ID, kinds.Secret) || record.Values == state.Declared {
 		return nil
 	}
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.Claims, d.claimsUsedWith()[record.ID]))))

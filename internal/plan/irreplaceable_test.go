@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -21,8 +21,8 @@ const (
 		template: {spec: {containers: [{name: main, envFrom: [{secretRef: {name: password}}]}]}}}}`
 )
 
-func (s *situation) record(object string) *inventory.Record {
-	return &s.inventory.Records[slices.IndexFunc(s.inventory.Records, func(r inventory.Record) bool { return r.ID.String() == object })]
+func (s *situation) record(object string) *state.Record {
+	return &s.inventory.Records[slices.IndexFunc(s.inventory.Records, func(r state.Record) bool { return r.ID.String() == object })]
 }
 
 func dependentOf(t *testing.T, document string, owners ...string) []Dependent {
@@ -43,7 +43,7 @@ func TestWhatNoRevisionCouldBringBackStays(t *testing.T) {
 	}
 	generated := func(claims []Dependent, names ...string) func(*situation) {
 		return func(s *situation) {
-			s.record(password).Values, s.record(password).Claims = inventory.Generated, names
+			s.record(password).Values, s.record(password).Claims = state.Generated, names
 			volumes(claims, nil)(s)
 		}
 	}

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/claim"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 // Peers says what the other bundles of one agent declare, so that an object
@@ -23,7 +23,7 @@ func (d *Draft) peerWants(id manifest.ID) bool {
 
 // spares keeps an object's record until its next owner has taken it, so that
 // it is still pruned if that never happens.
-func (d *Draft) spares(record *inventory.Record) bool {
+func (d *Draft) spares(record *state.Record) bool {
 	return d.mayExist(record.ID) && !record.Orphan && d.peerWants(record.ID)
 }
 

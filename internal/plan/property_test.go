@@ -8,9 +8,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -85,7 +85,7 @@ func TestNoPlanDeletesWhatTheBundleDoesNotOwnOrWhatHoldsData(t *testing.T) {
 		p := s.plan(randomOptions(t), randomDocuments(t, "declared")...)
 		for _, step := range p.Steps {
 			destroys := step.Change == event.Delete || step.Change == event.Recreate || step.Action == event.ActionPurge
-			recorded := slices.ContainsFunc(s.inventory.Records, func(r inventory.Record) bool { return r.ID == step.ID })
+			recorded := slices.ContainsFunc(s.inventory.Records, func(r state.Record) bool { return r.ID == step.ID })
 			switch {
 			case !destroys:
 			case !recorded, protected[step.ID] != "":

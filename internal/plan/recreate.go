@@ -8,9 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -25,13 +25,13 @@ func ChildResource(id manifest.ID) (kinds.Resource, bool) {
 
 // addRecreation deletes what a recreated workload leaves behind, in this run or
 // in one that was killed, which has left the given records.
-func (p *Plan) addRecreation(item *Item, left []*inventory.Record) {
+func (p *Plan) addRecreation(item *Item, left []*state.Record) {
 	children := p.Snapshot.Children[item.ID]
 	if len(children)+len(left) == 0 {
 		return
 	}
 	for _, child := range children {
-		p.addOrphan(item, &inventory.Record{ID: manifest.IDOf(child), UID: child.GetUID(), Orphan: true})
+		p.addOrphan(item, &state.Record{ID: manifest.IDOf(child), UID: child.GetUID(), Orphan: true})
 	}
 	for _, record := range left {
 		p.addOrphan(item, record)
@@ -44,8 +44,8 @@ func (p *Plan) addRecreation(item *Item, left []*inventory.Record) {
 }
 
 // recordedOrphans returns what earlier runs left behind, by its declared parent.
-func (d *Draft) recordedOrphans() map[*Item][]*inventory.Record {
-	left := map[*Item][]*inventory.Record{}
+func (d *Draft) recordedOrphans() map[*Item][]*state.Record {
+	left := map[*Item][]*state.Record{}
 	for _, record := range d.stale {
 		if record.Orphan {
 			parent := d.Parent(record.ID)
@@ -79,7 +79,7 @@ func (d *Draft) Parent(orphan manifest.ID) *Item {
 	return nil
 }
 
-func (p *Plan) addOrphan(parent *Item, record *inventory.Record) {
+func (p *Plan) addOrphan(parent *Item, record *state.Record) {
 	if p.Step(record.ID, event.ActionDelete) != nil {
 		return
 	}

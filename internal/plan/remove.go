@@ -6,9 +6,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -42,7 +42,7 @@ func (p *Plan) addRemovals() {
 	p.chainStages(turns)
 }
 
-func (p *Plan) addDeletion(record *inventory.Record) *Step {
+func (p *Plan) addDeletion(record *state.Record) *Step {
 	step := p.add(record.ID, event.ActionDelete, "delete "+record.ID.String())
 	step.Change, step.Record = event.Delete, record
 	switch fate, cause := p.Fate(record, p.Snapshot.Live[record.ID], p.Snapshot.Holdings[record.ID]); {

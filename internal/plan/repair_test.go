@@ -11,10 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -52,7 +52,7 @@ func TestARepairTakesTheLeastDrasticCureThatItMay(t *testing.T) {
 	contents := diagnose.Exempt{Endpoint: policy, Exemption: webhook.Exemption{Namespace: "shop"}}
 	leases := diagnose.Exempt{Endpoint: policy, Exemption: webhook.Exemption{Resource: kinds.Lease, Namespace: "kube-system"}}
 	pods := diagnose.Exempt{Endpoint: policy, Workload: wiring.IDOf(kinds.Deployment, "home", "hooks")}
-	orphan := ailment(diagnose.FinalizerOrphaned, shop, diagnose.RemoveFinalizer{Ref: cluster.At(kinds.Secret, "shop", "mine"), Finalizer: "example.com/x"})
+	orphan := ailment(diagnose.FinalizerOrphaned, shop, diagnose.RemoveFinalizer{Ref: kube.At(kinds.Secret, "shop", "mine"), Finalizer: "example.com/x"})
 	gonePolicy := ailment(diagnose.BackendGone, shop, restore, diagnose.Unregister{Endpoint: policy}, contents, leases)
 	moved := ailment(diagnose.WrongNamespace, nil, diagnose.Repoint{Endpoint: conversion, From: patient, To: wiring.IDOf(kinds.Service, "new", "hooks")})
 	owning, locked := []Installed{{Name: "b", Owns: []manifest.ID{patient}}}, []Installed{{Name: "b", Locked: true}}
@@ -138,7 +138,7 @@ func TestACureThatIsAskedForAgainHasRelapsed(t *testing.T) {
 }
 
 func TestTheCommandThatNamesAFindingCanBePasted(t *testing.T) {
-	f := ailment(diagnose.FinalizerOrphaned, nil, diagnose.RemoveFinalizer{Ref: cluster.At(kinds.Role, "a", "b")})
+	f := ailment(diagnose.FinalizerOrphaned, nil, diagnose.RemoveFinalizer{Ref: kube.At(kinds.Role, "a", "b")})
 	f.Object.Name = "a$(x)'b"
 	got := (&Case{Findings: []*diagnose.Finding{f}}).Repair(Consent{}, nil).Withheld[0].Fix
 	if want := `slipway repair 'finalizer-orphaned:home/a$(x)'\''b'`; got != want {

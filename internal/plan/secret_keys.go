@@ -7,15 +7,15 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
 // droppedKeys returns the keys that a Secret with generated values, which was used with a volume, no longer declares.
 func (d *Draft) droppedKeys(item *Item, live *unstructured.Unstructured) (keys []string) {
 	record := d.records[item.ID]
-	if live == nil || record == nil || record.Values != inventory.Generated || len(record.Claims) == 0 {
+	if live == nil || record == nil || record.Values != state.Generated || len(record.Claims) == 0 {
 		return nil
 	}
 	for _, key := range keysOf(child(live.Object, "data"), nil) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 // Sources describes the input of a run, as far as its objects do not.
@@ -46,7 +46,7 @@ func (p *Plan) suspectPrune() *event.Cause {
 		return nil
 	}
 	if going := p.leaving(); len(going) > 0 {
-		for _, rule := range []func([]*inventory.Record) *event.Cause{p.emptySource, p.emptyFile, p.sourceLeftOut, p.largeShrink} {
+		for _, rule := range []func([]*state.Record) *event.Cause{p.emptySource, p.emptyFile, p.sourceLeftOut, p.largeShrink} {
 			if cause := rule(going); cause != nil {
 				cause.Fix += "; if you mean it, pass --allow-shrink to prune, or --no-prune to keep the objects"
 				return cause
@@ -58,7 +58,7 @@ func (p *Plan) suspectPrune() *event.Cause {
 
 // leaving returns the objects that the run would prune, or is the first to hold
 // back from that. It leaves out those that move to another namespace on purpose.
-func (p *Plan) leaving() (records []*inventory.Record) {
+func (p *Plan) leaving() (records []*state.Record) {
 	moves := p.moves()
 	for _, record := range p.undeclared() {
 		step := p.Step(record.ID, event.ActionDelete)
@@ -73,16 +73,16 @@ func (p *Plan) leaving() (records []*inventory.Record) {
 }
 
 // undeclared returns the bundle's objects that an earlier run declared and this one does not.
-func (d *Draft) undeclared() []*inventory.Record {
-	return slices.DeleteFunc(slices.Clone(d.stale), func(record *inventory.Record) bool { return !d.counts(record) })
+func (d *Draft) undeclared() []*state.Record {
+	return slices.DeleteFunc(slices.Clone(d.stale), func(record *state.Record) bool { return !d.counts(record) })
 }
 
 // counts reports whether a record is that of an ordinary object which is in the cluster.
-func (d *Draft) counts(record *inventory.Record) bool {
+func (d *Draft) counts(record *state.Record) bool {
 	return !record.Orphan && !record.Hook && !record.Retained && d.mayExist(record.ID)
 }
 
-func evidence(records []*inventory.Record) []string {
+func evidence(records []*state.Record) []string {
 	ids := make([]manifest.ID, len(records))
 	for i, record := range records {
 		ids[i] = record.ID
@@ -91,7 +91,7 @@ func evidence(records []*inventory.Record) []string {
 }
 
 // emptySource suspects a failed render, an empty pipe or a failed download.
-func (p *Plan) emptySource(going []*inventory.Record) *event.Cause {
+func (p *Plan) emptySource(going []*state.Record) *event.Cause {
 	if p.Bundle.Sources == nil || len(p.Bundle.Sources.Empty) == 0 {
 		return nil
 	}
@@ -102,11 +102,11 @@ func (p *Plan) emptySource(going []*inventory.Record) *event.Cause {
 }
 
 // emptyFile suspects the same of a file in a folder, if it used to declare objects.
-func (p *Plan) emptyFile(going []*inventory.Record) *event.Cause {
+func (p *Plan) emptyFile(going []*state.Record) *event.Cause {
 	if p.Bundle.Sources == nil {
 		return nil
 	}
-	byFile := groupBy(going, func(record *inventory.Record) string { return record.Origin.File })
+	byFile := groupBy(going, func(record *state.Record) string { return record.Origin.File })
 	for _, file := range p.Bundle.Sources.EmptyFiles {
 		if lost := byFile[file]; len(lost) > 0 {
 			return &event.Cause{
@@ -119,7 +119,7 @@ func (p *Plan) emptyFile(going []*inventory.Record) *event.Cause {
 }
 
 // sourceLeftOut finds a source that was forgotten: its name is not given, and none of its objects is declared.
-func (p *Plan) sourceLeftOut(going []*inventory.Record) *event.Cause {
+func (p *Plan) sourceLeftOut(going []*state.Record) *event.Cause {
 	given, continued, multiple := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, item := range p.Bundle.Items {
 		if given[item.Source] = true; item.Source != item.Origin.File {
@@ -129,7 +129,7 @@ func (p *Plan) sourceLeftOut(going []*inventory.Record) *event.Cause {
 	if delete(given, ""); len(given) == 0 {
 		return nil
 	}
-	sourceOf := func(record *inventory.Record) string {
+	sourceOf := func(record *state.Record) string {
 		// A record without a source has only its file, which may be one of many in a source that is given.
 		if record.Source == "" && !multiple[topFolder(record.Origin.File)] {
 			return record.Origin.File
@@ -161,8 +161,8 @@ func topFolder(file string) string {
 	return top
 }
 
-func groupBy(records []*inventory.Record, key func(*inventory.Record) string) map[string][]*inventory.Record {
-	groups := map[string][]*inventory.Record{}
+func groupBy(records []*state.Record, key func(*state.Record) string) map[string][]*state.Record {
+	groups := map[string][]*state.Record{}
 	for _, record := range records {
 		groups[key(record)] = append(groups[key(record)], record)
 	}
@@ -173,7 +173,7 @@ func groupBy(records []*inventory.Record, key func(*inventory.Record) string) ma
 const smallShrink = 5
 
 // largeShrink suspects a source that is half there, or is another add-on's.
-func (p *Plan) largeShrink(going []*inventory.Record) *event.Cause {
+func (p *Plan) largeShrink(going []*state.Record) *event.Cause {
 	recorded := 0
 	for _, record := range p.records {
 		if p.counts(record) {

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 const namespaceChanged = "namespace-changed"
@@ -14,7 +16,8 @@ const namespaceChanged = "namespace-changed"
 // Namespace returns the default namespace to record. One that differs only by
 // chance, and places no object, does not replace the recorded one.
 func (d *Draft) Namespace() string {
-	if d.guardsNamespace() && d.recordedNamespace != "" {
+	chosen := d.Bundle.Namespace != metav1.NamespaceDefault && d.namespacesInUse()[d.Bundle.Namespace]
+	if d.guardsNamespace() && d.recordedNamespace != "" && !chosen {
 		return d.recordedNamespace
 	}
 	return d.Bundle.Namespace
@@ -46,13 +49,13 @@ func (p *Plan) notTheBundlesNamespace() *event.Cause {
 	if used := p.namespacesInUse(); used[expected] && !used[recorded] {
 		return nil
 	}
-	var affected []*inventory.Record
+	var affected []*state.Record
 	for _, record := range p.records {
 		if p.counts(record) {
 			affected = append(affected, record)
 		}
 	}
-	slices.SortFunc(affected, func(a, b *inventory.Record) int { return a.Compare(*b) })
+	slices.SortFunc(affected, func(a, b *state.Record) int { return a.Compare(*b) })
 	return &event.Cause{
 		ID: "other-namespace", Evidence: evidence(affected),
 		Message: fmt.Sprintf("bundle %s was applied in namespace %s, not in %s; a bundle's name is the same in every namespace", p.Bundle.Name, recorded, expected),
@@ -66,8 +69,9 @@ func (p *Plan) otherNamespace() *event.Cause {
 	if was == "" || was == is || !p.guardsNamespace() {
 		return nil
 	}
-	left := slices.DeleteFunc(p.undeclared(), func(record *inventory.Record) bool { return record.ID.Namespace != was })
-	if len(left) == 0 && !slices.ContainsFunc(p.Bundle.Items, func(item *Item) bool { return p.followsNamespace(item, was, is) }) {
+	left := slices.DeleteFunc(p.undeclared(), func(record *state.Record) bool { return record.ID.Namespace != was })
+	inUse := p.namespacesInUse()[is]
+	if len(left) == 0 && !slices.ContainsFunc(p.Bundle.Items, func(item *Item) bool { return p.followsNamespace(item, was, is, inUse) }) {
 		return nil
 	}
 	cause := &event.Cause{
@@ -88,12 +92,13 @@ func (d *Draft) fateOfUndeclared() string {
 	return "pruned"
 }
 
-// followsNamespace reports whether an item is new in a namespace, or now refers to it in place of another.
-func (p *Plan) followsNamespace(item *Item, was, is string) bool {
+// followsNamespace reports whether an item now refers to one namespace in place of another, or
+// is new in it. An item that names a namespace which the bundle has in use is there on purpose.
+func (p *Plan) followsNamespace(item *Item, was, is string, inUse bool) bool {
 	if live := p.Snapshot.Live[item.ID]; live != nil && p.records[item.ID] != nil {
 		return p.changes(item.ID) && replacesText(item.Unstructured.Object, live.Object, was, is)
 	}
-	return item.ID.Namespace == is && p.records[item.ID] == nil
+	return item.ID.Namespace == is && p.records[item.ID] == nil && (item.defaulted || !inUse)
 }
 
 // replacesText reports whether a declared value has one text in a place where the live value has another.
@@ -122,7 +127,7 @@ func replacesText(declared, live any, was, is string) bool {
 // movedObjects finds objects whose own namespace was changed or dropped.
 func (p *Plan) movedObjects() *event.Cause {
 	moves := p.moves()
-	moved := slices.DeleteFunc(p.undeclared(), func(record *inventory.Record) bool {
+	moved := slices.DeleteFunc(p.undeclared(), func(record *state.Record) bool {
 		return moves[record.ID] == nil || p.records[moves[record.ID].ID] != nil
 	})
 	if len(moved) == 0 || !p.guardsNamespace() {

@@ -76,16 +76,17 @@ func TestALikelySlipIsRefused(t *testing.T) {
 		unnamed bool
 		want    string
 	}{
-		"the same again":                    {before: two, after: two},
-		"a forgotten namespace":             {before: two, after: two, namespace: "default", want: namespaceChanged},
-		"the same without a prune":          {before: two, after: two, namespace: "default", options: Options{NoPrune: true}, want: namespaceChanged},
-		"the same with another flag":        {before: two, after: two, namespace: "default", options: shrink, want: namespaceChanged},
-		"a move that is meant":              {before: two, after: two, namespace: "default", options: move},
-		"a second team's objects":           {before: two, after: commandLine{"a.yaml": numbered("c", 1)}, namespace: "team", want: namespaceChanged},
-		"a namespace that places nothing":   {before: commandLine{"a": placed}, after: commandLine{"a": placed}, namespace: "default"},
-		"a namespace that only a chart has": {before: commandLine{"a": fmt.Sprintf(binding, "ns")}, after: commandLine{"a": fmt.Sprintf(binding, "default")}, namespace: "default", want: namespaceChanged},
-		"an object's dropped namespace":     {before: commandLine{"a": placed}, after: commandLine{"a": configMapDoc("p", "")}, want: namespaceChanged},
-		"one of two namesakes dropped":      {before: commandLine{"a": placed + "\n---\n" + configMapDoc("p", "")}, after: commandLine{"a": placed}},
+		"the same again":                      {before: two, after: two},
+		"a forgotten namespace":               {before: two, after: two, namespace: "default", want: namespaceChanged},
+		"the same without a prune":            {before: two, after: two, namespace: "default", options: Options{NoPrune: true}, want: namespaceChanged},
+		"the same with another flag":          {before: two, after: two, namespace: "default", options: shrink, want: namespaceChanged},
+		"a move that is meant":                {before: two, after: two, namespace: "default", options: move},
+		"a second team's objects":             {before: two, after: commandLine{"a.yaml": numbered("c", 1)}, namespace: "team", want: namespaceChanged},
+		"a namespace that places nothing":     {before: commandLine{"a": placed}, after: commandLine{"a": placed}, namespace: "default"},
+		"the namespace that all objects name": {before: commandLine{"a": placed}, after: commandLine{"a": placed, "b": configMapDoc("new", "namespace: own")}, namespace: "own"},
+		"a namespace that only a chart has":   {before: commandLine{"a": fmt.Sprintf(binding, "ns")}, after: commandLine{"a": fmt.Sprintf(binding, "default")}, namespace: "default", want: namespaceChanged},
+		"an object's dropped namespace":       {before: commandLine{"a": placed}, after: commandLine{"a": configMapDoc("p", "")}, want: namespaceChanged},
+		"one of two namesakes dropped":        {before: commandLine{"a": placed + "\n---\n" + configMapDoc("p", "")}, after: commandLine{"a": placed}},
 
 		"an empty source":                 {before: two, after: commandLine{"a.yaml": a, "b.yaml": ""}, want: emptySource},
 		"the same, and meant":             {before: two, after: commandLine{"a.yaml": a, "b.yaml": ""}, options: shrink},
@@ -119,7 +120,7 @@ func TestALikelySlipIsRefused(t *testing.T) {
 		} else if got != "" && !strings.Contains(p.Refusals[0].Fix, "pass --") {
 			t.Errorf("%s: the fix names no flag: %s", name, p.Refusals[0].Fix)
 		}
-		if moved := p.Namespace() != "ns"; moved != test.options.AllowNamespaceChange {
+		if moved := p.Namespace() != "ns"; moved != (test.options.AllowNamespaceChange || test.namespace == "own") {
 			t.Errorf("%s: the namespace to record is %s", name, p.Namespace())
 		}
 	}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -43,7 +43,7 @@ type Step struct {
 	// Item is nil where the object is not declared.
 	Item *Item
 	// Record is what a delete step deletes. It is nil where that is a hook of this run.
-	Record  *inventory.Record
+	Record  *state.Record
 	Change  event.Change
 	Summary string
 	Needs   []Need

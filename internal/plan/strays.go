@@ -7,9 +7,9 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -29,8 +29,8 @@ func (d *Draft) doomedServices() []manifest.ID {
 // RemovesOperator reports whether the run removes a workload and a namespace, and
 // so perhaps a Service that the one has made in the other at run time.
 func (d *Draft) RemovesOperator() bool {
-	return d.Removes() && slices.ContainsFunc(d.stale, func(r *inventory.Record) bool { return wiring.RunsPods(r.ID) }) &&
-		slices.ContainsFunc(d.stale, func(r *inventory.Record) bool { return wiring.Is(r.ID, kinds.Namespace) })
+	return d.Removes() && slices.ContainsFunc(d.stale, func(r *state.Record) bool { return wiring.RunsPods(r.ID) }) &&
+		slices.ContainsFunc(d.stale, func(r *state.Record) bool { return wiring.Is(r.ID, kinds.Namespace) })
 }
 
 // Strays returns the endpoints that point at Services which go, in a

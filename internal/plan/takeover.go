@@ -5,8 +5,8 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -36,8 +36,8 @@ func (p *Plan) HelmTakeovers() []claim.Claim {
 }
 
 // ReleaseOf returns a Helm claim as an inventory records it.
-func ReleaseOf(c claim.Claim) inventory.Release {
-	return inventory.Release{Namespace: c.Namespace, Name: c.Name}
+func ReleaseOf(c claim.Claim) state.Release {
+	return state.Release{Namespace: c.Namespace, Name: c.Name}
 }
 
 // addHelmRetirement takes the adopted objects out of Helm's records once

@@ -8,9 +8,9 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -199,7 +199,7 @@ func (d *Draft) Converts(id manifest.ID) bool {
 
 // Migrate returns the plan that migrates CRDs, outside any bundle.
 func Migrate(names []string, m Migration, snapshot *Snapshot) *Plan {
-	p := NewDraft(&Bundle{}, inventory.New(""), snapshot, Options{}).newPlan()
+	p := NewDraft(&Bundle{}, state.Bundle{}, snapshot, Options{}).newPlan()
 	p.asked = &m
 	for _, name := range names {
 		p.add(wiring.IDOf(kinds.CRD, "", name), event.ActionMigrate, "migrate the objects of "+name)

@@ -1,8 +1,6 @@
-// Package ready tells whether things work: objects by their status, and
-// webhooks and aggregated APIs by asking the API server. It writes nothing;
-// its requests are reads and dry-runs.
+// Package ready tells from an object's status whether it works.
 //
-// It may import cluster, crd, kinds, manifest, webhook and wiring.
+// It is pure. It may import kinds, manifest and wiring.
 package ready
 
 import (

@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/slipway-k8s/slipway"
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/lab"
 	"github.com/slipway-k8s/slipway/lab/certchart"
 	"github.com/slipway-k8s/slipway/lab/testaddon"
@@ -43,7 +43,7 @@ func (s removeScene) rollouts(namespace string) (uids []types.UID) {
 		return nil
 	}))
 	for _, resource := range []kinds.Resource{kinds.ReplicaSet, kinds.Pod} {
-		objects, err := s.client.List(s.Context(), cluster.In(resource, namespace), cluster.Filter{Labels: "pod-template-hash"})
+		objects, err := s.client.List(s.Context(), kube.In(resource, namespace), kube.Filter{Labels: "pod-template-hash"})
 		labCheck(s, err)
 		for _, object := range objects {
 			uids = append(uids, object.GetUID())
@@ -136,12 +136,12 @@ func TestHelmUninstallsNothingThatWasAdopted(t *testing.T) {
 // awaitRelease returns the name of the release, once it is in a state and has created its objects.
 func (s removeScene) awaitRelease(status string) (name string) {
 	labEventually(s, func(ctx context.Context) error {
-		records, err := s.client.List(ctx, cluster.In(kinds.Secret, "certs"), cluster.Filter{Labels: "owner=helm,status=" + status})
+		records, err := s.client.List(ctx, kube.In(kinds.Secret, "certs"), kube.Filter{Labels: "owner=helm,status=" + status})
 		if len(records) == 0 {
 			return errors.Join(err, errors.New("no release is "+status))
 		}
 		name = records[0].GetLabels()["name"]
-		jobs, err := s.client.List(ctx, cluster.In(kinds.Job, "certs"), cluster.Filter{Labels: "app.kubernetes.io/instance=" + name})
+		jobs, err := s.client.List(ctx, kube.In(kinds.Job, "certs"), kube.Filter{Labels: "app.kubernetes.io/instance=" + name})
 		if len(jobs) == 0 && status != "deployed" {
 			return errors.Join(err, errors.New("the release has not got to its hook"))
 		}
@@ -228,7 +228,7 @@ func TestRunsAtOnceTakeTurns(t *testing.T) {
 		})
 	}
 	group.Wait()
-	left, err := s.client.List(t.Context(), cluster.In(kinds.ConfigMap, s.name), cluster.Filter{Labels: "slipway.dev/bundle"})
+	left, err := s.client.List(t.Context(), kube.In(kinds.ConfigMap, s.name), kube.Filter{Labels: "slipway.dev/bundle"})
 	labCheck(t, err)
 	last := fmt.Sprint("of-", slices.Index(revisions, runs))
 	if len(left) != 2 || !slices.ContainsFunc(left, func(u *unstructured.Unstructured) bool { return u.GetName() == last }) {

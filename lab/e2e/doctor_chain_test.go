@@ -14,11 +14,11 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/examine"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/lab"
 	"github.com/slipway-k8s/slipway/lab/pki"
 	"github.com/slipway-k8s/slipway/lab/testaddon"
@@ -206,7 +206,7 @@ func doctorTellsARun(t *testing.T, c *lab.Cluster, cases map[string]doctorCase) 
 	for _, name := range []string{"rejected", "fargate", "wrongca", "oldca", "expired", "misnamed", "notfound", "noport", "scaled", "noimage", "crashes", "nosecret", "selector", "noservice", "deadlock"} {
 		labEventually(t, func(ctx context.Context) error {
 			err := labProbe(c, testaddon.Options{Name: name}, 1)(ctx)
-			if f := examine.Failure(ctx, client, cluster.Classify(err)); !f.Is(diagnose.ID(cases[name].want[0])) {
+			if f := examine.Failure(ctx, client, kube.Classify(err)); !f.Is(diagnose.ID(cases[name].want[0])) {
 				return fmt.Errorf("%s: %q leads to %+v", name, fmt.Sprint(err), f)
 			}
 			return nil

@@ -17,12 +17,13 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/lab"
 	"github.com/slipway-k8s/slipway/lab/certchart"
@@ -142,7 +143,7 @@ func TestDoctorReportsWhatAKilledRunLeft(t *testing.T) {
 	labInstall(t, c, addon)
 	client := doctorClient(t, c.Config)
 	edit := func(r kinds.Resource, change func(*unstructured.Unstructured)) {
-		_, err := client.Edit(t.Context(), cluster.At(r, "", addon.Name), func(o *unstructured.Unstructured) (bool, error) { change(o); return true, nil })
+		_, err := client.Edit(t.Context(), kube.At(r, "", addon.Name), func(o *unstructured.Unstructured) (bool, error) { change(o); return true, nil })
 		labCheck(t, err)
 	}
 	edit(kinds.Mutating, func(o *unstructured.Unstructured) {
@@ -153,7 +154,7 @@ func TestDoctorReportsWhatAKilledRunLeft(t *testing.T) {
 		webhook.Instrument(o, nil)
 	})
 	inv := inventory.New("widgets")
-	inv.Records = []inventory.Record{{ID: manifest.ID{Group: "apps", Kind: "ReplicaSet", Namespace: addon.Namespace, Name: "old"}, Orphan: true}}
+	inv.Records = []state.Record{{ID: manifest.ID{Group: "apps", Kind: "ReplicaSet", Namespace: addon.Namespace, Name: "old"}, Orphan: true}}
 	_, err := inv.Stage("digest", []*manifest.Object{{Unstructured: *addon.Objects()[0]}}, 0, time.Now())
 	labCheck(t, errors.Join(err, inventory.NewStore(client, "slipway-system").Save(t.Context(), inv)))
 

@@ -17,8 +17,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/slipway-k8s/slipway"
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/lab"
 	"github.com/slipway-k8s/slipway/lab/faulty"
 	"github.com/slipway-k8s/slipway/lab/testaddon"
@@ -159,7 +159,7 @@ func (tally *faultTally) repairThrough(t *testing.T, c *lab.Cluster, seed uint64
 	states := [2]killState{ours.faultOutcome(result), foreign.killState()}
 	// The next repair would examine all that this one leaves.
 	ours.op.remove(ours.name, slipway.DeleteOptions{DeleteData: true, Backup: backup + "-data"})
-	labCheck(t, foreign.client.Delete(t.Context(), cluster.At(kinds.CRD, "", gone.CRD()), foreign.get("CustomResourceDefinition/"+gone.CRD()).GetUID(), "Background"))
+	labCheck(t, foreign.client.Delete(t.Context(), kube.At(kinds.CRD, "", gone.CRD()), foreign.get("CustomResourceDefinition/"+gone.CRD()).GetUID(), "Background"))
 	return states
 }
 

@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/slipway-k8s/slipway"
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
@@ -29,7 +29,7 @@ func (s removeScene) killState() killState {
 		kinds.Namespace, kinds.CRD, kinds.Mutating, kinds.Validating, kinds.ClusterRole, kinds.ClusterRoleBinding, kinds.Lease,
 		kinds.ServiceAccount, kinds.Secret, kinds.ConfigMap, kinds.Service, kinds.Deployment, kinds.ReplicaSet, widgets,
 	} {
-		objects, err := s.client.List(s.Context(), cluster.In(resource, ""), cluster.Filter{})
+		objects, err := s.client.List(s.Context(), kube.In(resource, ""), kube.Filter{})
 		labCheck(s, err)
 		for _, object := range objects {
 			if id := manifest.IDOf(object); strings.Contains(id.String(), s.name) && id.Name != "kube-root-ca.crt" && !strings.Contains(id.Name, "-token-") {

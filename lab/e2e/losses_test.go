@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/slipway-k8s/slipway"
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/helm"
 )
@@ -193,7 +193,7 @@ func TestAServiceIsNotDeletedForASuccessorThatIsRefused(t *testing.T) {
   validations: [{expression: "object.metadata.namespace != 'NAME' || object.metadata.name.endsWith('rehearsal') || object.spec.clusterIP != 'None'"}]}}`,
 		"{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: NAME}, spec: {policyName: NAME, validationActions: [Deny]}}")
 	labEventually(t, func(ctx context.Context) error {
-		if _, err := s.client.DryRun(ctx, cluster.At(kinds.Service, s.name, "any"), upgradeObjects(t, s.text(fmt.Sprintf(service, "any", "clusterIP: None")))[0]); err == nil {
+		if _, err := s.client.DryRun(ctx, kube.At(kinds.Service, s.name, "any"), upgradeObjects(t, s.text(fmt.Sprintf(service, "any", "clusterIP: None")))[0]); err == nil {
 			return errors.New("the policy is not in force")
 		}
 		return nil

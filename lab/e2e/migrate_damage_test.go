@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/migrate"
 	"github.com/slipway-k8s/slipway/lab"
 	"github.com/slipway-k8s/slipway/lab/testaddon"
@@ -105,7 +106,7 @@ func TestMigrateNeedsTheWebhookOnlyWhileObjectsDo(t *testing.T) {
 	lift := s.lab.Firewall(lab.Rule{Namespace: s.addon.Namespace, Action: lab.Refuse})
 	_, err := migrate.Run(t.Context(), s.client, s.addon.CRD(), migrate.Options{To: "v2"})
 	lift()
-	if cluster.Classify(err).Class != cluster.ConversionDown {
+	if !kube.Is(err, kube.ConversionDown) {
 		t.Fatalf("got %v, want the dead webhook as an error that may pass", err)
 	}
 	s.checkCRD("served [v1 v2], stored [v1 v2], converts true")
@@ -161,7 +162,7 @@ func migrateOrphan(t *testing.T, c *lab.Cluster) {
 			_, _ = namespaces.Finalize(ctx, namespace, metav1.UpdateOptions{}) // The check below says whether it worked.
 		}
 		_, err := s.widgets("v1").Apply(ctx, "held", held, metav1.ApplyOptions{FieldManager: "owner", DryRun: []string{metav1.DryRunAll}})
-		if cluster.Classify(err).Class != cluster.NamespaceMissing {
+		if !kube.Is(err, kube.NamespaceMissing) {
 			return fmt.Errorf("the namespace is still known: %w", err)
 		}
 		return nil

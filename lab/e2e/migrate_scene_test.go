@@ -22,6 +22,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/migrate"
 	"github.com/slipway-k8s/slipway/lab"
 	"github.com/slipway-k8s/slipway/lab/testaddon"
@@ -74,7 +75,7 @@ func (s *migrateScene) awaitWebhooks() {
 		// Often enough to reach each of two API servers.
 		for range cluster.Agreement(2) {
 			_, err := s.widgets("v1").Apply(ctx, "probe", s.addon.Widget("v1", s.name, "probe", -1), metav1.ApplyOptions{FieldManager: "probe", DryRun: []string{metav1.DryRunAll}})
-			if cluster.Classify(err).Class != cluster.Denied {
+			if !kube.Is(err, kube.Denied) {
 				return fmt.Errorf("the webhooks do not answer yet: %w", err)
 			}
 		}
@@ -93,7 +94,7 @@ func (s *migrateScene) must(err error) {
 	labCheck(s, err)
 }
 
-func (s *migrateScene) crdRef() cluster.Ref { return cluster.At(kinds.CRD, "", s.addon.CRD()) }
+func (s *migrateScene) crdRef() kube.Ref { return kube.At(kinds.CRD, "", s.addon.CRD()) }
 
 func (s *migrateScene) widgets(version string) dynamic.ResourceInterface {
 	return s.lab.Dynamic.Resource(s.addon.Widgets(version)).Namespace(s.name)

@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/migrate"
 	"github.com/slipway-k8s/slipway/lab"
@@ -60,10 +61,10 @@ spec:
 	}))
 }
 
-func migrateRefOf(declared *unstructured.Unstructured) cluster.Ref {
+func migrateRefOf(declared *unstructured.Unstructured) kube.Ref {
 	resource := kinds.CRD
 	resource.Version = declared.GroupVersionKind().Version
-	return cluster.At(resource, "", declared.GetName())
+	return kube.At(resource, "", declared.GetName())
 }
 
 // writeCRD applies a CRD, after its replacement if it needs one.

@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 	"github.com/slipway-k8s/slipway/lab"
@@ -29,7 +30,7 @@ const (
 func (s removeScene) wantNothingPointsAt(namespace string) {
 	s.Helper()
 	for _, resource := range []kinds.Resource{kinds.Mutating, kinds.Validating, kinds.APIService, kinds.CRD} {
-		registrations, err := s.client.List(s.Context(), cluster.In(resource, ""), cluster.Filter{})
+		registrations, err := s.client.List(s.Context(), kube.In(resource, ""), kube.Filter{})
 		labCheck(s, err)
 		for _, registration := range registrations {
 			for _, e := range wiring.Endpoints(registration) {
@@ -54,7 +55,7 @@ func (s removeScene) wantSize(object string, want int64) {
 func (s removeScene) stop() {
 	s.patch("Deployment NAME-system/NAME", cluster.Patch{"spec": map[string]any{"replicas": 0}})
 	labEventually(s, func(ctx context.Context) error {
-		pods, err := s.client.List(ctx, cluster.In(kinds.Pod, s.name+"-system"), cluster.Filter{})
+		pods, err := s.client.List(ctx, kube.In(kinds.Pod, s.name+"-system"), kube.Filter{})
 		if ready, _, _ := unstructured.NestedInt64(s.get("Deployment NAME-system/NAME").Object, "status", "readyReplicas"); len(pods) > 0 || ready > 0 {
 			return errors.New("the add-on still runs")
 		}

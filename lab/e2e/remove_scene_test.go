@@ -15,6 +15,7 @@ import (
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/lab"
 	"github.com/slipway-k8s/slipway/lab/internal/stream"
 	"github.com/slipway-k8s/slipway/lab/testaddon"
@@ -92,7 +93,7 @@ func (s removeScene) widget(addon testaddon.Options, version, name string, size 
 }
 
 // ref reads "Kind namespace/name" or "Kind/name", where Kind may have its group after a dot.
-func (s removeScene) ref(object string) cluster.Ref {
+func (s removeScene) ref(object string) kube.Ref {
 	s.Helper()
 	parts := strings.FieldsFunc(s.text(object), func(r rune) bool { return r == ' ' || r == '/' })
 	kind, group, _ := strings.Cut(parts[0], ".")
@@ -110,7 +111,7 @@ func (s removeScene) ref(object string) cluster.Ref {
 		}
 		return fmt.Errorf("%s is not served", parts[0])
 	})
-	return cluster.At(found, parts[1], parts[len(parts)-1])
+	return kube.At(found, parts[1], parts[len(parts)-1])
 }
 
 func (s removeScene) get(object string) *unstructured.Unstructured {

@@ -17,8 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/lab"
 	"github.com/slipway-k8s/slipway/lab/pki"
 	"github.com/slipway-k8s/slipway/lab/testaddon"
@@ -103,13 +103,13 @@ func rolesRefuseWrites(t *testing.T, c *lab.Cluster) {
 	labCheck(t, err)
 	raw := client.CoreV1().RESTClient()
 	for _, r := range catalog.All() {
-		collection := cluster.GroupPath(r.Group, r.Version)
+		collection := kube.GroupPath(r.Group, r.Version)
 		if r.Namespaced {
 			collection += "/namespaces/default"
 		}
 		body := fmt.Appendf(nil, `{"apiVersion": %q, "kind": %q, "metadata": {"name": "slipway-probe"}}`, r.GroupVersion(), r.Kind)
 		err := raw.Patch(types.ApplyPatchType).AbsPath(collection, r.Plural, "slipway-probe").Param("fieldManager", "test").Body(body).Do(t.Context()).Error()
-		if cluster.Classify(err).Class != cluster.Forbidden {
+		if !kube.Is(err, kube.Forbidden) {
 			t.Errorf("applying %s: got %v, want a missing permission", r, err)
 		}
 	}

@@ -23,7 +23,9 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 func storeNoise(size int) string {
@@ -43,7 +45,7 @@ func (s storeScene) revise(inv *inventory.Inventory, digest string, count, size 
 		o.Object = map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "data": map[string]any{"v": storeNoise(size)}}
 		o.SetName(fmt.Sprintf("c%05d", i))
 		objects[i] = o
-		inv.Records = append(inv.Records, inventory.Record{ID: o.ID(), Hash: digest, Seen: storeNoise(size), Origin: o.Origin})
+		inv.Records = append(inv.Records, state.Record{ID: o.ID(), Hash: digest, Seen: storeNoise(size), Origin: o.Origin})
 	}
 	_, err := inv.Stage(digest, objects, 0, time.Now())
 	s.must(err)
@@ -69,7 +71,7 @@ func (s storeScene) load() *inventory.Inventory {
 }
 
 func (s storeScene) stateSecrets() (names []string) {
-	secrets, err := s.client.List(s.Context(), cluster.In(kinds.Secret, s.namespace), cluster.Filter{Labels: inventory.StateLabel, MetadataOnly: true})
+	secrets, err := s.client.List(s.Context(), kube.In(kinds.Secret, s.namespace), kube.Filter{Labels: inventory.StateLabel, MetadataOnly: true})
 	s.must(err)
 	for _, secret := range secrets {
 		names = append(names, secret.GetName())
@@ -246,7 +248,7 @@ func TestStoreNeverOverwritesAnotherRun(t *testing.T) {
 	}
 	inv := s.load()
 	s.whole(inv)
-	_, err := s.client.Merge(t.Context(), cluster.At(kinds.Secret, s.namespace, "slipway.demo"), cluster.Patch{"metadata": cluster.Patch{"labels": cluster.Patch{"backup": "yes"}}})
+	_, err := s.client.Merge(t.Context(), kube.At(kinds.Secret, s.namespace, "slipway.demo"), cluster.Patch{"metadata": cluster.Patch{"labels": cluster.Patch{"backup": "yes"}}})
 	s.must(err)
 	inv.Latest().Converged = true
 	s.must(s.store().Save(t.Context(), inv))

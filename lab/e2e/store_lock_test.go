@@ -15,9 +15,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/lab"
 )
 
@@ -192,9 +192,9 @@ func TestStoreRetryGetsPastATerminatingNamespace(t *testing.T) {
 		_, err := maps.Patch(t.Context(), "hold", types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`), metav1.PatchOptions{})
 		s.must(err)
 	})
-	store.Retry = func(_ context.Context, ref cluster.Ref, err error) bool {
+	store.Retry = func(_ context.Context, ref kube.Ref, err error) bool {
 		letGo()
-		return ref.Resource == kinds.Lease && cluster.Classify(err).Class == cluster.NamespaceTerminating
+		return ref.Resource == kinds.Lease && kube.Is(err, kube.NamespaceTerminating)
 	}
 	s.must(s.lock(store).Release(t.Context()))
 	if s.get(kinds.Namespace, s.namespace).GetDeletionTimestamp() != nil {

@@ -19,6 +19,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/lab"
 )
 
@@ -57,7 +58,7 @@ func (s storeScene) store() *inventory.Store { return inventory.NewStore(s.clien
 
 func (s storeScene) get(resource kinds.Resource, name string) *unstructured.Unstructured {
 	s.Helper()
-	live, err := s.client.Get(s.Context(), cluster.At(resource, s.namespace, name))
+	live, err := s.client.Get(s.Context(), kube.At(resource, s.namespace, name))
 	s.must(err)
 	return live
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 const (
@@ -44,11 +45,11 @@ metadata: {name: keys, namespace: NS}
 `
 )
 
-func (s storeScene) refOf(u *unstructured.Unstructured) cluster.Ref {
+func (s storeScene) refOf(u *unstructured.Unstructured) kube.Ref {
 	s.Helper()
 	resource, _, err := s.client.Lookup(s.Context(), u.GroupVersionKind())
 	s.must(err)
-	return cluster.At(resource, u.GetNamespace(), u.GetName())
+	return kube.At(resource, u.GetNamespace(), u.GetName())
 }
 
 // adopt takes an object over and applies its manifest, and returns it before and after.
@@ -145,5 +146,5 @@ func TestStoreTakeoverKeepsACABundleButNotARemovedWebhook(t *testing.T) {
 	if diff := cmp.Diff(before.Object["webhooks"].([]any)[:1], after.Object["webhooks"]); diff != "" {
 		t.Error(diff)
 	}
-	s.must(s.client.Delete(t.Context(), cluster.At(kinds.Validating, "", s.namespace), after.GetUID(), metav1.DeletePropagationBackground))
+	s.must(s.client.Delete(t.Context(), kube.At(kinds.Validating, "", s.namespace), after.GetUID(), metav1.DeletePropagationBackground))
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/source/internal/yamltext"
 )
 
@@ -26,13 +27,13 @@ type view struct {
 	client  *cluster.Client
 	catalog *kinds.Catalog
 	version string
-	seen    map[cluster.Ref]map[string]any
+	seen    map[kube.Ref]map[string]any
 	// unanswered holds the group versions that a lookup asked for, and that do not answer.
 	unanswered map[schema.GroupVersion]bool
 }
 
 func newView(ctx context.Context, config *rest.Config) (*view, error) {
-	v := &view{catalog: &kinds.Catalog{}, version: offlineVersion, seen: map[cluster.Ref]map[string]any{}, unanswered: map[schema.GroupVersion]bool{}}
+	v := &view{catalog: &kinds.Catalog{}, version: offlineVersion, seen: map[kube.Ref]map[string]any{}, unanswered: map[schema.GroupVersion]bool{}}
 	if config == nil {
 		return v, nil
 	}
@@ -105,7 +106,7 @@ func (v *view) lookup(ctx context.Context, gvk schema.GroupVersionKind, namespac
 	if !served || !isSegment(namespace) || !isSegment(name) || resource.Namespaced && namespace == "" && name != "" {
 		return map[string]any{}, nil
 	}
-	ref := cluster.At(resource, namespace, name)
+	ref := kube.At(resource, namespace, name)
 	if v.seen[ref] == nil {
 		found, err := v.read(ctx, ref)
 		if err != nil {
@@ -130,7 +131,7 @@ func (v *view) live(ctx context.Context, gvk schema.GroupVersionKind, namespace,
 
 func isSegment(name string) bool { return name != "." && name != ".." && !strings.Contains(name, "/") }
 
-func (v *view) read(ctx context.Context, ref cluster.Ref) (map[string]any, error) {
+func (v *view) read(ctx context.Context, ref kube.Ref) (map[string]any, error) {
 	if ref.Name != "" {
 		object, err := v.client.Get(ctx, ref)
 		if object == nil {
@@ -138,7 +139,7 @@ func (v *view) read(ctx context.Context, ref cluster.Ref) (map[string]any, error
 		}
 		return object.Object, nil
 	}
-	objects, err := v.client.List(ctx, ref, cluster.Filter{})
+	objects, err := v.client.List(ctx, ref, kube.Filter{})
 	items := make([]any, len(objects))
 	for i, object := range objects {
 		items[i] = object.Object

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // generated reports whether a document is a Secret that the render looked for in
@@ -15,5 +15,5 @@ func (r *renderer) generated(d *document) bool {
 		return false
 	}
 	secrets, _ := r.cluster.catalog.Preferred(kinds.Secret.GroupKind())
-	return r.cluster.seen[cluster.At(secrets, cmp.Or(d.object().GetNamespace(), r.release.namespace), d.object().GetName())] != nil
+	return r.cluster.seen[kube.At(secrets, cmp.Or(d.object().GetNamespace(), r.release.namespace), d.object().GetName())] != nil
 }

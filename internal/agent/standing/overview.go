@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // silence is far above a lease's duration, since the reader's clock may differ from the leader's.
@@ -22,8 +23,8 @@ const silence = time.Minute
 // Agents returns the record of every agent in a namespace, each with its
 // leader. To a caller who may not read ConfigMaps there are none.
 func Agents(ctx context.Context, client *cluster.Client, namespace string) ([]Record, error) {
-	stored, err := cluster.ListAs[corev1.ConfigMap](ctx, client, cluster.In(kinds.ConfigMap, namespace), cluster.Filter{Labels: Label})
-	if cluster.Classify(err).Class == cluster.Forbidden {
+	stored, err := cluster.ListAs[corev1.ConfigMap](ctx, client, kube.In(kinds.ConfigMap, namespace), kube.Filter{Labels: Label})
+	if kube.Is(err, kube.Forbidden) {
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot list the agents in namespace %s: %w", namespace, err)
@@ -34,7 +35,7 @@ func Agents(ctx context.Context, client *cluster.Client, namespace string) ([]Re
 		if err != nil {
 			r.Agent = event.Agent{Name: object.Labels[Label], Problems: []event.Cause{{ID: "status-unreadable", Message: err.Error()}}}
 		}
-		lease, err := cluster.GetAs[coordinationv1.Lease](ctx, client, cluster.At(kinds.Lease, namespace, object.Name))
+		lease, err := cluster.GetAs[coordinationv1.Lease](ctx, client, kube.At(kinds.Lease, namespace, object.Name))
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the Lease of agent %s: %w", r.Agent.Name, err)
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 const (
@@ -40,8 +41,8 @@ type Record struct {
 func ObjectName(agent string) string { return "slipway-" + agent }
 
 // Ref returns the address of an agent's ConfigMap.
-func Ref(namespace, agent string) cluster.Ref {
-	return cluster.At(kinds.ConfigMap, namespace, ObjectName(agent))
+func Ref(namespace, agent string) kube.Ref {
+	return kube.At(kinds.ConfigMap, namespace, ObjectName(agent))
 }
 
 // Encode lists fewer causes for each bundle until the record fits into a ConfigMap.

@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 const urnAnnotation = "slipway.dev/pulumi-urn"
@@ -29,12 +30,12 @@ type claim struct {
 // claims keeps a bundle's claim in a Lease beside its lock, which needs no more rights than the lock does.
 type claims struct {
 	client *cluster.Client
-	lease  cluster.Ref
+	lease  kube.Ref
 }
 
 func newClaims(config *rest.Config, id identity) (claims, error) {
 	client, err := cluster.New(config)
-	return claims{client, cluster.At(kinds.Lease, id.stateNamespace, "slipway-pulumi."+id.name)}, err
+	return claims{client, kube.At(kinds.Lease, id.stateNamespace, "slipway-pulumi."+id.name)}, err
 }
 
 // read returns the zero claim if there is none.

@@ -1,4 +1,7 @@
-package ready
+// Package probe asks webhooks and aggregated APIs whether they answer, with dry-runs.
+//
+// It may import cluster, crd, kube, kinds, manifest, webhook and wiring.
+package probe
 
 import (
 	"context"
@@ -10,6 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -56,8 +60,8 @@ func (p *Prober) Definition(ctx context.Context, r kinds.Resource) (*crd.Definit
 
 // fetchDefinition lets the next caller ask again after a failure.
 func (p *Prober) fetchDefinition(ctx context.Context, r kinds.Resource) (*crd.Definition, error) {
-	object, err := p.client.Get(ctx, cluster.At(kinds.CRD, "", r.String()))
-	if class := cluster.Classify(err).Class; err != nil && class != cluster.Forbidden && class != cluster.Denied {
+	object, err := p.client.Get(ctx, kube.At(kinds.CRD, "", r.String()))
+	if class := kube.Classify(err).Class; err != nil && class != kube.Forbidden && class != kube.Denied {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		delete(p.definitions, r.String())
@@ -87,9 +91,9 @@ func (p *Prober) namespaceLabels(ctx context.Context, name string) labels.Set {
 	if set != nil || name == "" {
 		return set
 	}
-	namespace, err := p.client.Get(ctx, cluster.At(kinds.Namespace, "", name))
+	namespace, err := p.client.Get(ctx, kube.At(kinds.Namespace, "", name))
 	switch {
-	case cluster.Classify(err).Class == cluster.Forbidden:
+	case kube.Is(err, kube.Forbidden):
 		set = p.world.NamespaceLabels(name)
 	case !usable(namespace):
 		return nil

@@ -1,6 +1,11 @@
-package cluster
+// Package kube holds the terms of the Kubernetes API that need no connection:
+// the addresses of objects, and the classes of the API server's errors.
+//
+// It may import kinds and manifest.
+package kube
 
 import (
+	"net/url"
 	"path"
 
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -35,7 +40,8 @@ func (r Ref) ID() manifest.ID {
 	return manifest.ID{Group: r.Group, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
 }
 
-func (r Ref) path() string {
+// Path returns the path of a request for r.
+func (r Ref) Path() string {
 	root := GroupPath(r.Group, r.Version)
 	if r.Namespace != "" {
 		root = path.Join(root, "namespaces", r.Namespace)
@@ -50,3 +56,31 @@ func GroupPath(group, version string) string {
 	}
 	return path.Join("/apis", group, version)
 }
+
+// A Filter narrows a list.
+type Filter struct {
+	Labels, Fields string
+	// MetadataOnly leaves out everything but the objects' metadata.
+	MetadataOnly bool
+}
+
+// Query returns the selectors as the parameters of a request.
+func (f Filter) Query() url.Values {
+	query := url.Values{}
+	if f.Labels != "" {
+		query.Set("labelSelector", f.Labels)
+	}
+	if f.Fields != "" {
+		query.Set("fieldSelector", f.Fields)
+	}
+	return query
+}
+
+// AccountUser returns the name and the groups under which a ServiceAccount makes requests.
+func AccountUser(account manifest.ID) (name string, groups []string) {
+	return "system:serviceaccount:" + account.Namespace + ":" + account.Name,
+		[]string{"system:serviceaccounts", "system:serviceaccounts:" + account.Namespace, "system:authenticated"}
+}
+
+// Manager is the field manager of everything that a bundle declares.
+const Manager = "slipway"

@@ -1,4 +1,4 @@
-package ready
+package probe
 
 import (
 	"k8s.io/apimachinery/pkg/util/json"

@@ -1,4 +1,4 @@
-package ready
+package probe
 
 import (
 	"context"
@@ -8,8 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -81,7 +81,7 @@ func (p *Prober) configMap() *subject {
 	object.SetGroupVersionKind(kinds.ConfigMap.GroupVersion().WithKind(kinds.ConfigMap.Kind))
 	object.SetNamespace(p.home)
 	object.SetName(probeName)
-	return &subject{ref: cluster.At(kinds.ConfigMap, p.home, probeName), object: object}
+	return &subject{ref: kube.At(kinds.ConfigMap, p.home, probeName), object: object}
 }
 
 // Canary returns the canary that the next Ask relies on, if any.
@@ -103,7 +103,7 @@ func (t *Trial) Ask(ctx context.Context) Answer {
 		token = webhook.InstrumentToken(name)
 	}
 	_, err := t.prober.send(ctx, t.subject, token)
-	fault := cluster.Classify(err)
+	fault := kube.Classify(err)
 	ours := fault.Webhook == name || fault.Webhook == t.endpoint.Name
 	fault.Message = strings.ReplaceAll(fault.Message, name, t.endpoint.Name)
 	return t.read(ctx, fault, ours, t.endpoint.FailClosed || token != "")
@@ -112,16 +112,16 @@ func (t *Trial) Ask(ctx context.Context) Answer {
 // unreached tells a call that never reached a handler from one that a handler disliked.
 var unreached = regexp.MustCompile(`x509|tls:|dial |no endpoints|not found|could not find|connect|deadline|[Tt]imeout|proxy|no service port`)
 
-func (t *Trial) read(ctx context.Context, fault cluster.Fault, ours, closed bool) Answer {
+func (t *Trial) read(ctx context.Context, fault kube.Fault, ours, closed bool) Answer {
 	switch {
-	case ours && fault.Class == cluster.Denied:
+	case ours && fault.Class == kube.Denied:
 		return Answer{Proof: Answered}
-	case ours && fault.Class == cluster.WebhookDown:
+	case ours && fault.Class == kube.WebhookDown:
 		if t.foreign && !unreached.MatchString(fault.Message) {
 			return Answer{Proof: Answered}
 		}
 		return Answer{Down, fault.Message}
-	case fault.Class == cluster.None, t.endpoint.Role == wiring.Mutating && validated(fault):
+	case fault.Class == kube.None, t.endpoint.Role == wiring.Mutating && validated(fault):
 		if t.endpoint.Conditional && !t.canaries {
 			return Answer{Unproven, "its matchConditions may skip any probe"}
 		}
@@ -129,7 +129,7 @@ func (t *Trial) read(ctx context.Context, fault cluster.Fault, ours, closed bool
 			return Answer{Proof: Answered}
 		}
 		return Answer{Unproven, "it fails open, so a request that passes proves nothing"}
-	case ctx.Err() != nil, fault.Class == cluster.Transient, fault.Class == cluster.Throttled:
+	case ctx.Err() != nil, fault.Class == kube.Transient, fault.Class == kube.Throttled:
 		return Answer{Again, fault.Message}
 	case passing(fault):
 		if t.masked.IsZero() {
@@ -145,19 +145,19 @@ func (t *Trial) read(ctx context.Context, fault cluster.Fault, ours, closed bool
 }
 
 // validated reports whether a request got as far as validation, which follows mutating admission.
-func validated(fault cluster.Fault) bool {
-	return fault.Class == cluster.Invalid && strings.Contains(fault.Message, " is invalid: ")
+func validated(fault kube.Fault) bool {
+	return fault.Class == kube.Invalid && strings.Contains(fault.Message, " is invalid: ")
 }
 
-func passing(fault cluster.Fault) bool {
-	return fault.Class == cluster.WebhookDown || fault.Class == cluster.ConversionDown ||
-		fault.Class == cluster.NotServed || fault.Class == cluster.NamespaceMissing
+func passing(fault kube.Fault) bool {
+	return fault.Class == kube.WebhookDown || fault.Class == kube.ConversionDown ||
+		fault.Class == kube.NotServed || fault.Class == kube.NamespaceMissing
 }
 
 // Sentinel reports whether the API server calls a sentinel. It is not sure when
 // something else refused the probe, which may have hidden the sentinel.
 func (p *Prober) Sentinel(ctx context.Context, name string) (called, sure bool) {
 	_, err := p.send(ctx, p.configMap(), webhook.InstrumentToken(name))
-	called = cluster.Classify(err).Webhook == name
+	called = kube.Classify(err).Webhook == name
 	return called, called || err == nil
 }

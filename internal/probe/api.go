@@ -1,4 +1,4 @@
-package ready
+package probe
 
 import (
 	"context"
@@ -6,9 +6,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -30,21 +30,21 @@ func (p *Prober) Conversion(ctx context.Context, d *crd.Definition) Answer {
 	if len(others) == 0 {
 		return Answer{Unproven, "it serves only the stored version, so nothing is converted"}
 	}
-	stored, err := p.client.First(ctx, cluster.In(d.Resource(others[0]), ""), cluster.Filter{})
-	switch class := cluster.Classify(err).Class; {
+	stored, err := p.client.First(ctx, kube.In(d.Resource(others[0]), ""), kube.Filter{})
+	switch class := kube.Classify(err).Class; {
 	case stored != nil:
 		return p.readInVersions(ctx, d, stored)
-	case class == cluster.ConversionDown:
+	case class == kube.ConversionDown:
 		return Answer{Down, err.Error()}
-	case class == cluster.NotServed:
+	case class == kube.NotServed:
 		return Answer{Again, err.Error()}
 	}
 	answer := p.createInVersion(ctx, d.Resource(others[0]))
-	switch class := cluster.Classify(err).Class; {
-	case answer.Proof != Down && class == cluster.Transient:
+	switch class := kube.Classify(err).Class; {
+	case answer.Proof != Down && class == kube.Transient:
 		// A kind's cache cannot fill while its stored objects cannot be converted.
 		return Answer{Again, err.Error()}
-	case answer.Proof == Unproven && class == cluster.Forbidden:
+	case answer.Proof == Unproven && class == kube.Forbidden:
 		return Answer{Unproven, err.Error()}
 	}
 	return answer
@@ -52,11 +52,11 @@ func (p *Prober) Conversion(ctx context.Context, d *crd.Definition) Answer {
 
 func (p *Prober) readInVersions(ctx context.Context, d *crd.Definition, stored *unstructured.Unstructured) Answer {
 	for _, version := range d.Served() {
-		object, err := p.client.Get(ctx, cluster.At(d.Resource(version), stored.GetNamespace(), stored.GetName()))
-		switch fault := cluster.Classify(err); {
-		case fault.Class == cluster.ConversionDown:
+		object, err := p.client.Get(ctx, kube.At(d.Resource(version), stored.GetNamespace(), stored.GetName()))
+		switch fault := kube.Classify(err); {
+		case fault.Class == kube.ConversionDown:
 			return Answer{Down, fault.Message}
-		case fault.Class == cluster.Forbidden:
+		case fault.Class == kube.Forbidden:
 			return Answer{Unproven, fault.Message}
 		case object == nil:
 			return Answer{Again, fault.Message}
@@ -73,12 +73,12 @@ func (p *Prober) createInVersion(ctx context.Context, r kinds.Resource) Answer {
 			continue
 		}
 		_, err := p.send(ctx, s, "")
-		switch fault := cluster.Classify(err); {
+		switch fault := kube.Classify(err); {
 		case err == nil:
 			return Answer{Proof: Answered}
-		case fault.Class == cluster.ConversionDown:
+		case fault.Class == kube.ConversionDown:
 			return Answer{Down, fault.Message}
-		case passing(fault), fault.Class == cluster.Transient:
+		case passing(fault), fault.Class == kube.Transient:
 			return Answer{Again, fault.Message}
 		default:
 			answer.Failure = "it has no objects, and a sample is refused: " + fault.Message

@@ -1,4 +1,7 @@
-package engine
+// Package input reads a bundle's sources, and parses what they yield.
+//
+// It may import source, manifest, plan, redact and event.
+package input
 
 import (
 	"cmp"
@@ -6,18 +9,39 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/source"
 )
 
+// An Input is what a bundle's sources yielded.
+type Input struct {
+	Namespace string
+	Objects   []*manifest.Object
+	// Sources is nil for a stored revision.
+	Sources  *plan.Sources
+	Warnings []event.Cause
+	// Secrets are values to mask, beyond those of the Secrets among the objects.
+	Secrets []string
+	// Incomplete tells an agent's run that objects may be missing. It keeps
+	// those of the latest revision, and prunes nothing.
+	Incomplete bool
+}
+
+// Redactor returns one that knows the input's secret values.
+func (in *Input) Redactor() *redact.Redactor {
+	known, r := redact.Known{Names: []string{in.Namespace}}, redact.New()
+	known.Add(in.Objects, in.Secrets)
+	r.Add(known)
+	return r
+}
+
 // Read parses what sources yield. It reports the problems of all of them together, as manifest.Problems.
 func Read(ctx context.Context, sources []source.Source, target source.Target) (*Input, error) {
-	input := &Input{Namespace: target.Namespace}
+	in := &Input{Namespace: target.Namespace}
 	var files []manifest.File
 	var all []source.File
 	var problems manifest.Problems
@@ -34,7 +58,7 @@ func Read(ctx context.Context, sources []source.Source, target source.Target) (*
 			files = append(files, manifest.File{Name: f.Name, Data: f.Data, Discovered: f.Discovered, Lines: f.Lines, Source: f.Source, Generated: f.Generated})
 			f.Source = cmp.Or(f.Source, read[0].Name)
 			all = append(all, f)
-			input.Secrets = append(input.Secrets, f.Secrets...)
+			in.Secrets = append(in.Secrets, f.Secrets...)
 		}
 		// Before the next source adds to what is in memory.
 		if excess := manifest.CheckTotalSize(files); excess != nil {
@@ -50,13 +74,13 @@ func Read(ctx context.Context, sources []source.Source, target source.Target) (*
 		}
 	}
 	if len(problems) > 0 {
-		input.Objects = parsed.Objects
-		return nil, input.Redactor().Error(problems)
+		in.Objects = parsed.Objects
+		return nil, in.Redactor().Error(problems)
 	}
 	// A README among the manifests is no news. What has a fix, such as a kustomization, is.
 	notable := slices.DeleteFunc(parsed.Skipped, func(p manifest.Problem) bool { return p.Fix == "" })
-	input.Objects, input.Sources, input.Warnings = parsed.Objects, Sources(all, parsed), Causes("skipped", notable)
-	return input, nil
+	in.Objects, in.Sources, in.Warnings = parsed.Objects, Sources(all, parsed), Causes("skipped", notable)
+	return in, nil
 }
 
 func problemsOf(err error) manifest.Problems {
@@ -80,16 +104,4 @@ func Causes(id string, problems []manifest.Problem) []event.Cause {
 		all = append(all, event.Cause{ID: id, File: p.Origin.File, Line: p.Origin.Line, Message: p.Cause, Fix: p.Fix})
 	}
 	return all
-}
-
-// Offline makes the plan for an empty cluster. It takes over the input's objects.
-func Offline(ctx context.Context, target plan.Target, input *Input, options plan.Options) (*plan.Plan, error) {
-	bundle, err := plan.NewBundle(target, input.Objects, nil)
-	if err != nil {
-		return nil, err
-	}
-	p := plan.NewDraft(bundle, inventory.New(target.Name), plan.NewSnapshot(time.Now(), nil, nil), options).Build()
-	p.Warnings = slices.Concat(input.Warnings, p.Warnings)
-	foresee(ctx, nil, p)
-	return p, nil
 }

@@ -1,9 +1,9 @@
-package ready
+package probe
 
 import (
 	"context"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -22,8 +22,8 @@ func (p *Prober) Once(ctx context.Context, e wiring.Endpoint) Answer {
 	for t.subject != nil && ctx.Err() == nil {
 		s := t.subject
 		reply, err := p.send(ctx, s, "")
-		fault := cluster.Classify(err)
-		if fault.Class == cluster.Forbidden && forbidden == "" && !s.update {
+		fault := kube.Classify(err)
+		if fault.Class == kube.Forbidden && forbidden == "" && !s.update {
 			forbidden = fault.Message
 		}
 		answer := t.read(ctx, fault, fault.Webhook == e.Name, e.FailClosed || p.mutatedBy(e, s, reply))

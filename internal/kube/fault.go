@@ -1,4 +1,4 @@
-package cluster
+package kube
 
 import (
 	"crypto/tls"
@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -84,7 +85,7 @@ func Classify(err error) Fault {
 	if err == nil {
 		return Fault{}
 	}
-	if errors.As(err, new(notServedError)) {
+	if errors.As(err, new(NotServedError)) {
 		return Fault{Class: NotServed, Message: err.Error()}
 	}
 	var api apierrors.APIStatus
@@ -212,3 +213,16 @@ func transportClass(err error) Class {
 	}
 	return Other
 }
+
+// Is reports whether err is of one of the classes.
+func Is(err error, classes ...Class) bool { return slices.Contains(classes, Classify(err).Class) }
+
+// A NotServedError is a 404 for a kind or a group version that discovery does not list.
+type NotServedError struct{ What string }
+
+func (e NotServedError) Error() string { return "the API server does not serve " + e.What }
+
+// Absent reports whether err says that the object, its namespace or its kind does not exist.
+// That takes the API server's own word: a Status that names the object, or
+// discovery without the kind. Any other 404 may be a gateway's, and is Transient.
+func Absent(err error) bool { return Is(err, NotFound, NamespaceMissing, NotServed) }

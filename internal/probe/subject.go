@@ -1,4 +1,4 @@
-package ready
+package probe
 
 import (
 	"cmp"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -27,7 +28,7 @@ const maxResources = 3
 
 // A subject is an object to try a webhook with.
 type subject struct {
-	ref    cluster.Ref
+	ref    kube.Ref
 	object *unstructured.Unstructured
 	// update is true where the object exists, and the probe pretends to relabel it.
 	update bool
@@ -118,7 +119,7 @@ func (p *Prober) creation(ctx context.Context, e wiring.Endpoint, r kinds.Resour
 	}
 	object.SetLabels(set)
 	return &subject{
-		ref: cluster.At(r, object.GetNamespace(), probeName), object: object,
+		ref: kube.At(r, object.GetNamespace(), probeName), object: object,
 		direct: certain(e) && e.Covers(r, p.world.Catalog(), admission.Create) && e.Selects(set, around),
 	}
 }
@@ -128,7 +129,7 @@ func (p *Prober) existing(ctx context.Context, e wiring.Endpoint, r kinds.Resour
 	if r.GroupKind() == kinds.Secret.GroupKind() {
 		return nil
 	}
-	object, _ := p.client.First(ctx, cluster.In(r, ""), cluster.Filter{})
+	object, _ := p.client.First(ctx, kube.In(r, ""), kube.Filter{})
 	if !usable(object) {
 		return nil
 	}
@@ -143,7 +144,7 @@ func (p *Prober) existing(ctx context.Context, e wiring.Endpoint, r kinds.Resour
 	}
 	had := object.GetLabels()
 	object.SetLabels(set)
-	return &subject{ref: cluster.At(r, object.GetNamespace(), object.GetName()), object: object, update: true, had: had, direct: true}
+	return &subject{ref: kube.At(r, object.GetNamespace(), object.GetName()), object: object, update: true, had: had, direct: true}
 }
 
 func certain(e wiring.Endpoint) bool { return !e.Conditional && !e.SideEffects }
@@ -157,8 +158,8 @@ func (p *Prober) namespaceFor(ctx context.Context, e wiring.Endpoint, preferred 
 		}
 	}
 	if selector, err := metav1.LabelSelectorAsSelector(e.NamespaceSelector); err == nil && e.NamespaceSelector != nil {
-		filter := cluster.Filter{Labels: selector.String(), Fields: "status.phase=Active"}
-		if namespace, _ := p.client.First(ctx, cluster.In(kinds.Namespace, ""), filter); namespace != nil {
+		filter := kube.Filter{Labels: selector.String(), Fields: "status.phase=Active"}
+		if namespace, _ := p.client.First(ctx, kube.In(kinds.Namespace, ""), filter); namespace != nil {
 			return namespace.GetName()
 		}
 	}

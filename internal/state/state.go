@@ -1,0 +1,97 @@
+// Package state holds what is recorded of a bundle between runs, as plain data.
+// The package inventory stores it, and docs/state.md describes its fields.
+//
+// It may import event and manifest.
+package state
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+)
+
+// A Bundle is what the earlier runs of a bundle have recorded.
+type Bundle struct {
+	Name string
+	// Namespace is the bundle's default namespace.
+	Namespace string
+	Records   []Record
+	// Revisions are the stored ones, oldest first.
+	Revisions []Revision
+	// Takeovers are the Helm releases whose records still list adopted objects.
+	Takeovers []Release
+}
+
+// A Revision describes one version of a bundle's manifests.
+type Revision struct {
+	event.Revision
+	Digest string
+	// Namespace is the bundle's default namespace at that revision, or "" if it was not recorded.
+	Namespace string
+}
+
+// Latest returns the newest revision, or the zero value if there is none.
+func (b Bundle) Latest() Revision {
+	if len(b.Revisions) == 0 {
+		return Revision{}
+	}
+	return b.Revisions[len(b.Revisions)-1]
+}
+
+// Converged reports whether any stored revision has converged.
+func (b Bundle) Converged() bool {
+	return slices.ContainsFunc(b.Revisions, func(r Revision) bool { return r.Converged })
+}
+
+// A Record is one object that a bundle owns.
+type Record struct {
+	ID manifest.ID `json:"id"`
+	// UID is empty for an object that was recorded ahead of its write.
+	UID types.UID `json:"uid,omitempty"`
+	// Hash is that of the declared object.
+	Hash string `json:"hash,omitempty"`
+	// Seen is the hash of the live values.
+	Seen            string `json:"seen,omitempty"`
+	ResourceVersion string `json:"resourceVersion,omitempty"`
+	Ready           bool   `json:"ready,omitempty"`
+	Unverified      bool   `json:"unverified,omitempty"`
+	// Orphan marks what a recreate left behind, such as a ReplicaSet.
+	Orphan bool            `json:"orphan,omitempty"`
+	Hook   bool            `json:"hook,omitempty"`
+	Origin manifest.Origin `json:"origin,omitzero"`
+	// Source is the name of the source that declared it, if that has one.
+	Source string `json:"source,omitempty"`
+	// Adopted marks an object that existed before the bundle declared it.
+	Adopted bool `json:"adopted,omitempty"`
+	// Retained marks an object that is no longer declared, and that a prune has left in the bundle.
+	Retained bool `json:"retained,omitempty"`
+	// Values says where a Secret's values came from. It is empty if that is not known.
+	Values Values `json:"values,omitempty"`
+	// Claims names the volume claims that were used together with a Secret. A name
+	// that ends in a hyphen stands for those of a StatefulSet's claim template.
+	Claims []string `json:"claims,omitempty"`
+}
+
+// Values says where the values of a Secret came from.
+type Values string
+
+// The origins of a Secret's values.
+const (
+	Declared  Values = "declared"
+	Generated Values = "generated"
+)
+
+// A Release names a Helm release. Either field is empty if its objects did not tell.
+type Release struct {
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
+}
+
+// Compare orders records as they are stored.
+func (r Record) Compare(other Record) int {
+	return cmp.Or(r.ID.Compare(other.ID), cmp.Compare(r.UID, other.UID))
+}
