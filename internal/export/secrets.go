@@ -67,7 +67,7 @@ func (x *exporter) guardCopy(n *node, copied redact.Copy) {
 		x.refuse("secret-values", n.item, "holds a value that was encrypted in its source, in "+copied.Path,
 			"leave it out of the source, or pass --secrets=write to write it in plain text")
 	default:
-		x.refuse("secret-values", n.item, fmt.Sprintf("holds a value of %s, in %s", copied.Of.Secret, copied.Path),
+		x.refuse("secret-values", n.item, fmt.Sprintf("repeats %s of %s, in %s", copied.Of.Path, copied.Of.Secret, copied.Path),
 			"let it refer to the Secret instead, or pass --secrets=write to write it in plain text")
 	}
 }

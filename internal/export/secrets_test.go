@@ -27,6 +27,7 @@ func TestACopyOfACredentialIsRefusedAndOneOfASettingIsNot(t *testing.T) {
 		"a line of a key":           {`tls.key: "-----BEGIN PRIVATE KEY-----\n` + line + `\n-----END PRIVATE KEY-----\n"`, line, true},
 		"a user's name":             {"username: app-user", "app-user", false},
 		"a host and its port":       {"host: db.apps.svc, port: '5432'", "'db.apps.svc:5432'", false},
+		"a short name":              {"watch: kube-system", "kube-system", false},
 		"a switch":                  {"enabled: 'true', level: debug", "'true debug'", false},
 		"a password like its user":  {"admin-user: admin, admin-password: admin", "admin", false},
 		"a password like its key":   {"password: password", "password", false},
@@ -36,7 +37,7 @@ func TestACopyOfACredentialIsRefusedAndOneOfASettingIsNot(t *testing.T) {
 	} {
 		p := planOf(t, doc("v1", "Secret", "s", "", "stringData: {"+c.secret+"}"), doc("v1", "ConfigMap", "c", "", "data: {a: "+c.other+"}"))
 		_, err := Build(p, Options{For: Flux, Secrets: OmitSecrets})
-		if refusal, refused := errors.AsType[Refusal](err); refused != c.refused || refused && !strings.HasSuffix(refusal[0].Message, "holds a value of Secret ns/s, in data.a") {
+		if refusal, refused := errors.AsType[Refusal](err); refused != c.refused || refused && !strings.HasSuffix(refusal[0].Message, " of Secret ns/s, in data.a") {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

@@ -171,6 +171,9 @@ func base64From(skip int) func(string) decoded {
 
 // addBase64 decodes one word, which may be wrapped over lines.
 func (d *decoded) addBase64(text string, from, to int) {
+	if d.text == nil {
+		d.text, d.source = make([]byte, 0, len(text)-from), make([]span, 0, len(text)-from)
+	}
 	before, bits, held, first := len(d.text), 0, 0, from
 	for at := from; at < to; at++ {
 		if text[at] == '\n' {

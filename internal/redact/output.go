@@ -1,9 +1,13 @@
 package redact
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -67,8 +71,8 @@ func (r *Redactor) Plan(plan *event.Plan) *event.Plan {
 func (r *Redactor) ObjectDiff(d event.ObjectDiff) event.ObjectDiff {
 	d.Cause = r.Cause(d.Cause)
 	d.Fields = each(d.Fields, func(f event.FieldDiff) event.FieldDiff {
-		if len(r.search(f.Before, common)) > 0 || len(r.search(f.After, common)) > 0 {
-			f.Before, f.After = Field(f.Before), Field(f.After)
+		if r.inJSON(f.Before) || r.inJSON(f.After) {
+			f.Before, f.After = maskSide(f.Before), maskSide(f.After)
 		}
 		f.Path = r.advice(f.Path)
 		return f
@@ -76,8 +80,23 @@ func (r *Redactor) ObjectDiff(d event.ObjectDiff) event.ObjectDiff {
 	return d
 }
 
-// Field masks one side of a changed field, which is JSON, or empty if the field is absent.
-func Field(side string) string {
+// inJSON reports whether a value holds a secret. It looks at each string apart, since few of a large schema's need decoding.
+func (r *Redactor) inJSON(text string) bool {
+	tokens := json.NewDecoder(strings.NewReader(text))
+	tokens.UseNumber()
+	for {
+		token, err := tokens.Token()
+		if err != nil {
+			return !errors.Is(err, io.EOF)
+		}
+		if len(r.search(fmt.Sprint(token), common)) > 0 {
+			return true
+		}
+	}
+}
+
+// maskSide leaves the side on which a field is absent.
+func maskSide(side string) string {
 	if side == "" {
 		return ""
 	}

@@ -47,6 +47,8 @@ var (
 	inURL      = regexp.MustCompile(`://[^/\s:@]*:([^\s/]+)@`)
 
 	oneWord = regexp.MustCompile(`^(?:[A-Z]?[a-z]{1,10}|\d{1,5})$`)
+	// shortName matches the likes of kube-system.
+	shortName = regexp.MustCompile(`^[a-z]{1,8}[-_.][a-z]{1,8}$`)
 	// address matches names, hosts, paths and URLs that have nothing made up in them.
 	address = regexp.MustCompile(`^/?(?:[A-Z]?[a-z]{0,20}\d{0,5}[a-z]?(?:[-_./:@]+|$))+$`)
 	// generated matches a line of a key.
@@ -79,8 +81,10 @@ func parts(value Value) (all []part) {
 	if len(value.Text) <= longestInHex {
 		add(hex.EncodeToString([]byte(value.Text)), r)
 	}
-	for _, credential := range credentials(trimmed) {
-		add(credential, Value{Text: credential}.rarity())
+	for line := range strings.Lines(trimmed) {
+		for _, credential := range credentials(line) {
+			add(credential, Value{Text: credential}.rarity())
+		}
 	}
 	if !strings.Contains(trimmed, "\n") {
 		return all
@@ -104,6 +108,7 @@ func (v Value) rarity() rarity {
 	case oneWord.MatchString(text) && credential:
 		return word
 	case oneWord.MatchString(text),
+		!credential && shortName.MatchString(text) && !credentialKey.MatchString(text),
 		!credential && settingKey.MatchString(v.Path) && address.MatchString(text) && !inURL.MatchString(text),
 		strings.TrimSpace(certificates.ReplaceAllString(text, "")) == "":
 		return common
@@ -113,6 +118,9 @@ func (v Value) rarity() rarity {
 
 // credentials returns the passwords and tokens inside a value, such as a URL or a Docker configuration.
 func credentials(text string) (found []string) {
+	if !strings.ContainsAny(text, ":=") {
+		return nil
+	}
 	for _, m := range inURL.FindAllStringSubmatch(text, -1) {
 		plain, _ := url.PathUnescape(m[1]) // if it is not escaped, it is known as it stands
 		found = append(found, m[1], plain)

@@ -65,7 +65,7 @@ var spellings = map[string]func(string) string{
 	"base64 in a URL":  func(v string) string { return url.QueryEscape(inBase64(v)) },
 	"base64 wrapped":   func(v string) string { return inBase64(v)[:4] + "\n" + inBase64(v)[4:] },
 	"hexadecimal":      func(v string) string { return fmt.Sprintf("%x", v) },
-	"bytes":            func(v string) string { return fmt.Sprint([]byte(v)) },
+	"bytes":            func(v string) string { return fmt.Sprintf("%d", []byte(v)) },
 	"bytes in Go":      func(v string) string { return fmt.Sprintf("%#v", []byte(v)) },
 }
 
