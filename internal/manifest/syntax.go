@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 
 	kubeyaml "sigs.k8s.io/yaml"
 )
@@ -72,7 +73,7 @@ func splitYAMLError(err error) (line int, phrase string) {
 func faultLine(text []byte, line int, phrase string) int {
 	switch phrase {
 	case "control characters are not allowed":
-		line = lineAt(text, firstUnprintable(text))
+		line = lineAt(text, bytes.IndexFunc(text, isForbidden))
 	case "did not find expected key", "did not find expected '-' indicator":
 		line = stopLine(text, line, phrase) + 1
 	case "found a tab character that violates indentation", "found a tab character where an indentation space is expected",
@@ -83,6 +84,11 @@ func faultLine(text []byte, line int, phrase string) int {
 		line++
 	}
 	return min(max(line, 1), lineAt(text, len(text)-1))
+}
+
+// isForbidden reports whether YAML takes a character only as an escape.
+func isForbidden(r rune) bool {
+	return unicode.IsControl(r) && r != '\t' && r != '\n' && r != 0x85 || r == 0xfffe || r == 0xffff
 }
 
 func stopLine(text []byte, fallback int, phrase string) int {

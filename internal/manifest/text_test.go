@@ -27,7 +27,6 @@ func TestEncodingsAndLineEndsChangeNothing(t *testing.T) {
 		{"no final line end", strings.TrimSuffix(clean, "\n"), clean},
 		{"PowerShell's UTF-16", inUTF16("\ufeff"+windows, binary.LittleEndian), clean},
 		{"big-endian UTF-16", inUTF16("\ufeff"+clean, binary.BigEndian), clean},
-		{"UTF-16 without a mark", inUTF16(clean, binary.LittleEndian), clean},
 	})
 }
 
@@ -36,6 +35,7 @@ func TestBrokenTextIsRefusedRatherThanRepaired(t *testing.T) {
 	testRefusals(t, []refusal{
 		{"Latin-1", widget + "a: caf\xe9\n", 5, "UTF-8"},
 		{"gzip", "\x1f\x8b\x08\x00", 1, "archive"},
+		{"UTF-16 without a mark", inUTF16(widget, binary.LittleEndian), 1, "byte-order mark"},
 		{"half a character", wide + "a", 5, "UTF-16"},
 		{"a lone surrogate", wide + "\x00\xd8a\x00", 5, "UTF-16"},
 	})

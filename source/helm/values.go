@@ -58,7 +58,7 @@ func (v *userValues) addFile(ctx context.Context, f source.File, target source.T
 	}
 	text, ok := yamltext.Decode(f.Data)
 	if !ok {
-		return fmt.Errorf("%s: the file is not text in UTF-8 or UTF-16", f.Name)
+		return fmt.Errorf("%s: the file is not text in UTF-8, or in UTF-16 with a byte-order mark", f.Name)
 	}
 	for _, d := range yamltext.Split(text, f.Lines) {
 		tree, err := loader.LoadValues(strings.NewReader(d.Text))

@@ -1,44 +1,20 @@
 // Package yamltext cuts YAML streams into documents and joins them again,
 // keeping track of the line that each line came from.
 //
-// It is pure, and imports no other package of Slipway.
+// It is pure, and may import manifest.
 package yamltext
 
 import (
-	"bytes"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
-// Decode returns data as UTF-8 with Unix line ends. It fails for what is not
+// Decode returns data as the parser will read it. It fails for what is not
 // text, which is left for the parser to refuse.
 func Decode(data []byte) (string, bool) {
-	if order, ok := utf16Order(data); ok {
-		decoded, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data)
-		if err != nil || bytes.ContainsRune(decoded, utf8.RuneError) {
-			return "", false
-		}
-		data = decoded
-	}
-	text := strings.TrimPrefix(string(data), "\ufeff")
-	if strings.ContainsAny(text, "\r\ufeff") {
-		text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text)
-		text = strings.ReplaceAll(text, "\n\ufeff", "\n")
-	}
-	return text, utf8.ValidString(text)
-}
-
-func utf16Order(data []byte) (unicode.Endianness, bool) {
-	switch {
-	case len(data) < 2:
-	case data[0] == 0xff && data[1] == 0xfe, data[0] != 0 && data[1] == 0:
-		return unicode.LittleEndian, true
-	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0 && data[1] != 0:
-		return unicode.BigEndian, true
-	}
-	return unicode.BigEndian, false
+	text, ok := manifest.Text(data)
+	return string(text), ok
 }
 
 // A Document is a part of a stream.
