@@ -11,7 +11,8 @@ import (
 
 // parseJSON builds the tree that the YAML parser would, had it not balked at
 // some valid JSON: surrogate pairs, long keys, a colon on the next line. The
-// text is known to be valid, so there is only the structure left to find.
+// text is known to be valid, so there is only the structure left to find. The
+// tokens of encoding/json would do, at nearly half as much memory again.
 func parseJSON(text []byte) (*yaml.Node, error) {
 	s := jsonScanner{rest: text, line: 1}
 	s.skipSeparators()

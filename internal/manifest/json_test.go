@@ -35,3 +35,21 @@ func FuzzJSON(f *testing.F) {
 func TestAJSONNumberOutOfRangeIsRefused(t *testing.T) {
 	testRefusals(t, []refusal{{"1e999", "{\"apiVersion\": \"v1\",\n\"a\": 1e999}", 2, "infinity"}})
 }
+
+func BenchmarkParseJSON(b *testing.B) {
+	bundle, err := Parse(manyObjects(10_000))
+	if err != nil {
+		b.Fatal(err)
+	}
+	var text []byte
+	for _, o := range bundle.Objects {
+		data, _ := json.MarshalIndent(o.Object, "", "  ")
+		text = append(text, data...)
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		if _, err := Parse([]File{{Name: "in.json", Data: text}}); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

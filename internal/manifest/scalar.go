@@ -1,166 +1,87 @@
 package manifest
 
 import (
-	"encoding/base64"
 	"errors"
 	"math"
-	"regexp"
 	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/util/json"
+	kubeyaml "sigs.k8s.io/yaml"
 )
 
 // kubectl reads YAML 1.1 and passes it through JSON. The parser used here, for
-// the sake of its line numbers, would read scalars as YAML 1.2, so they are
-// resolved from their text instead. Errors quote nothing: it may be a password.
+// the sake of its line numbers, reads YAML 1.2, so every scalar but the commonest
+// is handed to kubectl's library. Errors quote nothing: it may be a password.
 
 var (
-	errWrongTag  = errors.New("a value does not fit its !! tag")
-	errNotFinite = errors.New("infinity and NaN cannot be sent to Kubernetes")
-	errBadKey    = errors.New("a key is null, a list, a map or too large a number")
-
-	decimalFloat = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$`)
+	errBadValue = errors.New("a value is infinity or NaN, or does not fit its !! tag")
+	errBadKey   = errors.New("a key is null, a list, a map or too large a number, or does not fit its !! tag")
 )
 
 // scalarValue returns nil, a bool, an int64, a float64 or a string.
 func scalarValue(n *yaml.Node) (any, error) {
-	value, err := resolve(n)
-	switch v := value.(type) {
-	case uint64:
-		return float64(v), nil
-	case float64:
-		if math.IsInf(v, 0) || math.IsNaN(v) {
-			return nil, errNotFinite
+	if isString(n) {
+		return n.Value, nil
+	}
+	if n.Style == 0 {
+		switch n.Value {
+		case "", "null", "~":
+			return nil, nil
+		case "true", "false":
+			return n.Value == "true", nil
 		}
-		// JSON writes 1e3 as 1000, which is then read as an integer.
-		if whole, err := strconv.ParseInt(strconv.FormatFloat(v, 'f', -1, 64), 10, 64); err == nil {
+		if whole, err := strconv.ParseInt(n.Value, 0, 64); err == nil {
 			return whole, nil
 		}
+		if fraction, err := strconv.ParseFloat(n.Value, 64); err == nil && fraction != math.Trunc(fraction) {
+			return fraction, nil
+		}
 	}
-	return value, err
+	for _, value := range kubectlMap("key: " + scalarText(n)) {
+		return value, nil
+	}
+	return nil, errBadValue
 }
 
 // keyName returns the JSON key for n: "true" for yes, "8" for 010.
 func keyName(n *yaml.Node) (string, error) {
 	if n = target(n); n.Kind != yaml.ScalarNode {
 		return "", errBadKey
-	}
-	value, err := resolve(n)
-	switch v := value.(type) {
-	case string:
-		return v, nil
-	case bool:
-		return strconv.FormatBool(v), nil
-	case int64:
-		return strconv.FormatInt(v, 10), nil
-	case float64:
-		return floatKey(v), nil
-	}
-	if err == nil {
-		err = errBadKey
-	}
-	return "", err
-}
-
-func floatKey(f float64) string {
-	switch s := strconv.FormatFloat(f, 'g', -1, 32); s {
-	case "+Inf", "NaN":
-		return "." + strings.ToLower(strings.TrimPrefix(s, "+"))
-	case "-Inf":
-		return "-.inf"
-	default:
-		return s
-	}
-}
-
-func resolve(n *yaml.Node) (any, error) {
-	switch {
-	case n.Style&yaml.TaggedStyle != 0:
-		return resolveTagged(n.Tag, n.Value)
-	case n.Style != 0:
+	} else if isString(n) {
 		return n.Value, nil
 	}
-	return resolvePlain(n.Value), nil
-}
-
-func resolveTagged(tag, text string) (any, error) {
-	switch tag {
-	case "!!binary":
-		data, err := base64.StdEncoding.DecodeString(text)
-		if err != nil {
-			return nil, errWrongTag
-		}
-		return string([]rune(string(data))), nil // as in JSON, invalid bytes become U+FFFD
-	case "!!null", "!!bool", "!!int", "!!float":
-		value := resolvePlain(text)
-		if whole, ok := value.(int64); ok && tag == "!!float" {
-			return float64(whole), nil
-		}
-		if tagOf(value) != tag {
-			return nil, errWrongTag
-		}
-		return value, nil
+	for name := range kubectlMap("? " + scalarText(n)) {
+		return name, nil
 	}
-	return text, nil
+	return "", errBadKey
 }
 
-func tagOf(value any) string {
-	switch value.(type) {
-	case nil:
-		return "!!null"
-	case bool:
-		return "!!bool"
-	case int64, uint64:
-		return "!!int"
-	case float64:
-		return "!!float"
-	}
-	return "!!str"
-}
-
-func resolvePlain(text string) any {
-	switch text {
-	case "", "~", "null", "Null", "NULL":
-		return nil
-	case "true", "True", "TRUE", "yes", "Yes", "YES", "y", "Y", "on", "On", "ON":
-		return true
-	case "false", "False", "FALSE", "no", "No", "NO", "n", "N", "off", "Off", "OFF":
+// isString reports whether kubectl is sure to read a scalar as its text.
+func isString(n *yaml.Node) bool {
+	switch n.ShortTag() {
+	case "!!null", "!!bool", "!!int", "!!float", "!!binary":
 		return false
-	case ".inf", ".Inf", ".INF", "+.inf", "+.Inf", "+.INF":
-		return math.Inf(1)
-	case "-.inf", "-.Inf", "-.INF":
-		return math.Inf(-1)
-	case ".nan", ".NaN", ".NAN":
-		return math.NaN()
 	}
-	switch c := text[0]; {
-	case c == '.':
-		if f, err := strconv.ParseFloat(text, 64); err == nil {
-			return f
-		}
-	case c == '+', c == '-', '0' <= c && c <= '9':
-		if number, ok := parseNumber(strings.ReplaceAll(text, "_", "")); ok {
-			return number
-		}
+	switch n.Value {
+	case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "n", "N", "no", "No", "NO", "off", "Off", "OFF":
+		return n.Style != 0
 	}
-	return text
+	return true
 }
 
-func parseNumber(text string) (any, bool) {
-	if i, err := strconv.ParseInt(text, 0, 64); err == nil {
-		return i, true
+// scalarText writes a scalar that is not a string as YAML again.
+func scalarText(n *yaml.Node) string {
+	if n.Style&yaml.TaggedStyle != 0 {
+		return n.Tag + " " + strconv.Quote(n.Value)
 	}
-	if u, err := strconv.ParseUint(text, 0, 64); err == nil {
-		return u, true
+	return n.Value
+}
+
+// kubectlMap reads a mapping as kubectl does, and returns nil if kubectl refuses it.
+func kubectlMap(text string) (fields map[string]any) {
+	if data, err := kubeyaml.YAMLToJSON([]byte(text)); err != nil || json.Unmarshal(data, &fields) != nil {
+		return nil
 	}
-	if digits, ok := strings.CutPrefix(text, "0b"); ok {
-		i, err := strconv.ParseInt(digits, 2, 64) // kubectl takes a sign after the prefix
-		return i, err == nil
-	}
-	if !decimalFloat.MatchString(text) {
-		return nil, false
-	}
-	f, err := strconv.ParseFloat(text, 64)
-	return f, err == nil
+	return fields
 }
