@@ -1,6 +1,10 @@
 // Package variables expands the shell's ${...} forms in a text, and says which
 // line each line of the result came from.
 //
+// Flux's envsubst applies the operators that change a value. It is not given the
+// whole text, since it knows no lines or limits, stops at the first fault, and
+// takes ${A:+x} and ${A:?} for ${A:-x}.
+//
 // It is pure, and imports no other package of Slipway.
 package variables
 
@@ -8,15 +12,16 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 const (
 	maxNesting = 16
 	// maxWork bounds the bytes that the expressions of one text read and yield.
 	// Defaults that name each other would otherwise grow exponentially.
-	maxWork     = 16 << 20
-	patternCost = 100
+	maxWork = 16 << 20
 )
 
 // A Fault is an expression that has no value. It quotes only a variable's name.
@@ -81,8 +86,7 @@ func (e *expander) next(text string, depth int) (value string, size int, literal
 	case strings.HasPrefix(text, "${"):
 		end := closingBrace(text)
 		if end < 0 || depth == maxNesting {
-			e.errs = append(e.errs, errMalformed)
-			return "", len(text), false
+			return e.fail(errMalformed), len(text), false
 		}
 		if value = e.evaluate(text[2:end], depth+1); !e.afford(len(value)) {
 			value = ""
@@ -98,6 +102,12 @@ func (e *expander) next(text string, depth int) (value string, size int, literal
 func (e *expander) afford(work int) bool {
 	e.work += min(work, maxWork+1)
 	return e.work <= maxWork
+}
+
+// fail records a fault, and returns the value of the expression that has it.
+func (e *expander) fail(err error) string {
+	e.errs = append(e.errs, err)
+	return ""
 }
 
 func closingBrace(text string) int {
@@ -132,50 +142,35 @@ func (e *expander) all(text string, depth int) string {
 func (e *expander) evaluate(body string, depth int) string {
 	m := head.FindStringSubmatch(body)
 	if m == nil || m[1] != "" && strings.TrimSpace(m[3]) != "" {
-		e.errs = append(e.errs, errMalformed)
-		return ""
+		return e.fail(errMalformed)
 	}
-	name, operator := m[2], strings.TrimSpace(m[3])
-	if m[1] != "" {
-		operator = lengthOf
-	}
-	operand := func() string { return e.all(body[len(m[0]):], depth) }
+	name, operator, operand := m[2], strings.TrimSpace(m[3]), body[len(m[0]):]
 	value, set := e.lookup(name)
 	switch {
 	case operator == ":=", operator == "=": // one and the same to clusterctl
 		if value == "" {
-			value = operand()
+			value = e.all(operand, depth)
 			e.assigned[name] = value
 		}
 		return value
 	case operator == ":-" && value == "", operator == "-" && !set, operator == ":+" && value != "", operator == "+" && set:
-		return operand()
+		return e.all(operand, depth)
 	case operator == ":-", operator == "-", operator == ":+", operator == "+":
 		return value
 	case strings.HasPrefix(operator, "/"):
 		// Providers write ${ROLE/#arn/key: arn} for a line that is absent without ROLE.
-		pattern, replacement := cutPattern(body[len(m[0]):])
-		e.afford(len(value))
-		return replace(operator, value, e.all(pattern, depth), e.all(replacement, depth), min(e.limit, maxWork))
-	}
-	if !set {
+		return e.transform(operator, value, operand, depth)
+	case !set:
 		value, set = e.assigned[name]
 	}
-	if !set || operator == ":?" && value == "" {
-		e.errs = append(e.errs, fmt.Errorf("the variable %[1]s has no value; set it, give a default as in ${%[1]s:=value}, or write $${%[1]s} for the text itself", name))
-		return ""
-	}
-	if operator == "" || operator == "?" || operator == ":?" {
+	switch {
+	case !set, operator == ":?" && value == "":
+		return e.fail(fmt.Errorf("the variable %[1]s has no value; set it, give a default as in ${%[1]s:=value}, or write $${%[1]s} for the text itself", name))
+	case m[1] != "":
+		e.afford(len(value))
+		return strconv.Itoa(utf8.RuneCountInString(value))
+	case operator == "", operator == "?", operator == ":?":
 		return value
 	}
-	// Matching a pattern takes up to its length times the value's, and far more than its length to set up.
-	argument := operand()
-	if !e.afford((len(value) + patternCost) * (len(argument) + 1)) {
-		return ""
-	}
-	value, err := transform(operator, value, argument)
-	if err != nil {
-		e.errs = append(e.errs, err)
-	}
-	return value
+	return e.transform(operator, value, operand, depth)
 }

@@ -16,21 +16,22 @@ func lookup(name string) (string, bool) {
 
 func TestEachFormExpands(t *testing.T) {
 	for text, want := range map[string]string{
-		"${A} ${ A } ${A }":                         "one one one",
-		"${EMPTY}.":                                 ".",
-		"${A:=x} ${NO:=:8443} ${EMPTY:=x} ${NO}":    "one :8443 x :8443",
-		`${NO=x} ${N2:=""} ${N3:=}.`:                `x "" .`,
-		"${NO:-x} ${EMPTY:-x} ${NO-x} ${EMPTY-x}":   "x x x ",
-		"${A:+x} ${EMPTY:+x} ${EMPTY+x} ${NO+x}":    "x  x ",
-		"${NO:=${N2:=${A}}} ${A:=${NO2}}":           "one one",
-		"${#A} ${A^} ${A^^} ${A:?}":                 "3 One ONE one",
-		"${NO:=AB} ${NO,} ${NO,,}":                  "AB aB ab",
-		"${V:1} ${V:1:3} ${V: -1} ${V:9} ${V:1:-2}": "1.2.3 1.2 3  1.2",
-		"${V#v} ${V#*.} ${V##*.} ${V%.*} ${V%%.*}":  "1.2.3 2.3 3 v1.2 v1",
-		`${V/./-} ${V//./-} ${V/%3/4} ${ROLE/\//_}`: "v1-2.3 v1-2-3 v1.2.4 arn:x_y",
-		"${ROLE/#arn/a.io/role: arn}|${NO/#arn/x}":  "a.io/role: arn:x/y|",
-		`$A $(A) $$ $${A} ^a\\b$ $`:                 `$A $(A) $ ${A} ^a\\b$ $`,
-		"${TRAP}":                                   "${A}$$",
+		"${A} ${ A } ${A }":                                 "one one one",
+		"${EMPTY}.":                                         ".",
+		"${A:=x} ${NO:=:8443} ${EMPTY:=x} ${NO}":            "one :8443 x :8443",
+		`${NO=x} ${N2:=""} ${N3:=}.`:                        `x "" .`,
+		"${NO:-x} ${EMPTY:-x} ${NO-x} ${EMPTY-x}":           "x x x ",
+		"${A:+x} ${EMPTY:+x} ${EMPTY+x} ${NO+x}":            "x  x ",
+		"${NO:=${N2:=${A}}} ${A:=${NO2}}":                   "one one",
+		"${#A} ${A^} ${A^^} ${A:?}":                         "3 One ONE one",
+		"${NO:=AB} ${NO,} ${NO,,}":                          "AB aB ab",
+		"${V:1} ${V:1:3} ${V: -1} ${V:9} ${V:1:-2}":         "1.2.3 1.2 3  1.2",
+		"${V#v} ${V#*.} ${V##*.} ${V%.*} ${V%%.*}":          "1.2.3 2.3 3 v1.2 v1",
+		`${V/./-} ${V//./-} ${V/%3/4} ${ROLE/\//_}`:         "v1-2.3 v1-2-3 v1.2.4 arn:x_y",
+		"${ROLE/#arn/a.io/role: arn}|${NO/#arn/x}":          "a.io/role: arn:x/y|",
+		`$A $(A) $$ $${A} ^a\\b$ $`:                         `$A $(A) $ ${A} ^a\\b$ $`,
+		`${IP:=[::1]} ${IP#[} ${IP%]} ${IP%[*} ${IP#[a-z]}`: "[::1] ::1] [::1  [::1]",
+		"${TRAP}": "${A}$$",
 	} {
 		if got, _, faults := Expand(text, lookup, 1<<20); got != want || faults != nil {
 			t.Errorf("%s: got %q and %v, want %q", text, got, faults, want)
