@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
+	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/engine"
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
@@ -51,6 +53,7 @@ func (c *Client) Diff(ctx context.Context, bundle Bundle, options ApplyOptions) 
 }
 
 func (c *Client) run(ctx context.Context, name string, request engine.Request, options RunOptions, mistake error) (*Result, error) {
+	request.OnEvent = advice.Callback(ctx, request.OnEvent)
 	result, err := call(ctx, options, mistake, func(ctx context.Context) (*Result, error) { return c.engine.Run(ctx, request) })
 	return cmp.Or(result, &Result{Bundle: name}), err
 }
@@ -58,10 +61,11 @@ func (c *Client) run(ctx context.Context, name string, request engine.Request, o
 // call does work within its time-out, unless there is a mistake in its arguments.
 func call[T any](ctx context.Context, options RunOptions, mistake error, work func(context.Context) (*T, error)) (*T, error) {
 	if err := cmp.Or(mistake, checkTimeout(options.Timeout)); err != nil {
-		return nil, err
+		return nil, exported(ctx, err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(options.Timeout, DefaultTimeout))
+	ctx, cancel := cluster.WithTimeout(ctx, cmp.Or(options.Timeout, DefaultTimeout))
 	defer cancel()
 	value, err := work(ctx)
-	return value, exported(err)
+	advice.FromContext(ctx).Fill(value)
+	return value, exported(ctx, err)
 }

@@ -1,6 +1,7 @@
 package slipway
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/engine"
 	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -56,11 +58,13 @@ func checkTimeout(timeout time.Duration) error {
 	return nil
 }
 
-// exported turns the input layer's error into the public one.
-func exported(err error) error {
-	var problems manifest.Problems
-	if errors.As(err, &problems) {
-		return &InputError{Problems: input.Causes("bad-input", problems)}
+// exported turns the input layer's error into the public one, and words any error for the caller.
+func exported(ctx context.Context, err error) error {
+	terms := advice.FromContext(ctx)
+	if problems, ok := errors.AsType[manifest.Problems](err); ok {
+		causes := input.Causes("bad-input", problems)
+		terms.Fill(causes)
+		return &InputError{Problems: causes}
 	}
-	return err
+	return terms.Error(err)
 }

@@ -12,6 +12,7 @@ const module = "github.com/slipway-k8s/slipway"
 
 // layers lists the packages from the bottom up. Each may import only those of earlier rows.
 var layers = [][]string{
+	{"internal/advice"},
 	{"internal/event", "internal/kinds", "internal/manifest", "internal/baseline", "internal/manual"},
 	{"internal/kube", "internal/state", "internal/redact"},
 	{"internal/cluster", "internal/crd", "internal/backup"},

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
 
@@ -15,7 +16,7 @@ import (
 // The result is never nil.
 func (c *Client) Migrate(ctx context.Context, crds []string, options MigrateOptions) (*Result, error) {
 	result, err := call(ctx, options.RunOptions, checkCRDNames(crds), func(ctx context.Context) (*Result, error) {
-		return c.engine.Migrate(ctx, crds, plan.Migration{To: options.To, Remove: options.Remove}, options.OnEvent)
+		return c.engine.Migrate(ctx, crds, plan.Migration{To: options.To, Remove: options.Remove}, advice.Callback(ctx, options.OnEvent))
 	})
 	return cmp.Or(result, &Result{}), err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/engine"
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -44,29 +45,36 @@ type RepairOptions struct {
 // hidden behind another. It fails with [ErrNotConverged] if a cure did not work;
 // what it has no cure for, or may not cure, is only listed. The result is never nil.
 func (c *Client) Repair(ctx context.Context, options RepairOptions) (*RepairResult, error) {
-	request, err := options.request()
-	if err != nil {
-		return &RepairResult{}, err
-	}
-	return c.engine.Repair(ctx, request)
+	return options.run(ctx, c.engine.Repair)
 }
 
 // UndoRepair puts back the registrations that a repair changed or removed, from
 // its backup. What cannot be put back is in the result's warnings. Of the options,
 // it uses RunOptions and Approve. The result is never nil.
 func (c *Client) UndoRepair(ctx context.Context, backup string, options RepairOptions) (*RepairResult, error) {
-	request, err := options.request()
+	return options.run(ctx, func(ctx context.Context, request engine.RepairRequest) (*RepairResult, error) {
+		return c.engine.Undo(ctx, backup, request)
+	})
+}
+
+func (o RepairOptions) run(ctx context.Context, repair func(context.Context, engine.RepairRequest) (*RepairResult, error)) (*RepairResult, error) {
+	request, err := o.request()
 	if err != nil {
 		return &RepairResult{}, err
 	}
-	result, err := c.engine.Undo(ctx, backup, request)
-	return result, exported(err)
+	request.OnEvent = advice.Callback(ctx, o.OnEvent)
+	if o.Approve != nil {
+		request.Approve = func(p *RepairPlan) error { advice.FromContext(ctx).Fill(p); return o.Approve(p) }
+	}
+	result, err := repair(ctx, request)
+	advice.FromContext(ctx).Fill(result)
+	return result, exported(ctx, err)
 }
 
 func (o RepairOptions) request() (engine.RepairRequest, error) {
 	request := engine.RepairRequest{
 		Consent: plan.Consent{Named: o.Findings, Only: o.Only},
-		Backup:  o.Backup, Timeout: cmp.Or(o.Timeout, DefaultTimeout), Approve: o.Approve, OnEvent: o.OnEvent,
+		Backup:  o.Backup, Timeout: cmp.Or(o.Timeout, DefaultTimeout),
 	}
 	for _, name := range o.Findings {
 		if id, _, _ := strings.Cut(name, ":"); !slices.Contains(diagnose.IDs(), diagnose.ID(id)) {

@@ -3,7 +3,10 @@ package slipway
 import "context"
 
 // List describes every bundle in the state namespace, by name.
-func (c *Client) List(ctx context.Context) ([]Summary, error) { return c.engine.List(ctx) }
+func (c *Client) List(ctx context.Context) ([]Summary, error) {
+	summaries, err := c.engine.List(ctx)
+	return summaries, exported(ctx, err)
+}
 
 // Status compares a bundle's latest revision with the cluster, and probes its
 // APIs with dry-runs. It changes nothing. An unhealthy bundle is no error.
@@ -16,5 +19,6 @@ func (c *Client) History(ctx context.Context, name string) ([]Revision, error) {
 	if err := checkLabel("bundle name", name); err != nil {
 		return nil, err
 	}
-	return c.engine.History(ctx, name)
+	revisions, err := c.engine.History(ctx, name)
+	return revisions, exported(ctx, err)
 }

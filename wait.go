@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
 
@@ -39,7 +40,7 @@ func (c *Client) WaitForBundle(ctx context.Context, name string, options WaitOpt
 func (c *Client) await(ctx context.Context, goal plan.Goal, options WaitOptions, mistake error) (*Result, error) {
 	namespace := cmp.Or(options.Namespace, metav1.NamespaceDefault)
 	result, err := call(ctx, options.RunOptions, cmp.Or(mistake, checkLabel("namespace", namespace)), func(ctx context.Context) (*Result, error) {
-		return c.engine.Await(ctx, goal, namespace, options.OnEvent)
+		return c.engine.Await(ctx, goal, namespace, advice.Callback(ctx, options.OnEvent))
 	})
 	return cmp.Or(result, &Result{Bundle: goal.Bundle}), err
 }

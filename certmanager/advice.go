@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 // A stop is a release that an upgrade from before one version to another has to pass through.
@@ -118,7 +119,7 @@ func (p *Plan) object(id, message, fix string, accepted bool) {
 	if accepted {
 		p.warn(id, message, fix)
 	} else {
-		p.refuse(id, message, fix+", or pass --allow-risky")
+		p.refuse(id, message, fix+", or "+advice.Pass(advice.AllowRisky))
 	}
 }
 

@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/source"
 )
 
@@ -86,7 +87,7 @@ func (o Options) complete() (Options, error) {
 }
 
 func (o Options) bound(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, cmp.Or(o.Timeout, slipway.DefaultTimeout))
+	return cluster.WithTimeout(ctx, cmp.Or(o.Timeout, slipway.DefaultTimeout))
 }
 
 func invalid(message, fix string) error {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 // PlanInstall plans what `slipway install cert-manager` does. Unlike Ensure, it
@@ -30,9 +32,9 @@ func (p *Plan) chooseInstall(ctx context.Context) error {
 	switch got := versionOf(r.controller); {
 	case p.options.Version != "":
 	case older(got, p.live.version()):
-		p.refuse("downgrade", fmt.Sprintf("the source holds cert-manager %s, which is older than the cluster's %s", tag(got), p.Current.Version), "pass --version "+tag(got)+" to downgrade")
+		p.refuse("downgrade", fmt.Sprintf("the source holds cert-manager %s, which is older than the cluster's %s", tag(got), p.Current.Version), advice.Pass(advice.Version.With(tag(got)))+" to downgrade")
 	case p.live.controller != nil && p.Current.Version == "" && tag(got) == wanted:
-		p.refuse("version-unknown", "the installed cert-manager does not say which release it is, so that cannot be kept", "pass --version")
+		p.refuse("version-unknown", "the installed cert-manager does not say which release it is, so that cannot be kept", advice.Pass(advice.Version))
 	}
 	p.use(ctx, r)
 	return nil

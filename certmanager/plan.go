@@ -11,7 +11,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/source"
 )
@@ -93,8 +95,10 @@ func makePlan(ctx context.Context, config *rest.Config, options Options, choose 
 	p.Version = p.Current.Version
 	// Detection takes what it cannot read for absent, so a plan that ran out of time may lack its platform.
 	if err := cmp.Or(choose(p, ctx), context.Cause(ctx)); err != nil {
+		advice.FromContext(ctx).Fill(err)
 		return nil, err
 	}
+	advice.FromContext(ctx).Fill(p.Refusals)
 	return p, p.refused()
 }
 
@@ -135,8 +139,8 @@ func (p *Plan) use(ctx context.Context, r *rendered) {
 	}
 	p.advise(m, p.live.kubernetes)
 	if live := p.live.controller; live != nil && manifest.IDOf(live) != manifest.IDOf(r.controller) {
-		p.refuse("installed-elsewhere", fmt.Sprintf("cert-manager runs as %s, and %s would be a second one", manifest.IDOf(live), manifest.IDOf(r.controller)),
-			"install from the chart, with the namespace and the --name of the release that is there; or remove that first")
+		p.refuse(event.IDInstalledElsewhere, fmt.Sprintf("cert-manager runs as %s, and %s would be a second one", manifest.IDOf(live), manifest.IDOf(r.controller)),
+			"install from the chart, with the namespace and the "+advice.BundleName.String()+" of the release that is there; or remove that first")
 	}
 	p.Changes = fit(r.objects, platformsFor(ctx, p.cluster, p.options.Platform, p.live.controller, r.controller))
 	p.Bundle = slipway.Bundle{Name: p.options.Bundle, Namespace: r.controller.GetNamespace(), Sources: append([]source.Source{source.Named("the release of cert-manager", r)}, p.options.Extra...)}

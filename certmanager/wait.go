@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/engine"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -46,7 +47,9 @@ func Wait(ctx context.Context, config *rest.Config, options WaitOptions) (*slipw
 	}
 	ctx, cancel := checked.bound(ctx)
 	defer cancel()
-	return engine.New(client, slipway.DefaultStateNamespace).Await(ctx, goal, namespace, options.OnEvent)
+	result, err := engine.New(client, slipway.DefaultStateNamespace).Await(ctx, goal, namespace, advice.Callback(ctx, options.OnEvent))
+	advice.FromContext(ctx).Fill(result)
+	return result, err
 }
 
 func waitGoal(namespace string) plan.Goal {

@@ -1,5 +1,5 @@
-// Package release finds cert-manager's chart or release manifest as the --from
-// of `slipway install cert-manager` does. It is apart from package certmanager
+// Package release finds cert-manager's chart or release manifest as
+// `slipway install cert-manager` does. It is apart from package certmanager
 // because it links Helm.
 //
 // It may import source and the packages below that.
@@ -17,6 +17,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/helm"
 )
@@ -40,15 +41,15 @@ func Source(from string, settings helm.Chart, pinned bool) (func(version string)
 	chart := helm.Chart{PlainHTTP: settings.PlainHTTP, ValueFiles: settings.ValueFiles, Overrides: settings.Overrides, Set: settings.Set, SetString: settings.SetString}
 	switch {
 	case chart.PlainHTTP && !strings.HasPrefix(from, "oci://"):
-		return nil, errors.New("--plain-http has no effect without --from oci://HOST/PATH")
+		return nil, advice.Errorf("%s has no effect without %s", advice.PlainHTTP, advice.From.With("oci://HOST/PATH"))
 	case from == "-":
-		return nil, errors.New("--from cannot read standard input: name a file")
+		return nil, advice.Errorf("%s cannot read standard input: name a file", advice.From)
 	case !isManifest(from):
 		return func(version string) source.Source {
 			return certChart{chartOf(from, chart, version), !pinned && from != ""}
 		}, nil
 	case len(chart.ValueFiles)+len(chart.Overrides)+len(chart.Set)+len(chart.SetString) > 0:
-		return nil, errors.New("a chart's values have no effect on a release manifest: pass a chart to --from")
+		return nil, advice.Errorf("a chart's values have no effect on a release manifest: pass a chart to %s", advice.From)
 	}
 	return func(version string) source.Source {
 		return source.Path(strings.ReplaceAll(from, versionField, version))
@@ -109,7 +110,7 @@ func (c certChart) Read(ctx context.Context, target source.Target) ([]source.Fil
 	// Slipway keeps a CRD that has objects, so the chart need not keep them all.
 	chart.Values = map[string]any{"crds": map[string]any{"enabled": true, "keep": false}}
 	files, err := chart.Read(ctx, target)
-	if c.orOlder && chart.Version != "" && err != nil && strings.Contains(err.Error(), "no version "+chart.Version) {
+	if c.orOlder && chart.Version != "" && errors.Is(err, helm.ErrNoVersion) {
 		chart.Version = "<=" + chart.Version
 		files, err = chart.Read(ctx, target)
 	}

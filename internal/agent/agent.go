@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/agent/config"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/engine"
@@ -66,16 +67,18 @@ type agent struct {
 // Run runs an agent until ctx ends. It fails only if it cannot start, and with
 // a *slipway.InputError if it has no usable file, nor the memory of one.
 func Run(ctx context.Context, connection *rest.Config, options Options) error {
+	ctx = advice.NewContext(ctx, terms)
 	a, err := newAgent(connection, options)
 	if err != nil {
 		return err
 	}
+	a.mask.terms = advice.FromContext(ctx)
 	if err := a.firstSettings(ctx); err != nil {
 		return err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", options.Listen)
 	if err != nil {
-		return fmt.Errorf("cannot serve HTTP: %w; choose another address with --listen", err)
+		return fmt.Errorf("cannot serve HTTP: %w; choose another address with %s", err, advice.Listen)
 	}
 	server := a.server()
 	ctx, stop := context.WithCancel(ctx)

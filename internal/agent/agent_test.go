@@ -130,7 +130,7 @@ func TestWhatCannotBeReadIsLeftOutAndStillCountsAsDeclared(t *testing.T) {
 		}
 	}
 	empty := &desired{files: []source.File{{Name: "a"}}}
-	if empty.understand(spec, d); len(empty.faults) > 0 || len(empty.problems) != 1 || empty.problems[0].ID != sourceEmpty {
+	if empty.understand(spec, d); len(empty.faults) > 0 || len(empty.problems) != 1 || empty.problems[0].ID != event.IDSourceEmpty {
 		t.Errorf("an empty file has %v and %v", empty.faults, empty.problems)
 	}
 }

@@ -131,16 +131,16 @@ func (a *attempt) judge(result *event.Result, err error) *verdict {
 		case event.StateFailed, event.StateBlocked:
 			v.objects = append(v.objects, o)
 		case event.StateKept:
-			if o.Cause != nil && o.Cause.ID != "not-owned" {
+			if o.Cause != nil && o.Cause.ID != event.IDNotOwned {
 				v.warnings, v.inUse = append(v.warnings, *o.Cause), v.inUse || o.Cause.ID == plan.InUse
 			}
 		}
 		switch {
 		case o.State == event.StateReady, o.State == event.StateUnverified:
 			a.noteWebhooks(o.Object, true)
-		case o.Cause != nil && o.Cause.ID != "interrupted":
+		case o.Cause != nil && o.Cause.ID != event.IDInterrupted:
 			// A configuration that is someone else's is registered already.
-			a.noteWebhooks(o.Object, o.State == event.StateFailed && o.Cause.ID == "owned-by-other")
+			a.noteWebhooks(o.Object, o.State == event.StateFailed && o.Cause.ID == event.IDOwnedByOther)
 		}
 	}
 	slices.SortStableFunc(v.objects, func(x, y event.Outcome) int {

@@ -67,7 +67,7 @@ func (d *desired) understand(spec *config.Bundle, before *desired) {
 	}
 	if len(d.declared) == 0 && d.complete() {
 		d.problems = []event.Cause{{
-			ID: sourceEmpty, Message: "the sources declare no object that the bundle takes",
+			ID: event.IDSourceEmpty, Message: "the sources declare no object that the bundle takes",
 			Fix: "check the paths and the inclusions; to remove the bundle, take it out of the file and run `slipway delete " + spec.Name + "`",
 		}}
 	}

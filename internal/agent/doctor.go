@@ -2,7 +2,6 @@ package agent
 
 import (
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
@@ -60,7 +60,7 @@ func (t *term) noteFindings(before, now *event.Report) {
 
 // recheckRuns drops what doctor found of runs that were only under way.
 func (d *doctor) recheckRuns() {
-	if report := d.report.Load(); report != nil && slices.ContainsFunc(report.Findings, func(f event.Finding) bool { return f.ID == "run-unfinished" }) {
+	if report := d.report.Load(); report != nil && slices.ContainsFunc(report.Findings, func(f event.Finding) bool { return diagnose.ID(f.ID) == diagnose.RunUnfinished }) {
 		d.due.raise()
 	}
 }
@@ -70,7 +70,7 @@ func (d *doctor) serves(namespace, name string) bool {
 	report := d.report.Load()
 	return report != nil && slices.ContainsFunc(report.Wiring, func(chain event.Chain) bool {
 		return slices.ContainsFunc(chain.Links, func(link event.Link) bool {
-			return link.Part == event.PartService && strings.HasPrefix(link.Text, namespace+"/"+name+":")
+			return link.Part == event.PartService && link.Object.Namespace == namespace && link.Object.Name == name
 		})
 	})
 }

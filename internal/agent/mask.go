@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/agent/config"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/redact"
@@ -23,6 +24,9 @@ const (
 // A mask holds the credentials that the agent has read, and keeps them out of all that it says.
 // The sources and the engine mask what they know of; this is for whatever gets past them.
 type mask struct {
+	// terms word the messages that have not come through the public API.
+	terms advice.Terms
+
 	mu sync.Mutex
 	// values holds the credentials by where they were read. Those that stood in an address are under the zero Secret.
 	values   map[config.Secret][]string
@@ -63,7 +67,7 @@ func (m *mask) current() *redact.Redactor {
 var userInURL = regexp.MustCompile(`(://)[^/\s@]*:[^/\s]*@`)
 
 func (m *mask) text(text string) string {
-	text = m.current().Again(userInURL.ReplaceAllString(text, "$1"), redact.Mask)
+	text = m.terms.Text(m.current().Again(userInURL.ReplaceAllString(text, "$1"), redact.Mask))
 	if len(text) > longestText {
 		return strings.ToValidUTF8(text[:longestText], "") + "…"
 	}

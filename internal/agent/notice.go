@@ -46,7 +46,7 @@ func news(before, now event.Sync) (notices []notice) {
 	for _, cause := range troubles(now) {
 		switch k := key(cause); {
 		case said[k]:
-		case cause.ID == sourceUnavailable, cause.ID == sourceEmpty:
+		case cause.ID == event.IDSourceUnavailable, cause.ID == event.IDSourceEmpty:
 			add("SourceUnavailable", "the last good state is kept, and nothing is pruned", &cause)
 		default:
 			add("Failing", "the bundle is held up", &cause)

@@ -71,7 +71,7 @@ func (p *progress) observe(e event.Event) {
 	case event.Waiting:
 		p.held[step.ID] = outcome
 	case event.Failed:
-		if outcome.State = event.StateFailed; e.Cause.ID != "interrupted" {
+		if outcome.State = event.StateFailed; e.Cause.ID != event.IDInterrupted {
 			p.held[step.ID], p.failed = outcome, time.Now()
 		}
 	case event.Done:

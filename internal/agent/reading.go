@@ -20,12 +20,6 @@ const (
 	readTimeout        = 5 * time.Minute
 )
 
-// The causes that lie in a source as a whole.
-const (
-	sourceUnavailable = "source-unavailable"
-	sourceEmpty       = "source-empty"
-)
-
 // A reading is one pass over a bundle's sources, at the commits that were current when it began.
 type reading struct {
 	*bundle
@@ -113,9 +107,9 @@ func (r *reading) readSource(ctx context.Context, s config.Source) {
 	r.found.obscure, r.found.unknown = append(r.found.obscure, text...), r.found.unknown || !local
 	switch {
 	case !local:
-		r.fail(sourceUnavailable, err)
+		r.fail(event.IDSourceUnavailable, err)
 	case len(text) == 0:
-		r.fail(sourceEmpty, err)
+		r.fail(event.IDSourceEmpty, err)
 	default:
 		r.fail("bad-input", err)
 	}
@@ -129,7 +123,7 @@ func (r *reading) fetched(a address) bool {
 		err = cmp.Or(err, errors.New(config.Public(a.url)+": the first fetch has not finished"))
 	}
 	if err != nil {
-		r.fail(sourceUnavailable, err)
+		r.fail(event.IDSourceUnavailable, err)
 	}
 	return r.checkouts[a] != nil
 }

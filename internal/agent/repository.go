@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -135,7 +136,7 @@ func (t *term) fetch(ctx context.Context, a address, current *checkout) (*checko
 	repo := git.Repo{URL: signed, Ref: a.ref, KeyFile: a.auth.SSHKeyFile}
 	fetched, err := repo.Checkout(ctx, previous)
 	// GitLab has each project under .git. A mirror of it may not.
-	if err != nil && a.guessed && (strings.Contains(err.Error(), "no such repository") || strings.Contains(err.Error(), "no Git repository")) {
+	if a.guessed && errors.Is(err, git.ErrNoRepository) {
 		repo.URL = strings.TrimSuffix(signed, ".git")
 		if plain, failure := repo.Checkout(ctx, previous); failure == nil {
 			fetched, err = plain, nil

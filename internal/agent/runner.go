@@ -186,7 +186,7 @@ func (r *runner) report(running *attempt) {
 func hasCause(o event.Outcome) bool { return o.Cause != nil }
 
 func stateOf(s event.Sync, busy bool) event.SyncState {
-	ofContent := func(c event.Cause) bool { return c.ID != sourceUnavailable && c.ID != sourceEmpty }
+	ofContent := func(c event.Cause) bool { return c.ID != event.IDSourceUnavailable && c.ID != event.IDSourceEmpty }
 	switch {
 	case slices.ContainsFunc(s.Problems, ofContent), slices.ContainsFunc(s.Objects, hasCause):
 		return event.SyncFailing

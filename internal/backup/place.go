@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"runtime"
 	"time"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 const stamp = "20060102T150405.000Z"
@@ -35,7 +37,7 @@ func place(chosen, name string) (string, error) {
 		err = os.MkdirAll(filepath.Join(base, "slipway"), 0o700)
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot create the backup, since there is no state folder: %w; set XDG_STATE_HOME to a folder that can be written, or pass --backup with a file", err)
+		return "", fmt.Errorf("cannot create the backup, since there is no state folder: %w; set XDG_STATE_HOME to a folder that can be written, or %s with a file", err, advice.Pass(advice.Backup))
 	}
 	return filepath.Join(base, "slipway", name), nil
 }

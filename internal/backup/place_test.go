@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
@@ -47,7 +48,7 @@ func TestABackupGoesToTheStateFolderUnlessAFileIsChosen(t *testing.T) {
 				t.Errorf("the working directory has %v", left)
 			}
 			if c.refusal != "" {
-				if err == nil || !strings.Contains(err.Error(), c.refusal) || !strings.Contains(err.Error(), "--backup") {
+				if err == nil || !strings.Contains(err.Error(), c.refusal) || !strings.Contains(err.Error(), advice.Backup.String()) {
 					t.Fatalf("got %q, %v; want a refusal for %q that names the flag", got, err, c.refusal)
 				}
 				return

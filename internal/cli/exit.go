@@ -64,7 +64,7 @@ func (a *app) explain(ctx context.Context, cmd *cobra.Command, err error) report
 	var settings settingsError
 	switch {
 	case interrupted(ctx):
-		failure.ID, failure.Message = "interrupted", strings.ReplaceAll(failure.Message, context.Canceled.Error(), errInterrupted.Error())
+		failure.ID = "interrupted"
 	case errors.As(err, new(usageError)):
 		failure.ID, failure.ExitCode = "usage", exitUsage
 		failure.Fix = fmt.Sprintf("See '%s --help'.", cmd.CommandPath())
@@ -79,11 +79,12 @@ func (a *app) explain(ctx context.Context, cmd *cobra.Command, err error) report
 			failure.Fix = fmt.Sprintf("'%[1]s list' shows the bundles, and '%[1]s history NAME' their revisions.", a.name)
 		}
 	case errors.Is(err, context.DeadlineExceeded):
-		failure.ID, failure.Message = "timeout", strings.ReplaceAll(failure.Message, context.DeadlineExceeded.Error(), "the time ran out")
+		failure.ID = "timeout"
 		// A run that got as far as its steps has named a fix for each.
 		if !errors.Is(err, slipway.ErrNotConverged) {
 			failure.Fix = "If it only needs more time, pass a longer --timeout."
 		}
 	}
+	terms.Fill(&failure)
 	return failure
 }

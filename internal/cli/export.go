@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/engine"
 	"github.com/slipway-k8s/slipway/internal/export"
 	"github.com/slipway-k8s/slipway/internal/export/folder"
@@ -83,7 +84,7 @@ func (a *app) export(ctx context.Context, flags *exportFlags) (*report.Export, e
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, flags.timeout)
+	ctx, cancel := cluster.WithTimeout(ctx, flags.timeout)
 	defer cancel()
 	in, err := input.Read(ctx, sources, source.Target{Bundle: flags.target.Name, Namespace: flags.target.Namespace})
 	if err != nil {
@@ -105,6 +106,7 @@ func (a *app) export(ctx context.Context, flags *exportFlags) (*report.Export, e
 	}
 	result := flags.result(exported, changes)
 	result.Warnings = redactor.Causes(result.Warnings)
+	terms.Fill(result.Warnings)
 	return result, nil
 }
 

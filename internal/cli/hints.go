@@ -5,12 +5,13 @@ import (
 	"strings"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/diagnose"
 )
 
 // hint adds to a fix what only the command line can know: the engine knows no
 // add-on by name, and so not that a command installs this one with the cure built in.
 func (a *app) hint(cause *slipway.Cause) {
-	if cause.ID == "lock-refused" && cause.Object != nil && strings.Contains(cause.Object.Name, "cert-manager") {
+	if diagnose.ID(cause.ID) == diagnose.LockRefused && cause.Object != nil && strings.Contains(cause.Object.Name, "cert-manager") {
 		cause.Fix += "; or use: " + a.name + " install cert-manager --platform managed-kube-system"
 	}
 }

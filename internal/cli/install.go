@@ -12,6 +12,7 @@ import (
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/certmanager"
 	"github.com/slipway-k8s/slipway/certmanager/release"
+	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/report"
 	"github.com/slipway-k8s/slipway/internal/sourceset"
 )
@@ -101,7 +102,7 @@ func (a *app) installOptions(f *installFlags) (options certmanager.Options, err 
 		options.Extra = extra.Sources()
 	}
 	if options.Source, err = release.Source(f.from.from, f.from.chart, options.Version != ""); err != nil {
-		return options, usageError{err}
+		return options, usageError{terms.Error(err)}
 	}
 	return options, nil
 }
@@ -120,7 +121,7 @@ func (a *app) install(cmd *cobra.Command, f *installFlags) error {
 		return err
 	}
 	// Planning and applying share the one time-out.
-	bounded, cancel := context.WithTimeout(cmd.Context(), cmp.Or(options.Timeout, slipway.DefaultTimeout))
+	bounded, cancel := cluster.WithTimeout(cmd.Context(), cmp.Or(options.Timeout, slipway.DefaultTimeout))
 	defer cancel()
 	plan, err := certmanager.PlanInstall(bounded, config, options)
 	if plan == nil {

@@ -4,7 +4,28 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
+
+// terms are the flags that stand for the options which Slipway's messages name.
+var terms = advice.Terms{
+	advice.Verb: "pass", advice.Separator: " ", advice.Timeout: "--timeout", advice.BundleName: "--name", advice.Namespace: "--namespace",
+	advice.StateNamespace: "--state-namespace", advice.Kubeconfig: "--kubeconfig", advice.KubeContext: "--context",
+
+	advice.AcceptDataLoss: "--accept-data-loss", advice.AllowNamespaceChange: "--allow-namespace-change", advice.AllowRecreate: "--allow-recreate",
+	advice.AllowRisky: "--allow-risky", advice.AllowShrink: "--allow-shrink", advice.Backup: "--backup", advice.NoPrune: "--no-prune",
+	advice.NoWaitFor: "--no-wait-for", advice.TakeOwnership: "--take-ownership",
+	advice.DeleteData: "--delete-data", advice.DeleteTLSSecrets: "delete --delete-data --delete-tls-secrets",
+
+	advice.Files: "-f", advice.Kustomize: "-k", advice.Chart: "--chart", advice.ChartRepo: "--repo", advice.Version: "--version",
+	advice.PlainHTTP: "--plain-http", advice.Values: "--values", advice.Set: "--set", advice.SetString: "--set-string",
+	advice.Git: "--git", advice.GitRef: "--git-ref", advice.GitPath: "--git-path",
+	advice.SHA256: "--sha256", advice.SOPS: "--sops", advice.Substitute: "--substitute", advice.From: "--from",
+
+	advice.GitBase: "--git-base", advice.GitTokenFile: "--git-token-file", advice.Listen: "--listen",
+	advice.Force: "--force", advice.OutputDir: "--output-dir", advice.SyncURL: "--sync-url",
+	advice.OmitSecrets: "--secrets=omit", advice.WriteSecrets: "--secrets=write",
+}
 
 // applyFlags adds the flags that shape an apply. Plan and diff take them too, so
 // that one command line can be tried before it is run.

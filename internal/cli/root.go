@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 // The headings under which help lists the commands.
@@ -68,6 +70,7 @@ objects themselves, and succeeds only once the API server has shown that they wo
 
 // execute runs a command line, reports its failure, and returns the exit code.
 func (a *app) execute(ctx context.Context, args []string) int {
+	ctx = advice.NewContext(ctx, terms)
 	root := a.root()
 	root.SetArgs(append([]string{}, args...))
 	root.PersistentPreRun = func(*cobra.Command, []string) { a.started = true }

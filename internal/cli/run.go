@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/report"
 )
 
@@ -80,7 +81,7 @@ func eventful(result *slipway.Result, err error) bool {
 // reported reports whether the result says all that err does. A time-out or
 // a lost lock comes wrapped around ErrNotConverged, and is news.
 func reported(result *slipway.Result, err error) bool {
-	return len(result.Refusals) > 0 || err.Error() == slipway.ErrNotConverged.Error()
+	return len(result.Refusals) > 0 || err == slipway.ErrNotConverged //nolint:errorlint // one that wraps it says more
 }
 
 // reading makes cmd a command that only reads, with --timeout and --output.
@@ -93,7 +94,7 @@ func (a *app) reading(cmd *cobra.Command, read func(ctx context.Context, client 
 		if err != nil {
 			return err
 		}
-		ctx, cancel := context.WithTimeout(cmd.Context(), limit)
+		ctx, cancel := cluster.WithTimeout(cmd.Context(), limit)
 		defer cancel()
 		return read(ctx, client, args)
 	}

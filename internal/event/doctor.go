@@ -87,6 +87,8 @@ type Link struct {
 	Part Part `json:"part"`
 	// Text names the part and sums up its state.
 	Text string `json:"text"`
+	// Object is set on the link of a Service.
+	Object *Object `json:"object,omitempty"`
 	// Finding is the ID of the finding that lies at this link, if one does.
 	Finding string `json:"finding,omitempty"`
 }

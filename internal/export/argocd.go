@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -42,7 +43,7 @@ func (x *exporter) argoCD() {
 	x.Files = append(x.Files, File{Path: "application.yaml", Documents: []object{x.application(ignored)}})
 	if x.Sync.URL == "" {
 		x.Warnings = append(x.Warnings, event.Cause{
-			ID: "repository-unknown", Message: "the Application's repoURL is a placeholder, since the folder is in no Git repository with an origin", Fix: "pass --sync-url",
+			ID: "repository-unknown", Message: "the Application's repoURL is a placeholder, since the folder is in no Git repository with an origin", Fix: advice.Pass(advice.SyncURL),
 		})
 	}
 }

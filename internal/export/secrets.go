@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/redact"
@@ -40,7 +41,7 @@ func (x *exporter) guardSecrets() {
 	if len(x.Decrypted) > 0 && len(x.refusal) == refusals && len(omitted) == 0 && x.Secrets != WriteSecrets {
 		x.refusal = append(x.refusal, event.Cause{
 			ID: "secret-values", Message: "a source was decrypted, and it cannot be told which objects its values went into",
-			Fix: "leave the encrypted files out of the source, or pass --secrets=write",
+			Fix: "leave the encrypted files out of the source, or " + advice.Pass(advice.WriteSecrets),
 		})
 	}
 }
@@ -54,7 +55,7 @@ func (x *exporter) guardSecret(n *node) (omit bool) {
 		x.warn("secret-omitted", n.item, "is left out", "bring it to the cluster another way, such as a file encrypted with SOPS")
 		return true
 	default:
-		x.refuse("secret-values", n.item, "holds values, which would be written in plain text", "pass --secrets=omit to leave such Secrets out, or --secrets=write")
+		x.refuse("secret-values", n.item, "holds values, which would be written in plain text", advice.Pass(advice.OmitSecrets)+" to leave such Secrets out, or "+advice.WriteSecrets.String())
 	}
 	return false
 }
@@ -65,10 +66,10 @@ func (x *exporter) guardCopy(n *node, copied redact.Copy) {
 	case x.Secrets == WriteSecrets:
 	case copied.Of.Path == "":
 		x.refuse("secret-values", n.item, "holds a value that was encrypted in its source, in "+copied.Path,
-			"leave it out of the source, or pass --secrets=write to write it in plain text")
+			"leave it out of the source, or "+advice.Pass(advice.WriteSecrets)+" to write it in plain text")
 	default:
 		x.refuse("secret-values", n.item, fmt.Sprintf("repeats %s of %s, in %s", copied.Of.Path, copied.Of.Secret, copied.Path),
-			"let it refer to the Secret instead, or pass --secrets=write to write it in plain text")
+			"let it refer to the Secret instead, or "+advice.Pass(advice.WriteSecrets)+" to write it in plain text")
 	}
 }
 

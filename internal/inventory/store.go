@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
@@ -122,7 +123,7 @@ func (s *Store) createNamespace(ctx context.Context) error {
 // failed says what could not be done, and tells a tenant the way out.
 func failed(verb, bundle string, err error) error {
 	if kube.Is(err, kube.Forbidden) {
-		return fmt.Errorf("cannot %s bundle %s: %w; with --state-namespace, name a namespace where you may manage Secrets and Leases", verb, bundle, err)
+		return fmt.Errorf("cannot %s bundle %s: %w; with %s, name a namespace where you may manage Secrets and Leases", verb, bundle, err, advice.StateNamespace)
 	}
 	return fmt.Errorf("cannot %s bundle %s: %w", verb, bundle, err)
 }

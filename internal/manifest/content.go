@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 // LFSFix is the fix for a Git LFS pointer.
@@ -36,7 +38,7 @@ func checkContent(o *Object, text []byte) (problems Problems) {
 			problems = append(problems, o.problemAt(path, path+" is a Git LFS pointer, not the file itself", LFSFix))
 		case bytes.Contains(value, []byte(sopsValue)) && sopsText.Match(value) && !keepsCiphertext(o):
 			problems = append(problems, o.problemAt(path, path+" is encrypted with SOPS",
-				"decrypt its file before it goes into the object, as --sops does for -k and --chart; "+
+				"decrypt its file before it goes into the object, as "+advice.SOPS.String()+" does for "+advice.Kustomize.String()+" and "+advice.Chart.String()+"; "+
 					"if it is decrypted in the cluster, add the annotation "+CiphertextAnnotation+`: "true"`))
 		}
 	}

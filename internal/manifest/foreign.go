@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 const (
@@ -14,24 +16,19 @@ const (
 	sopsValue   = "ENC[AES256_GCM,"
 )
 
-// The fixes that point to another kind of source.
-const (
-	kustomizeFix = "to build it, pass its directory with -k instead of -f"
-	chartFix     = "to render it, pass its directory with --chart instead of -f"
-)
-
-// pointsElsewhere holds for a file that shows its directory to be meant for
-// another tool: read as plain files, the objects may not be the intended ones.
-func pointsElsewhere(p Problem) bool { return p.Fix == kustomizeFix || p.Fix == chartFix }
+// useInstead is the fix for a file that needs another kind of source.
+func useInstead(verb string, source advice.Term) string {
+	return "to " + verb + " it, pass its directory with " + source.String() + " instead of " + advice.Files.String()
+}
 
 // notAManifest recognises a document that was never meant for a cluster. In
 // doubt it says no: an object that is skipped by mistake may be pruned.
 func notAManifest(value any, at Origin) (Problem, bool) {
-	what, fix := "", "leave it out of the input"
+	what, fix, reason := "", "leave it out of the input", Reason(0)
 	switch v := value.(type) {
 	case nil:
 	case map[string]any:
-		what, fix = describeForeign(v, at.File)
+		what, fix, reason = describeForeign(v, at.File)
 	case []any:
 		if len(v) > 0 && !slices.ContainsFunc(v, resemblesObject) {
 			what = "a list of other things"
@@ -44,27 +41,27 @@ func notAManifest(value any, at Origin) (Problem, bool) {
 	if what == "" {
 		return Problem{}, false
 	}
-	return Problem{Origin: at, Cause: "this is " + what + ", not a Kubernetes object", Fix: fix}, true
+	return Problem{Origin: at, Cause: "this is " + what + ", not a Kubernetes object", Fix: fix, Reason: reason}, true
 }
 
-func describeForeign(m map[string]any, file string) (what, fix string) {
+func describeForeign(m map[string]any, file string) (what, fix string, _ Reason) {
 	apiVersion := stringAt(m, "apiVersion")
 	group, _, _ := strings.Cut(apiVersion, "/")
 	switch {
 	case isEncrypted(m):
-		return "", ""
+		return "", "", 0
 	case group == "kustomize.config.k8s.io", apiVersion == "" && isKustomization(m, file):
-		return "a kustomization", kustomizeFix
+		return "a kustomization", useInstead("build", advice.Kustomize), ForOtherTool
 	case isChart(m):
-		return "a Helm chart's Chart.yaml", chartFix
+		return "a Helm chart's Chart.yaml", useInstead("render", advice.Chart), ForOtherTool
 	case apiVersion == "v1" && m["kind"] == "Config":
-		return "a kubeconfig", "pass it with --kubeconfig"
+		return "a kubeconfig", "pass it with " + advice.Kubeconfig.String(), 0
 	case toolOf(group) != "":
-		return "configuration for " + toolOf(group), "leave it out of the input"
+		return "configuration for " + toolOf(group), "leave it out of the input", 0
 	case !resemblesObject(m):
-		return "data with no apiVersion, kind and metadata", "add them, or leave it out of the input"
+		return "data with no apiVersion, kind and metadata", "add them, or leave it out of the input", 0
 	}
-	return "", ""
+	return "", "", 0
 }
 
 func isKustomization(m map[string]any, file string) bool {

@@ -3,6 +3,8 @@ package manifest
 import (
 	"strings"
 	"testing"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 func besideAManifest(name, text string) []File {
@@ -55,8 +57,8 @@ func TestADiscoveredManifestWithAMistakeIsRefused(t *testing.T) {
 
 func TestANamedFileIsToldWhatItIs(t *testing.T) {
 	testRefusals(t, []refusal{
-		{"a kustomization", "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n", 1, "with -k"},
-		{"a chart", "apiVersion: v2\nname: a\nversion: 1.0.0\n", 1, "--chart"},
+		{"a kustomization", "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n", 1, "with " + advice.Kustomize.String()},
+		{"a chart", "apiVersion: v2\nname: a\nversion: 1.0.0\n", 1, advice.Chart.String()},
 		{"values", "replicas: 2\n", 1, "not a Kubernetes object"},
 		{"SOPS", "apiVersion: ENC[AES256_GCM,data:x]\nsops: {mac: x}\n", 1, "SOPS"},
 		{"SOPS without its block", head("v1", "Secret", "a") + "data:\n  k: ENC[AES256_GCM,data:x]\n", 5, "SOPS"},
@@ -72,14 +74,14 @@ func TestObjectsThatOnlyResembleToolFilesAreKept(t *testing.T) {
 
 func TestADirectoryWithAKustomizationGetsAPointer(t *testing.T) {
 	files := besideAManifest("Kustomization", "resources: [in.yaml]\n")
-	if bundle, err := Parse(files); err != nil || !strings.Contains(bundle.Skipped[0].Fix, "-k") {
+	if bundle, err := Parse(files); err != nil || !strings.Contains(bundle.Skipped[0].Fix, advice.Kustomize.String()) {
 		t.Errorf("skipped %v, error %v", bundle.Skipped, err)
 	}
 	for name, files := range map[string][]File{
 		"alone":          files[1:],
 		"beside a patch": append(files, File{Name: "patch.yaml", Data: []byte("kind: Deployment\nspec: {}\n"), Discovered: true}),
 	} {
-		if got := problemsOf(t, files).Error(); !strings.Contains(got, "Kustomization: this is a kustomization") || !strings.Contains(got, "-k") {
+		if got := problemsOf(t, files).Error(); !strings.Contains(got, "Kustomization: this is a kustomization") || !strings.Contains(got, advice.Kustomize.String()) {
 			t.Errorf("%s: got %s", name, got)
 		}
 	}

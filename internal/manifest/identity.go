@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 var (
@@ -56,7 +58,7 @@ func (f identityField) check(o *Object) (Problem, bool) {
 	case strings.ContainsAny(text, "{$<") && placeholder.MatchString(text):
 		p := unrendered(o.Locate(path))
 		p.Cause += ": " + path + " holds a placeholder"
-		p.Fix = "render it first (a Helm chart with --chart, variables with --substitute)"
+		p.Fix = "render it first (a Helm chart with " + advice.Chart.String() + ", variables with " + advice.Substitute.String() + ")"
 		return p, true
 	}
 	if want := f.rule(o, text); want != "" {

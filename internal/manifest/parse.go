@@ -71,7 +71,7 @@ func Parse(files []File) (Bundle, error) {
 	}
 	// A patch or a template that was taken for a manifest is the likely cause.
 	for _, p := range bundle.Skipped {
-		if pointsElsewhere(p) {
+		if p.Reason == ForOtherTool {
 			problems = append(problems, p)
 		}
 	}
@@ -165,8 +165,8 @@ func (s stream) judge() outcome {
 	}
 	if s.Discovered && len(all.objects) == 0 {
 		switch {
-		case len(all.problems) == 0 && len(all.foreign) > 0 && pointsElsewhere(all.foreign[0]):
-			return outcome{skipped: []Problem{{Origin: Origin{File: s.Name}, Cause: all.foreign[0].Cause, Fix: all.foreign[0].Fix}}}
+		case len(all.problems) == 0 && len(all.foreign) > 0 && all.foreign[0].Reason == ForOtherTool:
+			return outcome{skipped: []Problem{{Origin: Origin{File: s.Name}, Cause: all.foreign[0].Cause, Fix: all.foreign[0].Fix, Reason: ForOtherTool}}}
 		case len(all.problems) == 0 && len(all.foreign) > 0:
 			return s.skip(all.foreign[0].Cause)
 		case len(all.problems) > 0 && isToolFile(s.File):

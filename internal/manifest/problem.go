@@ -22,6 +22,9 @@ const (
 	NoObjects Reason = iota + 1
 	// DeclaredTwice means that a declaration differs from an earlier one of the same object.
 	DeclaredTwice
+	// ForOtherTool means that the file is a kustomization or a Chart.yaml. Read as plain
+	// files, the objects beside it may not be the intended ones.
+	ForOtherTool
 )
 
 // String returns "file:line: cause; fix".

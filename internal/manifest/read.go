@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 // read parses the document and records what it holds.
@@ -78,7 +80,7 @@ func (r *reading) unusable(m map[string]any, n *yaml.Node) (Problem, bool) {
 	if isEncrypted(m) {
 		return Problem{
 			Origin: r.document.origin(n.Line), Cause: "the document is encrypted with SOPS",
-			Fix: "pass --sops to decrypt it",
+			Fix: advice.Pass(advice.SOPS) + " to decrypt it",
 		}, true
 	}
 	if key := secondObject(n); key != nil {

@@ -3,6 +3,8 @@ package manifest
 import (
 	"bytes"
 	"regexp"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 var (
@@ -18,7 +20,7 @@ var (
 func unrendered(at Origin) Problem {
 	return Problem{
 		Origin: at, Cause: "this is an unrendered template",
-		Fix: "render it first (a Helm chart with --chart, variables with --substitute), or quote the text if it is meant literally",
+		Fix: "render it first (a Helm chart with " + advice.Chart.String() + ", variables with " + advice.Substitute.String() + "), or quote the text if it is meant literally",
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 // Unique keeps the first declaration of each object. A later one that differs
@@ -25,7 +27,7 @@ func Unique(objects []*Object) ([]*Object, Problems) {
 			problems = append(problems, Problem{
 				Origin: o.Origin,
 				Cause:  fmt.Sprintf("%s is also declared at %s, and the two differ in %s", id, first.Origin, path),
-				Fix:    "remove or rename one of them; if one is a kustomize patch, pass the directory with -k",
+				Fix:    "remove or rename one of them; if one is a kustomize patch, pass the directory with " + advice.Kustomize.String(),
 				Reason: DeclaredTwice,
 				Object: id,
 			})

@@ -65,6 +65,11 @@ func (p *page) notices(mark span, causes []event.Cause) {
 	}
 }
 
+// Cause writes a cause with its evidence and its fix, and no mark.
+func (p Printer) Cause(cause event.Cause) error {
+	return p.print(func(page *page) { page.notices(span{}, []event.Cause{cause}) })
+}
+
 // objections adds a paragraph of warnings and one of refusals.
 func (p *page) objections(warnings, refusals []event.Cause) {
 	p.gap()

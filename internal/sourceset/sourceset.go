@@ -1,6 +1,5 @@
 // Package sourceset turns a user's description of a bundle's sources into those
-// sources, with one meaning for the command line and the Pulumi provider. Its
-// errors name the command line's flags.
+// sources, with one meaning for the command line and the Pulumi provider.
 //
 // It may import source and the packages below that.
 package sourceset
@@ -16,6 +15,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/git"
 	"github.com/slipway-k8s/slipway/source/helm"
@@ -118,7 +118,7 @@ func (r repository) Read(ctx context.Context, target source.Target) ([]source.Fi
 		}))
 	}).Read(ctx, target)
 	if err == nil && unused {
-		return nil, errors.New("a chart's values have no effect: no --git-path is a chart, and there is no --chart")
+		return nil, errors.New("a chart's values have no effect: no " + advice.GitPath.String() + " is a chart, and there is no " + advice.Chart.String())
 	}
 	return files, err
 }

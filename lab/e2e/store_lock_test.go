@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
@@ -161,7 +162,7 @@ func TestStoreServesATenantInTheirOwnNamespace(t *testing.T) {
 {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: state, namespace: NS},
  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: state}, subjects: [{kind: User, name: NS}]}`, "NS", s.namespace))))
 	client := doctorClient(s, tenant.Config)
-	if _, err := inventory.NewStore(client, "default").Lock(t.Context(), "demo", nil); err == nil || !strings.Contains(err.Error(), "--state-namespace") {
+	if _, err := inventory.NewStore(client, "default").Lock(t.Context(), "demo", nil); err == nil || !strings.Contains(err.Error(), advice.StateNamespace.String()) {
 		t.Errorf("outside the namespace: %v", err)
 	}
 	store, inv := inventory.NewStore(client, s.namespace), inventory.New("demo")

@@ -10,9 +10,13 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/source/internal/fetch"
 )
+
+// ErrNoRepository is in the chain when there is no repository at an address.
+var ErrNoRepository = errors.New("no such repository")
 
 // plainCause unwraps what go-git hides from errors.As, and drops the address.
 func plainCause(err error) error {
@@ -35,9 +39,9 @@ func (s *session) explain(err error) error {
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return err
 	case errors.Is(err, transport.ErrAuthenticationRequired), errors.Is(err, transport.ErrAuthorizationFailed):
-		return errors.New("the server refused access; give a valid user and token in the URL or through a Git credential helper")
+		return errors.New("the server refused access; " + advice.GitCredentials.String())
 	case errors.Is(err, transport.ErrRepositoryNotFound):
-		return errors.New("the server has no such repository, or hides it from these credentials")
+		return fmt.Errorf("the server has %w, or hides it from these credentials", ErrNoRepository)
 	case errors.Is(err, transport.ErrEmptyRemoteRepository):
 		return errors.New("the repository has no commits")
 	case strings.Contains(text, "knownhosts: key mismatch"):

@@ -122,7 +122,7 @@ func tipOf(name plumbing.ReferenceName, refs []*plumbing.Reference, commit strin
 func (r *remote) openLocal() (*gogit.Repository, string, error) {
 	repository, err := gogit.PlainOpenWithOptions(r.endpoint.Path, &gogit.PlainOpenOptions{EnableDotGitCommonDir: true})
 	if errors.Is(err, gogit.ErrRepositoryNotExists) {
-		return nil, "", errors.New("there is no Git repository at this path; name the repository's root")
+		return nil, "", renamedError{"there is no Git repository at this path; name the repository's root", ErrNoRepository}
 	} else if err != nil {
 		return nil, "", err
 	}

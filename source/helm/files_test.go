@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/internal/sourcetest"
 )
@@ -26,7 +27,7 @@ func TestAChartsOwnFilesAreDecryptedOrRefused(t *testing.T) {
 				name: text, "templates/a.yaml": printing("{{ " + expression + " }}"), "charts/sub/Chart.yaml": "apiVersion: v2\nname: sub\nversion: 1.0.0\n",
 			})
 			sourcetest.Encrypt(t, "app/"+name)
-			sourcetest.WantError(t, Chart{Ref: "app"}, name, "pass --sops")
+			sourcetest.WantError(t, Chart{Ref: "app"}, name, advice.Pass(advice.SOPS))
 			decrypted := source.SOPS(Chart{Ref: "app"})
 			files, _ := sourcetest.Read(t, decrypted, source.Target{})
 			revealed := slices.ContainsFunc(files[0].Secrets, func(s string) bool { return strings.Contains(s, sourcetest.Password) })

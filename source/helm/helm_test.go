@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/git"
 	"github.com/slipway-k8s/slipway/source/internal/sourcetest"
@@ -159,7 +160,7 @@ func TestEncryptedValuesAreDecryptedOnRequest(t *testing.T) {
 	inChart(t, map[string]string{"templates/a.yaml": printing("{{ .Values.password }}"), "../v.yaml": "password: hunter2\n"})
 	sourcetest.Encrypt(t, "v.yaml")
 	c := Chart{Ref: "app", ValueFiles: []string{"v.yaml"}}
-	sourcetest.WantError(t, c, "v.yaml", "--sops")
+	sourcetest.WantError(t, c, "v.yaml", advice.SOPS.String())
 	if files, _ := sourcetest.Read(t, source.SOPS(c), source.Target{}); !slices.Equal(files[0].Secrets, []string{"hunter2"}) || !strings.Contains(string(files[0].Data), "hunter2") {
 		t.Errorf("got %+v", files)
 	}
@@ -210,18 +211,18 @@ func TestWhatHelmWouldRefuseIsRefusedWithoutAValue(t *testing.T) {
 		files map[string]string
 		chart Chart
 	}{
-		"values.password: does not match ^x": {map[string]string{"values.schema.json": schema}, Chart{Set: []string{"password=hunter2"}}},
-		"values.n: got string, want integer": {map[string]string{"values.schema.json": schema}, Chart{Set: []string{"n=hunter2"}}},
-		"'typo' not allowed":                 {map[string]string{"values.schema.json": schema}, Chart{Set: []string{"typo=hunter2"}}},
-		"only http and https":                {map[string]string{"values.schema.json": `{"$ref": "other.json"}`}, Chart{}},
-		"--set password is not valid":        {nil, Chart{Set: []string{"password=a,hunter2"}}},
-		"v.yaml:3: invalid YAML":             {map[string]string{"../v.yaml": "# c\na: b\nc: d: hunter2\n"}, Chart{ValueFiles: []string{"v.yaml"}}},
-		"v.yaml:1: the values are not a map": {map[string]string{"../v.yaml": "a: *hunter2"}, Chart{ValueFiles: []string{"v.yaml"}}},
-		"gone.yaml: no such file":            {nil, Chart{ValueFiles: []string{"gone.yaml"}}},
-		"library chart":                      {map[string]string{"Chart.yaml": chartYAML + "type: library\n"}, Chart{}},
-		"helm dependency build":              {map[string]string{"Chart.yaml": chartYAML + "dependencies: [{name: db}]\n"}, Chart{}},
-		"has version 1.0.0, not 2.0.0":       {nil, Chart{Version: "2.0.0"}},
-		"a folder has no checksum":           {nil, Chart{SHA256: strings.Repeat("0", 64)}},
+		"values.password: does not match ^x":           {map[string]string{"values.schema.json": schema}, Chart{Set: []string{"password=hunter2"}}},
+		"values.n: got string, want integer":           {map[string]string{"values.schema.json": schema}, Chart{Set: []string{"n=hunter2"}}},
+		"'typo' not allowed":                           {map[string]string{"values.schema.json": schema}, Chart{Set: []string{"typo=hunter2"}}},
+		"only http and https":                          {map[string]string{"values.schema.json": `{"$ref": "other.json"}`}, Chart{}},
+		advice.Set.String() + " password is not valid": {nil, Chart{Set: []string{"password=a,hunter2"}}},
+		"v.yaml:3: invalid YAML":                       {map[string]string{"../v.yaml": "# c\na: b\nc: d: hunter2\n"}, Chart{ValueFiles: []string{"v.yaml"}}},
+		"v.yaml:1: the values are not a map":           {map[string]string{"../v.yaml": "a: *hunter2"}, Chart{ValueFiles: []string{"v.yaml"}}},
+		"gone.yaml: no such file":                      {nil, Chart{ValueFiles: []string{"gone.yaml"}}},
+		"library chart":                                {map[string]string{"Chart.yaml": chartYAML + "type: library\n"}, Chart{}},
+		"helm dependency build":                        {map[string]string{"Chart.yaml": chartYAML + "dependencies: [{name: db}]\n"}, Chart{}},
+		"has version 1.0.0, not 2.0.0":                 {nil, Chart{Version: "2.0.0"}},
+		"a folder has no checksum":                     {nil, Chart{SHA256: strings.Repeat("0", 64)}},
 	} {
 		inChart(t, c.files)
 		c.chart.Ref = "app"

@@ -12,6 +12,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/strvals"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/internal/content"
 	"github.com/slipway-k8s/slipway/source/internal/yamltext"
@@ -33,7 +34,7 @@ func (c Chart) readValues(ctx context.Context, target source.Target) (userValues
 			errs = append(errs, v.addFile(ctx, f, target))
 		}
 	}
-	errs = append(errs, v.addMap(c.Overrides), v.set("--set", c.Set, strvals.ParseInto), v.set("--set-string", c.SetString, strvals.ParseIntoString))
+	errs = append(errs, v.addMap(c.Overrides), v.set(advice.Set, c.Set, strvals.ParseInto), v.set(advice.SetString, c.SetString, strvals.ParseIntoString))
 	return v, errors.Join(errs...)
 }
 
@@ -89,7 +90,7 @@ func place(name string, line int) string {
 }
 
 // set drops Helm's error, which quotes what follows a comma in a password.
-func (v *userValues) set(flag string, assignments []string, parse func(string, map[string]any) error) error {
+func (v *userValues) set(option advice.Term, assignments []string, parse func(string, map[string]any) error) error {
 	var errs []error
 	for i, assignment := range assignments {
 		if parse(assignment, v.tree) == nil {
@@ -99,7 +100,7 @@ func (v *userValues) set(flag string, assignments []string, parse func(string, m
 		if key, _, ok := strings.Cut(assignment, "="); ok {
 			which = key
 		}
-		errs = append(errs, fmt.Errorf(`%s %s is not valid: write KEY=VALUE, with \, for a comma in a value, and no KEY below one that holds a plain value`, flag, which))
+		errs = append(errs, fmt.Errorf(`%s %s is not valid: write KEY=VALUE, with \, for a comma in a value, and no KEY below one that holds a plain value`, option, which))
 	}
 	return errors.Join(errs...)
 }

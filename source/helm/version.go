@@ -1,12 +1,16 @@
 package helm
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
 )
+
+// ErrNoVersion is in the chain when a repository or a registry lacks the version that was asked for.
+var ErrNoVersion = errors.New("no version")
 
 func satisfies(version, wanted string) bool {
 	v, err := semver.NewVersion(version)
@@ -43,5 +47,5 @@ func pickVersion(available []string, wanted string) (string, error) {
 	if wanted == "" {
 		wanted = "that is a release"
 	}
-	return "", fmt.Errorf("the chart has no version %s; the newest are %v", wanted, newest[:min(len(newest), 5)])
+	return "", fmt.Errorf("the chart has %w %s; the newest are %v", ErrNoVersion, wanted, newest[:min(len(newest), 5)])
 }

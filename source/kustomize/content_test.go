@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/internal/sourcetest"
 )
@@ -14,7 +15,7 @@ func TestAGeneratorsFileOfAnyFormatIsDecryptedOrRefused(t *testing.T) {
 	for name, plain := range sourcetest.Formats {
 		sourcetest.Write(t, map[string]string{name: plain, "kustomization.yaml": "configMapGenerator: [{name: c, files: [k=" + name + "]}]"})
 		sourcetest.Encrypt(t, name)
-		sourcetest.WantError(t, Dir("."), name, "pass --sops")
+		sourcetest.WantError(t, Dir("."), name, advice.Pass(advice.SOPS))
 		files, objects := sourcetest.Read(t, source.SOPS(Dir(".")), source.Target{})
 		got := objects[0].Object["data"].(map[string]any)["k"].(string)
 		if strings.TrimSpace(got) != strings.TrimSpace(plain) || !slices.Equal(files[0].Secrets, []string{sourcetest.Password}) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/source/internal/yamltext"
@@ -31,7 +32,7 @@ var rewordings = []rewording{
 	{regexp.MustCompile(`(?s)literal sources \[.*`), "a literal is not of the form KEY=VALUE"},
 	{regexp.MustCompile(`(?s)(\{\{|map\[|\{"|\[\{|\[patch: |\\n|invalid utf8 bytes|\n\s*(apiVersion|kind|data|stringData|- op):).*`), "(content not shown)"},
 	{regexp.MustCompile(`://[^/\s]*@`), "://"},
-	{regexp.MustCompile(`(?s).*--enable-helm.*`), "helmCharts is not supported; pass the chart with --chart"},
+	{regexp.MustCompile(`(?s).*--enable-helm.*`), "helmCharts is not supported; pass the chart with " + advice.Chart.String()},
 }
 
 var (

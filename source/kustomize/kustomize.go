@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/internal/fetch"
 )
@@ -55,7 +56,7 @@ func (d directory) open(ctx context.Context, target source.Target) (*disk, error
 		return nil, errors.New("the path is empty: name a directory that holds a kustomization")
 	}
 	if address, err := fetch.ParseURL(path); err == nil && address.Host != "" {
-		return nil, fmt.Errorf("%s: -k takes a local directory; pass a repository with --git", fetch.Name(address))
+		return nil, fmt.Errorf("%s: %s takes a local directory; pass a repository with %s", fetch.Name(address), advice.Kustomize, advice.Git)
 	}
 	if info, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
@@ -67,5 +68,5 @@ func (d directory) open(ctx context.Context, target source.Target) (*disk, error
 			return newDisk(ctx, path, name, target)
 		}
 	}
-	return nil, fmt.Errorf("%s: there is no kustomization.yaml in it; pass plain manifests with -f", path)
+	return nil, fmt.Errorf("%s: there is no kustomization.yaml in it; pass plain manifests with %s", path, advice.Files)
 }

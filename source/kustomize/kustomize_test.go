@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/internal/sourcetest"
 	"github.com/slipway-k8s/slipway/source/kustomize"
@@ -112,7 +113,7 @@ func TestEncryptedFilesAreDecryptedBeforeTheBuild(t *testing.T) {
 	sourcetest.Encrypt(t, "k/s.yaml", "--encrypted-regex", "^stringData$")
 	sourcetest.Encrypt(t, "k/db.env")
 	sourcetest.Encrypt(t, "k/id.key")
-	sourcetest.WantError(t, kustomize.Dir("k"), "encrypted with SOPS", "--sops")
+	sourcetest.WantError(t, kustomize.Dir("k"), "encrypted with SOPS", advice.SOPS.String())
 	files, objects := sourcetest.Read(t, source.SOPS(kustomize.Dir("k")), source.Target{})
 	if want := []string{"from-env", "from-file", "hunter2"}; !slices.Equal(files[0].Secrets, want) {
 		t.Errorf("the secrets are %q", files[0].Secrets)
@@ -152,7 +153,7 @@ func TestAFailedBuildNamesItsCauseAndNoSecret(t *testing.T) {
 		"literal":                     {"k/kustomization.yaml": "secretGenerator: [{name: s, literals: [a=hunter2, b]}]"},
 		"no matches":                  {"k/kustomization.yaml": "patches: [{path: a.yaml}]", "k/a.yaml": secret},
 		"unable to parse":             {"k/kustomization.yaml": "patches: [{patch: 'password: hunter2'}]"},
-		"--chart":                     {"k/kustomization.yaml": "helmCharts: [{name: a}]"},
+		advice.Chart.String():         {"k/kustomization.yaml": "helmCharts: [{name: a}]"},
 		"is not in or below":          {"k/kustomization.yaml": "resources: [../a.yaml]", "a.yaml": secret},
 	} {
 		t.Run(says, func(t *testing.T) {
@@ -161,5 +162,5 @@ func TestAFailedBuildNamesItsCauseAndNoSecret(t *testing.T) {
 			sourcetest.WantError(t, kustomize.Dir("k"), says)
 		})
 	}
-	sourcetest.WantError(t, kustomize.Dir("https://me:hunter2@127.0.0.1/r"), "--git")
+	sourcetest.WantError(t, kustomize.Dir("https://me:hunter2@127.0.0.1/r"), advice.Git.String())
 }

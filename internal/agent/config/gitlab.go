@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 // gitLabGlob is what GitLab's agent reads of a project without paths.
@@ -57,7 +59,7 @@ func (p *project) finish(d *decoder, keys members) {
 	case !projectID.MatchString(p.ID) || strings.Trim(p.ID, "0123456789") == "":
 		d.fail(keys["id"], "write it as GROUP/PROJECT", "id must be the project's path, by which Git finds it")
 	case d.GitBase == "":
-		d.fail(keys["id"], "pass --git-base with GitLab's address, such as https://gitlab.example.com", "the project %s cannot be found without a base", p.ID)
+		d.fail(keys["id"], advice.Pass(advice.GitBase)+" with GitLab's address, such as https://gitlab.example.com", "the project %s cannot be found without a base", p.ID)
 	}
 	// To GitLab, a time-out of zero means not to wait.
 	if p.timeout = Duration(DefaultTimeout); p.ReconcileTimeout != "" && !p.skipsWaiting() {
@@ -109,7 +111,7 @@ func (d *decoder) gitLab(root *yaml.Node) []Bundle {
 		return nil
 	}
 	if _, err := url.Parse(d.GitBase); err != nil && strings.Contains(d.GitBase, "://") {
-		d.fail(list, "", "--git-base is not a valid URL")
+		d.fail(list, "", "%s is not a valid URL", advice.GitBase)
 	}
 	var projects []project
 	d.value(list, reflect.ValueOf(&projects).Elem(), "manifest_projects")

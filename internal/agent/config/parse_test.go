@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 var options = Options{Path: "/etc/slipway/agent.yaml", GitBase: "https://gitlab.example.com/"}
@@ -179,7 +181,7 @@ func TestAGitLabFileBecomesBundles(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	if _, problems := Parse([]byte(gitLabFile), Options{}); len(problems) == 0 || !strings.Contains(problems[0].Fix, "--git-base") {
+	if _, problems := Parse([]byte(gitLabFile), Options{}); len(problems) == 0 || !strings.Contains(problems[0].Fix, advice.GitBase.String()) {
 		t.Errorf("without a base: %v", problems)
 	}
 }

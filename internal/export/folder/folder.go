@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 const privateMode = 0o600
@@ -62,7 +64,7 @@ func Write(dir string, owner Owner, files []File, force bool) (*Changes, error) 
 		s.root, err = os.OpenRoot(dir)
 	}
 	if err != nil {
-		return nil, Conflicts{{".", "cannot be the export's folder: " + err.Error(), "choose another --output-dir"}}
+		return nil, Conflicts{{".", "cannot be the export's folder: " + err.Error(), "choose another " + advice.OutputDir.String()}}
 	}
 	defer s.root.Close()
 	s.readRecord()
@@ -88,7 +90,7 @@ func (s *survey) readRecord() {
 	if err != nil {
 		s.conflict(RecordFile, "cannot be used: "+err.Error(), "restore it, or export into an empty folder")
 	} else if s.old.Format != 0 && s.old.Owner != s.next.Owner && !s.force {
-		s.conflict(".", fmt.Sprintf("holds the export of %s for %s", s.old.Bundle, s.old.For), "choose another --output-dir, or pass --force to replace it")
+		s.conflict(".", fmt.Sprintf("holds the export of %s for %s", s.old.Bundle, s.old.For), "choose another "+advice.OutputDir.String()+", or "+advice.Pass(advice.Force)+" to replace it")
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 // A survey is what a folder holds, compared with its record and with the files to write.
@@ -64,9 +66,9 @@ func (s *survey) judge(name, fate string) (fs.FileInfo, error) {
 	case s.force:
 		s.Forced = append(s.Forced, name)
 	case s.old.Files[name] != nil:
-		s.conflict(name, "was changed since it was exported, and would be "+fate, "make the change in the source, then pass --force")
+		s.conflict(name, "was changed since it was exported, and would be "+fate, "make the change in the source, then "+advice.Pass(advice.Force))
 	default:
-		s.conflict(name, "is not from an export, and would be "+fate, "move it, choose another --output-dir, or pass --force")
+		s.conflict(name, "is not from an export, and would be "+fate, "move it, choose another "+advice.OutputDir.String()+", or "+advice.Pass(advice.Force))
 	}
 	return info, nil
 }
@@ -111,7 +113,7 @@ func (s *survey) findMoves(files []File) {
 			s.Moved = append(s.Moved, Move{From: from, To: f.Path})
 			if f.Pinned && !s.force {
 				s.conflict(from, "would move to "+path.Dir(f.Path)+", and Flux may delete its object, with all that this owns, before it creates it again",
-					"give the live object the annotation kustomize.toolkit.fluxcd.io/prune=disabled, then pass --force")
+					"give the live object the annotation kustomize.toolkit.fluxcd.io/prune=disabled, then "+advice.Pass(advice.Force))
 			}
 		}
 	}

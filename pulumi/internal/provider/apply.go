@@ -99,7 +99,10 @@ func (o *operation) run(ctx context.Context, w *work, holder claim) (property.Ma
 		return nil, err
 	}
 	holder, unclaimed := o.claims.pass(ctx, holder, mine)
-	err = errors.Join(err, unclaimed)
+	if unclaimed != nil && err != nil {
+		err = reportedError(quoted(err) + "\n" + quoted(unclaimed))
+	}
+	err = cmp.Or(err, unclaimed)
 	state := o.compose(o.inputs, w.outputs, o.condition(result.Revision, err == nil, result.Objects))
 	// The token decides: a resource with an alias keeps its claim even if its new URN could not be recorded.
 	if holder.token == mine.token {

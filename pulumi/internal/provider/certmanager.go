@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/certmanager"
 	"github.com/slipway-k8s/slipway/certmanager/release"
+	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/sourceset"
 	"github.com/slipway-k8s/slipway/pulumi/internal/property"
 	"github.com/slipway-k8s/slipway/source/helm"
@@ -36,7 +37,7 @@ func certManagerOptions(inputs property.Map) (options certmanager.Options, warni
 		return options, nil, err
 	}
 	options.Source, err = release.Source(inputs.Text("from"), chart, options.Version != "")
-	return options, warnings, err
+	return options, warnings, terms.Error(err)
 }
 
 func checkCertManager(inputs property.Map) error {
@@ -72,7 +73,7 @@ func prepareCertManager(ctx context.Context, o *operation) (*work, error) {
 func withInstaller(plan *certmanager.Plan) []slipway.Cause {
 	refusals := slices.Clone(plan.Refusals)
 	for i, refusal := range refusals {
-		if refusal.ID == "installed-elsewhere" && plan.Current.ManagedBy != "" {
+		if refusal.ID == event.IDInstalledElsewhere && plan.Current.ManagedBy != "" {
 			refusals[i].Evidence = append(refusals[i].Evidence, "it belongs to "+plan.Current.ManagedBy)
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/advice"
+	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/pulumi/internal/property"
 )
 
@@ -61,12 +63,21 @@ func perform[T any](ctx context.Context, p *provider, c call, do func(context.Co
 	if o.id = parseID(c.id); c.id == "" {
 		o.id = identity{cmp.Or(o.inputs.Text("stateNamespace"), slipway.DefaultStateNamespace), cmp.Or(o.inputs.Text("name"), o.defaultName, o.urn.name())}
 	}
-	ctx, cancel := context.WithTimeout(ctx, o.timeout)
-	defer cancel()
-	defer context.AfterFunc(p.life, cancel)()
+	ctx, cancel := context.WithCancelCause(advice.NewContext(ctx, terms))
+	defer cancel(nil)
+	defer context.AfterFunc(p.life, func() { cancel(cancelledError{}) })()
+	ctx, stop := cluster.WithTimeout(ctx, o.timeout)
+	defer stop()
 	response, err := do(ctx, o)
 	return response, o.explain(err)
 }
+
+// A cancelledError is the cause of an operation that Pulumi has cancelled.
+type cancelledError struct{}
+
+func (cancelledError) Error() string { return "it was cancelled" }
+
+func (cancelledError) Unwrap() error { return context.Canceled }
 
 // connect makes no request.
 func (o *operation) connect() (err error) {

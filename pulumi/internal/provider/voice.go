@@ -24,7 +24,7 @@ type voice struct {
 // words makes text fit to be shown. It masks first, since a reworded secret would
 // no longer be found. Pulumi would take <{% for the start of a colour.
 func (v *voice) words(text string) string {
-	lines := strings.Split(inInputs(v.mask(text)), "\n")
+	lines := strings.Split(inInputs(terms.Text(v.mask(text))), "\n")
 	for i, line := range lines {
 		lines[i] = report.Line(line)
 	}
@@ -100,7 +100,7 @@ func (v *voice) follow(verb report.Verb, run func(onEvent func(slipway.Event)) (
 	case err == nil:
 		v.say(rpc.LogSeverity_INFO, summary)
 		return result, nil
-	case len(result.Refusals) == 0 && err.Error() != slipway.ErrNotConverged.Error():
+	case len(result.Refusals) == 0 && err != slipway.ErrNotConverged: //nolint:errorlint // one that wraps it says more
 		summary += "\n" + quoted(err)
 	}
 	return result, reportedError(summary)
@@ -113,9 +113,10 @@ func (e reportedError) Error() string { return string(e) }
 
 // quoted returns an error's text, with a mark before each further line that is not a report's.
 func quoted(err error) string {
-	reported, _ := errors.AsType[reportedError](err)
-	rest := strings.TrimSpace(strings.Replace(err.Error(), string(reported), "", 1))
-	return strings.TrimSpace(string(reported) + "\n" + printed(func(p report.Printer) error { return p.Note(rest) }))
+	if reported, ok := errors.AsType[reportedError](err); ok {
+		return string(reported)
+	}
+	return printed(func(p report.Printer) error { return p.Note(err.Error()) })
 }
 
 func printed(write func(report.Printer) error) string {
@@ -126,8 +127,7 @@ func printed(write func(report.Printer) error) string {
 
 // describe gives a cause with its evidence and its fix.
 func describe(cause slipway.Cause) string {
-	text := printed(func(p report.Printer) error { return p.Objections(&slipway.Plan{Warnings: []slipway.Cause{cause}}) })
-	return strings.TrimPrefix(text, "! ")
+	return printed(func(p report.Printer) error { return p.Cause(cause) })
 }
 
 // explain turns an operation's error into Pulumi's.
@@ -135,7 +135,7 @@ func (v *voice) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	message := strings.NewReplacer(context.DeadlineExceeded.Error(), "the time ran out", context.Canceled.Error(), "it was cancelled").Replace(quoted(err))
+	message := quoted(err)
 	if input, ok := errors.AsType[*slipway.InputError](err); ok {
 		var problems []string
 		for _, problem := range input.Problems {

@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/internal/sopsfile"
@@ -20,7 +21,7 @@ func Of(ctx context.Context, target source.Target, f source.File) (source.File, 
 		return f, err
 	}
 	if target.Decrypt == nil {
-		return f, fmt.Errorf("%s: the file is encrypted with SOPS; pass --sops to decrypt it", f.Name)
+		return f, fmt.Errorf("%s: the file is encrypted with SOPS; %s to decrypt it", f.Name, advice.Pass(advice.SOPS))
 	}
 	return target.Decrypt(ctx, f)
 }

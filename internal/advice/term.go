@@ -1,0 +1,95 @@
+// Package advice lets a fix or an error refer to an option without knowing what
+// the user calls it: a flag, a key of the agent's file, a Pulumi input or a Go field.
+//
+// A message holds a placeholder for each [Term]. The public API fills those in
+// once, on the way out, from the [Terms] of the front end that called it.
+// It imports no other package of Slipway.
+package advice
+
+import "fmt"
+
+// A Term is an option, or a remedy, that each front end words in its own way.
+// Its value is the wording for a Go program.
+type Term string
+
+// The options of a run.
+const (
+	AcceptDataLoss       Term = "AcceptDataLoss"
+	AllowNamespaceChange Term = "AllowNamespaceChange"
+	AllowRecreate        Term = "AllowRecreate"
+	AllowRisky           Term = "AllowRisky"
+	AllowShrink          Term = "AllowShrink"
+	Backup               Term = "Backup"
+	BundleName           Term = "bundle name"
+	DeleteData           Term = "DeleteData"
+	DeleteTLSSecrets     Term = "Delete with DeleteData and DeleteTLSSecrets"
+	Kubeconfig           Term = "the rest.Config"
+	KubeContext          Term = "another rest.Config"
+	Namespace            Term = "Namespace"
+	NoPrune              Term = "NoPrune"
+	NoWaitFor            Term = "NoWaitFor"
+	StateNamespace       Term = "StateNamespace"
+	TakeOwnership        Term = "TakeOwnership"
+	Timeout              Term = "Timeout"
+)
+
+// The options of sources.
+const (
+	Chart      Term = "helm.Chart"
+	ChartRepo  Term = "Repo"
+	Files      Term = "source.Path"
+	From       Term = "from"
+	Git        Term = "git.Repo"
+	GitPath    Term = "Paths"
+	GitRef     Term = "Ref"
+	Kustomize  Term = "kustomize.Dir"
+	PlainHTTP  Term = "PlainHTTP"
+	Set        Term = "Set"
+	SetString  Term = "SetString"
+	SHA256     Term = "SHA256"
+	SOPS       Term = "source.SOPS"
+	Substitute Term = "source.Substitute"
+	Values     Term = "ValueFiles"
+	Version    Term = "Version"
+)
+
+// The options of the agent's process and of an export.
+const (
+	Force        Term = "force"
+	GitBase      Term = "GitBase"
+	GitTokenFile Term = "GitAuth"
+	Listen       Term = "Listen"
+	OmitSecrets  Term = "OmitSecrets"
+	OutputDir    Term = "folder"
+	SyncURL      Term = "SyncURL"
+	WriteSecrets Term = "WriteSecrets"
+)
+
+// The remedies that are not options.
+const (
+	GitCredentials Term = "give a valid user and token in the URL or through a Git credential helper"
+	OtherUser      Term = "run as a user who has it"
+	RunAgain       Term = "run the same command again"
+)
+
+// The words around an option.
+const (
+	// Verb tells the user to give an option.
+	Verb Term = "use"
+	// Separator stands between an option and its value.
+	Separator Term = ": "
+)
+
+const opening, closing = "⟦", "⟧"
+
+// String returns the term's placeholder.
+func (t Term) String() string { return opening + string(t) + closing }
+
+// With returns the placeholders for an option with a value.
+func (t Term) With(value string) string { return t.String() + Separator.String() + value }
+
+// Pass tells the user to give an option, which is a Term or what With returns.
+func Pass[T Term | string](option T) string { return fmt.Sprint(Verb, " ", option) }
+
+// LongerTimeout tells the user to allow more time.
+func LongerTimeout() string { return Pass("a longer " + Timeout.String()) }
