@@ -2,10 +2,11 @@ package cluster
 
 import (
 	"context"
-	"net/http"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/slipway-k8s/slipway/internal/kube"
 )
@@ -18,13 +19,13 @@ const replayTime = 5 * time.Second
 func (c *Client) LastState(ctx context.Context, ref kube.Ref, seen *unstructured.Unstructured) *unstructured.Unstructured {
 	ctx, cancel := Within(ctx, replayTime)
 	defer cancel()
-	query := kube.Filter{Fields: "metadata.name=" + ref.Name}.Query()
-	query.Set("resourceVersion", seen.GetResourceVersion())
+	from := metav1.ListOptions{ResourceVersion: seen.GetResourceVersion(), TimeoutSeconds: new(int64(replayTime.Seconds()))}
 	for attempt := 1; attempt <= attempts; attempt++ {
-		if body, err := c.watch(ctx, request{method: http.MethodGet, ref: kube.In(ref.Resource, ref.Namespace), query: query}); err == nil {
-			for s := range sightings(body) {
-				if s.Deleted && s.Object.GetUID() == seen.GetUID() {
-					return s.Object
+		if w, err := c.watch(ctx, kube.In(ref.Resource, ref.Namespace), kube.Filter{Fields: "metadata.name=" + ref.Name}, from, func(error) {}); err == nil {
+			for event := range w.ResultChan() {
+				if object, ok := event.Object.(*unstructured.Unstructured); ok && event.Type == watch.Deleted && object.GetUID() == seen.GetUID() {
+					w.Stop()
+					return object
 				}
 			}
 		}

@@ -10,7 +10,7 @@ import (
 // for which the server has told a request to stay away does not count: the
 // limit starts anew when the request may return.
 func Within(parent context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	c := &clock{Context: parent, limit: limit, done: make(chan struct{})}
+	c := &timeout{Context: parent, limit: limit, done: make(chan struct{})}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.timer = time.AfterFunc(limit, func() { c.end(context.DeadlineExceeded) })
@@ -21,8 +21,8 @@ func Within(parent context.Context, limit time.Duration) (context.Context, conte
 	}
 }
 
-// A clock is a context with a time limit that can be stopped.
-type clock struct {
+// A timeout is a context with a time limit that can be stopped.
+type timeout struct {
 	context.Context
 	limit time.Duration
 	done  chan struct{}
@@ -33,11 +33,11 @@ type clock struct {
 	err     error
 }
 
-type clockKey struct{}
+type timeoutKey struct{}
 
-func (c *clock) Done() <-chan struct{} { return c.done }
+func (c *timeout) Done() <-chan struct{} { return c.done }
 
-func (c *clock) Err() error {
+func (c *timeout) Err() error {
 	if err := c.Context.Err(); err != nil {
 		c.end(err)
 	}
@@ -46,14 +46,14 @@ func (c *clock) Err() error {
 	return c.err
 }
 
-func (c *clock) Value(key any) any {
-	if key == (clockKey{}) {
+func (c *timeout) Value(key any) any {
+	if key == (timeoutKey{}) {
 		return c
 	}
 	return c.Context.Value(key)
 }
 
-func (c *clock) end(err error) {
+func (c *timeout) end(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.err == nil {
@@ -63,7 +63,7 @@ func (c *clock) end(err error) {
 	}
 }
 
-func (c *clock) stop(by int) {
+func (c *timeout) stop(by int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.stopped += by; c.stopped > 0 || c.err != nil {
@@ -75,7 +75,7 @@ func (c *clock) stop(by int) {
 
 // StopClocks stops every limit that Within has put on ctx, until resume is called.
 func StopClocks(ctx context.Context) (resume func()) {
-	c, ok := ctx.Value(clockKey{}).(*clock)
+	c, ok := ctx.Value(timeoutKey{}).(*timeout)
 	if !ok {
 		return func() {}
 	}

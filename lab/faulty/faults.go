@@ -32,6 +32,9 @@ const (
 	CutReply Fault = "cut reply"
 	// WatchGone is a 410 for a watch, as its status or as an event.
 	WatchGone Fault = "410 on a watch"
+	// WatchHangs never answers a watch, and WatchSilent opens it and sends nothing, as a proxy that buffers does.
+	WatchHangs  Fault = "watch that hangs"
+	WatchSilent Fault = "silent watch"
 	// ShortPage returns fewer objects than a list allows, so that it has later pages.
 	ShortPage Fault = "short page"
 	// PageGone is a 410 for a later page, with or without a token to go on.
@@ -98,9 +101,14 @@ func (p *Proxy) pass(w http.ResponseWriter, r *http.Request) {
 
 func (p *Proxy) watch(w http.ResponseWriter, r *http.Request) {
 	gone := apierrors.NewResourceExpired("too old resource version")
-	switch fault := p.draw(WatchGone, CutReply); {
+	switch fault := p.draw(WatchGone, CutReply, WatchHangs, WatchSilent); {
 	case fault == "":
 		p.upstream.ServeHTTP(w, r)
+	case fault == WatchHangs:
+		<-r.Context().Done()
+	case fault == WatchSilent:
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
 	case fault == WatchGone && p.intN(2) == 0:
 		refuse(w, gone)
 	case fault == WatchGone:
