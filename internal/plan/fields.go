@@ -1,13 +1,13 @@
 package plan
 
 import (
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
@@ -17,6 +17,7 @@ const manager = "slipway"
 
 // fields is a set of fields, as one entry of managedFields lists them: "f:name"
 // for a key, "k:{…}" or "v:…" for an item. An empty set is a whole value, and nil is nothing.
+// It is walked as it came, since a fieldpath.Set would have to be parsed for each look.
 type fields map[string]any
 
 // ours returns the fields that Slipway's applies own.
@@ -76,24 +77,26 @@ func (f fields) extract(value any) any {
 	return value
 }
 
-// item returns the fields of one item of a list. A key that the item lacks has been defaulted.
+// item returns the fields of one item of a list.
 func (f fields) item(item any) fields {
 	for key := range f {
-		var wanted any
-		if len(key) < 2 || json.Unmarshal([]byte(key[2:]), &wanted) != nil {
-			continue
-		}
-		keys, _ := wanted.(map[string]any)
-		values, _ := item.(map[string]any)
-		matches := key[0] == 'k' && values != nil
-		for name, value := range keys {
-			matches = matches && (values[name] == nil || reflect.DeepEqual(values[name], value))
-		}
-		if matches || key[0] == 'v' && reflect.DeepEqual(wanted, item) {
+		if selects(key, item) {
 			return f.under(key)
 		}
 	}
 	return nil
+}
+
+// selects reports whether a key of a set stands for an item. A field that the item lacks has been defaulted.
+func selects(key string, item any) bool {
+	element, _ := fieldpath.DeserializePathElement(key) // "." is no element, and selects nothing
+	if element.Value != nil {
+		return value.Equals(*element.Value, value.NewValueInterface(item))
+	}
+	values, _ := item.(map[string]any)
+	return element.Key != nil && values != nil && !slices.ContainsFunc(*element.Key, func(field value.Field) bool {
+		return values[field.Name] != nil && !value.Equals(field.Value, value.NewValueInterface(values[field.Name]))
+	})
 }
 
 // contested reports whether another manager has taken some part of a declared
@@ -182,7 +185,7 @@ func (f fields) beyond(path string, declared any) (paths []string) {
 			paths = append(paths, f.under(key).beyond(path+"."+name, values[name])...)
 		} else if key != "." {
 			var item any
-			if i := slices.IndexFunc(items, func(item any) bool { return fields{key: f[key]}.item(item) != nil }); i >= 0 {
+			if i := slices.IndexFunc(items, func(item any) bool { return selects(key, item) }); i >= 0 {
 				item = items[i]
 			}
 			paths = append(paths, f.under(key).beyond(path+"[]", item)...)
