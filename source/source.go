@@ -3,7 +3,7 @@
 //
 // Charts, kustomizations and Git repositories are in the packages below this
 // one, so that a program pays only for those that it imports. This package
-// imports none of them, and nothing of Slipway outside its own folder.
+// imports none of them, and of Slipway outside its own folder only manifest.
 package source
 
 import (

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/source/internal/fetch"
 	"github.com/slipway-k8s/slipway/source/internal/variables"
 	"github.com/slipway-k8s/slipway/source/internal/yamltext"
@@ -52,28 +53,20 @@ func mapFiles(ctx context.Context, s Source, target Target, change func(File) (F
 func (s substitution) file(f File) (File, error) {
 	text, ok := yamltext.Decode(f.Data)
 	// The variables of a CI pipeline or a backup that lies beside the manifests are not ours.
-	foreign := f.Discovered && (!strings.Contains(text, "kind") || strings.HasPrefix(text, "# Slipway backup, format "))
+	foreign := f.Discovered && (!strings.Contains(text, "kind") || strings.HasPrefix(text, manifest.BackupMark))
 	if !ok || foreign || !strings.Contains(text, "$") {
 		return f, nil
 	}
 	text, lines, faults := variables.Expand(escapeSecrets(text, f.Secrets), s.lookup, fetch.MaxSize)
 	var errs []error
 	for _, fault := range faults {
-		errs = append(errs, fmt.Errorf("%s: %s", f.place(fault.Line), fault.Cause))
+		errs = append(errs, fmt.Errorf("%s: %s", manifest.Origin{File: f.Name, Line: yamltext.Line(f.Lines, fault.Line)}, fault.Cause))
 	}
 	for i, line := range lines {
 		lines[i] = yamltext.Line(f.Lines, line)
 	}
 	f.Data, f.Lines = []byte(text), lines
 	return f, errors.Join(errs...)
-}
-
-// place names a line of f.Data as the user knows it.
-func (f File) place(line int) string {
-	if line = yamltext.Line(f.Lines, line); line == 0 {
-		return f.Name
-	}
-	return fmt.Sprintf("%s:%d", f.Name, line)
 }
 
 // escapeSecrets keeps a password such as pa$$word whole. It looks for pieces,

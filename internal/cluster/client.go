@@ -31,9 +31,9 @@ type Client struct {
 	http      *http.Client
 	base      *url.URL
 	discovery *discovery.DiscoveryClient
-	window    *window
-	memory    *memory
-	census    *census
+	limiter   *limiter
+	versions  *versionCache
+	servers   *serverCount
 	warn      func(ref kube.Ref, text string)
 }
 
@@ -61,7 +61,7 @@ func New(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{http: httpClient, base: base, discovery: disco, window: newWindow(), memory: newMemory(), census: newCensus(config)}, nil
+	return &Client{http: httpClient, base: base, discovery: disco, limiter: newLimiter(), versions: newVersionCache(), servers: newServerCount(config)}, nil
 }
 
 // WithWarnings returns a client on the same connections that passes on the

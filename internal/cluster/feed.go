@@ -25,19 +25,19 @@ type Feed struct {
 	mu      sync.Mutex
 	live    bool
 	epoch   int
-	seen    map[types.UID]Sighting
+	seen    map[types.UID]Observed
 	waiters map[string]chan struct{}
 }
 
-// A Sighting is the last state in which a feed saw an object.
-type Sighting struct {
+// Observed is the last state in which a feed saw an object.
+type Observed struct {
 	Object  *unstructured.Unstructured
 	Deleted bool
 }
 
 // Follow starts a feed, which runs until ctx ends.
 func (c *Client) Follow(ctx context.Context, ref kube.Ref, filter kube.Filter) *Feed {
-	f := &Feed{started: time.Now(), opened: make(chan struct{}), seen: map[types.UID]Sighting{}, waiters: map[string]chan struct{}{}}
+	f := &Feed{started: time.Now(), opened: make(chan struct{}), seen: map[types.UID]Observed{}, waiters: map[string]chan struct{}{}}
 	opened := sync.OnceFunc(func() { close(f.opened) })
 	time.AfterFunc(watchDelay, opened)
 	go func() {
@@ -49,7 +49,7 @@ func (c *Client) Follow(ctx context.Context, ref kube.Ref, filter kube.Filter) *
 			opened: func() { f.setLive(true); opened() },
 			lost:   func(error) { f.setLive(false); opened() },
 			changed: func(object any, deleted bool) {
-				f.record(Sighting{Object: object.(*unstructured.Unstructured), Deleted: deleted})
+				f.record(Observed{Object: object.(*unstructured.Unstructured), Deleted: deleted})
 			},
 		})
 	}()
@@ -67,12 +67,12 @@ func (f *Feed) Live() (live bool, epoch int) {
 	return f.live && (len(f.seen) > 0 || time.Since(f.started) < watchDelay), f.epoch
 }
 
-// Last returns the last sighting of the object with this UID.
-func (f *Feed) Last(uid types.UID) (Sighting, bool) {
+// Last returns the last state of the object with this UID.
+func (f *Feed) Last(uid types.UID) (Observed, bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	sighting, ok := f.seen[uid]
-	return sighting, ok
+	last, ok := f.seen[uid]
+	return last, ok
 }
 
 // Changed returns a channel that is closed at the next change to an object of
@@ -86,7 +86,7 @@ func (f *Feed) Changed(name string) <-chan struct{} {
 	return f.waiters[name]
 }
 
-func (f *Feed) record(s Sighting) {
+func (f *Feed) record(s Observed) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.seen[s.Object.GetUID()] = s

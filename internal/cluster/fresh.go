@@ -22,16 +22,16 @@ const (
 	absentAttempts = 4
 )
 
-// A memory holds the newest resourceVersions that a client has seen, to notice
+// A versionCache holds the newest resourceVersions that a client has seen, to notice
 // a stale reply: from a caching proxy, or from an API server that has yet to
 // learn of a kind. Its size is fixed, and an entry may push out another.
-type memory struct {
+type versionCache struct {
 	seed    maphash.Seed
 	mu      sync.Mutex
-	entries [2048]sight
+	entries [2048]seenVersion
 }
 
-type sight struct {
+type seenVersion struct {
 	key     uint64
 	version string
 	at      time.Time
@@ -39,36 +39,36 @@ type sight struct {
 	writtenIn string
 }
 
-func newMemory() *memory { return &memory{seed: maphash.MakeSeed()} }
+func newVersionCache() *versionCache { return &versionCache{seed: maphash.MakeSeed()} }
 
 // with passes change the entry of an object, or of a resource if the name is empty.
-func (m *memory) with(ref kube.Ref, change func(*sight)) {
+func (v *versionCache) with(ref kube.Ref, change func(*seenVersion)) {
 	if ref.Name == "" {
 		ref.Namespace = ""
 	}
-	key := maphash.Comparable(m.seed, [...]string{ref.Group, ref.Plural, ref.Namespace, ref.Name})
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	entry := &m.entries[key%uint64(len(m.entries))]
+	key := maphash.Comparable(v.seed, [...]string{ref.Group, ref.Plural, ref.Namespace, ref.Name})
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	entry := &v.entries[key%uint64(len(v.entries))]
 	if entry.key != key || time.Since(entry.at) > staleFor {
-		*entry = sight{key: key}
+		*entry = seenVersion{key: key}
 	}
 	change(entry)
 }
 
-func (m *memory) recall(ref kube.Ref) (known sight) {
-	m.with(ref, func(s *sight) { known = *s })
+func (v *versionCache) get(ref kube.Ref) (known seenVersion) {
+	v.with(ref, func(s *seenVersion) { known = *s })
 	return known
 }
 
-func (s *sight) see(version string) {
+func (s *seenVersion) see(version string) {
 	if !s.newerThan(version) {
 		s.version, s.at = version, time.Now()
 	}
 }
 
 // newerThan is false for the versions of an aggregated API that have no order.
-func (s sight) newerThan(version string) bool {
+func (s seenVersion) newerThan(version string) bool {
 	if s.version == "" {
 		return false
 	}
@@ -76,38 +76,38 @@ func (s sight) newerThan(version string) bool {
 	return err == nil && order > 0
 }
 
-func (m *memory) wrote(ref kube.Ref, object *unstructured.Unstructured) {
+func (v *versionCache) wrote(ref kube.Ref, object *unstructured.Unstructured) {
 	version := object.GetResourceVersion()
 	if ref.Name = object.GetName(); version == "" || ref.Name == "" {
 		return
 	}
-	m.with(ref, func(s *sight) {
+	v.with(ref, func(s *seenVersion) {
 		s.see(version)
 		if s.writtenIn = ref.Version; object.GetDeletionTimestamp() != nil {
 			s.writtenIn = ""
 		}
 	})
-	m.with(kube.In(ref.Resource, ""), func(s *sight) { s.see(version) })
+	v.with(kube.In(ref.Resource, ""), func(s *seenVersion) { s.see(version) })
 }
 
 // exists notes an object that a create has met: perhaps its own, whose reply was lost.
-func (m *memory) exists(ref kube.Ref) {
-	m.with(ref, func(s *sight) { s.writtenIn, s.at = ref.Version, time.Now() })
+func (v *versionCache) exists(ref kube.Ref) {
+	v.with(ref, func(s *seenVersion) { s.writtenIn, s.at = ref.Version, time.Now() })
 }
 
-func (m *memory) deleting(ref kube.Ref) { m.with(ref, func(s *sight) { s.writtenIn = "" }) }
+func (v *versionCache) deleting(ref kube.Ref) { v.with(ref, func(s *seenVersion) { s.writtenIn = "" }) }
 
 // fresh repeats a read, which returns the resourceVersion of its reply, while
 // that is older than one the client had seen before it asked.
-func (m *memory) fresh(ctx context.Context, ref kube.Ref, read func() (version string, err error)) error {
-	known := m.recall(ref)
+func (v *versionCache) fresh(ctx context.Context, ref kube.Ref, read func() (version string, err error)) error {
+	known := v.get(ref)
 	for attempt := 1; ; attempt++ {
 		version, err := read()
 		var doubted bool
 		switch kube.Classify(err).Class {
 		case kube.None:
 			if doubted = known.newerThan(version) && attempt < staleAttempts; !doubted {
-				m.with(ref, func(s *sight) { s.see(version) })
+				v.with(ref, func(s *seenVersion) { s.see(version) })
 			}
 		case kube.NotServed:
 			doubted = known.writtenIn == ref.Version && attempt < staleAttempts
@@ -116,7 +116,7 @@ func (m *memory) fresh(ctx context.Context, ref kube.Ref, read func() (version s
 		}
 		if !doubted {
 			if kube.Absent(err) {
-				m.deleting(ref)
+				v.deleting(ref)
 			}
 			return err
 		}

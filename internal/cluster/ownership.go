@@ -21,10 +21,10 @@ func (c *Client) Rewrite(ctx context.Context, ref kube.Ref, patch Patch) (*unstr
 	return c.write(ctx, r, patch)
 }
 
-// Contest asks once what an unforced apply by a stranger would do. A Conflict
+// DryRunConflicts asks once what an unforced apply by a stranger would do. A Conflict
 // names the owned fields that it would change, each in its owner's version,
 // and comes before admission and validation.
-func (c *Client) Contest(ctx context.Context, ref kube.Ref, object *unstructured.Unstructured) error {
+func (c *Client) DryRunConflicts(ctx context.Context, ref kube.Ref, object *unstructured.Unstructured) error {
 	r := applyRequest(ref)
 	r.query = url.Values{"fieldManager": {RewriteManager}}
 	_, err := c.write(ctx, dry(r), object.Object)

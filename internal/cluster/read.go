@@ -30,7 +30,7 @@ func (c *Client) Get(ctx context.Context, ref kube.Ref) (*unstructured.Unstructu
 }
 
 func (c *Client) get(ctx context.Context, r request) (object *unstructured.Unstructured, _ error) {
-	err := c.memory.fresh(ctx, r.ref, func() (_ string, err error) {
+	err := c.versions.fresh(ctx, r.ref, func() (_ string, err error) {
 		if object, err = c.object(ctx, r); err != nil {
 			return "", err
 		}
@@ -66,7 +66,7 @@ func (c *Client) Pages(ctx context.Context, ref kube.Ref, filter kube.Filter, vi
 	for restarts := 0; ; {
 		page, next, err := c.page(ctx, ref, filter, token, pageSize)
 		if kube.Is(err, kube.Expired) && restarts < listRestarts {
-			restarts, token, skipThrough = restarts+1, sequel(err), last
+			restarts, token, skipThrough = restarts+1, continueToken(err), last
 			continue
 		}
 		if err != nil {
@@ -87,9 +87,9 @@ func (c *Client) Pages(ctx context.Context, ref kube.Ref, filter kube.Filter, vi
 	}
 }
 
-// sequel returns the token with which the server offers to go on with a list
+// continueToken returns the token with which the server offers to go on with a list
 // that has expired. Without one, the list starts again.
-func sequel(expired error) string {
+func continueToken(expired error) string {
 	if status, ok := errors.AsType[*apierrors.StatusError](expired); ok {
 		return status.ErrStatus.Continue
 	}
@@ -116,7 +116,7 @@ func (c *Client) page(ctx context.Context, ref kube.Ref, filter kube.Filter, tok
 	var err error
 	// Later pages are as old as the first.
 	if token == "" {
-		err = c.memory.fresh(ctx, ref, read)
+		err = c.versions.fresh(ctx, ref, read)
 	} else {
 		_, err = read()
 	}

@@ -60,10 +60,10 @@ func (c *Client) fetch(ctx context.Context, r request, parse func(body []byte) b
 
 func (c *Client) once(ctx context.Context, r request) (_ []byte, err error) {
 	if !r.probe {
-		if err := c.window.enter(ctx); err != nil {
+		if err := c.limiter.enter(ctx); err != nil {
 			return nil, err
 		}
-		defer func() { c.window.leave(apierrors.IsTooManyRequests(err) && kube.Is(err, kube.Throttled)) }()
+		defer func() { c.limiter.leave(apierrors.IsTooManyRequests(err) && kube.Is(err, kube.Throttled)) }()
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -93,8 +93,8 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 		req.Header.Set("Content-Type", cmp.Or(r.contentType, jsonType))
 	}
 	via := c.http
-	if req.Close = r.probe && c.census.several.Load(); req.Close {
-		if via, err = c.census.hopping(); err != nil {
+	if req.Close = r.probe && c.servers.several.Load(); req.Close {
+		if via, err = c.servers.unpooled(); err != nil {
 			return nil, err
 		}
 	}

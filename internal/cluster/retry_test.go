@@ -90,7 +90,7 @@ func TestALimitEndsWithItsParentsCause(t *testing.T) {
 
 func TestTheWindowNarrowsWhenThrottledAndWidensAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := newWindow()
+		w := newLimiter()
 		for range 2 * InFlight {
 			if err := w.enter(t.Context()); err != nil {
 				t.Fatal(err)
@@ -99,7 +99,7 @@ func TestTheWindowNarrowsWhenThrottledAndWidensAgain(t *testing.T) {
 		}
 		narrow := InFlight - len(w.slots)
 		time.Sleep(InFlight * widenEvery)
-		if narrow != narrowestWindow || len(w.slots) > 0 {
+		if narrow != fewestInFlight || len(w.slots) > 0 {
 			t.Errorf("it went down to %d, and then back to %d", narrow, InFlight-len(w.slots))
 		}
 	})

@@ -19,22 +19,22 @@ const (
 	missChance = 1e-4
 	// longestAgreement is reached with four servers.
 	longestAgreement = 32
-	censusAge        = time.Minute
+	serverCountAge   = time.Minute
 )
 
-// A census is what a client knows of the API servers behind its address.
-type census struct {
+// A serverCount is what a client knows of the API servers behind its address.
+type serverCount struct {
 	mu      sync.Mutex
 	count   int
 	taken   time.Time
 	several atomic.Bool
-	// hopping returns a client that makes a new connection for each request. A
+	// unpooled returns a client that makes a new connection for each request. A
 	// load balancer would keep one connection with one server.
-	hopping func() (*http.Client, error)
+	unpooled func() (*http.Client, error)
 }
 
-func newCensus(config *rest.Config) *census {
-	return &census{hopping: sync.OnceValues(func() (*http.Client, error) {
+func newServerCount(config *rest.Config) *serverCount {
+	return &serverCount{unpooled: sync.OnceValues(func() (*http.Client, error) {
 		config := rest.CopyConfig(config)
 		if config.Transport == nil {
 			config.NextProtos = []string{"http/1.1"}
@@ -47,16 +47,16 @@ func newCensus(config *rest.Config) *census {
 // 1.26 on, or returns 0 if it cannot tell. Once it has counted several, each of
 // the client's probes takes a connection of its own, and may reach any of them.
 func (c *Client) Servers(ctx context.Context) int {
-	c.census.mu.Lock()
-	defer c.census.mu.Unlock()
-	if time.Since(c.census.taken) > censusAge {
+	c.servers.mu.Lock()
+	defer c.servers.mu.Unlock()
+	if time.Since(c.servers.taken) > serverCountAge {
 		leases, err := c.List(ctx, kube.In(kinds.Lease, "kube-system"), kube.Filter{Labels: "apiserver.kubernetes.io/identity=kube-apiserver", MetadataOnly: true})
 		if err == nil || kube.Is(err, kube.Forbidden) {
-			c.census.count, c.census.taken = len(leases), time.Now()
-			c.census.several.Store(len(leases) > 1)
+			c.servers.count, c.servers.taken = len(leases), time.Now()
+			c.servers.several.Store(len(leases) > 1)
 		}
 	}
-	return c.census.count
+	return c.servers.count
 }
 
 // Agreement returns how many answers in a row it takes to hear from each of so

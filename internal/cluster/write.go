@@ -38,7 +38,7 @@ func (c *Client) DryRun(ctx context.Context, ref kube.Ref, object *unstructured.
 func (c *Client) Create(ctx context.Context, ref kube.Ref, object any) (*unstructured.Unstructured, error) {
 	created, err := c.write(ctx, request{method: http.MethodPost, ref: kube.In(ref.Resource, ref.Namespace)}, object)
 	if ref.Name != "" && kube.Is(err, kube.Exists) {
-		c.memory.exists(ref)
+		c.versions.exists(ref)
 	}
 	return created, err
 }
@@ -112,7 +112,7 @@ func (c *Client) remove(ctx context.Context, ref kube.Ref, options metav1.Delete
 	if err != nil {
 		return err
 	}
-	c.memory.deleting(ref)
+	c.versions.deleting(ref)
 	if _, err = c.do(ctx, request{method: http.MethodDelete, ref: ref, body: body}); kube.Absent(err) {
 		return nil
 	}
@@ -150,7 +150,7 @@ func (c *Client) write(ctx context.Context, r request, content any) (*unstructur
 	r.query.Set("fieldManager", cmp.Or(r.query.Get("fieldManager"), EditManager))
 	object, err := c.object(ctx, r)
 	if err == nil && !r.query.Has("dryRun") {
-		c.memory.wrote(r.ref, object)
+		c.versions.wrote(r.ref, object)
 	}
 	return object, err
 }

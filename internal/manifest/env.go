@@ -11,7 +11,7 @@ import (
 // kubelet works down the list, expanding $(NAME) to the value so far, and so an
 // earlier entry can matter. A merge stands only if the container would end up
 // with the same environment.
-func mergeEnv(items []item) ([]item, []clash) {
+func mergeEnv(items []item) ([]item, []conflict) {
 	first, last := map[string]int{}, map[string]int{}
 	for i, it := range items {
 		name := envName(it)
@@ -39,11 +39,11 @@ func mergeEnv(items []item) ([]item, []clash) {
 			return kept, nil
 		}
 	}
-	return nil, envClashes(items, first, last)
+	return nil, envConflicts(items, first, last)
 }
 
-// envClashes blames the repeated variables whose earlier value can be seen.
-func envClashes(items []item, first, last map[string]int) []clash {
+// envConflicts blames the repeated variables whose earlier value can be seen.
+func envConflicts(items []item, first, last map[string]int) []conflict {
 	why := map[string]string{}
 	for i, it := range items {
 		for _, name := range references(it) {
@@ -55,14 +55,14 @@ func envClashes(items []item, first, last map[string]int) []clash {
 			why[name] = "the earlier value is the fallback for an optional one"
 		}
 	}
-	var clashes []clash
+	var conflicts []conflict
 	for _, name := range slices.Sorted(maps.Keys(why)) {
-		clashes = append(clashes, clash{
+		conflicts = append(conflicts, conflict{
 			items[first[name]].index, items[last[name]].index, name, why[name],
 			"give the earlier variable another name, or write the final value once",
 		})
 	}
-	return clashes
+	return conflicts
 }
 
 // envValues numbers values by how they are made, from 1: two with one number

@@ -91,21 +91,21 @@ type outcome struct {
 // A stream is a file cut into documents.
 type stream struct {
 	File
-	readings []reading
-	problems Problems
-	isBackup bool
+	documents []parsedDocument
+	problems  Problems
+	isBackup  bool
 }
 
-// A reading pairs a document with its outcome, which the objects' reference to
+// A parsedDocument pairs a document with its outcome, which the objects' reference to
 // the document must not keep alive.
-type reading struct {
+type parsedDocument struct {
 	document *document
 	outcome
 }
 
-func splitFiles(files []File) ([]stream, []*reading, Problems) {
+func splitFiles(files []File) ([]stream, []*parsedDocument, Problems) {
 	streams := make([]stream, len(files))
-	var all []*reading
+	var all []*parsedDocument
 	for i, f := range files {
 		s := &streams[i]
 		s.File = f
@@ -114,13 +114,13 @@ func splitFiles(files []File) ([]stream, []*reading, Problems) {
 		s.isBackup = backupStart.Match(text)
 		for d := range split(f.Name, text) {
 			d.lines = f.Lines
-			if len(all)+len(s.readings) == maxDocuments {
+			if len(all)+len(s.documents) == maxDocuments {
 				return nil, nil, Problems{tooManyDocuments(d.origin(1))}
 			}
-			s.readings = append(s.readings, reading{document: d})
+			s.documents = append(s.documents, parsedDocument{document: d})
 		}
-		for j := range s.readings {
-			all = append(all, &s.readings[j])
+		for j := range s.documents {
+			all = append(all, &s.documents[j])
 		}
 	}
 	return streams, all, nil
@@ -128,18 +128,18 @@ func splitFiles(files []File) ([]stream, []*reading, Problems) {
 
 // readAll fills in the outcomes, on every core. It fails only when the bundle
 // as a whole is over a limit.
-func readAll(readings []*reading) Problems {
+func readAll(documents []*parsedDocument) Problems {
 	var next atomic.Int64
 	var aliases aliasBudget
 	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(readings)) {
+	for range min(runtime.GOMAXPROCS(0), len(documents)) {
 		workers.Go(func() {
 			for aliases.overdrawn.Load() == nil {
 				i := int(next.Add(1)) - 1
-				if i >= len(readings) {
+				if i >= len(documents) {
 					return
 				}
-				readings[i].read(&aliases)
+				documents[i].read(&aliases)
 			}
 		})
 	}
@@ -154,7 +154,7 @@ func readAll(readings []*reading) Problems {
 // and its other documents mistakes.
 func (s stream) judge() outcome {
 	all := outcome{problems: s.problems}
-	for _, r := range s.readings {
+	for _, r := range s.documents {
 		all.objects = append(all.objects, r.objects...)
 		all.problems = append(all.problems, r.problems...)
 		all.skipped = append(all.skipped, r.skipped...)

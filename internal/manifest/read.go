@@ -11,7 +11,7 @@ import (
 )
 
 // read parses the document and records what it holds.
-func (r *reading) read(aliases *aliasBudget) {
+func (r *parsedDocument) read(aliases *aliasBudget) {
 	d := r.document
 	if len(d.text) > maxDocumentSize {
 		r.problems = Problems{tooLarge(d.origin(1))}
@@ -42,7 +42,7 @@ func (r *reading) read(aliases *aliasBudget) {
 
 // collect takes the objects out of value. trail leads from the document's root
 // to n, through the items of lists.
-func (r *reading) collect(value any, n *yaml.Node, trail []int) {
+func (r *parsedDocument) collect(value any, n *yaml.Node, trail []int) {
 	at := r.document.origin(n.Line)
 	switch v := value.(type) {
 	case nil:
@@ -58,7 +58,7 @@ func (r *reading) collect(value any, n *yaml.Node, trail []int) {
 		} else {
 			o := &Object{Origin: at, place: place{document: r.document, trail: trail}}
 			o.Object = v
-			r.admit(o)
+			r.addObject(o)
 		}
 	default:
 		r.problems = append(r.problems, notAnObject(v, at))
@@ -76,7 +76,7 @@ func notAnObject(value any, at Origin) Problem {
 }
 
 // unusable finds the faults that an object and a list can both have.
-func (r *reading) unusable(m map[string]any, n *yaml.Node) (Problem, bool) {
+func (r *parsedDocument) unusable(m map[string]any, n *yaml.Node) (Problem, bool) {
 	if isEncrypted(m) {
 		return Problem{
 			Origin: r.document.origin(n.Line), Cause: "the document is encrypted with SOPS",
@@ -123,7 +123,7 @@ func isList(m map[string]any) bool {
 	return kind == "List" || hasItems && stringAt(m, "metadata", "name") == "" || slices.ContainsFunc(list, resemblesObject)
 }
 
-func (r *reading) collectItems(list map[string]any, n *yaml.Node, trail []int) {
+func (r *parsedDocument) collectItems(list map[string]any, n *yaml.Node, trail []int) {
 	value, present := list["items"]
 	items, ok := value.([]any)
 	if !present || !ok && value != nil {
@@ -142,8 +142,8 @@ func (r *reading) collectItems(list map[string]any, n *yaml.Node, trail []int) {
 	r.collect(items, sequence, trail)
 }
 
-// admit checks and cleans one object.
-func (r *reading) admit(o *Object) {
+// addObject checks and cleans one object.
+func (r *parsedDocument) addObject(o *Object) {
 	if isLocalConfig(o) {
 		r.skipped = append(r.skipped, Problem{Origin: o.Origin, Cause: "the object is marked " + localConfig + ", so it is not for a cluster"})
 		return

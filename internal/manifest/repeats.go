@@ -64,14 +64,14 @@ type item struct {
 	fields map[string]any
 }
 
-// A clash is a repeat that cannot be merged.
-type clash struct {
+// A conflict is a repeat that cannot be merged.
+type conflict struct {
 	first, second int
 	key, why, fix string
 }
 
 // A listRule returns the items that remain of a list, or why it cannot be merged.
-type listRule func(items []item) ([]item, []clash)
+type listRule func(items []item) ([]item, []conflict)
 
 func (m *merger) list(parent map[string]any, parentPath, field string, rule listRule) {
 	list := listAt(parent, field)
@@ -80,11 +80,11 @@ func (m *merger) list(parent map[string]any, parentPath, field string, rule list
 		return
 	}
 	path := strings.TrimPrefix(parentPath+"."+field, ".")
-	kept, clashes := rule(items)
-	for _, c := range clashes {
+	kept, conflicts := rule(items)
+	for _, c := range conflicts {
 		m.report(path, c)
 	}
-	if len(clashes) > 0 || len(kept) == len(list) {
+	if len(conflicts) > 0 || len(kept) == len(list) {
 		return
 	}
 	merged := make([]any, len(kept))
@@ -126,7 +126,7 @@ func (m *merger) recordMoves(path string, kept []item) {
 	m.moved[path] = written
 }
 
-func (m *merger) report(path string, c clash) {
+func (m *merger) report(path string, c conflict) {
 	o := m.object
 	first := ""
 	if at := o.Locate(fmt.Sprintf("%s[%d]", path, c.first)); at.Line > 0 {
@@ -139,7 +139,7 @@ func (m *merger) report(path string, c clash) {
 // byKey merges each repeat into the first item of its key. merge changes
 // neither item, and returns nil if the two cannot be one.
 func byKey(keyOf func(map[string]any) string, merge func(a, b map[string]any) map[string]any) listRule {
-	return func(items []item) (kept []item, clashes []clash) {
+	return func(items []item) (kept []item, conflicts []conflict) {
 		positions := map[string]int{}
 		for _, it := range items {
 			key := keyOf(it.fields)
@@ -151,10 +151,10 @@ func byKey(keyOf func(map[string]any) string, merge func(a, b map[string]any) ma
 				kept[at].fields = merged
 			} else {
 				why := "the two differ in " + differenceOf(kept[at].fields, it.fields)
-				clashes = append(clashes, clash{kept[at].index, it.index, key, why, "keep one of them: server-side apply takes one item for each key"})
+				conflicts = append(conflicts, conflict{kept[at].index, it.index, key, why, "keep one of them: server-side apply takes one item for each key"})
 			}
 		}
-		return kept, clashes
+		return kept, conflicts
 	}
 }
 

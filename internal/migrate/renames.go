@@ -102,7 +102,7 @@ func (r *renames) ask(ctx context.Context, ref kube.Ref, object *unstructured.Un
 
 // contest is the oracle of a puzzle.
 func (r *renames) contest(ctx context.Context, ref kube.Ref, object *unstructured.Unstructured, leaves []crd.Leaf) (conflicts []string, sure bool, err error) {
-	err = r.client.Contest(ctx, ref, altered(object, leaves))
+	err = r.client.DryRunConflicts(ctx, ref, altered(object, leaves))
 	switch fault := kube.Classify(err); {
 	case fault.Class == kube.Conflict && len(fault.Fields) > 0:
 		return fault.Fields, true, nil
@@ -111,7 +111,7 @@ func (r *renames) contest(ctx context.Context, ref kube.Ref, object *unstructure
 		return nil, true, nil
 	case fault.Class == kube.ConversionDown, apierrors.IsInternalError(err):
 		// Either a made-up value cannot be converted, or nothing can.
-		if err := r.client.Contest(ctx, ref, altered(object, nil)); kube.Is(err, kube.ConversionDown) {
+		if err := r.client.DryRunConflicts(ctx, ref, altered(object, nil)); kube.Is(err, kube.ConversionDown) {
 			return nil, false, err
 		}
 		return nil, false, nil

@@ -23,11 +23,11 @@ const nowhere = ".not-in-the-repository"
 // A checkout is a commit's files in a directory, with no way out of it.
 type checkout struct {
 	dir, label string
-	gaps       []gap
+	missing    []missingPath
 }
 
-// A gap is a path whose content is not in the repository.
-type gap struct{ path, why string }
+// A missingPath is a path whose content is not in the repository.
+type missingPath struct{ path, why string }
 
 func checkOut(dir, label string, entries []entry) (*checkout, error) {
 	dir, err := filepath.EvalSymlinks(dir)
@@ -73,26 +73,26 @@ func write(root *os.Root, e entry) error {
 func (c *checkout) seal(root *os.Root, e entry) error {
 	switch e.Mode {
 	case filemode.Submodule:
-		c.gaps = append(c.gaps, gap{e.Path, "it is a submodule, which is not fetched; pass its repository as another source"})
+		c.missing = append(c.missing, missingPath{e.Path, "it is a submodule, which is not fetched; pass its repository as another source"})
 	case filemode.Symlink:
 		_, err := root.Stat(e.Path)
 		if err == nil {
 			return nil
 		}
 		if !errors.Is(err, fs.ErrNotExist) {
-			c.gaps = append(c.gaps, gap{e.Path, "the link leads outside the repository or in a circle, and is not followed"})
+			c.missing = append(c.missing, missingPath{e.Path, "the link leads outside the repository or in a circle, and is not followed"})
 		}
 		return errors.Join(root.Remove(e.Path), root.Symlink(nowhere, e.Path))
 	}
 	return nil
 }
 
-// read refuses a path with a gap in it: objects that go missing would be pruned.
+// read refuses a path with missing content in it: objects that go missing would be pruned.
 func (c *checkout) read(ctx context.Context, path string, open func(string) source.Source, target source.Target) ([]source.File, error) {
 	var errs []error
-	for _, g := range c.gaps {
-		if g.affects(filepath.ToSlash(path)) {
-			errs = append(errs, c.gapError(g))
+	for _, m := range c.missing {
+		if m.affects(filepath.ToSlash(path)) {
+			errs = append(errs, c.missingError(m))
 		}
 	}
 	if errs != nil {
@@ -109,20 +109,22 @@ func (c *checkout) read(ctx context.Context, path string, open func(string) sour
 		return renamed, nil
 	}
 	errs = []error{renamedError{c.rename(err.Error()), err}}
-	for _, g := range c.gaps { // a kustomization may reach one from elsewhere
-		if strings.Contains(err.Error(), g.path) {
-			errs = append(errs, c.gapError(g))
+	for _, m := range c.missing { // a kustomization may reach one from elsewhere
+		if strings.Contains(err.Error(), m.path) {
+			errs = append(errs, c.missingError(m))
 		}
 	}
 	return renamed, errors.Join(errs...)
 }
 
-func (c *checkout) gapError(g gap) error { return fmt.Errorf("%s//%s: %s", c.label, g.path, g.why) }
+func (c *checkout) missingError(m missingPath) error {
+	return fmt.Errorf("%s//%s: %s", c.label, m.path, m.why)
+}
 
-// affects reports whether a path or a glob leads to the gap or through it. It
+// affects reports whether a path or a glob leads to the missing path or through it. It
 // spares what a walk would pass over: hidden folders.
-func (g gap) affects(path string) bool {
-	rest := strings.Split(g.path, "/")
+func (m missingPath) affects(path string) bool {
+	rest := strings.Split(m.path, "/")
 	for segment := range strings.SplitSeq(path, "/") {
 		if len(rest) == 0 || segment == "." || segment == "**" {
 			break
@@ -132,7 +134,7 @@ func (g gap) affects(path string) bool {
 		}
 		rest = rest[1:]
 	}
-	return !slices.ContainsFunc(rest, isHidden) || doublestar.MatchUnvalidated(path, g.path)
+	return !slices.ContainsFunc(rest, isHidden) || doublestar.MatchUnvalidated(path, m.path)
 }
 
 func isHidden(name string) bool { return strings.HasPrefix(name, ".") }

@@ -22,21 +22,21 @@ var errTooLarge = fmt.Errorf("the repository is larger than the limit of %d GiB 
 
 // checkSize refuses a tree that is beyond a limit, and reads no file to tell.
 func checkSize(ctx context.Context, repository *gogit.Repository, tree plumbing.Hash) error {
-	s := scale{repository, map[object.TreeEntry]weight{}}
-	_, err := s.weigh(ctx, object.TreeEntry{Mode: filemode.Dir, Hash: tree}, 0)
+	s := sizer{repository, map[object.TreeEntry]treeSize{}}
+	_, err := s.measure(ctx, object.TreeEntry{Mode: filemode.Dir, Hash: tree}, 0)
 	return err
 }
 
-// A scale weighs each object once, since a few trees can name each other many times over.
-type scale struct {
+// A sizer measures each object once, since a few trees can name each other many times over.
+type sizer struct {
 	repository *gogit.Repository
-	known      map[object.TreeEntry]weight
+	known      map[object.TreeEntry]treeSize
 }
 
-// A weight is the bytes of contents and paths, and the files and folders, that an object stands for.
-type weight struct{ size, entries int64 }
+// A treeSize is the bytes of contents and paths, and the files and folders, that an object stands for.
+type treeSize struct{ size, entries int64 }
 
-func (s scale) weigh(ctx context.Context, member object.TreeEntry, depth int) (weight, error) {
+func (s sizer) measure(ctx context.Context, member object.TreeEntry, depth int) (treeSize, error) {
 	member.Name = ""
 	w, known := s.known[member]
 	if known || member.Mode == filemode.Submodule {
@@ -46,7 +46,7 @@ func (s scale) weigh(ctx context.Context, member object.TreeEntry, depth int) (w
 		return w, errTooLarge
 	}
 	for _, child := range s.childrenOf(member) {
-		below, err := s.weigh(ctx, child, depth+1)
+		below, err := s.measure(ctx, child, depth+1)
 		if err != nil {
 			return w, err
 		}
@@ -60,7 +60,7 @@ func (s scale) weigh(ctx context.Context, member object.TreeEntry, depth int) (w
 }
 
 // sizeOf and childrenOf pass over what cannot be read, which the lister then reports by its path.
-func (s scale) sizeOf(hash plumbing.Hash) int64 {
+func (s sizer) sizeOf(hash plumbing.Hash) int64 {
 	if size, err := s.repository.Storer.EncodedObjectSize(hash); err == nil {
 		return size
 	}
@@ -71,7 +71,7 @@ func (s scale) sizeOf(hash plumbing.Hash) int64 {
 	return 0
 }
 
-func (s scale) childrenOf(member object.TreeEntry) []object.TreeEntry {
+func (s sizer) childrenOf(member object.TreeEntry) []object.TreeEntry {
 	if member.Mode == filemode.Dir {
 		if tree, err := s.repository.TreeObject(member.Hash); err == nil {
 			return tree.Entries

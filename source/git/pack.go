@@ -25,32 +25,32 @@ func (s boundedStorage) PackfileWriter() (io.WriteCloser, error) {
 	}
 	// Where an open file can be removed, this leaves nothing behind if the process is killed.
 	_ = os.Remove(file.Name())
-	return &spool{file: file, into: s.Storage}, nil
+	return &packWriter{file: file, into: s.Storage}, nil
 }
 
-// A spool holds a pack in a temporary file, and unpacks it when it is closed.
-type spool struct {
+// A packWriter holds a pack in a temporary file, and unpacks it when it is closed.
+type packWriter struct {
 	file *os.File
 	size int64
 	into *memory.Storage
 }
 
-func (s *spool) Write(p []byte) (int, error) {
-	if s.size += int64(len(p)); s.size > maxSize {
+func (w *packWriter) Write(p []byte) (int, error) {
+	if w.size += int64(len(p)); w.size > maxSize {
 		return 0, errTooLarge
 	}
-	return s.file.Write(p)
+	return w.file.Write(p)
 }
 
-func (s *spool) Close() error {
-	defer func() { _, _ = s.file.Close(), os.Remove(s.file.Name()) }()
-	if s.size > maxSize {
+func (w *packWriter) Close() error {
+	defer func() { _, _ = w.file.Close(), os.Remove(w.file.Name()) }()
+	if w.size > maxSize {
 		return errTooLarge
 	}
-	if err := checkPack(io.NewSectionReader(s.file, 0, s.size)); err != nil {
+	if err := checkPack(io.NewSectionReader(w.file, 0, w.size)); err != nil {
 		return fmt.Errorf("cannot unpack it: %w", err)
 	}
-	return packfile.UpdateObjectStorage(s.into, io.NewSectionReader(s.file, 0, s.size))
+	return packfile.UpdateObjectStorage(w.into, io.NewSectionReader(w.file, 0, w.size))
 }
 
 // checkPack adds up the sizes that the objects declare, to which go-git holds them.

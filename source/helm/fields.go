@@ -8,9 +8,9 @@ import (
 	"strings"
 )
 
-// keepLive gives unsteady fields their live values. A field that has none takes
+// keepLive gives unstable fields their live values. A field that has none takes
 // it from another that was rendered from the same value, so that the two agree.
-func keepLive(pairs []unsteady, live liveObjects) error {
+func keepLive(pairs []unstable, live liveObjects) error {
 	var open []leaf
 	var oldAndNew []string
 	for _, p := range pairs {

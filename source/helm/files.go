@@ -71,7 +71,7 @@ func (r *renderer) checkFiles(ctx context.Context) (secrets []string, _ error) {
 	if files == nil {
 		return nil, nil
 	}
-	t, now := newTape(), time.Now()
+	t, now := newRecorder(), time.Now()
 	whole := r.renderWithout(ctx, nil, t, now)
 	if r.renderWithout(ctx, files, t, now) == whole {
 		return nil, nil
@@ -102,8 +102,8 @@ func parseUnlessBlank(text string) (map[string]any, error) {
 }
 
 // renderWithout returns the objects, or the error, that the chart renders to with
-// some files blanked. Renders that share a tape and a time differ in nothing else.
-func (r *renderer) renderWithout(ctx context.Context, files []indirectFile, t *tape, now time.Time) string {
+// some files blanked. Renders that share a recorder and a time differ in nothing else.
+func (r *renderer) renderWithout(ctx context.Context, files []indirectFile, t *recorder, now time.Time) string {
 	for _, f := range files {
 		defer func(data []byte) { f.Data = data }(f.Data)
 		f.Data = []byte(blank)
@@ -112,7 +112,7 @@ func (r *renderer) renderWithout(ctx context.Context, files []indirectFile, t *t
 	functions["randInt"], functions["shuffle"] = func(least, _ int) int { return least }, func(s string) string { return s }
 	functions["fromYaml"], functions["fromJson"] = parseUnlessBlank, parseUnlessBlank
 	output, err := r.render(ctx, r.chart.Chart, functions)
-	for _, d := range t.draws {
+	for _, d := range t.calls {
 		d.traced = true
 	}
 	var text strings.Builder

@@ -8,38 +8,38 @@ import (
 	"time"
 )
 
-// chooseKept returns the new parts of each draw that is to keep its live value.
+// chooseKept returns the new parts of each random value that is to keep its live value.
 // A CA is given up if a certificate that it signed cannot be kept: the live CA's
 // key is mostly gone, and a new certificate needs one.
-func chooseKept(draws []*draw, sightings map[*draw]sighting, now time.Time) map[*draw][]string {
-	sightings = maps.Clone(sightings)
+func chooseKept(calls []*randomCall, matches map[*randomCall]liveMatch, now time.Time) map[*randomCall][]string {
+	matches = maps.Clone(matches)
 	for {
-		kept, lostCA := tryKeeping(draws, sightings, now)
+		kept, lostCA := tryKeeping(calls, matches, now)
 		if lostCA == nil {
 			return kept
 		}
-		delete(sightings, lostCA)
+		delete(matches, lostCA)
 	}
 }
 
-func tryKeeping(draws []*draw, sightings map[*draw]sighting, now time.Time) (kept map[*draw][]string, lostCA *draw) {
-	kept = map[*draw][]string{}
+func tryKeeping(calls []*randomCall, matches map[*randomCall]liveMatch, now time.Time) (kept map[*randomCall][]string, lostCA *randomCall) {
+	kept = map[*randomCall][]string{}
 	var replacements []string
-	for _, d := range draws {
-		ca := issuerOf(d, draws)
+	for _, d := range calls {
+		ca := issuerOf(d, calls)
 		inputs := make([]string, len(d.inputs))
 		for i, input := range d.inputs {
 			inputs[i] = strings.NewReplacer(replacements...).Replace(input)
 		}
-		s := sightings[d]
+		s := matches[d]
 		parts, ok := s.parts(d)
-		hiddenCA := sightings[ca].shown != nil && !sightings[ca].shown[0]
-		if ok && stillFits(d, parts, inputs, s, !hiddenCA, now) {
+		hiddenCA := matches[ca].shown != nil && !matches[ca].shown[0]
+		if ok && stillValid(d, parts, inputs, s, !hiddenCA, now) {
 			kept[d] = parts
 			for i, part := range parts {
 				replacements = append(replacements, d.parts[i], part)
 			}
-		} else if d.traced && kept[ca] != nil && sightings[ca].live[1] == "" {
+		} else if d.traced && kept[ca] != nil && matches[ca].live[1] == "" {
 			return nil, ca
 		}
 	}
@@ -47,7 +47,7 @@ func tryKeeping(draws []*draw, sightings map[*draw]sighting, now time.Time) (kep
 }
 
 // parts returns the live values, if there is one for each part in the output.
-func (s sighting) parts(d *draw) ([]string, bool) {
+func (s liveMatch) parts(d *randomCall) ([]string, bool) {
 	parts := slices.Clone(d.parts)
 	for i, shown := range s.shown {
 		if shown && s.live[i] == "" {
@@ -58,11 +58,11 @@ func (s sighting) parts(d *draw) ([]string, bool) {
 	return parts, slices.Contains(s.shown, true)
 }
 
-func isSigned(d *draw) bool { return strings.HasPrefix(d.function, "genSignedCert") }
+func isSigned(d *randomCall) bool { return strings.HasPrefix(d.function, "genSignedCert") }
 
 // issuerOf is nil unless d was signed by a CA that the chart made up too.
-func issuerOf(d *draw, draws []*draw) *draw {
-	for _, ca := range draws {
+func issuerOf(d *randomCall, calls []*randomCall) *randomCall {
+	for _, ca := range calls {
 		if isSigned(d) && ca.parts[0] == d.inputs[1] {
 			return ca
 		}

@@ -13,6 +13,7 @@ import (
 	"helm.sh/helm/v4/pkg/strvals"
 
 	"github.com/slipway-k8s/slipway/internal/advice"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/internal/content"
 	"github.com/slipway-k8s/slipway/source/internal/yamltext"
@@ -79,14 +80,7 @@ func valuesFault(name string, d yamltext.Document, err error) error {
 		line, _ = strconv.Atoi(m[1])
 		cause = "invalid YAML: " + m[2]
 	}
-	return fmt.Errorf("%s: %s", place(name, yamltext.Line(d.Lines, min(line, len(d.Lines)))), cause)
-}
-
-func place(name string, line int) string {
-	if line == 0 {
-		return name
-	}
-	return name + ":" + strconv.Itoa(line)
+	return fmt.Errorf("%s: %s", manifest.Origin{File: name, Line: yamltext.Line(d.Lines, min(line, len(d.Lines)))}, cause)
 }
 
 // set drops Helm's error, which quotes what follows a comma in a password.

@@ -40,7 +40,7 @@ func TestAHashOrCiphertextIsKeptOnlyForTheSameInput(t *testing.T) {
 		{"encryptAES", ciphertext, []string{"other key", "old"}, false},
 		{"encryptAES", "AAAA", []string{"key", "old"}, false},
 	} {
-		if got := stillFits(&draw{function: c.function}, []string{c.live}, c.inputs, sighting{}, true, time.Time{}); got != c.want {
+		if got := stillValid(&randomCall{function: c.function}, []string{c.live}, c.inputs, liveMatch{}, true, time.Time{}); got != c.want {
 			t.Errorf("%s %q: got %t", c.function, c.inputs, got)
 		}
 	}

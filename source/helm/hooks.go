@@ -23,13 +23,13 @@ func distinguishHooks(all []*document, namespace string) ([]*document, error) {
 		}
 	}
 	for _, d := range slices.Clone(all) {
-		switch twin := d.twinIn(all, namespace); {
-		case twin == nil, reflect.DeepEqual(d.object(), twin.object()):
+		switch duplicate := d.duplicateIn(all, namespace); {
+		case duplicate == nil, reflect.DeepEqual(d.object(), duplicate.object()):
 		case d.runs():
 			d.rename(d.events()[0])
 			changed[d] = true
-		case d.foldInto(twin):
-			all, changed[twin] = slices.DeleteFunc(all, func(other *document) bool { return other == d }), true
+		case d.foldInto(duplicate):
+			all, changed[duplicate] = slices.DeleteFunc(all, func(other *document) bool { return other == d }), true
 		}
 	}
 	for d := range changed {
@@ -81,8 +81,8 @@ func (d *document) splitPhases() *document {
 	return again
 }
 
-// twinIn returns the ordinary object or the earlier hook that has a hook's identity, or nil.
-func (d *document) twinIn(all []*document, namespace string) *document {
+// duplicateIn returns the ordinary object or the earlier hook that has a hook's identity, or nil.
+func (d *document) duplicateIn(all []*document, namespace string) *document {
 	if len(d.events()) == 0 || d.object().GetName() == "" {
 		return nil
 	}
@@ -99,15 +99,15 @@ func (d *document) twinIn(all []*document, namespace string) *document {
 	return nil
 }
 
-// foldInto lets a twin with the same content stand for a hook. An ordinary one
+// foldInto lets a duplicate with the same content stand for a hook. An ordinary one
 // is written before the hooks that need it, but is gone after a delete.
-func (d *document) foldInto(twin *document) bool {
-	ordinary := len(twin.events()) == 0
-	if !reflect.DeepEqual(withoutHookMarks(d), withoutHookMarks(twin)) || ordinary && slices.Contains(d.events(), "post-delete") {
+func (d *document) foldInto(duplicate *document) bool {
+	ordinary := len(duplicate.events()) == 0
+	if !reflect.DeepEqual(withoutHookMarks(d), withoutHookMarks(duplicate)) || ordinary && slices.Contains(d.events(), "post-delete") {
 		return false
 	}
 	if !ordinary {
-		twin.setEvents(slices.Compact(slices.Sorted(slices.Values(slices.Concat(twin.events(), d.events())))))
+		duplicate.setEvents(slices.Compact(slices.Sorted(slices.Values(slices.Concat(duplicate.events(), d.events())))))
 	}
 	return true
 }

@@ -13,9 +13,9 @@ import (
 	"golang.org/x/crypto/bcrypt"
 )
 
-// stillFits is false where the user has changed what a value was made from.
+// stillValid is false where the user has changed what a value was made from.
 // checkIssuer is false for a CA that is in no object, which nobody can be trusting.
-func stillFits(d *draw, parts, inputs []string, s sighting, checkIssuer bool, now time.Time) bool {
+func stillValid(d *randomCall, parts, inputs []string, s liveMatch, checkIssuer bool, now time.Time) bool {
 	switch {
 	case d.function == "bcrypt":
 		return bcrypt.CompareHashAndPassword([]byte(parts[0]), []byte(inputs[0])) == nil

@@ -11,19 +11,19 @@ import (
 	"strings"
 )
 
-// An unsteady document is one that came out differently in a second render.
-type unsteady struct{ document, again *document }
+// An unstable document is one that came out differently in a second render.
+type unstable struct{ document, again *document }
 
-// settle gives each field in which two renders differ a value that the next run
+// stabilize gives each field in which two renders differ a value that the next run
 // will arrive at too.
-func settle(output, again []*document, live liveObjects) error {
+func stabilize(output, again []*document, live liveObjects) error {
 	pairs := pairUp(output, again)
 	renameRandom(pairs)
 	if err := keepLive(pairs, live); err != nil {
 		return err
 	}
 	var errs []error
-	for _, p := range pairs { // last, since it depends on the settled Secrets
+	for _, p := range pairs { // last, since it depends on the stabilized Secrets
 		p.fixPodAnnotations(output)
 		errs = append(errs, p.document.rewrite())
 	}
@@ -31,7 +31,7 @@ func settle(output, again []*document, live liveObjects) error {
 }
 
 // pairUp passes over a template whose very objects depend on chance or the date.
-func pairUp(output, again []*document) (pairs []unsteady) {
+func pairUp(output, again []*document) (pairs []unstable) {
 	first, second := byTemplate(output), byTemplate(again)
 	for _, template := range slices.Sorted(maps.Keys(first)) {
 		if len(first[template]) != len(second[template]) {
@@ -40,7 +40,7 @@ func pairUp(output, again []*document) (pairs []unsteady) {
 		for i, d := range first[template] {
 			other := second[template][i]
 			if d.Text != other.Text && d.object().GetKind() != "" && d.object().GetKind() == other.object().GetKind() {
-				pairs = append(pairs, unsteady{d, other})
+				pairs = append(pairs, unstable{d, other})
 			}
 		}
 	}
@@ -48,7 +48,7 @@ func pairUp(output, again []*document) (pairs []unsteady) {
 }
 
 // differences returns the leaves that the second render has another value for.
-func (p unsteady) differences() []leaf {
+func (p unstable) differences() []leaf {
 	return slices.DeleteFunc(leaves(p.document.object().Object), func(l leaf) bool {
 		other := l.in(p.again.object().Object)
 		return other == nil || other == l.value
@@ -57,11 +57,11 @@ func (p unsteady) differences() []leaf {
 
 // renameRandom gives an object with a random name, mostly a hook's Job, a fixed
 // one, wherever that name appears.
-func renameRandom(pairs []unsteady) {
+func renameRandom(pairs []unstable) {
 	var first, second []string
 	for i, p := range pairs {
 		if a, b := p.document.object().GetName(), p.again.object().GetName(); a != b && a != "" && b != "" {
-			ordinal := i - slices.IndexFunc(pairs, func(q unsteady) bool { return q.document.template == p.document.template })
+			ordinal := i - slices.IndexFunc(pairs, func(q unstable) bool { return q.document.template == p.document.template })
 			name := fixedName(a, b, fmt.Sprint(p.document.template, ordinal))
 			first, second = append(first, a, name), append(second, b, name)
 		}
@@ -96,7 +96,7 @@ func replaceIn(d *document, oldAndNew []string) {
 // restart pods, with a checksum of the Secrets and ConfigMaps that they name.
 // The live value would not do: the pods must restart when those change, also if
 // an earlier run changed them and was then killed.
-func (p unsteady) fixPodAnnotations(output []*document) {
+func (p unstable) fixPodAnnotations(output []*document) {
 	for _, l := range p.differences() {
 		if !l.isPodAnnotation() {
 			continue

@@ -8,41 +8,41 @@ import (
 	"time"
 )
 
-// A shorter draw would be found in the output by chance.
+// A shorter random value would be found in the output by chance.
 const shortestTraceable = 6
 
-// A site is a text in the output, under some layers of base64.
-type site struct {
+// An outputText is a text in the output, under some layers of base64.
+type outputText struct {
 	document *document
 	leaf     leaf
 	depth    int
 	text     string
 }
 
-// A sighting says which parts of a draw are in the output, and what the cluster
+// A liveMatch says which parts of a random value are in the output, and what the cluster
 // has in their place. A value that is not there is empty.
-type sighting struct {
+type liveMatch struct {
 	shown []bool
 	live  []string
 }
 
-// recall marks the draws that can be traced, and gives them their live values
+// restoreLive marks the random values that can be traced, and gives them their live values
 // where those still do the job.
-func recall(draws []*draw, output []*document, live liveObjects, now time.Time) error {
-	sites := sitesOf(output)
-	sightings := map[*draw]sighting{}
-	for _, d := range draws {
-		s, err := sight(d, sites, live)
+func restoreLive(calls []*randomCall, output []*document, live liveObjects, now time.Time) error {
+	outputs := outputTexts(output)
+	matches := map[*randomCall]liveMatch{}
+	for _, d := range calls {
+		s, err := matchLive(d, outputs, live)
 		if err != nil {
 			return err
 		}
-		sightings[d], d.traced = s, slices.Contains(s.shown, true)
+		matches[d], d.traced = s, slices.Contains(s.shown, true)
 	}
-	traceInputs(draws)
-	kept := chooseKept(draws, sightings, now)
-	for _, d := range draws {
-		ca := issuerOf(d, draws)
-		d.detached = kept[ca] != nil && sightings[ca].live[1] == ""
+	traceInputs(calls)
+	kept := chooseKept(calls, matches, now)
+	for _, d := range calls {
+		ca := issuerOf(d, calls)
+		d.detached = kept[ca] != nil && matches[ca].live[1] == ""
 	}
 	for d, parts := range kept {
 		d.parts, d.kept = parts, true
@@ -50,9 +50,9 @@ func recall(draws []*draw, output []*document, live liveObjects, now time.Time) 
 	return nil
 }
 
-// sitesOf puts Secrets first: where live objects disagree, pods use the Secret.
-func sitesOf(output []*document) []site {
-	var secrets, others []site
+// outputTexts puts Secrets first: where live objects disagree, pods use the Secret.
+func outputTexts(output []*document) []outputText {
+	var secrets, others []outputText
 	for _, d := range output {
 		list := &others
 		if d.object().GetKind() == "Secret" {
@@ -61,7 +61,7 @@ func sitesOf(output []*document) []site {
 		for _, l := range leaves(d.object().Object) {
 			if text, ok := l.value.(string); ok && !l.isPodAnnotation() {
 				for depth, layer := range layers(text) {
-					*list = append(*list, site{d, l, depth, layer})
+					*list = append(*list, outputText{d, l, depth, layer})
 				}
 			}
 		}
@@ -69,16 +69,16 @@ func sitesOf(output []*document) []site {
 	return append(secrets, others...)
 }
 
-func sight(d *draw, sites []site, live liveObjects) (sighting, error) {
-	s := sighting{make([]bool, len(d.parts)), make([]string, len(d.parts))}
+func matchLive(d *randomCall, outputs []outputText, live liveObjects) (liveMatch, error) {
+	s := liveMatch{make([]bool, len(d.parts)), make([]string, len(d.parts))}
 	for i, part := range d.parts {
 		// An object with a random name has no live one to be compared with.
-		inName := func(at site) bool { return at.leaf.isName() && strings.Contains(at.text, part) }
-		if len(part) < shortestTraceable || slices.ContainsFunc(sites, inName) {
+		inName := func(at outputText) bool { return at.leaf.isName() && strings.Contains(at.text, part) }
+		if len(part) < shortestTraceable || slices.ContainsFunc(outputs, inName) {
 			continue
 		}
 		core := strings.TrimSuffix(part, "\n") // templates trim a certificate
-		for _, at := range sites {
+		for _, at := range outputs {
 			if s.live[i] != "" || !strings.Contains(at.text, core) {
 				continue
 			}
@@ -97,9 +97,9 @@ func sight(d *draw, sites []site, live liveObjects) (sighting, error) {
 
 // traceInputs extends tracing to the CAs and keys that are not in the output
 // themselves, so that what was made from them need not be made again.
-func traceInputs(draws []*draw) {
-	for i, d := range slices.Backward(draws) {
-		for _, earlier := range draws[:i] {
+func traceInputs(calls []*randomCall) {
+	for i, d := range slices.Backward(calls) {
+		for _, earlier := range calls[:i] {
 			earlier.traced = earlier.traced || d.traced && slices.Contains(d.inputs, earlier.parts[0])
 		}
 	}

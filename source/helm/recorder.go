@@ -15,8 +15,8 @@ var randomFunctions = []string{
 	"genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
 }
 
-// A draw is one call of a random function.
-type draw struct {
+// A randomCall is one call of a random function.
+type randomCall struct {
 	function string
 	// inputs are the texts among its arguments, and parts those of its result:
 	// one, or a certificate and its key.
@@ -26,50 +26,50 @@ type draw struct {
 	// kept is true if parts are the live values.
 	kept bool
 	// detached is true if its CA is now a live one whose key is gone, so that it
-	// can only be drawn again from the first render's arguments.
+	// can only be generated again from the first render's arguments.
 	detached  bool
 	firstArgs []reflect.Value
 }
 
-// A tape holds the draws of a chart's first render, and replays them to later
+// A recorder holds the random values of a chart's first render, and replays them to later
 // ones. Helm renders in a fixed order, so a call is known by its number.
-type tape struct {
-	draws  []*draw
-	byCall map[call]*draw
+type recorder struct {
+	calls []*randomCall
+	byID  map[callID]*randomCall
 }
 
-type call struct {
+type callID struct {
 	function string
 	number   int
 }
 
-func newTape() *tape { return &tape{byCall: map[call]*draw{}} }
+func newRecorder() *recorder { return &recorder{byID: map[callID]*randomCall{}} }
 
 // functions returns those for one render. They are wrapped by reflection, since
 // the type of a certificate is private to sprig.
-func (t *tape) functions(now time.Time) template.FuncMap {
+func (r *recorder) functions(now time.Time) template.FuncMap {
 	functions, originals := template.FuncMap{"now": func() time.Time { return now }}, sprig.TxtFuncMap()
 	for _, name := range randomFunctions {
-		original, calls := reflect.ValueOf(originals[name]), 0
+		original, count := reflect.ValueOf(originals[name]), 0
 		functions[name] = reflect.MakeFunc(original.Type(), func(args []reflect.Value) []reflect.Value {
-			calls++
-			return t.play(call{name, calls}, original, args)
+			count++
+			return r.replay(callID{name, count}, original, args)
 		}).Interface()
 	}
 	return functions
 }
 
-func (t *tape) play(c call, original reflect.Value, args []reflect.Value) []reflect.Value {
-	d := t.byCall[c]
+func (r *recorder) replay(c callID, original reflect.Value, args []reflect.Value) []reflect.Value {
+	d := r.byID[c]
 	if d == nil {
-		d = &draw{function: c.function, firstArgs: args}
-		t.byCall[c], t.draws = d, append(t.draws, d)
+		d = &randomCall{function: c.function, firstArgs: args}
+		r.byID[c], r.calls = d, append(r.calls, d)
 	}
 	if d.detached {
 		args = d.firstArgs
 	}
 	inputs := textsOf(args...)
-	// New inputs mean that an earlier draw was given its live value.
+	// New inputs mean that an earlier random value was given its live value.
 	if d.kept || d.traced && slices.Equal(inputs, d.inputs) {
 		return resultsOf(original.Type(), d.parts)
 	}
