@@ -27,7 +27,7 @@ var layers = [][]string{
 	{"certmanager", "internal/report", "internal/sourceset"},
 	{"internal/agent"},
 	{"internal/cli"},
-	{"cmd/slipway", "internal/cmd"},
+	{"cmd/slipway", "internal/cmd", "api"},
 }
 
 // layerOf gives a package the layer of the nearest listed folder above it.

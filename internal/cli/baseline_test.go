@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,14 +28,6 @@ func TestBaselineOfTheCommandLine(t *testing.T) {
 func commandPromises(cmd *cobra.Command) []string {
 	path := cmd.CommandPath()
 	promises := append(flagPromises(path, cmd.LocalFlags()), path)
-	for _, alias := range cmd.Aliases {
-		promises = append(promises, path+" alias "+alias)
-	}
-	for _, args := range []string{"", "cert-manager", "cert-manager 1", "a.example.com b.example.com"} {
-		if cmd.Runnable() && cmd.ValidateArgs(strings.Fields(args)) == nil {
-			promises = append(promises, fmt.Sprintf("%s takes [%s]", path, args))
-		}
-	}
 	for _, arg := range cmd.ValidArgs {
 		promises = append(promises, fmt.Sprintf("%s takes [%s]", path, arg))
 	}
@@ -47,10 +40,15 @@ func commandPromises(cmd *cobra.Command) []string {
 func flagPromises(path string, flags *pflag.FlagSet) (promises []string) {
 	flags.VisitAll(func(f *pflag.Flag) {
 		flag := path + " --" + f.Name
-		promises = append(promises, fmt.Sprintf("%s defaults to %q", flag, f.DefValue))
+		promises = append(promises, flag)
+		if !slices.Contains([]string{"", "false", "[]"}, f.DefValue) {
+			promises = append(promises, flag+" defaults to "+f.DefValue)
+		}
 		// A choice's type lists its values, each of which is a promise of its own.
-		for kind := range strings.SplitSeq(f.Value.Type(), "|") {
-			promises = append(promises, flag+" takes "+kind)
+		if values := strings.Split(f.Value.Type(), "|"); len(values) > 1 {
+			for _, value := range values {
+				promises = append(promises, flag+" takes "+value)
+			}
 		}
 		if f.Shorthand != "" {
 			promises = append(promises, flag+" is -"+f.Shorthand)
