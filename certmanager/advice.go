@@ -35,8 +35,8 @@ var toAvoid = map[string]string{
 // withoutIngressClass holds the releases that fail only some users, and so get a warning.
 var withoutIngressClass = []string{"v1.5.4", "v1.6.0", "v1.6.1"}
 
-// newsworthy holds the changes of behaviour that an upgrade to or past a release brings.
-var newsworthy = [][2]string{
+// behaviourChanges holds the changes of behaviour that an upgrade to or past a release brings.
+var behaviourChanges = [][2]string{
 	{"v1.8.0", "a Certificate's spec.privateKey.rotationPolicy must be Never or Always"},
 	{"v1.13.0", "the chart's featureGates no longer reach the webhook, and a request may hold no key usage that its CertificateRequest lacks"},
 	{"v1.14.0", "the start-up check has an image of its own, which a mirror needs too"},
@@ -76,7 +76,7 @@ func (p *Plan) advise(m move, kubernetes *version.Version) {
 		return
 	}
 	p.adviseOnStops(m)
-	for _, news := range newsworthy {
+	for _, news := range behaviourChanges {
 		if m.crosses(news[0], news[0]) {
 			p.warn("changed-behaviour", "from cert-manager "+news[0]+" on, "+news[1], "see https://cert-manager.io/docs/releases/")
 		}

@@ -81,8 +81,8 @@ func findController(ctx context.Context, c *cluster.Client) (*object, error) {
 	return nil, nil
 }
 
-// witness returns the part that says most about who installed which release, or nil.
-func (in *installed) witness() *object {
+// mainObject returns the part that says most about who installed which release, or nil.
+func (in *installed) mainObject() *object {
 	return cmp.Or(in.controller, cmp.Or(in.registrations...), in.definition)
 }
 
@@ -95,7 +95,7 @@ func (in *installed) version() *version.Version {
 	if !in.exists() {
 		return nil
 	}
-	return versionOf(in.witness())
+	return versionOf(in.mainObject())
 }
 
 func (in *installed) namespace() string {
@@ -105,7 +105,7 @@ func (in *installed) namespace() string {
 	return in.controller.GetNamespace()
 }
 
-func (in *installed) claims() []claim.Claim { return claim.Of(in.witness(), nil) }
+func (in *installed) claims() []claim.Claim { return claim.Of(in.mainObject(), nil) }
 
 // claimedOnlyBy is false where nobody claims the install.
 func (in *installed) claimedOnlyBy(test func(claim.Claim) bool) bool {
@@ -115,7 +115,7 @@ func (in *installed) claimedOnlyBy(test func(claim.Claim) bool) bool {
 
 // ensured reports whether Ensure made the install.
 func (in *installed) ensured(o Options) bool {
-	return wiring.Annotation(in.witness(), ensuredAnnotation) != "" && in.claimedOnlyBy(func(c claim.Claim) bool {
+	return wiring.Annotation(in.mainObject(), ensuredAnnotation) != "" && in.claimedOnlyBy(func(c claim.Claim) bool {
 		return c.Tool == claim.Slipway && c.Name == o.Bundle && c.Namespace == o.StateNamespace
 	})
 }

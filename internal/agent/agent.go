@@ -1,7 +1,7 @@
 // Package agent keeps a cluster in step with the bundles that a file lists.
 //
 // Every replica follows the file and serves HTTP, and the one that holds the
-// Lease has a term. In a term each repository is polled by one goroutine, and
+// Lease leads. While it does, each repository is polled by one goroutine, and
 // each bundle has two: one reads its sources into a desired state, and one runs
 // the engine whenever that state is new, a run has failed, or an object has drifted.
 //
@@ -58,8 +58,8 @@ type agent struct {
 
 	settings atomic.Pointer[settings]
 	reloaded signal
-	// term is nil unless the replica leads.
-	term atomic.Pointer[term]
+	// leader is nil unless the replica leads.
+	leader atomic.Pointer[leader]
 	// contact is when the API server last answered about the Lease.
 	contact atomic.Pointer[time.Time]
 }

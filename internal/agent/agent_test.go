@@ -43,14 +43,14 @@ func TestOnlyTheSecretMakesAPushGenuine(t *testing.T) {
 		{"Authorization", "Bearer ", false},
 		{"Other", secret, false},
 	} {
-		if got := genuine(http.Header{c.header: {c.value}}, strings.NewReader(body), secret); got != c.want {
+		if got := authentic(http.Header{c.header: {c.value}}, strings.NewReader(body), secret); got != c.want {
 			t.Errorf("%s: %s is genuine: %t", c.header, c.value, got)
 		}
 	}
 }
 
 func TestAFieldThatKeepsChangingIsCorrectedLessAndLessOften(t *testing.T) {
-	id, now, fs := manifest.ID{Kind: "ConfigMap", Name: "a"}, time.Unix(1e9, 0), fights{}
+	id, now, fs := manifest.ID{Kind: "ConfigMap", Name: "a"}, time.Unix(1e9, 0), conflicts{}
 	contested := &drift{fields: []string{"data.a"}, manager: "rival"}
 	var pauses []float64
 	for range 14 {
@@ -67,20 +67,20 @@ func TestAFieldThatKeepsChangingIsCorrectedLessAndLessOften(t *testing.T) {
 	if got := fs.warnings(now); len(got) != 1 || !strings.HasPrefix(got[0].Message, "rival keeps changing data.a of ConfigMap/a") {
 		t.Errorf("the warnings are %v", got)
 	}
-	if got := fs.warnings(now.Add(2 * peace)); len(got)+len(fs) > 0 {
-		t.Errorf("after a time of peace there are still %v and %v", got, fs)
+	if got := fs.warnings(now.Add(2 * quietPeriod)); len(got)+len(fs) > 0 {
+		t.Errorf("after a quiet period there are still %v and %v", got, fs)
 	}
 }
 
 func TestRetriesNeverStopAndNeverComeInAFlood(t *testing.T) {
 	for _, failures := range []int{1, 2, 7, 64, 1 << 30} {
 		for _, nudged := range []bool{false, true} {
-			if why, pause := (&verdict{failed: true}).sequel(failures, nudged); why != retry || pause < breather || pause > time.Minute {
+			if why, pause := (&runResult{failed: true}).nextRun(failures, nudged); why != retry || pause < minRetryDelay || pause > time.Minute {
 				t.Errorf("after %d failures comes %q in %s", failures, why, pause)
 			}
 		}
 	}
-	if why, _ := new(verdict).sequel(0, true); why != "" {
+	if why, _ := new(runResult).nextRun(0, true); why != "" {
 		t.Errorf("a bundle that has converged is run for %q", why)
 	}
 }
@@ -120,7 +120,7 @@ func TestWhatCannotBeReadIsLeftOutAndStillCountsAsDeclared(t *testing.T) {
 		{Name: "a", Data: []byte(configMap("good", "a") + configMap("twice", "a") + "{apiVersion: v1, kind: Secret, metadata: {name: excluded}}")},
 		{Name: "b", Data: []byte(configMap("twice", "b") + configMap("broken", "{"))},
 	}}
-	d.understand(spec, nil)
+	d.parseFiles(spec, nil)
 	if input, _ := parse(spec, d.files); len(input.Objects) != 1 || input.Objects[0].GetName() != "good" || len(d.faults) != 2 || d.complete() {
 		t.Errorf("it takes %v, with the faults %v", input.Objects, d.faults)
 	}
@@ -130,7 +130,7 @@ func TestWhatCannotBeReadIsLeftOutAndStillCountsAsDeclared(t *testing.T) {
 		}
 	}
 	empty := &desired{files: []source.File{{Name: "a"}}}
-	if empty.understand(spec, d); len(empty.faults) > 0 || len(empty.problems) != 1 || empty.problems[0].ID != event.IDSourceEmpty {
+	if empty.parseFiles(spec, d); len(empty.faults) > 0 || len(empty.problems) != 1 || empty.problems[0].ID != event.IDSourceEmpty {
 		t.Errorf("an empty file has %v and %v", empty.faults, empty.problems)
 	}
 }

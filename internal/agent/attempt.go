@@ -22,14 +22,14 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// supervision is how often a run is looked at, to see whether it is stuck and out of date.
-const supervision = 250 * time.Millisecond
+// checkInterval is how often a run is looked at, to see whether it is stuck and out of date.
+const checkInterval = 250 * time.Millisecond
 
 // An attempt is one run of a bundle, and the engine.Coordinator of that run.
 type attempt struct {
 	*runner
 	progress
-	why      motive
+	why      trigger
 	target   *desired
 	mayPrune bool
 	// unsure is true if not all sources answered in time, spared if an object was
@@ -37,11 +37,11 @@ type attempt struct {
 	unsure, spared, contested atomic.Bool
 	// limited holds, as KIND/NAME, the configurations that the run has to arm.
 	limited sync.Map
-	// vetted holds the IDs of the objects that a ServiceAccount's bundle declares and may write.
-	vetted sync.Map
+	// permitted holds the IDs of the objects that a ServiceAccount's bundle declares and may write.
+	permitted sync.Map
 }
 
-func (r *runner) newAttempt(why motive) *attempt {
+func (r *runner) newAttempt(why trigger) *attempt {
 	a := &attempt{runner: r, why: why}
 	r.nudged.Store(false)
 	a.target, a.mayPrune = r.latest()
@@ -49,18 +49,18 @@ func (r *runner) newAttempt(why motive) *attempt {
 	return a
 }
 
-func (a *attempt) run(ctx context.Context) *verdict {
-	leave := a.term.running.enter(ctx)
+func (a *attempt) run(ctx context.Context) *runResult {
+	leave := a.leader.running.enter(ctx)
 	defer leave()
 	// The wait for a place may have been long.
 	a.target, a.mayPrune = a.latest()
 	a.begin()
-	a.ledger.unsettle()
+	a.objectCache.startRun()
 	bounded, cancel := context.WithTimeout(ctx, time.Duration(a.Timeout))
 	defer cancel()
-	ended := make(chan *verdict)
+	ended := make(chan *runResult)
 	go func() { ended <- a.converge(bounded) }()
-	ticker := time.NewTicker(supervision)
+	ticker := time.NewTicker(checkInterval)
 	defer ticker.Stop()
 	for superseded := false; ; {
 		select {
@@ -68,7 +68,7 @@ func (a *attempt) run(ctx context.Context) *verdict {
 			return a.conclude(ctx, v, superseded)
 		case <-ticker.C:
 		}
-		if a.atRest() {
+		if a.idle() {
 			leave()
 		}
 		if !a.waiting() || bounded.Err() != nil {
@@ -92,12 +92,12 @@ func (a *attempt) outdated(ctx context.Context) bool {
 		a.failures++
 		return true
 	}
-	due, _ := a.ledger.inspect(ctx, true)
+	due, _ := a.objectCache.inspect(ctx, true)
 	return due
 }
 
 // converge applies the rest of a bundle whose prune is refused.
-func (a *attempt) converge(ctx context.Context) *verdict {
+func (a *attempt) converge(ctx context.Context) *runResult {
 	result, err := a.engine.Run(ctx, a.request(a.Prune && a.mayPrune))
 	if i := slices.IndexFunc(result.Refusals, plan.OnlyStopsPrune); i >= 0 {
 		shrink := result.Refusals[i]
@@ -124,8 +124,8 @@ func (a *attempt) request(prune bool) engine.Request {
 	}
 }
 
-func (a *attempt) judge(result *event.Result, err error) *verdict {
-	v := &verdict{digest: a.target.digest, withheld: !a.mayPrune, failed: err != nil || a.unsure.Load(), spared: a.spared.Load(), warnings: result.Warnings}
+func (a *attempt) judge(result *event.Result, err error) *runResult {
+	v := &runResult{digest: a.target.digest, withheld: !a.mayPrune, failed: err != nil || a.unsure.Load(), spared: a.spared.Load(), warnings: result.Warnings}
 	for _, o := range result.Objects {
 		switch o.State {
 		case event.StateFailed, event.StateBlocked:
@@ -161,7 +161,7 @@ func (a *attempt) judge(result *event.Result, err error) *verdict {
 	return v
 }
 
-func (a *attempt) conclude(ctx context.Context, v *verdict, superseded bool) *verdict {
+func (a *attempt) conclude(ctx context.Context, v *runResult, superseded bool) *runResult {
 	v.ended = time.Now()
 	result := "converged"
 	switch {
@@ -175,15 +175,15 @@ func (a *attempt) conclude(ctx context.Context, v *verdict, superseded bool) *ve
 	}
 	// A run that never got to its steps says nothing about the objects.
 	if !superseded && (a.planned() || !v.failed) {
-		a.ledger.sweep()
+		a.objectCache.forgetUnvisited()
 	}
-	a.term.metrics.runs.WithLabelValues(a.Name, result).Inc()
-	a.term.metrics.duration.Observe(time.Since(a.began).Seconds())
+	a.leader.metrics.runs.WithLabelValues(a.Name, result).Inc()
+	a.leader.metrics.duration.Observe(time.Since(a.began).Seconds())
 	changes := a.summary()
-	a.term.log.Info("run ended", "bundle", a.Name, "commit", a.target.commit, "motive", string(a.why), "result", result,
+	a.leader.log.Info("run ended", "bundle", a.Name, "commit", a.target.commit, "trigger", string(a.why), "result", result,
 		"changes", changes, "seconds", time.Since(a.began).Round(time.Millisecond).Seconds())
 	if changes != "" && a.why == newState {
-		a.term.board.enqueue(notice{bundle: a.Name, commit: a.target.commit, reason: "Applied", text: changes})
+		a.leader.statusWriter.enqueue(notice{bundle: a.Name, commit: a.target.commit, reason: "Applied", text: changes})
 	}
 	return v
 }
@@ -200,17 +200,17 @@ func (a *attempt) observe(e event.Event) {
 	}
 	offers := e.Step.Action == event.ActionProbe || e.Step.Action == event.ActionArm || e.Step.Change == event.Create && object.Kind == "Namespace"
 	if offers && a.why != retry || e.Step.Change == event.Adopt {
-		a.term.nudge(a.bundle)
+		a.leader.nudge(a.bundle)
 	}
 }
 
-func (a *attempt) Recall(ref kube.Ref) *unstructured.Unstructured { return a.ledger.recall(ref) }
+func (a *attempt) Recall(ref kube.Ref) *unstructured.Unstructured { return a.objectCache.cached(ref) }
 
 func (a *attempt) Settled(ref kube.Ref, object *unstructured.Unstructured) {
 	if wiring.Registers(ref.ID()) && slices.ContainsFunc(webhook.Endpoints(object), webhook.Limited) {
 		a.limited.Store(ref.Kind+"/"+ref.Name, true)
 	}
-	d := a.ledger.settle(ref, object)
+	d := a.objectCache.record(ref, object)
 	if d == nil {
 		return
 	}
@@ -218,6 +218,6 @@ func (a *attempt) Settled(ref kube.Ref, object *unstructured.Unstructured) {
 	if d.fields[0] == existence {
 		text = ref.ID().String() + " was missing, and is created again"
 	}
-	a.term.metrics.corrections.WithLabelValues(a.Name).Inc()
-	a.term.board.announce(notice{bundle: a.Name, commit: a.target.commit, reason: "DriftCorrected", text: text})
+	a.leader.metrics.corrections.WithLabelValues(a.Name).Inc()
+	a.leader.statusWriter.announce(notice{bundle: a.Name, commit: a.target.commit, reason: "DriftCorrected", text: text})
 }

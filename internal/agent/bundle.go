@@ -19,7 +19,7 @@ import (
 // A bundle is one entry of the file, at work. A changed entry gets a new one.
 type bundle struct {
 	config.Bundle
-	term      *term
+	leader    *leader
 	addresses []address
 	// connection acts as the bundle's ServiceAccount, if it has one.
 	connection *rest.Config
@@ -31,8 +31,8 @@ type bundle struct {
 	wake            signal
 	nudged, newAPIs atomic.Bool
 
-	// The term's lock guards the rest.
-	errand
+	// The leader's lock guards the rest.
+	pollRequests
 	// fresh is true from a new commit until it has been read.
 	fresh bool
 	// desired is nil until the sources have been read once.
@@ -41,10 +41,10 @@ type bundle struct {
 	answering map[webhookKey]bool
 }
 
-func newBundle(t *term, spec config.Bundle, stop context.CancelFunc) *bundle {
+func newBundle(t *leader, spec config.Bundle, stop context.CancelFunc) *bundle {
 	b := &bundle{
-		Bundle: spec, term: t, connection: t.connection, stop: stop, stopped: make(chan struct{}),
-		wake: newSignal(), errand: newErrand(), answering: map[webhookKey]bool{},
+		Bundle: spec, leader: t, connection: t.connection, stop: stop, stopped: make(chan struct{}),
+		wake: newSignal(), pollRequests: newPollRequests(), answering: map[webhookKey]bool{},
 	}
 	for _, s := range spec.Sources {
 		if s.Git != "" {
@@ -97,17 +97,17 @@ func (b *bundle) keepReading(ctx context.Context) {
 // awaitFirstFetch is bounded, so that a server which hangs does not keep drift from being corrected.
 func (b *bundle) awaitFirstFetch(ctx context.Context) {
 	waiting := func() bool {
-		b.term.mu.Lock()
-		defer b.term.mu.Unlock()
-		return slices.ContainsFunc(b.addresses, func(a address) bool { r := b.term.repositories[a]; return r != nil && r.answered == 0 })
+		b.leader.mu.Lock()
+		defer b.leader.mu.Unlock()
+		return slices.ContainsFunc(b.addresses, func(a address) bool { r := b.leader.repositories[a]; return r != nil && r.answered == 0 })
 	}
-	for deadline := time.Now().Add(firstFetchPatience); waiting() && b.call.await(ctx, time.Until(deadline)) && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(firstFetchWait); waiting() && b.call.await(ctx, time.Until(deadline)) && time.Now().Before(deadline); {
 		continue
 	}
 }
 
 func (b *bundle) readOnce(ctx context.Context) *desired {
-	t := b.term
+	t := b.leader
 	leave := t.read.enter(ctx)
 	defer leave()
 	defer time.AfterFunc(time.Second, leave).Stop()
@@ -126,16 +126,16 @@ func (b *bundle) readOnce(ctx context.Context) *desired {
 }
 
 func (b *bundle) latest() (d *desired, mayPrune bool) {
-	b.term.mu.Lock()
-	defer b.term.mu.Unlock()
-	return b.desired, b.desired != nil && b.desired.complete() && !b.term.invalid
+	b.leader.mu.Lock()
+	defer b.leader.mu.Unlock()
+	return b.desired, b.desired != nil && b.desired.complete() && !b.leader.invalid
 }
 
 // post drops what a stopped bundle still has to say, since its successor or its removal has the word.
 func (b *bundle) post(s event.Sync) {
-	b.term.mu.Lock()
-	defer b.term.mu.Unlock()
-	if s.Name = b.Name; b.term.bundles[b.Name] == b {
-		b.term.board.post(s)
+	b.leader.mu.Lock()
+	defer b.leader.mu.Unlock()
+	if s.Name = b.Name; b.leader.bundles[b.Name] == b {
+		b.leader.statusWriter.post(s)
 	}
 }

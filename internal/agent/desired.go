@@ -31,8 +31,8 @@ type desired struct {
 	unread bool
 	// unknown is true if a source failed and left no trace of what it holds.
 	unknown bool
-	// obscure is the text of the files that could not be rendered.
-	obscure      [][]byte
+	// unrendered is the text of the files that could not be rendered.
+	unrendered   [][]byte
 	rendersChart bool
 	*content
 	// remembered is what an unknown source was last known to declare.
@@ -53,8 +53,8 @@ type content struct {
 
 func (d *desired) complete() bool { return len(d.problems)+len(d.faults) == 0 }
 
-// understand parses the files, unless they are those of before, which may be nil.
-func (d *desired) understand(spec *config.Bundle, before *desired) {
+// parseFiles parses the files, unless they are those of before, which may be nil.
+func (d *desired) parseFiles(spec *config.Bundle, before *desired) {
 	sum := sha256.New()
 	for _, f := range d.files {
 		fmt.Fprintf(sum, "%q %d\n", f.Name, len(f.Data))
@@ -139,5 +139,5 @@ func (d *desired) mayDeclare(id manifest.ID) bool {
 		return bytes.Contains(text, []byte(id.Name)) && bytes.Contains(text, []byte(id.Kind)) ||
 			wiring.Is(id, kinds.Secret) && bytes.Contains(text, []byte("name: ENC["))
 	}
-	return d.declared[id] || d.remembered[id] || slices.ContainsFunc(d.obscure, mentions) || slices.ContainsFunc(d.faulty, mentions)
+	return d.declared[id] || d.remembered[id] || slices.ContainsFunc(d.unrendered, mentions) || slices.ContainsFunc(d.faulty, mentions)
 }

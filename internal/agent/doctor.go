@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// doctorDelay lets a change run its course, and doctorRest bounds the cost on a restless cluster.
-	doctorDelay = 2 * time.Second
-	doctorRest  = 10 * time.Second
+	// doctorDelay lets a change run its course, and doctorMinInterval bounds the cost on a restless cluster.
+	doctorDelay       = 2 * time.Second
+	doctorMinInterval = 10 * time.Second
 	// faultRecheck is for a fault that clears unseen, as when a firewall is opened.
 	faultRecheck = time.Minute
 )
@@ -30,7 +30,7 @@ type doctor struct {
 	report atomic.Pointer[event.Report]
 }
 
-func (t *term) examine() {
+func (t *leader) examine() {
 	for t.doctor.due.raise(); t.doctor.due.await(t.ctx, t.doctor.patience(t.DoctorInterval)) && cluster.Pause(t.ctx, doctorDelay) == nil; {
 		t.doctor.due.await(t.ctx, 0)
 		if report, err := t.library.Doctor(t.ctx, slipway.DoctorOptions{}); err == nil {
@@ -38,7 +38,7 @@ func (t *term) examine() {
 		} else {
 			t.doctor.due.raise()
 		}
-		_ = cluster.Pause(t.ctx, min(doctorRest, t.DoctorInterval)) // the loop's condition sees the end
+		_ = cluster.Pause(t.ctx, min(doctorMinInterval, t.DoctorInterval)) // the loop's condition sees the end
 	}
 }
 
@@ -49,7 +49,7 @@ func (d *doctor) patience(interval time.Duration) time.Duration {
 	return interval
 }
 
-func (t *term) noteFindings(before, now *event.Report) {
+func (t *leader) noteFindings(before, now *event.Report) {
 	for _, finding := range now.Findings {
 		same := func(f event.Finding) bool { return f.ID == finding.ID && f.Message == finding.Message }
 		if before == nil || !slices.ContainsFunc(before.Findings, same) {
@@ -75,15 +75,15 @@ func (d *doctor) serves(namespace, name string) bool {
 	})
 }
 
-// A lookout calls its function for each change in a collection.
-type lookout struct {
+// A changeHandler calls its function for each change in a collection.
+type changeHandler struct {
 	notify func(cluster.Metadata)
 	// version is how far it has seen, or "" before the first list.
 	version string
 }
 
 // Listed makes up for what was written while the watch was broken.
-func (l *lookout) Listed(objects []cluster.Metadata, version string) {
+func (l *changeHandler) Listed(objects []cluster.Metadata, version string) {
 	for _, object := range objects {
 		if older(l.version, object.ResourceVersion) {
 			l.notify(object)
@@ -92,17 +92,17 @@ func (l *lookout) Listed(objects []cluster.Metadata, version string) {
 	l.version = version
 }
 
-func (l *lookout) Changed(object cluster.Metadata, _ bool) {
+func (l *changeHandler) Changed(object cluster.Metadata, _ bool) {
 	l.version = object.ResourceVersion
 	l.notify(object)
 }
 
-func (l *lookout) Lost(error) {}
+func (l *changeHandler) Lost(error) {}
 
 // followWiring also serves the bundles that wait for an API which someone else installs.
-func (t *term) followWiring() {
+func (t *leader) followWiring() {
 	follow := func(r kinds.Resource, notify func(cluster.Metadata)) {
-		t.workers.Go(func() { t.client.Track(t.ctx, kube.In(r, ""), kube.Filter{}, &lookout{notify: notify}) })
+		t.workers.Go(func() { t.client.Track(t.ctx, kube.In(r, ""), kube.Filter{}, &changeHandler{notify: notify}) })
 	}
 	for _, r := range []kinds.Resource{kinds.CRD, kinds.APIService} {
 		follow(r, func(cluster.Metadata) { t.doctor.due.raise(); t.apisChanged() })

@@ -24,7 +24,7 @@ const existence = "its existence"
 
 // A baseline is an object as it should be.
 type baseline struct {
-	sighting
+	observed
 	uid types.UID
 	// seen is the hash of the values that Slipway owns.
 	seen string
@@ -42,7 +42,7 @@ var compressors = sync.Pool{New: func() any {
 }}
 
 func baselineOf(object *unstructured.Unstructured) baseline {
-	b := baseline{uid: object.GetUID(), seen: plan.Seen(object), sighting: sightingOf(cluster.Metadata{
+	b := baseline{uid: object.GetUID(), seen: plan.Seen(object), observed: observedOf(cluster.Metadata{
 		UID: object.GetUID(), ResourceVersion: object.GetResourceVersion(), Generation: object.GetGeneration(),
 		DeletionTimestamp: object.GetDeletionTimestamp(), Labels: object.GetLabels(), Annotations: object.GetAnnotations(),
 	})}

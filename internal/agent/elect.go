@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
-	"github.com/slipway-k8s/slipway/internal/agent/standing"
+	"github.com/slipway-k8s/slipway/internal/agent/statusstore"
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
@@ -40,11 +40,11 @@ func (a *agent) campaign(ctx context.Context) error {
 	}
 	host, _ := os.Hostname()
 	lock := &lease{agent: a, LeaseLock: resourcelock.LeaseLock{
-		LeaseMeta: metav1.ObjectMeta{Namespace: a.StateNamespace, Name: standing.ObjectName(a.Name)}, Client: client,
+		LeaseMeta: metav1.ObjectMeta{Namespace: a.StateNamespace, Name: statusstore.ObjectName(a.Name)}, Client: client,
 		LockConfig: resourcelock.ResourceLockConfig{Identity: fmt.Sprintf("%s_%s", host, strings.ToLower(rand.Text()[:8]))},
 	}}
 	for ctx.Err() == nil {
-		if err := a.stand(ctx, lock); err != nil {
+		if err := a.runElection(ctx, lock); err != nil {
 			return err
 		}
 	}
@@ -52,8 +52,8 @@ func (a *agent) campaign(ctx context.Context) error {
 	return nil
 }
 
-// stand goes on renewing the Lease until the term's runs have stopped.
-func (a *agent) stand(ctx context.Context, lock *lease) error {
+// runElection goes on renewing the Lease until the leader's runs have stopped.
+func (a *agent) runElection(ctx context.Context, lock *lease) error {
 	elected, over := make(chan context.Context, 1), make(chan struct{})
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Lock: lock, LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod,
@@ -145,7 +145,7 @@ func (l *lease) write(ctx context.Context, write func(context.Context) error) er
 	case err == nil:
 		l.agent.contact.Store(new(time.Now()))
 		l.trouble = ""
-	case class == kube.WebhookDown, errors.Is(err, context.DeadlineExceeded) && l.standsStill(ctx):
+	case class == kube.WebhookDown, errors.Is(err, context.DeadlineExceeded) && l.writesHang(ctx):
 		l.agent.contact.Store(new(time.Now()))
 		l.complain(fmt.Errorf("this replica leads without it, since admission holds up every write: %w", err))
 		return nil
@@ -155,9 +155,9 @@ func (l *lease) write(ctx context.Context, write func(context.Context) error) er
 	return err
 }
 
-// standsStill tells a hanging webhook, past which reads still work, from a
+// writesHang tells a hanging webhook, past which reads still work, from a
 // server that is gone. It is false if another replica does get its writes through.
-func (l *lease) standsStill(ctx context.Context) bool {
+func (l *lease) writesHang(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, leaseWriteTimeout)
 	defer cancel()
 	fresh := l.LeaseLock

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slipway-k8s/slipway/internal/agent/standing"
+	"github.com/slipway-k8s/slipway/internal/agent/statusstore"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kube"
 )
@@ -38,10 +38,10 @@ func (a *agent) push(w http.ResponseWriter, r *http.Request) (code int, text str
 	if err != nil || secret == "" {
 		return http.StatusForbidden, "the webhook is off, since the agent has no secret for it"
 	}
-	if !genuine(r.Header, http.MaxBytesReader(w, r.Body, largestPush), secret) {
+	if !authentic(r.Header, http.MaxBytesReader(w, r.Body, largestPush), secret) {
 		return http.StatusUnauthorized, "the signature or token is missing or wrong"
 	}
-	if t := a.term.Load(); t != nil {
+	if t := a.leader.Load(); t != nil {
 		t.pushed()
 	} else if err := a.passOn(r.Context()); err != nil {
 		a.log.Warn("cannot pass a push on to the leader", "error", err)
@@ -51,8 +51,8 @@ func (a *agent) push(w http.ResponseWriter, r *http.Request) (code int, text str
 	return http.StatusAccepted, "syncing"
 }
 
-// genuine compares digests, so that its time depends neither on the secret nor on its length.
-func genuine(header http.Header, body io.Reader, secret string) bool {
+// authentic compares digests, so that its time depends neither on the secret nor on its length.
+func authentic(header http.Header, body io.Reader, secret string) bool {
 	if signature := header.Get("X-Hub-Signature-256"); signature != "" {
 		mac := hmac.New(sha256.New, []byte(secret))
 		_, unread := io.Copy(mac, body)
@@ -70,45 +70,45 @@ func genuine(header http.Header, body io.Reader, secret string) bool {
 func (a *agent) passOn(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 8*time.Second)
 	defer cancel()
-	_, err := a.client.Merge(ctx, standing.Ref(a.StateNamespace, a.Name), cluster.Patch{"metadata": map[string]any{
+	_, err := a.client.Merge(ctx, statusstore.Ref(a.StateNamespace, a.Name), cluster.Patch{"metadata": map[string]any{
 		"annotations": map[string]any{pushAnnotation: fmt.Sprint(time.Now().UTC().Format(time.RFC3339), " ", rand.Text()[:8])},
 	}})
 	return err
 }
 
 // pushed also cuts the back-off short, so that the webhook serves to ask for a retry.
-func (t *term) pushed() {
+func (t *leader) pushed() {
 	t.refresh()
 	t.nudge(nil)
 }
 
-// A mailbox follows the agent's own ConfigMap.
-type mailbox struct {
-	term *term
-	last string
+// A configMapHandler follows the agent's own ConfigMap.
+type configMapHandler struct {
+	leader *leader
+	last   string
 }
 
-func (t *term) followPushes() {
-	ref := standing.Ref(t.StateNamespace, t.Name)
-	t.client.Track(t.ctx, kube.In(ref.Resource, ref.Namespace), kube.Filter{Fields: "metadata.name=" + ref.Name}, &mailbox{term: t})
+func (t *leader) followPushes() {
+	ref := statusstore.Ref(t.StateNamespace, t.Name)
+	t.client.Track(t.ctx, kube.In(ref.Resource, ref.Namespace), kube.Filter{Fields: "metadata.name=" + ref.Name}, &configMapHandler{leader: t})
 }
 
-func (m *mailbox) Listed(objects []cluster.Metadata, _ string) {
+func (m *configMapHandler) Listed(objects []cluster.Metadata, _ string) {
 	if len(objects) == 0 {
-		m.term.board.lost()
+		m.leader.statusWriter.lost()
 	}
 	for _, object := range objects {
 		m.Changed(object, false)
 	}
 }
 
-func (m *mailbox) Changed(object cluster.Metadata, deleted bool) {
+func (m *configMapHandler) Changed(object cluster.Metadata, deleted bool) {
 	if deleted {
-		m.term.board.lost()
+		m.leader.statusWriter.lost()
 	} else if push := object.Annotations[pushAnnotation]; push != m.last {
 		m.last = push
-		m.term.pushed()
+		m.leader.pushed()
 	}
 }
 
-func (m *mailbox) Lost(error) {}
+func (m *configMapHandler) Lost(error) {}

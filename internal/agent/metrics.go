@@ -65,13 +65,13 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 			out <- metric
 		}
 	}
-	t := m.agent.term.Load()
+	t := m.agent.leader.Load()
 	gauge(leaderGauge, oneIf(t != nil))
 	gauge(configGauge, oneIf(m.agent.settings.Load().problems == nil))
 	if t == nil {
 		return
 	}
-	for _, b := range t.board.record().Bundles {
+	for _, b := range t.statusWriter.record().Bundles {
 		if b.State != event.SyncRemoved {
 			gauge(readyGauge, oneIf(b.State == event.SyncReady), b.Name)
 			gauge(infoGauge, 1, b.Name, string(b.State), b.Commit)

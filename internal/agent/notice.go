@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/slipway-k8s/slipway/internal/agent/standing"
+	"github.com/slipway-k8s/slipway/internal/agent/statusstore"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -31,7 +31,7 @@ type notice struct {
 	cause                        *event.Cause
 }
 
-// news returns what is worth saying about a change in a bundle's standing. A retry that fails as before is not.
+// news returns what is worth saying about a change in a bundle's status. A retry that fails as before is not.
 func news(before, now event.Sync) (notices []notice) {
 	add := func(reason, text string, cause *event.Cause) {
 		if len(notices) < mostNotices {
@@ -40,10 +40,10 @@ func news(before, now event.Sync) (notices []notice) {
 	}
 	said := map[string]bool{}
 	key := func(c event.Cause) string { return c.ID + withoutDigits(c.String()) }
-	for _, cause := range append(troubles(before), before.Warnings...) {
+	for _, cause := range append(causesOf(before), before.Warnings...) {
 		said[key(cause)] = true
 	}
-	for _, cause := range troubles(now) {
+	for _, cause := range causesOf(now) {
 		switch k := key(cause); {
 		case said[k]:
 		case cause.ID == event.IDSourceUnavailable, cause.ID == event.IDSourceEmpty:
@@ -70,7 +70,7 @@ func news(before, now event.Sync) (notices []notice) {
 	return notices
 }
 
-func troubles(s event.Sync) []event.Cause {
+func causesOf(s event.Sync) []event.Cause {
 	causes := append([]event.Cause{}, s.Problems...)
 	for _, o := range s.Objects {
 		if o.Cause != nil {
@@ -101,7 +101,7 @@ func causeAttributes(cause event.Cause) []any {
 	return attributes
 }
 
-func (b *board) announce(n notice) {
+func (b *statusWriter) announce(n notice) {
 	level, attributes := slog.LevelInfo, []any{"bundle", n.bundle, "reason", n.reason}
 	if n.commit != "" {
 		attributes = append(attributes, "commit", n.commit)
@@ -114,14 +114,14 @@ func (b *board) announce(n notice) {
 }
 
 // enqueue drops an Event rather than wait. The log has it all the same.
-func (b *board) enqueue(n notice) {
+func (b *statusWriter) enqueue(n notice) {
 	select {
 	case b.notices <- n:
 	default:
 	}
 }
 
-func (b *board) keepRecording(ctx context.Context) {
+func (b *statusWriter) keepRecording(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -147,8 +147,8 @@ func (n notice) message() string {
 }
 
 // eventOf gives the first status a moment to be written, since kubectl describe finds Events by UID.
-func (b *board) eventOf(ctx context.Context, n notice) *corev1.Event {
-	ref, now, message := standing.Ref(b.StateNamespace, b.Name), metav1.Now(), report.Line(b.mask.text(n.message()))
+func (b *statusWriter) eventOf(ctx context.Context, n notice) *corev1.Event {
+	ref, now, message := statusstore.Ref(b.StateNamespace, b.Name), metav1.Now(), report.Line(b.mask.text(n.message()))
 	e := &corev1.Event{
 		TypeMeta:       metav1.TypeMeta{APIVersion: "v1", Kind: kinds.Event.Kind},
 		ObjectMeta:     metav1.ObjectMeta{Namespace: ref.Namespace, GenerateName: ref.Name + "-"},

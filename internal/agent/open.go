@@ -33,12 +33,12 @@ func (r *reading) open(s config.Source) (_ source.Source, err error) {
 	case s.Kustomize != "":
 		return kustomize.Dir(s.Kustomize), nil
 	case s.Path != "":
-		signed, err := r.term.sign(s.Auth, s.Path)
+		signed, err := r.leader.sign(s.Auth, s.Path)
 		return source.Path(signed), err
 	}
 	chart := helm.Chart{Version: s.Version, SHA256: s.SHA256, PlainHTTP: s.PlainHTTP, Values: s.Values, ValueFiles: s.ValueFiles}
-	if chart.Ref, err = r.term.sign(s.Auth, s.Chart); err == nil {
-		chart.Repo, err = r.term.sign(s.Auth, s.Repo)
+	if chart.Ref, err = r.leader.sign(s.Auth, s.Chart); err == nil {
+		chart.Repo, err = r.leader.sign(s.Auth, s.Repo)
 	}
 	return r.chart(chart), err
 }

@@ -16,16 +16,16 @@ import (
 )
 
 const (
-	// conferPatience is how long a run waits to hear from the other sources. After that it prunes nothing.
-	conferPatience = 5 * time.Second
-	// courtesy is how long an object waits for another bundle's webhook that is
+	// peerSourcesWait is how long a run waits to hear from the other sources. After that it prunes nothing.
+	peerSourcesWait = 5 * time.Second
+	// peerWebhookWait is how long an object waits for another bundle's webhook that is
 	// not its kind's own. That webhook may in turn be waiting for the object.
-	courtesy = 45 * time.Second
+	peerWebhookWait = 45 * time.Second
 )
 
-// claimants returns the other bundles that may declare an object. The caller holds the term's lock.
+// claimants returns the other bundles that may declare an object. The caller holds the leader's lock.
 func (b *bundle) claimants(id manifest.ID) (others []*bundle) {
-	for _, other := range b.term.bundles {
+	for _, other := range b.leader.bundles {
 		if other != b && other.desired != nil && other.Takes(id.GroupKind()) && other.desired.mayDeclare(id) {
 			others = append(others, other)
 		}
@@ -33,7 +33,7 @@ func (b *bundle) claimants(id manifest.ID) (others []*bundle) {
 	return others
 }
 
-// yields reports whether the bundle is known not to want an object. The caller holds the term's lock.
+// yields reports whether the bundle is known not to want an object. The caller holds the leader's lock.
 func (b *bundle) yields(id manifest.ID) bool {
 	d := b.desired
 	return !b.Suspend && d != nil && (!b.Takes(id.GroupKind()) || !d.unknown && !d.mayDeclare(id))
@@ -42,22 +42,22 @@ func (b *bundle) yields(id manifest.ID) bool {
 // Confer asks all sources for news, since the other half of a move may be in a commit that has not been polled yet.
 func (a *attempt) Confer(ctx context.Context, dropped []kube.Ref) {
 	if slices.ContainsFunc(dropped, func(ref kube.Ref) bool { return !a.stays(ref.ID()) }) {
-		a.term.refresh()
-		a.unsure.Store(!a.term.settle(ctx, conferPatience))
+		a.leader.refresh()
+		a.unsure.Store(!a.leader.awaitSources(ctx, peerSourcesWait))
 	}
 	for _, ref := range dropped {
 		if !a.stays(ref.ID()) {
-			a.vet(ctx, ref)
+			a.checkAccess(ctx, ref)
 		}
 	}
 }
 
-// vet lets the claim of a bundle with a ServiceAccount count only if that may
+// checkAccess lets the claim of a bundle with a ServiceAccount count only if that may
 // write the object. A tenant could otherwise keep its revoked binding from being pruned.
-func (a *attempt) vet(ctx context.Context, ref kube.Ref) {
-	a.term.mu.Lock()
+func (a *attempt) checkAccess(ctx context.Context, ref kube.Ref) {
+	a.leader.mu.Lock()
 	claimants := a.claimants(ref.ID())
-	a.term.mu.Unlock()
+	a.leader.mu.Unlock()
 	for _, other := range claimants {
 		client, err := other.client()
 		allowed := false
@@ -65,7 +65,7 @@ func (a *attempt) vet(ctx context.Context, ref kube.Ref) {
 			allowed, err = client.May(ctx, "patch", ref)
 		}
 		if allowed {
-			a.vetted.Store(ref.ID(), true)
+			a.permitted.Store(ref.ID(), true)
 		} else if err != nil && !kube.Is(err, kube.Forbidden) {
 			a.unsure.Store(true)
 		}
@@ -73,11 +73,11 @@ func (a *attempt) vet(ctx context.Context, ref kube.Ref) {
 }
 
 func (a *attempt) stays(id manifest.ID) bool {
-	a.term.mu.Lock()
-	defer a.term.mu.Unlock()
-	_, vetted := a.vetted.Load(id)
+	a.leader.mu.Lock()
+	defer a.leader.mu.Unlock()
+	_, permitted := a.permitted.Load(id)
 	return !a.Takes(id.GroupKind()) || a.desired.declared[id] ||
-		slices.ContainsFunc(a.claimants(id), func(other *bundle) bool { return vetted || other.Account() == "" })
+		slices.ContainsFunc(a.claimants(id), func(other *bundle) bool { return permitted || other.Account() == "" })
 }
 
 func (a *attempt) Wants(id manifest.ID) bool {
@@ -90,11 +90,11 @@ func (a *attempt) Wants(id manifest.ID) bool {
 
 // Yields lets a bundle take from one that has left the file, which makes a new name a handover too.
 func (a *attempt) Yields(name string, id manifest.ID) bool {
-	a.term.mu.Lock()
-	defer a.term.mu.Unlock()
-	owner := a.term.bundles[name]
+	a.leader.mu.Lock()
+	defer a.leader.mu.Unlock()
+	owner := a.leader.bundles[name]
 	if owner == nil {
-		return a.term.board.get(name).State == event.SyncRemoved
+		return a.leader.statusWriter.get(name).State == event.SyncRemoved
 	}
 	if !owner.yields(id) {
 		a.contested.Store(true)
@@ -104,8 +104,8 @@ func (a *attempt) Yields(name string, id manifest.ID) bool {
 }
 
 func (a *attempt) Moved(id manifest.ID) bool {
-	a.term.mu.Lock()
-	defer a.term.mu.Unlock()
+	a.leader.mu.Lock()
+	defer a.leader.mu.Unlock()
 	return !a.Takes(id.GroupKind()) || a.yields(id) && len(a.claimants(id)) > 0
 }
 
@@ -123,9 +123,9 @@ func keyOf(e wiring.Endpoint) webhookKey {
 // Awaits keeps an object from slipping past a webhook that another bundle has
 // yet to register or to arm. The API server would let it: it has the CRD sooner.
 func (a *attempt) Awaits(item *plan.Item, world *wiring.World) string {
-	a.term.mu.Lock()
-	defer a.term.mu.Unlock()
-	for _, other := range a.term.bundles {
+	a.leader.mu.Lock()
+	defer a.leader.mu.Unlock()
+	for _, other := range a.leader.bundles {
 		if other == a.bundle || other.Suspend || other.desired == nil {
 			continue
 		}
@@ -135,7 +135,7 @@ func (a *attempt) Awaits(item *plan.Item, world *wiring.World) string {
 				continue
 			}
 			// A tenant could declare a webhook that it may not register, and hold others up for good.
-			if other.Account() == "" && other.ownsKind(e, item.ID.Group) || !over && a.owesCourtesy(e, item) {
+			if other.Account() == "" && other.ownsKind(e, item.ID.Group) || !over && a.waitsBriefly(e, item) {
 				return e.String() + " of bundle " + other.Name
 			}
 		}
@@ -164,7 +164,7 @@ func (b *bundle) ownsKind(e wiring.Endpoint, group string) bool {
 	if b.desired.defines[group] || !e.Names(group) {
 		return b.desired.defines[group]
 	}
-	for _, other := range b.term.bundles {
+	for _, other := range b.leader.bundles {
 		if d := other.desired; d != nil && d.defines[group] {
 			return !slices.ContainsFunc(d.webhooks, func(e wiring.Endpoint) bool { return e.Names(group) })
 		}
@@ -172,16 +172,16 @@ func (b *bundle) ownsKind(e wiring.Endpoint, group string) bool {
 	return false
 }
 
-// owesCourtesy is false for what a webhook may need to start: that one, or one of the item's own bundle.
-func (a *attempt) owesCourtesy(e wiring.Endpoint, item *plan.Item) bool {
+// waitsBriefly is false for what a webhook may need to start: that one, or one of the item's own bundle.
+func (a *attempt) waitsBriefly(e wiring.Endpoint, item *plan.Item) bool {
 	fitting := item.ID.Namespace == "" || item.ID.Namespace == e.Service.Namespace || len(a.target.webhooks) > 0
-	return time.Since(a.began) < courtesy && (!kinds.Builtin(item.ID.Group) || !fitting)
+	return time.Since(a.began) < peerWebhookWait && (!kinds.Builtin(item.ID.Group) || !fitting)
 }
 
 // noteWebhooks records whether the webhooks of a configuration answer. Once one has, the API server guards it.
 func (a *attempt) noteWebhooks(configuration event.Object, answers bool) {
-	a.term.mu.Lock()
-	defer a.term.mu.Unlock()
+	a.leader.mu.Lock()
+	defer a.leader.mu.Unlock()
 	for _, e := range a.target.webhooks {
 		if e.Owner.Kind == configuration.Kind && e.Owner.Name == configuration.Name {
 			a.answering[keyOf(e)] = a.answering[keyOf(e)] || answers

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// lull is how long no step has to end for a run to count as waiting, once a step has said that it waits.
-	lull = time.Second
+	// waitingAfter is how long no step has to end for a run to count as waiting, once a step has said that it waits.
+	waitingAfter = time.Second
 	// hang is the same for a run that has said nothing. It may only be that the API server is busy.
 	hang = 5 * time.Second
 	// longHang is how long such a run keeps its place. More runs would only slow a busy server down.
@@ -86,11 +86,11 @@ func (p *progress) waiting() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	quiet := time.Since(p.advanced)
-	return quiet >= lull && len(p.held) > 0 || quiet >= hang
+	return quiet >= waitingAfter && len(p.held) > 0 || quiet >= hang
 }
 
-// atRest reports whether the run can give its place to another.
-func (p *progress) atRest() bool {
+// idle reports whether the run can give its place to another.
+func (p *progress) idle() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return len(p.working) == 0 && len(p.held) > 0 || time.Since(p.advanced) >= longHang

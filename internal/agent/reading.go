@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	firstFetchPatience = 10 * time.Second
-	readTimeout        = 5 * time.Minute
+	firstFetchWait = 10 * time.Second
+	readTimeout    = 5 * time.Minute
 )
 
 // A reading is one pass over a bundle's sources, at the commits that were current when it began.
@@ -31,14 +31,14 @@ type reading struct {
 
 func (b *bundle) newReading() (r *reading, asked int, before *desired) {
 	r = &reading{bundle: b, checkouts: map[address]*checkout{}, failures: map[address]error{}, values: map[string]string{}}
-	b.term.mu.Lock()
-	defer b.term.mu.Unlock()
+	b.leader.mu.Lock()
+	defer b.leader.mu.Unlock()
 	select {
 	case <-b.call:
 	default:
 	}
 	for _, a := range b.addresses {
-		if repository := b.term.repositories[a]; repository != nil && r.checkouts[a] == nil {
+		if repository := b.leader.repositories[a]; repository != nil && r.checkouts[a] == nil {
 			r.checkouts[a], r.failures[a] = repository.current.hold(), repository.err
 		}
 	}
@@ -64,7 +64,7 @@ func (r *reading) read(ctx context.Context, before *desired) *desired {
 	}
 	d := r.found
 	d.commit = strings.Join(commits, ",")
-	d.understand(&r.Bundle, before)
+	d.parseFiles(&r.Bundle, before)
 	return &d
 }
 
@@ -97,14 +97,14 @@ func (r *reading) readSource(ctx context.Context, s config.Source) {
 	opened, err := r.open(s)
 	var files []source.File
 	if err == nil {
-		files, err = r.wrap(source.Named(cmp.Or(s.Git, s.Chart, s.Path, s.Kustomize), opened)).Read(ctx, source.Target{Bundle: r.Name, Namespace: r.Namespace, StateNamespace: r.term.StateNamespace, Config: r.connection})
+		files, err = r.wrap(source.Named(cmp.Or(s.Git, s.Chart, s.Path, s.Kustomize), opened)).Read(ctx, source.Target{Bundle: r.Name, Namespace: r.Namespace, StateNamespace: r.leader.StateNamespace, Config: r.connection})
 	}
 	if r.found.files = append(r.found.files, files...); err == nil {
 		return
 	}
 	r.found.unread = true
 	text, local := r.rawText(ctx, s, files)
-	r.found.obscure, r.found.unknown = append(r.found.obscure, text...), r.found.unknown || !local
+	r.found.unrendered, r.found.unknown = append(r.found.unrendered, text...), r.found.unknown || !local
 	switch {
 	case !local:
 		r.fail(event.IDSourceUnavailable, err)
@@ -165,7 +165,7 @@ func (r *reading) rawText(ctx context.Context, s config.Source, yielded []source
 
 // revision returns what a chart is told of the bundle's history.
 func (r *reading) revision(ctx context.Context) (int, error) {
-	revisions, err := r.term.engine.History(ctx, r.Name)
+	revisions, err := r.leader.engine.History(ctx, r.Name)
 	if slices.ContainsFunc(revisions, func(r event.Revision) bool { return r.Converged }) {
 		return revisions[len(revisions)-1].Number, nil
 	}

@@ -21,29 +21,29 @@ type address struct {
 
 func addressOf(s config.Source) address { return address{s.Git, s.Ref, s.Auth, s.Guessed} }
 
-// An errand counts the requests to look at something, and those that have been served. The term's lock guards it.
-type errand struct {
+// pollRequests counts the requests to look at something, and those that have been served. The leader's lock guards it.
+type pollRequests struct {
 	asked, answered int
 	call            signal
 }
 
-// newErrand starts with a request.
-func newErrand() errand { return errand{asked: 1, call: newSignal()} }
+// newPollRequests starts with a request.
+func newPollRequests() pollRequests { return pollRequests{asked: 1, call: newSignal()} }
 
-func (e *errand) ask() {
+func (e *pollRequests) ask() {
 	e.asked++
 	e.call.raise()
 }
 
-func (e *errand) pending() bool { return e.asked > e.answered }
+func (e *pollRequests) pending() bool { return e.asked > e.answered }
 
 // A repository is one reference of a Git repository, fetched once for all the bundles that read it.
 type repository struct {
 	address
 	stop context.CancelFunc
 
-	// The term's lock guards the rest.
-	errand
+	// The leader's lock guards the rest.
+	pollRequests
 	interval time.Duration
 	// current is the last commit that could be fetched, and err says why the last attempt failed.
 	current *checkout
@@ -69,8 +69,8 @@ func (c *checkout) release() {
 	}
 }
 
-// tendRepositories polls each repository as often as its most eager bundle wants.
-func (t *term) tendRepositories() {
+// syncRepositories polls each repository as often as its most eager bundle wants.
+func (t *leader) syncRepositories() {
 	intervals := map[address]time.Duration{}
 	for _, b := range t.bundles {
 		for _, a := range b.addresses {
@@ -93,21 +93,21 @@ func (t *term) tendRepositories() {
 			continue
 		}
 		ctx, stop := context.WithCancel(t.ctx)
-		r := &repository{address: a, stop: stop, errand: newErrand(), interval: interval}
+		r := &repository{address: a, stop: stop, pollRequests: newPollRequests(), interval: interval}
 		t.repositories[a] = r
 		t.workers.Go(func() { t.keepFetching(ctx, r) })
 	}
 }
 
-func (t *term) keepFetching(ctx context.Context, r *repository) {
+func (t *leader) keepFetching(ctx context.Context, r *repository) {
 	var current *checkout
-	defer func() { t.offer(r, nil, context.Canceled, 0); current.release() }()
+	defer func() { t.publish(r, nil, context.Canceled, 0); current.release() }()
 	for failures := 0; ; {
 		t.mu.Lock()
 		asked := r.asked
 		t.mu.Unlock()
 		fetched, err := t.fetch(ctx, r.address, current)
-		pause := t.offer(r, fetched, err, asked)
+		pause := t.publish(r, fetched, err, asked)
 		if fetched != current {
 			current.release()
 			current = fetched
@@ -124,7 +124,7 @@ func (t *term) keepFetching(ctx context.Context, r *repository) {
 }
 
 // fetch returns current unless there is a newer commit.
-func (t *term) fetch(ctx context.Context, a address, current *checkout) (*checkout, error) {
+func (t *leader) fetch(ctx context.Context, a address, current *checkout) (*checkout, error) {
 	signed, err := t.sign(a.auth, a.url)
 	if err != nil {
 		return current, err
@@ -154,9 +154,9 @@ func (a *agent) sign(auth config.Auth, address string) (string, error) {
 	return signed, err
 }
 
-// offer tells all the bundles on a repository of its news at once, so that none
+// publish tells all the bundles on a repository of its news at once, so that none
 // prunes by a commit that another has not heard of. It returns the interval.
-func (t *term) offer(r *repository, fetched *checkout, err error, asked int) time.Duration {
+func (t *leader) publish(r *repository, fetched *checkout, err error, asked int) time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	moved := fetched != r.current

@@ -12,28 +12,28 @@ import (
 )
 
 const (
-	// gather lets a burst of changes arrive, so that one run deals with all.
-	gather = 50 * time.Millisecond
-	// breather is the least time between a run and the retry that another bundle's progress brings on.
-	breather = 250 * time.Millisecond
-	// introductions is how long a new state waits for the other bundles to be read.
-	introductions = 5 * time.Second
+	// debounce lets a burst of changes arrive, so that one run deals with all.
+	debounce = 50 * time.Millisecond
+	// minRetryDelay is the least time between a run and the retry that another bundle's progress brings on.
+	minRetryDelay = 250 * time.Millisecond
+	// firstReadWait is how long a new state waits for the other bundles to be read.
+	firstReadWait = 5 * time.Second
 )
 
 // A runner decides when a bundle is run. All its state is one goroutine's.
 type runner struct {
 	*bundle
-	engine *engine.Engine
-	ledger *ledger
+	engine      *engine.Engine
+	objectCache *objectCache
 	// last is nil before the first run.
-	last     *verdict
+	last     *runResult
 	failures int
-	// blind is true while some of the objects cannot be watched.
-	blind bool
+	// unwatched is true while some of the objects cannot be watched.
+	unwatched bool
 }
 
-// A verdict is how a run ended.
-type verdict struct {
+// A runResult is how a run ended.
+type runResult struct {
 	digest [sha256.Size]byte
 	ended  time.Time
 	// failed calls for a retry, and superseded for another run at once.
@@ -47,14 +47,14 @@ type verdict struct {
 	warnings []event.Cause
 }
 
-// A motive is why a run starts.
-type motive string
+// A trigger is why a run starts.
+type trigger string
 
 const (
-	newState motive = "new state"
-	retry    motive = "retry"
-	drifted  motive = "drift"
-	unseen   motive = "interval"
+	newState trigger = "new state"
+	retry    trigger = "retry"
+	drifted  trigger = "drift"
+	periodic trigger = "interval"
 )
 
 func (b *bundle) keepRunning(ctx context.Context) {
@@ -67,19 +67,19 @@ func (b *bundle) keepRunning(ctx context.Context) {
 		b.post(event.Sync{State: event.SyncFailing, Problems: []event.Cause{{ID: "failed", Message: err.Error()}}})
 		return
 	}
-	r := &runner{bundle: b, engine: b.term.engine.As(client), ledger: newLedger(b, client)}
-	defer func() { r.ledger.unsettle(); r.ledger.sweep() }()
+	r := &runner{bundle: b, engine: b.leader.engine.As(client), objectCache: newObjectCache(b, client)}
+	defer func() { r.objectCache.startRun(); r.objectCache.forgetUnvisited() }()
 	for ctx.Err() == nil {
 		if why, wait := r.next(ctx); why != "" {
 			r.run(ctx, why)
-		} else if r.report(nil); b.wake.await(ctx, min(wait, peace)) {
-			_ = cluster.Pause(ctx, gather) // the loop's condition sees the end
+		} else if r.report(nil); b.wake.await(ctx, min(wait, quietPeriod)) {
+			_ = cluster.Pause(ctx, debounce) // the loop's condition sees the end
 		}
 	}
 }
 
 // next returns why to run now, or else how long nothing is due.
-func (r *runner) next(ctx context.Context) (motive, time.Duration) {
+func (r *runner) next(ctx context.Context) (trigger, time.Duration) {
 	d, mayPrune := r.latest()
 	switch {
 	case d == nil:
@@ -87,7 +87,7 @@ func (r *runner) next(ctx context.Context) (motive, time.Duration) {
 	case r.last == nil, r.last.digest != d.digest, r.last.withheld && mayPrune:
 		return newState, 0
 	}
-	due, wait := r.ledger.inspect(ctx, false)
+	due, wait := r.objectCache.inspect(ctx, false)
 	switch {
 	case due:
 		return drifted, 0
@@ -95,13 +95,13 @@ func (r *runner) next(ctx context.Context) (motive, time.Duration) {
 		return retry, 0
 	}
 	if r.newAPIs.Swap(false) && d.rendersChart {
-		r.term.mu.Lock()
+		r.leader.mu.Lock()
 		r.ask()
-		r.term.mu.Unlock()
+		r.leader.mu.Unlock()
 	}
-	why, pause := r.last.sequel(r.failures, r.nudged.Load())
-	if why == "" && (r.blind || r.last.inUse) {
-		why, pause = unseen, time.Duration(r.Interval)
+	why, pause := r.last.nextRun(r.failures, r.nudged.Load())
+	if why == "" && (r.unwatched || r.last.inUse) {
+		why, pause = periodic, time.Duration(r.Interval)
 	}
 	if why == "" {
 		return "", wait
@@ -112,25 +112,25 @@ func (r *runner) next(ctx context.Context) (motive, time.Duration) {
 	return why, 0
 }
 
-// sequel returns the run that has to follow this one, if any, and the pause before it.
-func (v *verdict) sequel(failures int, nudged bool) (motive, time.Duration) {
+// nextRun returns the run that has to follow this one, if any, and the pause before it.
+func (v *runResult) nextRun(failures int, nudged bool) (trigger, time.Duration) {
 	switch {
 	case nudged && v.spared, nudged && v.failed:
 		// Progress that keeps coming and does not help must not undo the back-off.
-		return retry, max(breather, backOff(failures)/16)
+		return retry, max(minRetryDelay, backOff(failures)/16)
 	case v.failed:
 		return retry, backOff(failures)
 	}
 	return "", 0
 }
 
-func (r *runner) run(ctx context.Context, why motive) {
+func (r *runner) run(ctx context.Context, why trigger) {
 	if why == newState {
-		r.term.settle(ctx, introductions)
+		r.leader.awaitSources(ctx, firstReadWait)
 		r.failures = 0
 	}
 	a := r.newAttempt(why)
-	if why == newState && (r.last != nil || r.term.board.get(r.Name).ReadyCommit != a.target.commit || a.target.commit == "") {
+	if why == newState && (r.last != nil || r.leader.statusWriter.get(r.Name).ReadyCommit != a.target.commit || a.target.commit == "") {
 		r.report(a)
 	}
 	v := a.run(ctx)
@@ -145,22 +145,22 @@ func (r *runner) run(ctx context.Context, why motive) {
 	}
 	r.report(nil)
 	if !v.failed {
-		r.term.doctor.recheckRuns()
+		r.leader.doctor.recheckRuns()
 	}
 	if why != retry || recovered || a.changes[event.Adopt] > 0 {
-		r.term.nudge(r.bundle)
+		r.leader.nudge(r.bundle)
 	}
 	// The bundle that still has the object may have dropped it in a commit that has not been polled yet.
 	if a.contested.Load() && why == newState {
-		r.term.refresh()
+		r.leader.refresh()
 	}
 }
 
-// report posts the bundle's standing, during a run or, if that is nil, after the last.
+// report posts the bundle's status, during a run or, if that is nil, after the last.
 func (r *runner) report(running *attempt) {
 	d, _ := r.latest()
 	if d == nil {
-		if r.term.board.get(r.Name).State == "" {
+		if r.leader.statusWriter.get(r.Name).State == "" {
 			r.post(event.Sync{State: event.SyncProgressing})
 		}
 		return
@@ -171,13 +171,13 @@ func (r *runner) report(running *attempt) {
 		busy = r.last.digest != d.digest || r.last.superseded
 	}
 	if running != nil {
-		// A retry leaves the last verdict standing until it has found something of its own.
+		// A retry leaves the last result in place until it has found something of its own.
 		if holds := running.holds(); len(s.Objects) == 0 || slices.ContainsFunc(holds, hasCause) {
 			s.Objects = holds
 		}
 	}
 	var warnings []event.Cause
-	warnings, r.blind = r.ledger.warnings()
+	warnings, r.unwatched = r.objectCache.warnings()
 	s.Problems, s.Warnings = slices.Concat(d.problems, d.faults, s.Problems), slices.Concat(warnings, s.Warnings)
 	s.State = stateOf(s, busy)
 	r.post(s)

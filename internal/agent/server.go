@@ -26,7 +26,7 @@ func (a *agent) serveReadiness(w http.ResponseWriter, _ *http.Request) {
 	switch contact := a.contact.Load(); {
 	case contact == nil || time.Since(*contact) > outOfTouch:
 		http.Error(w, "the API server does not answer about the Lease", http.StatusServiceUnavailable)
-	case a.term.Load() != nil:
+	case a.leader.Load() != nil:
 		fmt.Fprintln(w, "ok: leading")
 	default:
 		fmt.Fprintln(w, "ok: standing by")

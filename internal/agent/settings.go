@@ -15,7 +15,7 @@ import (
 
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/internal/agent/config"
-	"github.com/slipway-k8s/slipway/internal/agent/standing"
+	"github.com/slipway-k8s/slipway/internal/agent/statusstore"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -71,7 +71,7 @@ func Check(options config.Options) (*config.Config, error) {
 func (a *agent) firstSettings(ctx context.Context) error {
 	s := load(a.File)
 	if s.Config == nil {
-		if s.text = a.recallFile(ctx); s.text != nil {
+		if s.text = a.loadSavedFile(ctx); s.text != nil {
 			s.Config, _ = config.Parse(s.text, a.File)
 		}
 	}
@@ -131,8 +131,8 @@ func (a *agent) followFile(ctx context.Context) {
 	}
 }
 
-func (a *agent) memoryRef() kube.Ref {
-	return kube.At(kinds.Secret, a.StateNamespace, standing.ObjectName(a.Name))
+func (a *agent) savedFileRef() kube.Ref {
+	return kube.At(kinds.Secret, a.StateNamespace, statusstore.ObjectName(a.Name))
 }
 
 func (a *agent) absolutePath() []byte {
@@ -140,31 +140,31 @@ func (a *agent) absolutePath() []byte {
 	return []byte(path)
 }
 
-// recallFile returns the last good content of this very file, or nil. Another
+// loadSavedFile returns the last good content of this very file, or nil. Another
 // file's must not be run in place of one that the user mistyped.
-func (a *agent) recallFile(ctx context.Context) []byte {
+func (a *agent) loadSavedFile(ctx context.Context) []byte {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	stored, _ := cluster.GetAs[corev1.Secret](ctx, a.client, a.memoryRef()) // the file's own problems are the ones to report
+	stored, _ := cluster.GetAs[corev1.Secret](ctx, a.client, a.savedFileRef()) // the file's own problems are the ones to report
 	if stored == nil || !bytes.Equal(stored.Data[pathKey], a.absolutePath()) {
 		return nil
 	}
 	return stored.Data[fileKey]
 }
 
-// rememberFile keeps the last good file for a replica that starts while it is invalid.
+// saveFile keeps the last good file for a replica that starts while it is invalid.
 // It goes into a Secret, since an address or a chart's values may hold a password.
-func (t *term) rememberFile() {
+func (t *leader) saveFile() {
 	var stored []byte
 	for failures, pause := 0, never; t.goodFile.await(t.ctx, pause); {
 		s := t.settings.Load()
 		if pause = never; s.problems != nil || bytes.Equal(s.text, stored) {
 			continue
 		}
-		ref := t.memoryRef()
+		ref := t.savedFileRef()
 		_, err := t.client.Apply(t.ctx, ref, &unstructured.Unstructured{Object: map[string]any{
 			"apiVersion": "v1", "kind": ref.Kind, "data": map[string][]byte{pathKey: t.absolutePath(), fileKey: s.text},
-			"metadata": map[string]any{"namespace": ref.Namespace, "name": ref.Name, "labels": map[string]any{standing.Label: t.Name}},
+			"metadata": map[string]any{"namespace": ref.Namespace, "name": ref.Name, "labels": map[string]any{statusstore.Label: t.Name}},
 		}})
 		if err == nil {
 			stored, failures = s.text, 0

@@ -38,11 +38,11 @@ func backOff(failures int) time.Duration {
 	return min(time.Second<<min(max(failures-1, 0), 6), time.Minute)
 }
 
-// A gate bounds how much work is under way, and with it the memory in use.
-type gate chan struct{}
+// A semaphore bounds how much work is under way, and with it the memory in use.
+type semaphore chan struct{}
 
 // enter returns the function that leaves, which may be called again. It does not wait once ctx has ended.
-func (g gate) enter(ctx context.Context) (leave func()) {
+func (g semaphore) enter(ctx context.Context) (leave func()) {
 	select {
 	case g <- struct{}{}:
 		return sync.OnceFunc(func() { <-g })

@@ -15,7 +15,7 @@ import (
 
 func TestWhatWasWrittenWhileAWatchWasBrokenIsNoticed(t *testing.T) {
 	var noticed []string
-	l := &lookout{notify: func(m cluster.Metadata) { noticed = append(noticed, m.Name) }}
+	l := &changeHandler{notify: func(m cluster.Metadata) { noticed = append(noticed, m.Name) }}
 	old, seen, missed := cluster.Metadata{Name: "old", ResourceVersion: "5"}, cluster.Metadata{Name: "seen", ResourceVersion: "11"}, cluster.Metadata{Name: "missed", ResourceVersion: "12"}
 	l.Listed([]cluster.Metadata{old}, "9")
 	l.Changed(seen, false)
@@ -29,8 +29,8 @@ func TestWhatWasWrittenWhileAWatchWasBrokenIsNoticed(t *testing.T) {
 }
 
 func TestAStatusThatWasDeletedIsWrittenAgain(t *testing.T) {
-	b := &board{agent: &agent{Options: Options{Name: "agent", StateNamespace: "state"}}, dirty: newSignal()}
-	m := &mailbox{term: &term{board: b}}
+	b := &statusWriter{agent: &agent{Options: Options{Name: "agent", StateNamespace: "state"}}, dirty: newSignal()}
+	m := &configMapHandler{leader: &leader{statusWriter: b}}
 	var writes atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if writes.Add(1) == 1 {

@@ -47,14 +47,14 @@ func (ws *watches) scopeOf(account string, ref kube.Ref) scope {
 	return scope{account, kube.In(ref.Resource, ref.Namespace)}
 }
 
-// hold returns the watch of a scope, and keeps it open for a ledger until that releases it.
-func (ws *watches) hold(s scope, user *ledger) *watch {
+// hold returns the watch of a scope, and keeps it open for a cache until that releases it.
+func (ws *watches) hold(s scope, user *objectCache) *watch {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	w := ws.open[s]
 	if w == nil {
 		ctx, stop := context.WithCancel(ws.ctx)
-		w = &watch{stop: stop, notify: ws.notify, users: map[*ledger]bool{}}
+		w = &watch{stop: stop, notify: ws.notify, users: map[*objectCache]bool{}}
 		ws.open[s] = w
 		go user.client.Track(ctx, s.collection, kube.Filter{Labels: manifest.BundleLabel}, w)
 	}
@@ -64,7 +64,7 @@ func (ws *watches) hold(s scope, user *ledger) *watch {
 	return w
 }
 
-func (ws *watches) release(s scope, user *ledger) {
+func (ws *watches) release(s scope, user *objectCache) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	w := ws.open[s]
@@ -76,29 +76,29 @@ func (ws *watches) release(s scope, user *ledger) {
 	}
 }
 
-// A watch holds the last sighting of each object in a scope.
+// A watch holds the last metadata of each object in a scope.
 type watch struct {
 	stop   context.CancelFunc
 	notify func(bundle string)
 
 	mu    sync.Mutex
-	users map[*ledger]bool
+	users map[*objectCache]bool
 	// objects is nil while changes go unseen, which err and lost then explain and date.
-	objects map[types.NamespacedName]sighting
+	objects map[types.NamespacedName]observed
 	version string
 	err     error
 	lost    time.Time
 }
 
-// A sighting is what is kept of an object's metadata. The zero value is an object that is not there.
-type sighting struct {
+// observed is what is kept of an object's metadata. The zero value is an object that is not there.
+type observed struct {
 	version, bundle string
 	// shape stays the same when only the status changes. It is 0 for a kind that cannot tell.
 	shape uint64
 }
 
-func sightingOf(m cluster.Metadata) sighting {
-	s := sighting{version: m.ResourceVersion, bundle: m.Labels[manifest.BundleLabel]}
+func observedOf(m cluster.Metadata) observed {
+	s := observed{version: m.ResourceVersion, bundle: m.Labels[manifest.BundleLabel]}
 	if m.Generation > 0 {
 		sum := fnv.New64a()
 		fmt.Fprintf(sum, "%s %d %t %q %q", m.UID, m.Generation, m.DeletionTimestamp == nil, m.Labels, m.Annotations)
@@ -108,9 +108,9 @@ func sightingOf(m cluster.Metadata) sighting {
 }
 
 func (w *watch) Listed(objects []cluster.Metadata, version string) {
-	table := make(map[types.NamespacedName]sighting, len(objects))
+	table := make(map[types.NamespacedName]observed, len(objects))
 	for _, m := range objects {
-		table[types.NamespacedName{Namespace: m.Namespace, Name: m.Name}] = sightingOf(m)
+		table[types.NamespacedName{Namespace: m.Namespace, Name: m.Name}] = observedOf(m)
 	}
 	w.update(func() { w.objects, w.version, w.err = table, version, nil })
 }
@@ -142,7 +142,7 @@ func (w *watch) update(change func()) {
 }
 
 func (w *watch) Changed(m cluster.Metadata, deleted bool) {
-	key, now := types.NamespacedName{Namespace: m.Namespace, Name: m.Name}, sightingOf(m)
+	key, now := types.NamespacedName{Namespace: m.Namespace, Name: m.Name}, observedOf(m)
 	w.mu.Lock()
 	before := w.objects[key]
 	if w.objects[key], w.version = now, m.ResourceVersion; deleted {
@@ -154,8 +154,8 @@ func (w *watch) Changed(m cluster.Metadata, deleted bool) {
 	}
 }
 
-// look returns an object's sighting, and false unless the watch has got as far as a version.
-func (w *watch) look(ref kube.Ref, version string) (sighting, bool) {
+// look returns an object's metadata, and false unless the watch has got as far as a version.
+func (w *watch) look(ref kube.Ref, version string) (observed, bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.objects[types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}], w.objects != nil && !older(w.version, version)

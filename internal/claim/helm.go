@@ -17,7 +17,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
-// retireHelm strikes the adopted objects from every stored revision. Helm
+// retireHelm removes the adopted objects from every stored revision. Helm
 // deletes by those manifests alone: neither an object's marks nor its
 // helm.sh/resource-policy in the cluster would stop an uninstall.
 func retireHelm(ctx context.Context, c Cluster, claim Claim, a adoption) (string, error) {
@@ -115,7 +115,7 @@ func (t *retirement) edit(record *unstructured.Unstructured) (bool, error) {
 		return false, nil
 	}
 	hooks := len(r.Hooks)
-	s, err := strike(r, t.adoption)
+	s, err := withoutAdopted(r, t.adoption)
 	if err != nil {
 		return false, err
 	}

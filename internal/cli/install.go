@@ -131,7 +131,7 @@ func (a *app) install(cmd *cobra.Command, f *installFlags) error {
 	if len(plan.Refusals) == 0 {
 		a.announce(plan)
 		if f.dryRun {
-			return a.rehearse(bounded, client, plan, f.apply)
+			return a.showPlan(bounded, client, plan, f.apply)
 		}
 	}
 	return a.follow(cmd, report.Applied, func(_ context.Context, onEvent func(slipway.Event)) (*slipway.Result, error) {
@@ -140,7 +140,7 @@ func (a *app) install(cmd *cobra.Command, f *installFlags) error {
 	})
 }
 
-func (a *app) rehearse(ctx context.Context, client *slipway.Client, plan *certmanager.Plan, options slipway.ApplyOptions) error {
+func (a *app) showPlan(ctx context.Context, client *slipway.Client, plan *certmanager.Plan, options slipway.ApplyOptions) error {
 	steps, err := client.Plan(ctx, plan.Bundle, options)
 	if steps == nil {
 		return err

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-k8s/slipway"
-	"github.com/slipway-k8s/slipway/internal/agent/standing"
+	"github.com/slipway-k8s/slipway/internal/agent/statusstore"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/report"
@@ -49,7 +49,7 @@ func healthCode(healthy bool, err error) error {
 	return exitCode(exitFailed)
 }
 
-func (a *app) agents(ctx context.Context) ([]standing.Record, error) {
+func (a *app) agents(ctx context.Context) ([]statusstore.Record, error) {
 	config, err := a.connection.config()
 	if err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func (a *app) agents(ctx context.Context) ([]standing.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	return standing.Agents(ctx, client, a.connection.stateNamespace)
+	return statusstore.Agents(ctx, client, a.connection.stateNamespace)
 }
 
 func (a *app) overview(ctx context.Context, client *slipway.Client) (healthy bool, err error) {
@@ -70,7 +70,7 @@ func (a *app) overview(ctx context.Context, client *slipway.Client) (healthy boo
 	if err != nil {
 		return false, err
 	}
-	overview := standing.Combine(records, summaries)
+	overview := statusstore.Combine(records, summaries)
 	for i := range overview.Bundles {
 		if b := &overview.Bundles[i]; b.Agent == "" && b.State.HeldUp() && b.Problems == nil {
 			explainByHand(ctx, client, b)
@@ -112,7 +112,7 @@ func (a *app) bundleStatus(ctx context.Context, client *slipway.Client, name str
 	if unknown == nil {
 		full.Status, summaries = *status, append(summaries, status.Bundle)
 	}
-	for _, b := range standing.Combine(records, summaries).Bundles {
+	for _, b := range statusstore.Combine(records, summaries).Bundles {
 		if b.Name == name && b.Agent != "" {
 			full.Sync, full.Healthy = &b, full.Healthy && !b.State.HeldUp()
 		}

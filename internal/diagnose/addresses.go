@@ -65,7 +65,7 @@ func noBackend(s *Snapshot, c call) *Finding {
 	case f != nil:
 	case known && len(workloads)+len(pods) == 0:
 		f = nothingSelected(s, c, b)
-	case s.Settled:
+	case s.NoRunActive:
 		f = c.about(NoEndpoints, "%s has no pod that is ready", c.Service).because(fmt.Sprintf("it selects %d pods", len(pods))).
 			fix("if they have only just started, wait; else see: kubectl describe pods -n %s -l %s", c.Service.Namespace, ShellWord(labels.Set(b.service.Spec.Selector).String()))
 	}
@@ -79,7 +79,7 @@ func nothingSelected(s *Snapshot, c call, b backend) *Finding {
 			fix("add a selector, or create an EndpointSlice for it")
 	}
 	// In a run, the workload may be about to be written or replaced.
-	if s.Settled {
+	if s.NoRunActive {
 		if f := backendGone(s, c); f != nil {
 			return f
 		}

@@ -27,7 +27,7 @@ func explainCA(s *Snapshot, c call, symptom *Finding) *Finding {
 	switch {
 	case f != nil:
 		f.because(symptom.Message)
-	case !s.Settled && aboutToBeInjected(s, c):
+	case !s.NoRunActive && aboutToBeInjected(s, c):
 		return nil
 	default:
 		f = symptom

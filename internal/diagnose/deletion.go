@@ -140,7 +140,7 @@ func heldByCollection(s *Snapshot, ref kube.Ref) []*Finding {
 func overdue(s *Snapshot, live *object) *Finding {
 	limit := startUp
 	failing := holds(live, string(corev1.NamespaceDeletionDiscoveryFailure)) + holds(live, string(corev1.NamespaceDeletionContentFailure))
-	if s.Settled && failing == "" {
+	if s.NoRunActive && failing == "" {
 		limit = recent
 	}
 	if s.Now.Sub(live.GetDeletionTimestamp().Time) < limit {

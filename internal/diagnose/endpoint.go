@@ -33,7 +33,7 @@ func Endpoint(s *Snapshot, e wiring.Endpoint, failure string) *Finding {
 		if f := first(s, c, serviceMissing, viaAggregatedAPI, portMissing, noBackend); f != nil {
 			return f
 		}
-		if !s.Settled && !s.backend(e).serves() {
+		if !s.NoRunActive && !s.backend(e).serves() {
 			// Its pods are starting. What will keep the CA away can be told already.
 			return first(s, c, injectionHopeless)
 		}
@@ -55,7 +55,7 @@ func linkOf(e wiring.Endpoint) string { return e.Owner.String() + " " + e.Name }
 
 // quoted traces a failure that a controller reported some time ago. Outside a run it asks afresh.
 func quoted(s *Snapshot, e wiring.Endpoint, failure string) *Finding {
-	if s.Settled {
+	if s.NoRunActive {
 		f, _ := probed(s, e)
 		return f
 	}

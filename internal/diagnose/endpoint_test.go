@@ -16,15 +16,15 @@ import (
 func TestTheErrorOfACallTellsWhereItFailed(t *testing.T) {
 	const post = `failed calling webhook "hook.example.com": failed to call webhook: Post "https://hook.addon.svc:443/?timeout=10s": `
 	for _, test := range []struct {
-		failure string
-		edits   []string
-		knock   Outcome
-		want    ID
-		says    string
+		failure  string
+		edits    []string
+		proxyGet Outcome
+		want     ID
+		says     string
 	}{
-		{failure: "context deadline exceeded", knock: Hung, want: Unreachable, says: "TCP port 9443"},
+		{failure: "context deadline exceeded", proxyGet: Hung, want: Unreachable, says: "TCP port 9443"},
 		{failure: "net/http: request canceled while waiting for connection (Client.Timeout exceeded while awaiting headers)", want: Unreachable, says: "firewall"},
-		{failure: "context deadline exceeded", knock: Answered, want: BackendTimeout, says: "timeoutSeconds"},
+		{failure: "context deadline exceeded", proxyGet: Answered, want: BackendTimeout, says: "timeoutSeconds"},
 		{failure: "Address is not allowed", want: Unreachable, says: "hostNetwork"},
 		{failure: "No agent available", want: Unreachable},
 		{failure: "dial tcp 192.0.2.1:9443: connect: no route to host", want: Unreachable},
@@ -46,7 +46,7 @@ func TestTheErrorOfACallTellsWhereItFailed(t *testing.T) {
 		{failure: `no endpoints available for service "hook"`}, // it has one by now
 		{failure: "dial tcp: lookup hook.example.com: no such host", edits: []string{"service: {namespace: addon, name: hook}", "url: 'https://hook.example.com'"}, want: Unreachable},
 	} {
-		facts := scene{objects: healthy(t, test.edits...), knock: Call{Outcome: test.knock}}
+		facts := scene{objects: healthy(t, test.edits...), proxyGet: Call{Outcome: test.proxyGet}}
 		f := conclude(facts, func(s *Snapshot) *Finding { return Endpoint(s, facts.endpoint(), post+test.failure) })
 		if idOf(f) != test.want || f != nil && !strings.Contains(f.Fix, test.says) {
 			t.Errorf("%q gives %+v, want %s with %q", test.failure, f, test.want, test.says)
@@ -123,7 +123,7 @@ func hiding(t *rapid.T) func(Question) bool {
 func TestWhatCannotBeSeenIsNeverAFinding(t *testing.T) {
 	objects := healthy(t)
 	rapid.Check(t, func(t *rapid.T) {
-		facts := scene{objects: objects, hidden: hiding(t), probe: Call{Outcome: Answered}, knock: Call{Outcome: Answered}}
+		facts := scene{objects: objects, hidden: hiding(t), probe: Call{Outcome: Answered}, proxyGet: Call{Outcome: Answered}}
 		if findings := facts.checkup().Findings; len(findings) > 0 {
 			t.Fatalf("found %+v", findings[0])
 		}

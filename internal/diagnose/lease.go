@@ -53,7 +53,7 @@ func lockHeld(s *Snapshot, e election) *Finding {
 	pods, known := s.pods(e.Workload)
 	for _, l := range ownLeases(s, e) {
 		left := l.expires.Sub(s.Now)
-		if known && !l.heldByOneOf(pods) && left > 0 && (!s.Settled || left > resync) {
+		if known && !l.heldByOneOf(pods) && left > 0 && (!s.NoRunActive || left > resync) {
 			id := wiring.IDOf(kinds.Lease, e.namespace, l.name)
 			return found(LockHeld, e.ID, "%s waits for %s, which a pod that is gone still holds", e.ID, id).
 				because("its holder is "+l.holder).

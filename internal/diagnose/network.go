@@ -69,7 +69,7 @@ func unreachable(s *Snapshot, c call) *Finding {
 		return c.about(Unreachable, "the API server cannot reach %s", target(c.Endpoint)).
 			fix("check that the control plane can resolve the address in %s and may connect to it", c.Owner)
 	}
-	if c.says(timedOut) && s.knock(c.Endpoint).Outcome == Answered {
+	if c.says(timedOut) && s.proxyGet(c.Endpoint).Outcome == Answered {
 		return nil
 	}
 	f := c.about(Unreachable, "the API server cannot reach port %d of the pods behind %s, although they are ready", b.podPort, c.Service)
@@ -83,11 +83,11 @@ func unreachable(s *Snapshot, c call) *Finding {
 		"(a private GKE cluster opens only 443 and %d); on an overlay network, as with Calico on EKS, run them with hostNetwork: true", b.podPort, kubeletPort)
 }
 
-func (s *Snapshot) knock(e wiring.Endpoint) Call {
+func (s *Snapshot) proxyGet(e wiring.Endpoint) Call {
 	if e.URL != "" || e.CallsAPIServer() {
 		return Call{}
 	}
-	outcome, _ := ask(s, Knock{Service: e.Service, Port: e.Port})
+	outcome, _ := ask(s, ProxyGet{Service: e.Service, Port: e.Port})
 	return outcome
 }
 

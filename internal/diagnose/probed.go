@@ -10,7 +10,7 @@ import (
 )
 
 // probed calls an endpoint, and traces it unless it answers. What cannot be
-// proven either way is still traced, as far as the objects and a knock tell.
+// proven either way is still traced, as far as the objects and a GET through the proxy tell.
 func probed(s *Snapshot, e wiring.Endpoint) (*Finding, Call) {
 	if slices.Contains(s.following, linkOf(e)) {
 		return nil, Call{}
@@ -35,20 +35,20 @@ func probed(s *Snapshot, e wiring.Endpoint) (*Finding, Call) {
 	case Failed:
 		return Endpoint(s, e, outcome.Message), outcome
 	}
-	if knock := s.knock(e); knock.Outcome == Failed || knock.Outcome == Hung {
-		return Endpoint(s, e, knock.Message), outcome
+	if proxyGet := s.proxyGet(e); proxyGet.Outcome == Failed || proxyGet.Outcome == Hung {
+		return Endpoint(s, e, proxyGet.Message), outcome
 	}
 	return Endpoint(s, e, ""), outcome
 }
 
 // afterHang finds out whose hang it was. A request waits for every webhook that it matches.
 func afterHang(s *Snapshot, e wiring.Endpoint, hung Call) Call {
-	if knock := s.knock(e); knock.Outcome == Failed || knock.Outcome == Hung {
-		return Call{Failed, knock.Message}
+	if proxyGet := s.proxyGet(e); proxyGet.Outcome == Failed || proxyGet.Outcome == Hung {
+		return Call{Failed, proxyGet.Message}
 	}
 	all, _ := ask(s, Registered{})
 	for _, other := range all {
-		if inTheWay(other, e) && s.knock(other).Outcome == Hung {
+		if inTheWay(other, e) && s.proxyGet(other).Outcome == Hung {
 			return Call{Unproven, "its probe is held up by " + other.String()}
 		}
 	}

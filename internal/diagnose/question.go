@@ -21,28 +21,28 @@ type asking[T any] interface {
 	answeredBy(T)
 }
 
-// yields states the type of a question's answer.
-type yields[T any] struct{}
+// answerType states the type of a question's answer.
+type answerType[T any] struct{}
 
-func (yields[T]) answeredBy(T) {}
+func (answerType[T]) answeredBy(T) {}
 
 // Get asks for an object, which is nil if absent. A Secret keeps its keys, and
 // of its values only certificates.
 type Get struct {
-	yields[*unstructured.Unstructured]
+	answerType[*unstructured.Unstructured]
 	Ref kube.Ref
 }
 
 // List asks for a collection.
 type List struct {
-	yields[[]*unstructured.Unstructured]
+	answerType[[]*unstructured.Unstructured]
 	Ref    kube.Ref
 	Filter kube.Filter
 }
 
 // Log asks for the last lines of a container's log, with secret values masked.
 type Log struct {
-	yields[[]string]
+	answerType[[]string]
 	Pod       kube.Ref
 	Container string
 	Previous  bool
@@ -50,7 +50,7 @@ type Log struct {
 
 // Access asks what the authorizers allow a ServiceAccount.
 type Access struct {
-	yields[authorizationv1.SubjectAccessReviewStatus]
+	answerType[authorizationv1.SubjectAccessReviewStatus]
 	Account manifest.ID
 	Verb    string
 	Ref     kube.Ref
@@ -58,52 +58,52 @@ type Access struct {
 
 // Rights asks for the [Accounts] of the cluster's roles and bindings, with those of one namespace if it is set.
 type Rights struct {
-	yields[*wiring.World]
+	answerType[*wiring.World]
 	Namespace string
 }
 
 // Kinds asks what the cluster serves.
-type Kinds struct{ yields[*kinds.Catalog] }
+type Kinds struct{ answerType[*kinds.Catalog] }
 
 // Registered asks for the cluster's admission webhooks, without Slipway's instruments.
-type Registered struct{ yields[[]wiring.Endpoint] }
+type Registered struct{ answerType[[]wiring.Endpoint] }
 
 // TryCreate asks how the dry-run of an empty object in a collection ends.
 type TryCreate struct {
-	yields[kube.Fault]
+	answerType[kube.Fault]
 	Ref kube.Ref
 }
 
 // TryRelease asks how the dry-run of removing an object's finalizers ends.
 type TryRelease struct {
-	yields[kube.Fault]
+	answerType[kube.Fault]
 	Ref kube.Ref
 }
 
 // TryRead asks how reading every stored object of a collection ends.
 type TryRead struct {
-	yields[kube.Fault]
+	answerType[kube.Fault]
 	Ref kube.Ref
 }
 
-// Knock asks how a GET through the API server's Service proxy ends. The proxy
+// ProxyGet asks how a GET through the API server's Service proxy ends. The proxy
 // takes the same network path as a webhook call, and verifies no certificate.
-type Knock struct {
-	yields[Call]
+type ProxyGet struct {
+	answerType[Call]
 	Service manifest.ID
 	Port    int32
 }
 
 // Probe asks whether an endpoint answers the API server.
 type Probe struct {
-	yields[Call]
+	answerType[Call]
 	Owner manifest.ID
 	Name  string
 	// Patient waits for as long as the API server does, and not just a few seconds.
 	Patient bool
 }
 
-// A Call is the outcome of a Knock or a Probe.
+// A Call is the outcome of a ProxyGet or a Probe.
 type Call struct {
 	Outcome Outcome
 	// Message says why it failed or proved nothing.
@@ -153,7 +153,7 @@ func (TryRelease) Action() string { return "try the removal of finalizers with a
 func (TryRead) Action() string { return "read the stored objects of CRDs" }
 
 // Action implements Question.
-func (Knock) Action() string { return "reach pods through the Service proxy" }
+func (ProxyGet) Action() string { return "reach pods through the Service proxy" }
 
 // Action implements Question.
 func (Probe) Action() string { return "probe webhooks and APIs with dry-runs" }

@@ -16,7 +16,7 @@ var notFound = regexp.MustCompile(`could not find the requested resource|\b404\b
 func replyTrouble(s *Snapshot, c call) *Finding {
 	var f *Finding
 	switch {
-	case c.failure == "", !s.Settled && c.says(outdated):
+	case c.failure == "", !s.NoRunActive && c.says(outdated):
 		return nil
 	case c.says(timedOut):
 		f = c.about(BackendTimeout, "the server behind %s takes connections, but does not answer in time", target(c.Endpoint)).

@@ -32,13 +32,13 @@ var errUnknown = errors.New("the scene does not say")
 // A scene is a table of facts. The tests here hold what the rules conclude from
 // facts that the lab cannot bring about; lab/e2e holds what a cluster does.
 type scene struct {
-	objects []*object
-	settled bool
-	probe   Call
-	knock   Call
-	access  authorizationv1.SubjectAccessReviewStatus
-	dryRun  kube.Fault
-	log     []string
+	objects  []*object
+	settled  bool
+	probe    Call
+	proxyGet Call
+	access   authorizationv1.SubjectAccessReviewStatus
+	dryRun   kube.Fault
+	log      []string
 	// hidden, if set, chooses questions that get no answer.
 	hidden func(Question) bool
 }
@@ -57,7 +57,7 @@ func objectsOf(t testing.TB, lines ...string) (objects []*object) {
 }
 
 func conclude[T any](facts scene, check func(*Snapshot) T) T {
-	s := &Snapshot{Now: noon, Settled: facts.settled}
+	s := &Snapshot{Now: noon, NoRunActive: facts.settled}
 	for range 100 {
 		result := check(s)
 		open := s.Open()
@@ -98,8 +98,8 @@ func (facts scene) answer(question Question) any {
 		return filter(world.Endpoints(), wiring.Endpoint.Admits)
 	case Probe:
 		return facts.probe
-	case Knock:
-		return facts.knock
+	case ProxyGet:
+		return facts.proxyGet
 	case Access:
 		return facts.access
 	case Log:

@@ -20,7 +20,7 @@ func serviceMissing(s *Snapshot, c call) *Finding {
 	if f == nil {
 		f = c.about(ServiceMissing, "%s does not exist", c.Service).cure(Restore{c.Owner, c.Service}).
 			fix("apply the add-on again, or correct the Service's name in %s", c.Owner)
-		if !s.Settled && mayBeMade(s, c.Service) {
+		if !s.NoRunActive && mayBeMade(s, c.Service) {
 			f.Patience = handover
 		}
 	}

@@ -20,9 +20,9 @@ import (
 // A Snapshot is what is known of a cluster. It is not safe for concurrent use.
 type Snapshot struct {
 	Now time.Time
-	// Settled is true when no run is at work on the cluster. What is merely on
+	// NoRunActive is true when no run is at work on the cluster. What is merely on
 	// its way is then a finding too, and endpoints are probed.
-	Settled bool
+	NoRunActive bool
 
 	answers map[Question]answer
 	open    []Question

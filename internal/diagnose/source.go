@@ -73,7 +73,7 @@ func sourceMissing(s *Snapshot, c call) *Finding {
 	}
 	if wiring.Is(c.CASource, kinds.Secret) {
 		// The server itself may be about to make it.
-		if f := secretNotIssued(s, c.CASource); f != nil || !s.Settled && s.young(c.Owner, startUp) {
+		if f := secretNotIssued(s, c.CASource); f != nil || !s.NoRunActive && s.young(c.Owner, startUp) {
 			return f
 		}
 	}
@@ -141,7 +141,7 @@ func certificatePending(s *Snapshot, certificate *object) *Finding {
 			return f.blocks(id, "%s is not issued", id)
 		}
 		status, words := condition(certificate, "Ready")
-		if status == "True" || !s.Settled && s.Now.Sub(certificate.GetCreationTimestamp().Time) < issuing {
+		if status == "True" || !s.NoRunActive && s.Now.Sub(certificate.GetCreationTimestamp().Time) < issuing {
 			return nil
 		}
 		return found(CertificatePending, id, "%s is not issued", id).because(words).

@@ -48,13 +48,13 @@ func Cluster(ctx context.Context, c *cluster.Client, stateNamespace string) (*Di
 	var checks []func() findings
 	for i, e := range endpoints {
 		checks = append(checks, func() findings {
-			checkup := settle(ctx, x, func(s *diagnose.Snapshot) diagnose.Checkup { return diagnose.Check(s, e) })
+			checkup := runCheck(ctx, x, func(s *diagnose.Snapshot) diagnose.Checkup { return diagnose.Check(s, e) })
 			report.Wiring[i] = checkup.Chain
 			return checkup.Findings
 		})
 	}
 	for _, rule := range rulesFor(x.survey.world) {
-		checks = append(checks, func() findings { return settle(ctx, x, rule) })
+		checks = append(checks, func() findings { return runCheck(ctx, x, rule) })
 	}
 	checks = append(checks, func() findings { return x.bundles(ctx, stateNamespace) })
 	results := make([]findings, len(checks))

@@ -19,8 +19,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// glance bounds a diagnosis that a run makes while it waits.
-const glance = 5 * time.Second
+// quickTimeout bounds a diagnosis that a run makes while it waits.
+const quickTimeout = 5 * time.Second
 
 // Object says why a live object is not ready or, if it is being deleted, what
 // holds it. Like the functions beside it, it makes a few requests, does without
@@ -41,10 +41,10 @@ func Endpoint(ctx context.Context, c *cluster.Client, e wiring.Endpoint, failure
 // Sound reports whether reading shows nothing that keeps an endpoint from
 // answering. Unlike Endpoint, it also counts what is still on its way, such as a CA.
 func Sound(ctx context.Context, c *cluster.Client, e wiring.Endpoint) bool {
-	ctx, cancel := cluster.Within(ctx, glance)
+	ctx, cancel := cluster.Within(ctx, quickTimeout)
 	defer cancel()
-	finding := settle(ctx, newExaminer(c, nil), func(s *diagnose.Snapshot) *diagnose.Finding {
-		s.Settled = true
+	finding := runCheck(ctx, newExaminer(c, nil), func(s *diagnose.Snapshot) *diagnose.Finding {
+		s.NoRunActive = true
 		return diagnose.Endpoint(s, e, "")
 	})
 	return finding == nil && ctx.Err() == nil
@@ -81,7 +81,7 @@ func causes(findings []*diagnose.Finding) []event.Cause {
 }
 
 func briefly[T any](ctx context.Context, c *cluster.Client, check func(*diagnose.Snapshot) T) T {
-	ctx, cancel := cluster.Within(ctx, glance)
+	ctx, cancel := cluster.Within(ctx, quickTimeout)
 	defer cancel()
-	return settle(ctx, newExaminer(c, nil), check)
+	return runCheck(ctx, newExaminer(c, nil), check)
 }

@@ -28,10 +28,10 @@ func newExaminer(c *cluster.Client, s *survey) *examiner {
 	return &examiner{client: c, survey: s, reads: make(chan struct{}, cluster.InFlight), answers: map[diagnose.Question]func() (any, error){}}
 }
 
-// settle runs a check until its snapshot answers all that it asks. That ends,
+// runCheck runs a check until its snapshot answers all that it asks. That ends,
 // since chains are finite and even a failed request is an answer.
-func settle[T any](ctx context.Context, x *examiner, check func(*diagnose.Snapshot) T) T {
-	s := &diagnose.Snapshot{Settled: x.survey != nil}
+func runCheck[T any](ctx context.Context, x *examiner, check func(*diagnose.Snapshot) T) T {
+	s := &diagnose.Snapshot{NoRunActive: x.survey != nil}
 	for {
 		s.Now = time.Now()
 		result := check(s)
@@ -102,8 +102,8 @@ func (x *examiner) fetch(ctx context.Context, question diagnose.Question) (any, 
 		return x.tryRelease(ctx, q.Ref)
 	case diagnose.TryRead:
 		return x.tryRead(ctx, q.Ref)
-	case diagnose.Knock:
-		return x.knock(ctx, q)
+	case diagnose.ProxyGet:
+		return x.proxyGet(ctx, q)
 	case diagnose.Probe:
 		return x.probe(ctx, q)
 	}

@@ -30,7 +30,7 @@ func TestAMalformedReferenceBecomesNoRequest(t *testing.T) {
 	for _, q := range []diagnose.Question{
 		diagnose.Get{Ref: kube.At(kinds.Service, "addon", "..")},
 		diagnose.List{Ref: kube.In(kinds.Pod, "addon/hook")},
-		diagnose.Knock{Service: wiring.IDOf(kinds.Service, "addon", "hook/validate"), Port: 443},
+		diagnose.ProxyGet{Service: wiring.IDOf(kinds.Service, "addon", "hook/validate"), Port: 443},
 	} {
 		if _, err := x.answer(t.Context(), q); err != nil {
 			t.Errorf("%+v: %v", q, err)

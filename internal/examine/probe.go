@@ -31,9 +31,9 @@ func (x *examiner) probe(ctx context.Context, q diagnose.Probe) (diagnose.Call, 
 	if q.Patient {
 		limit = longestCall
 	}
-	// A slow probe will be followed by a knock. Starting that early keeps a hang from costing twice.
+	// A slow probe will be followed by a GET through the proxy. Starting that early keeps a hang from costing twice.
 	if e.URL == "" {
-		early := time.AfterFunc(knockTime/3, func() { _, _ = x.answer(ctx, diagnose.Knock{Service: e.Service, Port: e.Port}) })
+		early := time.AfterFunc(knockTime/3, func() { _, _ = x.answer(ctx, diagnose.ProxyGet{Service: e.Service, Port: e.Port}) })
 		defer early.Stop()
 	}
 	limited, cancel := cluster.Within(ctx, limit)

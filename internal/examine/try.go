@@ -72,8 +72,8 @@ func (x *examiner) tryRead(ctx context.Context, ref kube.Ref) (kube.Fault, error
 	return attempt(ctx, func(ctx context.Context) error { return x.client.Scan(ctx, ref) })
 }
 
-// knock takes any reply of the server, even an error, as proof that it can be reached.
-func (x *examiner) knock(ctx context.Context, q diagnose.Knock) (diagnose.Call, error) {
+// proxyGet takes any reply of the server, even an error, as proof that it can be reached.
+func (x *examiner) proxyGet(ctx context.Context, q diagnose.ProxyGet) (diagnose.Call, error) {
 	if !wiring.ValidName(q.Service.Namespace) || !wiring.ValidName(q.Service.Name) {
 		return diagnose.Call{}, nil
 	}

@@ -36,7 +36,7 @@ func (s *Store) Lock(ctx context.Context, bundle string, waiting func(holder str
 
 // acquire returns the last holder that it waited for.
 func (l *Lock) acquire(ctx context.Context, waiting func(string)) (holder string, err error) {
-	var watch vigil
+	var watch leaseObserver
 	var current *lease
 	for {
 		if current == nil || watch.expired(current, time.Now()) {
@@ -64,7 +64,7 @@ func (l *Lock) take(ctx context.Context, expired *lease) (err error) {
 		l.lease, err = asLease(l.store.create(ctx, l.ref, claimed(l.store.metadata(l.bundle, l.ref.Name), l.identity)))
 		return err
 	}
-	return l.store.insist(ctx, l.ref, func() (err error) {
+	return l.store.retryWrite(ctx, l.ref, func() (err error) {
 		l.lease, err = asLease(l.store.client.Update(ctx, l.ref, claimed(expired.ObjectMeta, l.identity)))
 		return err
 	})

@@ -119,7 +119,7 @@ func (s *Store) deleteChunks(ctx context.Context, chunks []*unstructured.Unstruc
 	for _, c := range chunks {
 		ref := s.secretRef(c.GetName())
 		group.Go(func() error {
-			return s.insist(ctx, ref, func() error { return s.client.Delete(ctx, ref, c.GetUID(), metav1.DeletePropagationBackground) })
+			return s.retryWrite(ctx, ref, func() error { return s.client.Delete(ctx, ref, c.GetUID(), metav1.DeletePropagationBackground) })
 		})
 	}
 	return group.Wait()

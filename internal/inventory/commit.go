@@ -50,7 +50,7 @@ func (s *Store) putHead(ctx context.Context, inv *Inventory, h head) (written *u
 	secret.ObjectMeta = *inv.stored.head.DeepCopy()
 	secret.ManagedFields = nil
 	metav1.SetMetaDataLabel(&secret.ObjectMeta, StateLabel, inv.Bundle)
-	err = s.insist(ctx, ref, func() (err error) {
+	err = s.retryWrite(ctx, ref, func() (err error) {
 		written, err = s.client.Update(ctx, ref, secret)
 		return err
 	})
@@ -76,7 +76,7 @@ func (s *Store) catchUp(ctx context.Context, inv *Inventory) (*corev1.Secret, er
 func (s *Store) deleteHead(ctx context.Context, inv *Inventory) error {
 	ref := s.secretRef(Prefix + inv.Bundle)
 	for attempt := 1; ; attempt++ {
-		err := s.insist(ctx, ref, func() error { return s.client.DeleteUnchanged(ctx, ref, inv.stored.head) })
+		err := s.retryWrite(ctx, ref, func() error { return s.client.DeleteUnchanged(ctx, ref, inv.stored.head) })
 		if !isRace(err) || attempt == raceAttempts {
 			return err
 		}

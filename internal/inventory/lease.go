@@ -74,14 +74,14 @@ func printable(name string) string {
 	return quoted[1 : len(quoted)-1]
 }
 
-// A vigil watches another run's lease for signs of life.
-type vigil struct {
+// A leaseObserver watches another run's lease for signs of life.
+type leaseObserver struct {
 	last  *lease
 	since time.Time
 }
 
 // expired takes note of l, and reports whether it has stood still for too long.
-func (v *vigil) expired(l *lease, now time.Time) bool {
+func (v *leaseObserver) expired(l *lease, now time.Time) bool {
 	if v.last == nil || v.last.UID != l.UID || holderOf(v.last) != holderOf(l) || !v.last.Spec.RenewTime.Equal(l.Spec.RenewTime) {
 		v.last, v.since = l, now
 	}

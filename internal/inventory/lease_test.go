@@ -15,7 +15,7 @@ func leaseOf(holder string, renewed time.Time) *lease {
 
 func TestALeaseExpiresByTheWatchersClockAlone(t *testing.T) {
 	for _, skew := range []time.Duration{-24 * time.Hour, 0, 24 * time.Hour} {
-		var v vigil
+		var v leaseObserver
 		l := leaseOf("other", noon.Add(skew))
 		if v.expired(l, noon) || v.expired(l, noon.Add(giveUpAfter)) {
 			t.Errorf("skew %v: expired before its holder gives up", skew)
@@ -28,7 +28,7 @@ func TestALeaseExpiresByTheWatchersClockAlone(t *testing.T) {
 
 func TestASignOfLifeRestartsTheWait(t *testing.T) {
 	for name, next := range map[string]*lease{"a renewal": leaseOf("other", noon.Add(-time.Hour)), "a new holder": leaseOf("third", noon)} {
-		var v vigil
+		var v leaseObserver
 		v.expired(leaseOf("other", noon), noon)
 		if v.expired(next, noon.Add(time.Minute)) {
 			t.Errorf("expired in spite of %s", name)
@@ -37,7 +37,7 @@ func TestASignOfLifeRestartsTheWait(t *testing.T) {
 }
 
 func TestALeaseWithoutAHolderIsFree(t *testing.T) {
-	if !new(vigil).expired(&lease{}, noon) {
+	if !new(leaseObserver).expired(&lease{}, noon) {
 		t.Error("it has to be waited for")
 	}
 }

@@ -54,7 +54,7 @@ func (l *Lock) renewBy(ctx context.Context, deadline time.Time) (time.Time, erro
 	start, before := time.Now(), l.lease.Spec.RenewTime
 	for {
 		var sent time.Time
-		err := l.store.insist(ctx, l.ref, func() error {
+		err := l.store.retryWrite(ctx, l.ref, func() error {
 			sent = time.Now()
 			return l.renew(ctx)
 		})
@@ -100,7 +100,7 @@ func (l *Lock) Release(ctx context.Context) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for attempt := 1; l.lease != nil; attempt++ {
-		err := l.store.insist(ctx, l.ref, func() error { return l.store.client.DeleteUnchanged(ctx, l.ref, l.lease) })
+		err := l.store.retryWrite(ctx, l.ref, func() error { return l.store.client.DeleteUnchanged(ctx, l.ref, l.lease) })
 		switch {
 		case err == nil, isRace(err) && errors.Is(l.catchUp(ctx), errLost):
 			l.lease = nil

@@ -70,8 +70,8 @@ func (s *Store) secret(bundle, name string, kind corev1.SecretType, data map[str
 	}
 }
 
-// insist repeats a write for as long as Retry asks for that.
-func (s *Store) insist(ctx context.Context, ref kube.Ref, write func() error) error {
+// retryWrite repeats a write for as long as Retry asks for that.
+func (s *Store) retryWrite(ctx context.Context, ref kube.Ref, write func() error) error {
 	for {
 		err := write()
 		if err == nil || isRace(err) || kube.Absent(err) || ctx.Err() != nil {
@@ -92,7 +92,7 @@ func isRace(err error) bool {
 // needs no right to namespaces at all.
 func (s *Store) create(ctx context.Context, ref kube.Ref, object metav1.Object) (created *unstructured.Unstructured, err error) {
 	for attempt := 1; ; attempt++ {
-		err = s.insist(ctx, ref, func() (err error) {
+		err = s.retryWrite(ctx, ref, func() (err error) {
 			created, err = s.client.Create(ctx, ref, object)
 			return err
 		})
@@ -107,7 +107,7 @@ func (s *Store) create(ctx context.Context, ref kube.Ref, object metav1.Object) 
 
 func (s *Store) createNamespace(ctx context.Context) error {
 	ref := kube.At(kinds.Namespace, "", s.namespace)
-	err := s.insist(ctx, ref, func() error {
+	err := s.retryWrite(ctx, ref, func() error {
 		_, err := s.client.Create(ctx, ref, &corev1.Namespace{
 			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"},
 			ObjectMeta: metav1.ObjectMeta{Name: s.namespace, Labels: map[string]string{StateLabel: "true"}},

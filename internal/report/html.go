@@ -19,7 +19,7 @@ func HTML(w io.Writer, list *Fleet) error {
 	page, err := template.New("doctor").Funcs(template.FuncMap{
 		// The template escapes markup. This spells out what would reorder or hide text.
 		"safe":    func(text string) string { return strings.Join(safeLines(text), "\n") },
-		"verdict": verdict, "circuits": circuits, "title": partTitle,
+		"verdict": verdict, "diagrams": diagrams, "title": partTitle,
 	}).Parse(pageTemplate)
 	if err != nil {
 		return err
@@ -27,8 +27,8 @@ func HTML(w io.Writer, list *Fleet) error {
 	return page.Execute(w, list)
 }
 
-// A circuit is the picture of the chains that have the same links.
-type circuit struct {
+// A diagram is the picture of the chains that have the same links.
+type diagram struct {
 	Chains []event.Chain
 	// Call holds the links that a request passes, and Trust those that its CA comes through.
 	Call, Trust []drawnLink
@@ -41,9 +41,9 @@ type drawnLink struct {
 	Severity event.Severity
 }
 
-// circuits puts the broken ones first.
-func circuits(r *event.Report) []circuit {
-	var broken, others []circuit
+// diagrams puts the broken ones first.
+func diagrams(r *event.Report) []diagram {
+	var broken, others []diagram
 	for _, chain := range r.Wiring {
 		if chain.Health == event.Broken {
 			broken = addChain(broken, chain)
@@ -54,8 +54,8 @@ func circuits(r *event.Report) []circuit {
 	return append(broken, others...)
 }
 
-func addChain(all []circuit, chain event.Chain) []circuit {
-	at := slices.IndexFunc(all, func(c circuit) bool { return slices.Equal(c.Chains[0].Links, chain.Links) })
+func addChain(all []diagram, chain event.Chain) []diagram {
+	at := slices.IndexFunc(all, func(c diagram) bool { return slices.Equal(c.Chains[0].Links, chain.Links) })
 	if at < 0 {
 		at, all = len(all), append(all, draw(chain))
 	}
@@ -63,8 +63,8 @@ func addChain(all []circuit, chain event.Chain) []circuit {
 	return all
 }
 
-func draw(chain event.Chain) circuit {
-	c := circuit{Broken: chain.Health == event.Broken}
+func draw(chain event.Chain) diagram {
+	c := diagram{Broken: chain.Health == event.Broken}
 	for _, link := range chain.Links {
 		drawn := drawnLink{Link: link}
 		if link.Finding != "" && c.Broken {

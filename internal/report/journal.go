@@ -40,7 +40,7 @@ func (j *journal) record(e event.Event, t *task, now time.Time) {
 	switch e.Type {
 	case event.Done:
 		// With a cause, the step kept the object that it set out to delete. The result says why.
-		if e.Step != nil && e.Cause == nil && newsworthy(t, now) {
+		if e.Step != nil && e.Cause == nil && worthPrinting(t, now) {
 			j.entry(now, markDone, joined(t.step.Summary, e.Message))
 		}
 	case event.Waiting:
@@ -65,8 +65,8 @@ func (j *journal) admit(by time.Time) {
 	}
 }
 
-// newsworthy reports whether a finished step changed something or took a while.
-func newsworthy(t *task, now time.Time) bool {
+// worthPrinting reports whether a finished step changed something or took a while.
+func worthPrinting(t *task, now time.Time) bool {
 	if waits(&t.step) {
 		return !t.toldAt.IsZero() || now.Sub(t.since) >= patience
 	}

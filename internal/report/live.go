@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// settle keeps the steps that end at once from flashing through the live view.
-	settle = 200 * time.Millisecond
+	// minAge keeps the steps that end at once from flashing through the live view.
+	minAge = 200 * time.Millisecond
 	// maxLive leaves most of a tall terminal to the log.
 	maxLive = 24
 )
@@ -18,12 +18,12 @@ const (
 // live adds the view of what is under way, in fewer than height lines: a line
 // that has scrolled off the screen cannot be redrawn. It stays empty until the
 // run reports something, since a credential helper may be asking for a password.
-func (p *page) live(b *board, now time.Time, height int) {
+func (p *page) live(b *taskList, now time.Time, height int) {
 	if b.total == 0 && len(b.tasks) == 0 {
 		return
 	}
 	room := min(height-1, maxLive) - 1
-	tasks := b.running(now, settle)
+	tasks := b.running(now, minAge)
 	explained := map[causeKey]bool{}
 	listed := 0
 	for ; listed < len(tasks) && len(p.lines) < room; listed++ {
@@ -51,7 +51,7 @@ func (p *page) task(t *task, now time.Time, explained map[causeKey]bool) {
 func stamp(d time.Duration) string { return fmt.Sprintf("%*s ", stampWidth-1, elapsed(d)) }
 
 // gauge adds the line that says how far the run is.
-func (p *page) gauge(b *board, now time.Time, unlisted int) {
+func (p *page) gauge(b *taskList, now time.Time, unlisted int) {
 	const cells = 20
 	filled := min(cells*b.done/max(b.total, 1), cells)
 	text := fmt.Sprintf(" %d/%d steps", b.done, b.total)

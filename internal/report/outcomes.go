@@ -23,7 +23,7 @@ func incidents(outcomes []event.Outcome) []*incident {
 	var all []*incident
 	byCause := map[causeKey]*incident{}
 	for _, outcome := range outcomes {
-		if settled(outcome.State) {
+		if succeeded(outcome.State) {
 			continue
 		}
 		found := byCause[keyOf(outcome.Cause)]
@@ -43,8 +43,8 @@ func incidents(outcomes []event.Outcome) []*incident {
 	return all
 }
 
-// settled reports whether an object ended as the user asked.
-func settled(state event.State) bool {
+// succeeded reports whether an object ended as the user asked.
+func succeeded(state event.State) bool {
 	return state == event.StateReady || state == event.StateUnverified || state == event.StateDeleted || state == event.StateKept
 }
 

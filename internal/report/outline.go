@@ -20,7 +20,7 @@ func everyStep(plan *event.Plan) []*group {
 // outline returns the small picture of a plan. It may show an order that only
 // some steps of a group have, but never hides or reverses one.
 func outline(plan *event.Plan) []*group {
-	groups := arrange(twins(plan))
+	groups := arrange(groupAlike(plan))
 	groups = merge(groups, byKind)
 	groups = merge(groups, byAPI)
 	for _, g := range groups {
@@ -29,9 +29,9 @@ func outline(plan *event.Plan) []*group {
 	return groups
 }
 
-// twins groups the steps that do the same to the same kind after the same groups.
+// groupAlike groups the steps that do the same to the same kind after the same groups.
 // Steps that do nothing are left out, and pass their needs on.
-func twins(plan *event.Plan) []*group {
+func groupAlike(plan *event.Plan) []*group {
 	var groups []*group
 	byKey := map[string]*group{}
 	groupOf := map[int]*group{}

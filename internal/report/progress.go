@@ -23,18 +23,18 @@ type Progress struct {
 	screen screen
 	wrote  bool
 
-	mu    sync.Mutex
-	board board
-	log   journal
+	mu       sync.Mutex
+	taskList taskList
+	log      journal
 }
 
 // Progress starts to show a run. The caller must call Stop.
 func (p Printer) Progress() *Progress {
 	now := time.Now()
 	progress := &Progress{
-		printer: p,
-		board:   board{began: now, tasks: map[int]*task{}, undeleted: map[event.Object]bool{}},
-		log:     journal{page: p.page(), began: now, live: p.Size != nil, shown: map[causeKey]bool{}},
+		printer:  p,
+		taskList: taskList{began: now, tasks: map[int]*task{}, undeleted: map[event.Object]bool{}},
+		log:      journal{page: p.page(), began: now, live: p.Size != nil, shown: map[causeKey]bool{}},
 	}
 	quit := make(chan struct{})
 	var frames sync.WaitGroup
@@ -51,7 +51,7 @@ func (p *Progress) Observe(e event.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
-	p.log.record(e, p.board.observe(e, now), now)
+	p.log.record(e, p.taskList.observe(e, now), now)
 }
 
 // Note adds a remark to the log. Written past the Progress, it would tear the live view.
@@ -77,7 +77,7 @@ func (p *Progress) Result(result *event.Result, verb Verb) error {
 		if p.wrote {
 			page.line()
 		}
-		page.result(&rest, ending{verb, time.Since(p.board.began), p.board.undeleted})
+		page.result(&rest, ending{verb, time.Since(p.taskList.began), p.taskList.undeleted})
 	})
 }
 
@@ -108,7 +108,7 @@ func (p *Progress) frame(last bool) string {
 		p.log.admit(now.Add(-afterword))
 	}
 	if !p.log.live && !last {
-		p.log.remind(p.board.running(now, patience), now)
+		p.log.remind(p.taskList.running(now, patience), now)
 	}
 	log := p.log.page.lines
 	p.log.page = p.printer.page()
@@ -120,7 +120,7 @@ func (p *Progress) frame(last bool) string {
 	// The last column stays free, since terminals differ on what filling it does.
 	view := &page{color: p.printer.Color, width: width - 1}
 	if !last {
-		view.live(&p.board, now, height)
+		view.live(&p.taskList, now, height)
 	}
 	return p.screen.draw(log, view.lines, width)
 }

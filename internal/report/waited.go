@@ -9,7 +9,7 @@ import (
 // Waited stops the progress and writes how a wait for an API ended. Its log has shown the warnings.
 func (p *Progress) Waited(result *event.Result) error {
 	p.Stop()
-	took := elapsed(time.Since(p.board.began))
+	took := elapsed(time.Since(p.taskList.began))
 	return p.printer.print(func(page *page) {
 		if p.wrote {
 			page.line()
@@ -17,7 +17,7 @@ func (p *Progress) Waited(result *event.Result) error {
 		for _, outcome := range result.Objects {
 			switch subject := awaited(outcome.Object); {
 			case outcome.State == event.StateBlocked:
-			case !settled(outcome.State):
+			case !succeeded(outcome.State):
 				page.text(markFailed, bold.of(subject+" is not ready after "+took))
 				page.cause("", outcome.Cause, nil)
 			case outcome.State == event.StateUnverified:

@@ -17,7 +17,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/slipway-k8s/slipway/internal/agent/standing"
+	"github.com/slipway-k8s/slipway/internal/agent/statusstore"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/lab"
@@ -184,8 +184,8 @@ func (s *site) metrics() string {
 	return text
 }
 
-func (s *site) record() (standing.Record, error) {
-	return standing.Load(s.t.Context(), s.reader, s.state, "agent")
+func (s *site) record() (statusstore.Record, error) {
+	return statusstore.Load(s.t.Context(), s.reader, s.state, "agent")
 }
 
 // await waits until a bundle is in a state, and what the agent says of it holds each of the texts.
@@ -271,7 +271,7 @@ func (s *site) requestsDuring(do func()) (others []lab.Request) {
 	after, err := s.cluster.Requests(s.agentUser.Name)
 	labCheck(s.t, err)
 	for _, r := range after[len(before):] {
-		if r.Resource != "leases" || r.Name != standing.ObjectName("agent") {
+		if r.Resource != "leases" || r.Name != statusstore.ObjectName("agent") {
 			others = append(others, r)
 		}
 	}

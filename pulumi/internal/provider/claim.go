@@ -54,7 +54,7 @@ func (c claims) pass(ctx context.Context, from, to claim) (claim, error) {
 	if from == to {
 		return to, nil
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
 	wanted := &coordinationv1.Lease{
 		TypeMeta:   metav1.TypeMeta{APIVersion: c.lease.GroupVersion().String(), Kind: c.lease.Kind},
@@ -86,15 +86,15 @@ func (c claims) remove(ctx context.Context) error {
 	return nil
 }
 
-// A standing is what a cluster has under a bundle's name.
-type standing struct {
+// A storedBundle is what a cluster has under a bundle's name.
+type storedBundle struct {
 	// revisions is empty if there is no such bundle.
 	revisions []slipway.Revision
 	holder    claim
 }
 
 // look connects, and makes the operation's first requests.
-func (o *operation) look(ctx context.Context) (s standing, err error) {
+func (o *operation) look(ctx context.Context) (s storedBundle, err error) {
 	if err := o.connect(); err != nil {
 		return s, err
 	}
@@ -106,7 +106,7 @@ func (o *operation) look(ctx context.Context) (s standing, err error) {
 }
 
 // mayApply refuses a bundle that is somebody else's: an apply would prune whatever only they declare.
-func (o *operation) mayApply(s standing) error {
+func (o *operation) mayApply(s storedBundle) error {
 	worked := slices.ContainsFunc(s.revisions, func(r slipway.Revision) bool { return r.Converged })
 	cause := slipway.Cause{ID: "bundle-exists", Message: fmt.Sprintf("the cluster has a bundle %s, which is not this resource's", o.id)}
 	switch {

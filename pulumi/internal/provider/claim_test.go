@@ -27,7 +27,7 @@ func TestTheStateHasTheTokenOnlyIfTheClusterDoes(t *testing.T) {
 	}}
 	for holder, want := range map[claim]string{{"before-the-alias", "mine"}: "mine", {"another", "theirs"}: "", {}: ""} {
 		o := &operation{
-			resourceType: &resourceType{}, voice: &voice{urn: "now"}, id: id, claims: leases,
+			resourceType: &resourceType{}, reporter: &reporter{urn: "now"}, id: id, claims: leases,
 			inputs: property.Map{}, state: property.Map{claimKey: structpb.NewStringValue("mine")},
 		}
 		_, err := o.run(t.Context(), w, holder)

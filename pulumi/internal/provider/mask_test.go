@@ -15,7 +15,7 @@ import (
 )
 
 func TestNoPartOfASecretIsShown(t *testing.T) {
-	var v voice
+	var v reporter
 	for _, secret := range []string{"abcdef", "defghi", "1", "say \"when\"", "kind: Issuer\nspec:\n  token: 'tiger-lily'\n"} {
 		v.add(secret)
 	}
@@ -44,7 +44,7 @@ func TestASecretIsFoundHoweverAMessageSpellsIt(t *testing.T) {
 		"before a comment":      {"token: tiger # rotated", "bad: tiger", "bad: [secret]"},
 		"of YAML that is wrong": {"a: [\ntoken: tiger", "bad: tiger", "bad: [secret]"},
 	} {
-		var v voice
+		var v reporter
 		v.add(tc.secret)
 		if got := v.words(describe(slipway.Cause{Message: tc.message})); got != tc.want {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)
@@ -53,7 +53,7 @@ func TestASecretIsFoundHoweverAMessageSpellsIt(t *testing.T) {
 }
 
 func TestALineBreakInAnErrorStartsNoLineOfItsOwn(t *testing.T) {
-	var v voice
+	var v reporter
 	for given, want := range map[error]string{
 		errors.New("denied:\n::error::a\x1b[2J"):                       "denied:\n│ ::error::a\\x1b[2J",
 		&unfinished{error: reportedError("✗ failed\n  cause  it did")}: "✗ failed\n  cause  it did",

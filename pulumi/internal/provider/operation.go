@@ -13,13 +13,13 @@ import (
 	"github.com/slipway-k8s/slipway/pulumi/internal/property"
 )
 
-// farewell bounds a request that has to be made also after a cancellation.
-const farewell = 10 * time.Second
+// cleanupTimeout bounds a request that has to be made also after a cancellation.
+const cleanupTimeout = 10 * time.Second
 
 // An operation is one call about one resource.
 type operation struct {
 	*resourceType
-	*voice
+	*reporter
 	id identity
 	// inputs are the new ones. state is empty before a create or an import.
 	inputs, state property.Map
@@ -52,7 +52,7 @@ func perform[T any](ctx context.Context, p *provider, c call, do func(context.Co
 		timeout: cmp.Or(time.Duration(c.timeout*float64(time.Second)), slipway.DefaultTimeout),
 	}
 	p.mu.Lock()
-	o.settings, o.voice = p.settings, &voice{engine: p.engine, urn: urn(c.urn)}
+	o.settings, o.reporter = p.settings, &reporter{engine: p.engine, urn: urn(c.urn)}
 	p.mu.Unlock()
 	o.hide(o.inputs, o.state, property.Of(c.oldInputs))
 	// The kubeconfig is left out: it is never quoted, and its values are words such as the server's address.

@@ -35,7 +35,7 @@ func (o *operation) preview(ctx context.Context) (property.Map, error) {
 		}
 		return state, nil
 	}
-	planned, err := o.rehearse(ctx)
+	planned, err := o.showDiff(ctx)
 	if err != nil && !isInputError(err) && !errors.Is(err, context.Canceled) {
 		o.say(rpc.LogSeverity_WARNING, "This preview is not checked against the cluster: "+quoted(err))
 		err = o.checkFiles(ctx)
@@ -45,8 +45,8 @@ func (o *operation) preview(ctx context.Context) (property.Map, error) {
 
 func isInputError(err error) bool { return errors.As(err, new(*slipway.InputError)) }
 
-// rehearse shows the changes, and returns the outputs that it has learnt.
-func (o *operation) rehearse(ctx context.Context) (property.Map, error) {
+// showDiff shows the changes, and returns the outputs that it has learnt.
+func (o *operation) showDiff(ctx context.Context) (property.Map, error) {
 	w, _, err := o.permitted(ctx)
 	if err != nil {
 		return nil, err

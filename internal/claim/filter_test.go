@@ -31,7 +31,7 @@ func TestAdoptedObjectsAndTheirHoldersAreStruck(t *testing.T) {
 		"only a comment": {"# nothing", "---\n# nothing\n"},
 	} {
 		r := &release{Namespace: "ns", Manifest: kept + "---\n" + tc.document + "\n" + kept, Hooks: []hook{{manifest: tc.document}, {manifest: kept}}}
-		_, err := strike(r, adopted)
+		_, err := withoutAdopted(r, adopted)
 		if diff := cmp.Diff(kept+tc.rest+kept, r.Manifest); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
@@ -42,7 +42,7 @@ func TestAdoptedObjectsAndTheirHoldersAreStruck(t *testing.T) {
 }
 
 func TestAManifestThatCannotBeReadIsAnErrorThatQuotesNothing(t *testing.T) {
-	_, err := strike(&release{Version: 4, Manifest: "---\na: b\n---\npassword: hunter2: x"}, newAdoption(nil))
+	_, err := withoutAdopted(&release{Version: 4, Manifest: "---\na: b\n---\npassword: hunter2: x"}, newAdoption(nil))
 	if err == nil || err.Error() != "the manifest of revision 4: document 2 is not a YAML object" {
 		t.Errorf("got %v", err)
 	}

@@ -10,18 +10,18 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/slipway-k8s/slipway/internal/agent/standing"
+	"github.com/slipway-k8s/slipway/internal/agent/statusstore"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
-// boardPace gathers the changes of many bundles into one write.
-const boardPace = 200 * time.Millisecond
+// statusWriteDelay gathers the changes of many bundles into one write.
+const statusWriteDelay = 200 * time.Millisecond
 
-// A board holds what the leader says about itself and its bundles. It writes in
+// A statusWriter holds what the leader says about itself and its bundles. It writes in
 // the background, so that a status which cannot be written holds nothing up.
-type board struct {
+type statusWriter struct {
 	*agent
 	dirty   signal
 	notices chan notice
@@ -34,12 +34,12 @@ type board struct {
 	uid     types.UID
 }
 
-// newBoard goes on from the last leader's, which knows the bundles that have left the file.
-func newBoard(ctx context.Context, a *agent) *board {
-	b := &board{agent: a, dirty: newSignal(), notices: make(chan notice, 256), own: event.Agent{Name: a.Name}, bundles: map[string]event.Sync{}}
-	stored, err := standing.Load(ctx, a.client, a.StateNamespace, a.Name)
+// newStatusWriter goes on from the last leader's, which knows the bundles that have left the file.
+func newStatusWriter(ctx context.Context, a *agent) *statusWriter {
+	b := &statusWriter{agent: a, dirty: newSignal(), notices: make(chan notice, 256), own: event.Agent{Name: a.Name}, bundles: map[string]event.Sync{}}
+	stored, err := statusstore.Load(ctx, a.client, a.StateNamespace, a.Name)
 	for kube.Is(err, kube.Transient) && cluster.Pause(ctx, time.Second) == nil {
-		stored, err = standing.Load(ctx, a.client, a.StateNamespace, a.Name)
+		stored, err = statusstore.Load(ctx, a.client, a.StateNamespace, a.Name)
 	}
 	for _, s := range stored.Bundles {
 		b.bundles[s.Name] = s
@@ -47,14 +47,14 @@ func newBoard(ctx context.Context, a *agent) *board {
 	return b
 }
 
-func (b *board) get(name string) event.Sync {
+func (b *statusWriter) get(name string) event.Sync {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.bundles[name]
 }
 
 // post replaces what is said about a bundle, and announces what is new in it.
-func (b *board) post(now event.Sync) {
+func (b *statusWriter) post(now event.Sync) {
 	now.Problems, now.Warnings, now.Objects = b.mask.causes(now.Problems), b.mask.causes(now.Warnings), b.mask.outcomes(now.Objects)
 	b.mu.Lock()
 	before := b.bundles[now.Name]
@@ -73,7 +73,7 @@ func (b *board) post(now event.Sync) {
 	}
 }
 
-func (b *board) postSettings(s *settings) {
+func (b *statusWriter) postSettings(s *settings) {
 	b.mu.Lock()
 	b.own.Problems, b.own.Warnings = b.mask.causes(s.problems), b.mask.causes(s.Warnings)
 	b.mu.Unlock()
@@ -83,7 +83,7 @@ func (b *board) postSettings(s *settings) {
 	}
 }
 
-func (b *board) erase(name string) {
+func (b *statusWriter) erase(name string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	delete(b.bundles, name)
@@ -91,20 +91,20 @@ func (b *board) erase(name string) {
 }
 
 // lost has the status written again after someone has deleted it.
-func (b *board) lost() {
+func (b *statusWriter) lost() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.written = ""
 	b.dirty.raise()
 }
 
-func (b *board) record() standing.Record {
+func (b *statusWriter) record() statusstore.Record {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return standing.Record{Agent: b.own, Bundles: slices.SortedFunc(maps.Values(b.bundles), func(x, y event.Sync) int { return cmp.Compare(x.Name, y.Name) })}
+	return statusstore.Record{Agent: b.own, Bundles: slices.SortedFunc(maps.Values(b.bundles), func(x, y event.Sync) int { return cmp.Compare(x.Name, y.Name) })}
 }
 
-func (b *board) keepWriting(ctx context.Context) {
+func (b *statusWriter) keepWriting(ctx context.Context) {
 	for failures, pause := 0, never; b.dirty.await(ctx, pause); {
 		if err := b.write(ctx); err == nil {
 			failures, pause = 0, never
@@ -113,12 +113,12 @@ func (b *board) keepWriting(ctx context.Context) {
 				b.log.Warn("cannot write the status", "error", err)
 			}
 		}
-		_ = cluster.Pause(ctx, boardPace) // the loop's condition sees the end
+		_ = cluster.Pause(ctx, statusWriteDelay) // the loop's condition sees the end
 	}
 }
 
 // write notes the text ahead of the request, so that a loss meanwhile is not overlooked.
-func (b *board) write(ctx context.Context) error {
+func (b *statusWriter) write(ctx context.Context) error {
 	encoded := b.record().Encode()
 	b.mu.Lock()
 	current := encoded == b.written
@@ -127,7 +127,7 @@ func (b *board) write(ctx context.Context) error {
 	if current {
 		return nil
 	}
-	stored, err := standing.Save(ctx, b.client, b.StateNamespace, b.Name, encoded)
+	stored, err := statusstore.Save(ctx, b.client, b.StateNamespace, b.Name, encoded)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if err != nil {

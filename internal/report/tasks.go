@@ -33,8 +33,8 @@ func joined(summary, detail string) string {
 	return summary + ": " + detail
 }
 
-// A board holds what is under way in a run.
-type board struct {
+// A taskList holds what is under way in a run.
+type taskList struct {
 	began       time.Time
 	done, total int
 	tasks       map[int]*task
@@ -42,8 +42,8 @@ type board struct {
 	undeleted map[event.Object]bool
 }
 
-// observe updates the board, and returns the task that e is about.
-func (b *board) observe(e event.Event, now time.Time) *task {
+// observe updates the list, and returns the task that e is about.
+func (b *taskList) observe(e event.Event, now time.Time) *task {
 	b.done, b.total = e.Done, e.Total
 	var step event.Step
 	if e.Step != nil {
@@ -73,7 +73,7 @@ func (b *board) observe(e event.Event, now time.Time) *task {
 
 // running returns the tasks that have lasted for age or have a cause, those with
 // a cause first and then the oldest.
-func (b *board) running(now time.Time, age time.Duration) []*task {
+func (b *taskList) running(now time.Time, age time.Duration) []*task {
 	tasks := slices.DeleteFunc(slices.Collect(maps.Values(b.tasks)), func(t *task) bool {
 		return t.step.Action == event.ActionGate || t.cause == nil && now.Sub(t.since) < age
 	})

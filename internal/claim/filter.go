@@ -15,8 +15,8 @@ import (
 
 var documentStart = regexp.MustCompile(`(?m)^---`)
 
-// A striker strikes adopted objects from the manifests of one revision.
-type striker struct {
+// A manifestFilter removes adopted objects from the manifests of one revision.
+type manifestFilter struct {
 	adoption
 	namespace string
 	// struck counts the objects removed. Of those, holders were not adopted but
@@ -26,9 +26,9 @@ type striker struct {
 	left    []manifest.ID
 }
 
-// strike edits r, and returns what it did and what is left outside of hooks.
-func strike(r *release, a adoption) (striker, error) {
-	s := striker{adoption: a, namespace: r.Namespace}
+// withoutAdopted edits r, and returns what it did and what is left outside of hooks.
+func withoutAdopted(r *release, a adoption) (manifestFilter, error) {
+	s := manifestFilter{adoption: a, namespace: r.Namespace}
 	var hooks []hook
 	for _, h := range r.Hooks {
 		before := s.struck
@@ -49,7 +49,7 @@ func strike(r *release, a adoption) (striker, error) {
 }
 
 // stream returns the documents that remain, with their text untouched.
-func (s *striker) stream(text string) (string, error) {
+func (s *manifestFilter) stream(text string) (string, error) {
 	var rest strings.Builder
 	start := 0
 	for i, next := range append(documentStart.FindAllStringIndex(text, -1), []int{len(text)}) {
@@ -76,7 +76,7 @@ func (s *striker) stream(text string) (string, error) {
 }
 
 // keeps reports whether anything of an object or a list remains. It edits a list.
-func (s *striker) keeps(object map[string]any) bool {
+func (s *manifestFilter) keeps(object map[string]any) bool {
 	id := manifest.IDOf(&unstructured.Unstructured{Object: object})
 	items, isList := object["items"].([]any)
 	switch {
@@ -102,7 +102,7 @@ func (s *striker) keeps(object map[string]any) bool {
 
 // isAdopted allows for what a chart may write: no namespace, a namespace on a
 // kind that has none, and the group from which a kind has since moved.
-func (s *striker) isAdopted(id manifest.ID) bool {
+func (s *manifestFilter) isAdopted(id manifest.ID) bool {
 	groups := []string{id.Group}
 	if id.Group == "extensions" {
 		groups = append(groups, "apps", "networking.k8s.io", "policy")

@@ -20,15 +20,15 @@ const (
 	busyReads = 4
 )
 
-// A term is one replica's time as leader. It starts from nothing but the file and the cluster.
-type term struct {
+// A leader is one replica's time as leader. It starts from nothing but the file and the cluster.
+type leader struct {
 	*agent
 	ctx           context.Context
 	workers       sync.WaitGroup
-	board         *board
+	statusWriter  *statusWriter
 	watches       *watches
 	doctor        doctor
-	running, read gate
+	running, read semaphore
 	goodFile      signal
 
 	// mu also guards the shared parts of the bundles and the repositories.
@@ -41,19 +41,19 @@ type term struct {
 
 // lead returns when ctx has ended and every run has stopped.
 func (a *agent) lead(ctx context.Context) {
-	t := &term{
-		agent: a, ctx: ctx, board: newBoard(ctx, a), doctor: doctor{due: newSignal()},
-		running: make(gate, busyRuns), read: make(gate, busyReads), goodFile: newSignal(),
+	t := &leader{
+		agent: a, ctx: ctx, statusWriter: newStatusWriter(ctx, a), doctor: doctor{due: newSignal()},
+		running: make(semaphore, busyRuns), read: make(semaphore, busyReads), goodFile: newSignal(),
 		bundles: map[string]*bundle{}, repositories: map[address]*repository{},
 	}
 	// Who may not watch the whole cluster watches each namespace.
 	everywhere, _ := a.client.May(ctx, "watch", kube.In(everything, ""))
 	t.watches = newWatches(ctx, everywhere, t.wake)
-	a.term.Store(t)
-	defer a.term.Store(nil)
-	t.workers.Go(func() { t.board.keepWriting(ctx) })
-	t.workers.Go(func() { t.board.keepRecording(ctx) })
-	t.workers.Go(t.rememberFile)
+	a.leader.Store(t)
+	defer a.leader.Store(nil)
+	t.workers.Go(func() { t.statusWriter.keepWriting(ctx) })
+	t.workers.Go(func() { t.statusWriter.keepRecording(ctx) })
+	t.workers.Go(t.saveFile)
 	t.workers.Go(t.followPushes)
 	t.followWiring()
 	for a.reloaded.raise(); a.reloaded.await(ctx, never); {
@@ -63,8 +63,8 @@ func (a *agent) lead(ctx context.Context) {
 }
 
 // configure starts, replaces and stops bundles in one step, so that none runs without knowing of the others.
-func (t *term) configure(s *settings) {
-	t.board.postSettings(s)
+func (t *leader) configure(s *settings) {
+	t.statusWriter.postSettings(s)
 	t.goodFile.raise()
 	t.mu.Lock()
 	before := t.bundles
@@ -82,11 +82,11 @@ func (t *term) configure(s *settings) {
 			old.stop()
 		}
 	}
-	t.tendRepositories()
+	t.syncRepositories()
 	var gone []string
-	for _, known := range t.board.record().Bundles {
+	for _, known := range t.statusWriter.record().Bundles {
 		if t.bundles[known.Name] == nil {
-			t.board.post(event.Sync{Name: known.Name, State: event.SyncRemoved})
+			t.statusWriter.post(event.Sync{Name: known.Name, State: event.SyncRemoved})
 			gone = append(gone, known.Name)
 		}
 	}
@@ -95,19 +95,19 @@ func (t *term) configure(s *settings) {
 	t.forgetDeleted(gone)
 }
 
-func (t *term) forgetDeleted(names []string) {
+func (t *leader) forgetDeleted(names []string) {
 	ctx, cancel := context.WithTimeout(t.ctx, 5*time.Second)
 	defer cancel()
 	for _, name := range names {
 		t.metrics.forget(name)
 		if _, err := t.engine.History(ctx, name); errors.Is(err, engine.ErrNotFound) {
-			t.board.erase(name)
+			t.statusWriter.erase(name)
 		}
 	}
 }
 
 // start replaces old, which may be nil, once its run has let go of the lock.
-func (t *term) start(spec config.Bundle, old *bundle) *bundle {
+func (t *leader) start(spec config.Bundle, old *bundle) *bundle {
 	ctx, stop := context.WithCancel(t.ctx)
 	b := newBundle(t, spec, stop)
 	if old != nil {
@@ -125,7 +125,7 @@ func (t *term) start(spec config.Bundle, old *bundle) *bundle {
 }
 
 // refresh asks every source for news.
-func (t *term) refresh() {
+func (t *leader) refresh() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, r := range t.repositories {
@@ -138,10 +138,10 @@ func (t *term) refresh() {
 	}
 }
 
-// settle waits until every source that was asked has answered, and reports
+// awaitSources waits until every source that was asked has answered, and reports
 // whether they all have. It does not wait for one that is known to fail.
-func (t *term) settle(ctx context.Context, limit time.Duration) bool {
-	for deadline := time.Now().Add(limit); t.unsettled(); {
+func (t *leader) awaitSources(ctx context.Context, limit time.Duration) bool {
+	for deadline := time.Now().Add(limit); t.sourcesPending(); {
 		if time.Now().After(deadline) || cluster.Pause(ctx, 10*time.Millisecond) != nil {
 			return false
 		}
@@ -149,7 +149,7 @@ func (t *term) settle(ctx context.Context, limit time.Duration) bool {
 	return true
 }
 
-func (t *term) unsettled() bool {
+func (t *leader) sourcesPending() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, r := range t.repositories {
@@ -166,7 +166,7 @@ func (t *term) unsettled() bool {
 }
 
 // nudge tells the other bundles that what they were missing may be there now.
-func (t *term) nudge(from *bundle) {
+func (t *leader) nudge(from *bundle) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, b := range t.bundles {
@@ -178,7 +178,7 @@ func (t *term) nudge(from *bundle) {
 }
 
 // apisChanged also has charts rendered again, since they may ask what the cluster serves.
-func (t *term) apisChanged() {
+func (t *leader) apisChanged() {
 	t.mu.Lock()
 	for _, b := range t.bundles {
 		b.newAPIs.Store(true)
@@ -187,7 +187,7 @@ func (t *term) apisChanged() {
 	t.nudge(nil)
 }
 
-func (t *term) wake(name string) {
+func (t *leader) wake(name string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if b := t.bundles[name]; b != nil {

@@ -22,39 +22,39 @@ import (
 // lookTimeout keeps an object behind a hanging webhook from delaying the correction of the others.
 const lookTimeout = 3 * time.Second
 
-// A ledger holds a bundle's objects as the engine last left them, and compares
+// An objectCache holds a bundle's objects as the engine last left them, and compares
 // them with the watches. It fetches only an object whose metadata has changed.
-type ledger struct {
+type objectCache struct {
 	bundle, account string
 	client          *cluster.Client
 	watches         *watches
 
-	mu      sync.Mutex
-	entries map[manifest.ID]*entry
-	held    map[scope]*watch
-	fights  fights
+	mu        sync.Mutex
+	entries   map[manifest.ID]*entry
+	held      map[scope]*watch
+	conflicts conflicts
 }
 
-// An entry is one object of a ledger.
+// An entry is one object of a cache.
 type entry struct {
 	ref   kube.Ref
 	watch *watch
 	baseline
-	// settled is false from the start of a run until that has dealt with the object.
-	settled bool
-	// examined is the sighting that drift was last judged for, and drift is nil if there was none.
-	examined *sighting
+	// visited is false from the start of a run until that has dealt with the object.
+	visited bool
+	// examined is the metadata that drift was last judged for, and drift is nil if there was none.
+	examined *observed
 	drift    *drift
 }
 
-func newLedger(b *bundle, client *cluster.Client) *ledger {
-	return &ledger{
-		bundle: b.Name, account: b.Account(), client: client, watches: b.term.watches,
-		entries: map[manifest.ID]*entry{}, held: map[scope]*watch{}, fights: fights{},
+func newObjectCache(b *bundle, client *cluster.Client) *objectCache {
+	return &objectCache{
+		bundle: b.Name, account: b.Account(), client: client, watches: b.leader.watches,
+		entries: map[manifest.ID]*entry{}, held: map[scope]*watch{}, conflicts: conflicts{},
 	}
 }
 
-func (l *ledger) recall(ref kube.Ref) *unstructured.Unstructured {
+func (l *objectCache) cached(ref kube.Ref) *unstructured.Unstructured {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	e := l.entries[ref.ID()]
@@ -67,15 +67,15 @@ func (l *ledger) recall(ref kube.Ref) *unstructured.Unstructured {
 	return e.object()
 }
 
-// settle notes an object as a run left it, and returns the drift that this corrected, or nil.
-func (l *ledger) settle(ref kube.Ref, object *unstructured.Unstructured) (corrected *drift) {
+// record notes an object as a run left it, and returns the drift that this corrected, or nil.
+func (l *objectCache) record(ref kube.Ref, object *unstructured.Unstructured) (corrected *drift) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s, old := l.watches.scopeOf(l.account, ref), l.entries[ref.ID()]
 	if l.held[s] == nil {
 		l.held[s] = l.watches.hold(s, l)
 	}
-	e := &entry{ref: ref, watch: l.held[s], settled: true}
+	e := &entry{ref: ref, watch: l.held[s], visited: true}
 	if old != nil && old.ref == ref && old.version == object.GetResourceVersion() {
 		e.baseline = old.baseline
 	} else {
@@ -86,23 +86,23 @@ func (l *ledger) settle(ref kube.Ref, object *unstructured.Unstructured) (correc
 	if old == nil || old.drift == nil || old.drift.seen == e.seen && old.drift.uid == e.uid {
 		return nil
 	}
-	l.fights.corrected(ref.ID(), old.drift, time.Now())
+	l.conflicts.corrected(ref.ID(), old.drift, time.Now())
 	return old.drift
 }
 
-func (l *ledger) unsettle() {
+func (l *objectCache) startRun() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, e := range l.entries {
-		e.settled = false
+		e.visited = false
 	}
 }
 
-// sweep forgets the objects that a run did not settle, and closes the watches that only they needed.
-func (l *ledger) sweep() {
+// forgetUnvisited forgets the objects that a run did not visit, and closes the watches that only they needed.
+func (l *objectCache) forgetUnvisited() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	maps.DeleteFunc(l.entries, func(_ manifest.ID, e *entry) bool { return !e.settled })
+	maps.DeleteFunc(l.entries, func(_ manifest.ID, e *entry) bool { return !e.visited })
 	needed := map[*watch]bool{}
 	for _, e := range l.entries {
 		needed[e.watch] = true
@@ -115,9 +115,9 @@ func (l *ledger) sweep() {
 	}
 }
 
-// inspect returns how soon drift is to be corrected, or the ledger inspected again.
+// inspect returns how soon drift is to be corrected, or the cache inspected again.
 // During a run it leaves changes to registrations alone, since the run makes its own.
-func (l *ledger) inspect(ctx context.Context, running bool) (due bool, wait time.Duration) {
+func (l *objectCache) inspect(ctx context.Context, running bool) (due bool, wait time.Duration) {
 	var group errgroup.Group
 	group.SetLimit(cluster.InFlight)
 	for e, now := range l.changed(running) {
@@ -129,20 +129,20 @@ func (l *ledger) inspect(ctx context.Context, running bool) (due bool, wait time
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for id, e := range l.entries {
-		if e.settled && e.drift != nil {
-			wait = min(wait, time.Until(l.fights.notBefore(id, e.drift)))
+		if e.visited && e.drift != nil {
+			wait = min(wait, time.Until(l.conflicts.notBefore(id, e.drift)))
 		}
 	}
 	return wait <= 0, wait
 }
 
-func (l *ledger) changed(running bool) map[*entry]sighting {
+func (l *objectCache) changed(running bool) map[*entry]observed {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	changed := map[*entry]sighting{}
+	changed := map[*entry]observed{}
 	for id, e := range l.entries {
 		switch now, current := e.watch.look(e.ref, e.version); {
-		case !e.settled, !current, now.version == e.version, e.examined != nil && now == *e.examined:
+		case !e.visited, !current, now.version == e.version, e.examined != nil && now == *e.examined:
 		case now.shape != 0 && (e.examined == nil && now.shape == e.shape || e.examined != nil && now.shape == e.examined.shape):
 		case running && wiring.Registers(id) && now.version != "":
 		default:
@@ -152,7 +152,7 @@ func (l *ledger) changed(running bool) map[*entry]sighting {
 	return changed
 }
 
-func (l *ledger) examine(ctx context.Context, e *entry, now sighting) error {
+func (l *objectCache) examine(ctx context.Context, e *entry, now observed) error {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
 	live, err := l.client.Get(ctx, e.ref)
@@ -168,13 +168,13 @@ func (l *ledger) examine(ctx context.Context, e *entry, now sighting) error {
 }
 
 // warnings says what the agent has backed off from, and what it cannot watch.
-func (l *ledger) warnings() (causes []event.Cause, blind bool) {
+func (l *objectCache) warnings() (causes []event.Cause, unwatched bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	causes = l.fights.warnings(time.Now())
+	causes = l.conflicts.warnings(time.Now())
 	for s, w := range l.held {
 		if err := w.failure(); err != nil {
-			blind = true
+			unwatched = true
 			causes = append(causes, event.Cause{
 				ID: "not-watched", Message: fmt.Sprintf("drift of %s is corrected only at each interval, since they cannot be watched: %v", s.collection.Resource, err),
 				Fix: "allow list and watch on them",
@@ -182,5 +182,5 @@ func (l *ledger) warnings() (causes []event.Cause, blind bool) {
 		}
 	}
 	slices.SortFunc(causes, func(a, b event.Cause) int { return cmp.Compare(a.Message, b.Message) })
-	return causes, blind
+	return causes, unwatched
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/report"
 )
 
-// A voice is the one way from an operation to Pulumi's output.
-type voice struct {
+// A reporter is the one way from an operation to Pulumi's output.
+type reporter struct {
 	masker
 	// engine is nil until Pulumi has named one.
 	engine rpc.EngineClient
@@ -23,7 +23,7 @@ type voice struct {
 
 // words makes text fit to be shown. It masks first, since a reworded secret would
 // no longer be found. Pulumi would take <{% for the start of a colour.
-func (v *voice) words(text string) string {
+func (v *reporter) words(text string) string {
 	lines := strings.Split(inInputs(terms.Text(v.mask(text))), "\n")
 	for i, line := range lines {
 		lines[i] = report.Line(line)
@@ -32,29 +32,29 @@ func (v *voice) words(text string) string {
 }
 
 // say adds diagnostics, which stay in Pulumi's output.
-func (v *voice) say(severity rpc.LogSeverity, messages ...string) {
+func (v *reporter) say(severity rpc.LogSeverity, messages ...string) {
 	for _, message := range messages {
 		v.log(&rpc.LogRequest{Severity: severity, Message: message})
 	}
 }
 
-func (v *voice) log(request *rpc.LogRequest) {
+func (v *reporter) log(request *rpc.LogRequest) {
 	if v.engine == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+	ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
 	defer cancel()
 	request.Urn, request.Message = string(v.urn), v.words(request.Message)
 	_, _ = v.engine.Log(ctx, request) // a lost line must not stop a run that is changing a cluster
 }
 
-// A ticker shows lines as the resource's status, until it is told to keep them.
-type ticker struct {
-	*voice
+// A statusWriter shows lines as the resource's status, until it is told to keep them.
+type statusWriter struct {
+	*reporter
 	kept *strings.Builder
 }
 
-func (t *ticker) Write(text []byte) (int, error) {
+func (t *statusWriter) Write(text []byte) (int, error) {
 	if t.kept != nil {
 		return t.kept.Write(text)
 	}
@@ -66,8 +66,8 @@ func (t *ticker) Write(text []byte) (int, error) {
 
 // follow makes a run. It shows the progress as the resource's status and each cause
 // as soon as it is known. If the run fails, its report is the error.
-func (v *voice) follow(verb report.Verb, run func(onEvent func(slipway.Event)) (*slipway.Result, error)) (*slipway.Result, error) {
-	out := &ticker{voice: v}
+func (v *reporter) follow(verb report.Verb, run func(onEvent func(slipway.Event)) (*slipway.Result, error)) (*slipway.Result, error) {
+	out := &statusWriter{reporter: v}
 	progress := report.Printer{Out: out}.Progress()
 	said := map[string]bool{}
 	result, err := run(func(e slipway.Event) {
@@ -131,7 +131,7 @@ func describe(cause slipway.Cause) string {
 }
 
 // explain turns an operation's error into Pulumi's.
-func (v *voice) explain(err error) error {
+func (v *reporter) explain(err error) error {
 	if err == nil {
 		return nil
 	}

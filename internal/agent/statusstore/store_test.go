@@ -1,4 +1,4 @@
-package standing
+package statusstore
 
 import (
 	"fmt"

@@ -1,8 +1,8 @@
-// Package standing stores what an agent knows of its bundles, in a ConfigMap,
+// Package statusstore stores what an agent knows of its bundles, in a ConfigMap,
 // and reads it back for `slipway status`. docs/state.md describes the format.
 //
 // It may import cluster, event, kinds and inventory.
-package standing
+package statusstore
 
 import (
 	"context"
