@@ -90,3 +90,13 @@ func TestTheLibraryPullsInNeitherHelmNorGit(t *testing.T) {
 		}
 	}
 }
+
+func TestTheAgentAndTheProviderUseThePublicAPI(t *testing.T) {
+	for _, args := range [][]string{{"-C", ".", "./internal/agent/..."}, {"-C", "pulumi", "./..."}} {
+		for _, line := range goList(t, args[0], args[1], "-f", `{{.ImportPath}} {{join .Imports " "}}`, args[2]) {
+			if paths := strings.Fields(line); slices.Contains(paths, module+"/internal/engine") {
+				t.Errorf("%s imports the engine", paths[0])
+			}
+		}
+	}
+}

@@ -45,6 +45,9 @@ type Options struct {
 	// StateNamespace holds the bundles' inventories and locks. A tenant names a
 	// namespace that it may write to.
 	StateNamespace string
+	// StateConfig, if set, is the connection for those. It may be another user's, and has
+	// its own limit on requests, so that releasing a lock never queues behind a large apply.
+	StateConfig *rest.Config
 }
 
 // New returns a client for the cluster that config reaches. It makes no request.
@@ -57,7 +60,13 @@ func New(config *rest.Config, options Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{config: rest.CopyConfig(config), cluster: client, engine: engine.New(client, namespace), stateNamespace: namespace}, nil
+	state := client
+	if options.StateConfig != nil {
+		if state, err = cluster.New(options.StateConfig); err != nil {
+			return nil, err
+		}
+	}
+	return &Client{config: rest.CopyConfig(config), cluster: client, engine: engine.New(state, namespace).As(client), stateNamespace: namespace}, nil
 }
 
 // A Bundle is a set of objects that are installed, upgraded and removed together.

@@ -3,9 +3,9 @@
 // Every replica follows the file and serves HTTP, and the one that holds the
 // Lease leads. While it does, each repository is polled by one goroutine, and
 // each bundle has two: one reads its sources into a desired state, and one runs
-// the engine whenever that state is new, a run has failed, or an object has drifted.
+// a Sync whenever that state is new, a run has failed, or an object has drifted.
 //
-// It may import everything below cli.
+// It may import everything below cli but the engine.
 package agent
 
 import (
@@ -25,7 +25,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/agent/config"
 	"github.com/slipway-k8s/slipway/internal/cluster"
-	"github.com/slipway-k8s/slipway/internal/engine"
 	"github.com/slipway-k8s/slipway/internal/report"
 )
 
@@ -47,10 +46,8 @@ type Options struct {
 type agent struct {
 	Options
 	connection *rest.Config
-	// client keeps the state, and worker does the bundles' work. Each has its own
-	// limit on requests, so that releasing a lock never queues behind a large apply.
+	// client keeps the status, and worker looks for drift. Each has its own limit on requests.
 	client, worker *cluster.Client
-	engine         *engine.Engine
 	library        *slipway.Client
 	mask           *mask
 	log            *slog.Logger
@@ -98,7 +95,7 @@ func newAgent(connection *rest.Config, options Options) (a *agent, err error) {
 	a.mask.add(config.Credentials(options.File.GitBase)...)
 	a.log = slog.New(slog.NewJSONHandler(report.JSONWriter{Out: options.Log}, &slog.HandlerOptions{ReplaceAttr: a.mask.attribute}))
 	a.metrics = newMetrics(a)
-	if a.library, err = slipway.New(connection, slipway.Options{StateNamespace: options.StateNamespace}); err != nil {
+	if a.library, err = a.newLibrary(connection); err != nil {
 		return nil, err
 	}
 	if a.client, err = cluster.New(connection); err != nil {
@@ -107,6 +104,10 @@ func newAgent(connection *rest.Config, options Options) (a *agent, err error) {
 	if a.worker, err = cluster.New(connection); err != nil {
 		return nil, err
 	}
-	a.engine = engine.New(a.client, options.StateNamespace)
 	return a, nil
+}
+
+// newLibrary returns a client that applies through a connection, and keeps the state as the agent itself.
+func (a *agent) newLibrary(connection *rest.Config) (*slipway.Client, error) {
+	return slipway.New(connection, slipway.Options{StateNamespace: a.StateNamespace, StateConfig: a.connection})
 }

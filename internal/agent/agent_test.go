@@ -16,6 +16,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/agent/config"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/source"
 )
@@ -121,8 +122,8 @@ func TestWhatCannotBeReadIsLeftOutAndStillCountsAsDeclared(t *testing.T) {
 		{Name: "b", Data: []byte(configMap("twice", "b") + configMap("broken", "{"))},
 	}}
 	d.parseFiles(spec, nil)
-	if input, _ := parse(spec, d.files); len(input.Objects) != 1 || input.Objects[0].GetName() != "good" || len(d.faults) != 2 || d.complete() {
-		t.Errorf("it takes %v, with the faults %v", input.Objects, d.faults)
+	if in, _ := input.Parse(rendered(spec, d.files)); len(in.Objects) != 1 || in.Objects[0].GetName() != "good" || len(d.faults) != 2 || d.complete() {
+		t.Errorf("it takes %v, with the faults %v", in.Objects, d.faults)
 	}
 	for name, want := range map[string]bool{"good": true, "twice": true, "broken": true, "absent": false} {
 		if d.mayDeclare(manifest.ID{Kind: "ConfigMap", Namespace: "home", Name: name}) != want {

@@ -12,11 +12,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/slipway-k8s/slipway/internal/engine"
+	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/kube"
-	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -25,7 +24,7 @@ import (
 // checkInterval is how often a run is looked at, to see whether it is stuck and out of date.
 const checkInterval = 250 * time.Millisecond
 
-// An attempt is one run of a bundle, and the engine.Coordinator of that run.
+// An attempt is one run of a bundle, and the slipway.Coordinator of that run.
 type attempt struct {
 	*runner
 	progress
@@ -56,7 +55,7 @@ func (a *attempt) run(ctx context.Context) *runResult {
 	a.target, a.mayPrune = a.latest()
 	a.begin()
 	a.objectCache.startRun()
-	bounded, cancel := context.WithTimeout(ctx, time.Duration(a.Timeout))
+	bounded, cancel := cluster.WithTimeout(ctx, time.Duration(a.Timeout))
 	defer cancel()
 	ended := make(chan *runResult)
 	go func() { ended <- a.converge(bounded) }()
@@ -98,30 +97,24 @@ func (a *attempt) outdated(ctx context.Context) bool {
 
 // converge applies the rest of a bundle whose prune is refused.
 func (a *attempt) converge(ctx context.Context) *runResult {
-	result, err := a.engine.Run(ctx, a.request(a.Prune && a.mayPrune))
+	result, err := a.sync(ctx, a.Prune && a.mayPrune)
 	if i := slices.IndexFunc(result.Refusals, plan.OnlyStopsPrune); i >= 0 {
 		shrink := result.Refusals[i]
-		result, err = a.engine.Run(ctx, a.request(false))
+		result, err = a.sync(ctx, false)
 		result.Refusals = append(result.Refusals, shrink)
 	}
 	return a.judge(result, err)
 }
 
-func (a *attempt) request(prune bool) engine.Request {
-	exempt, _ := wiring.ParsePatterns(a.NoWaitFor) // the file has been checked
-	return engine.Request{
-		Name: a.Name, Coordinator: a, OnEvent: a.observe,
-		Options: plan.Options{
-			Operation: plan.Upgrade, Wait: plan.Wait(a.Wait), NoWaitFor: exempt, NoPrune: !prune,
-			AllowShrink: a.AllowShrink, AllowNamespaceChange: a.AllowNamespaceChange, AllowRecreate: a.AllowRecreate,
-			TakeOwnership: a.TakeOwnership, AcceptDataLoss: a.AcceptDataLoss,
-		},
-		Read: func(context.Context, int) (*input.Input, error) {
-			in, _ := parse(&a.Bundle, a.target.files) // its faults are the target's
-			in.Secrets, in.Incomplete = append(in.Secrets, a.target.secrets...), !a.target.complete()
-			return in, nil
-		},
-	}
+func (a *attempt) sync(ctx context.Context, prune bool) (*slipway.Result, error) {
+	in := rendered(&a.Bundle, a.target.files)
+	in.Secrets, in.Incomplete = a.target.secrets, !a.target.complete()
+	return a.library.Sync(ctx, a.Name, in, a, slipway.ApplyOptions{
+		RunOptions: slipway.RunOptions{Timeout: time.Duration(a.Timeout), OnEvent: a.observe},
+		Wait:       slipway.Wait(a.Wait), NoWaitFor: a.NoWaitFor, NoPrune: !prune,
+		AllowShrink: a.AllowShrink, AllowNamespaceChange: a.AllowNamespaceChange, AllowRecreate: a.AllowRecreate,
+		TakeOwnership: a.TakeOwnership, AcceptDataLoss: a.AcceptDataLoss,
+	})
 }
 
 func (a *attempt) judge(result *event.Result, err error) *runResult {
@@ -147,9 +140,9 @@ func (a *attempt) judge(result *event.Result, err error) *runResult {
 		return oneIf(x.State == event.StateBlocked) - oneIf(y.State == event.StateBlocked)
 	})
 	v.problems = result.Refusals
-	if problems, ok := errors.AsType[manifest.Problems](err); ok {
-		v.problems, v.failed = input.Causes("bad-input", problems), false
-	} else if errors.Is(err, engine.ErrNothingToApply) {
+	if invalid, ok := errors.AsType[*slipway.InputError](err); ok {
+		v.problems, v.failed = invalid.Problems, false
+	} else if errors.Is(err, slipway.ErrNothingToApply) {
 		// What has moved to other bundles may be left behind by them.
 		v.failed = false
 	} else if err != nil && len(v.objects)+len(v.problems) == 0 {

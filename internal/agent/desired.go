@@ -3,12 +3,12 @@ package agent
 import (
 	"bytes"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/internal/agent/config"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/input"
@@ -78,7 +78,7 @@ func (d *desired) parseFiles(spec *config.Bundle, before *desired) {
 }
 
 func summarize(spec *config.Bundle, files []source.File) *content {
-	in, faults := parse(spec, files)
+	in, faults := input.Parse(rendered(spec, files))
 	c := &content{declared: map[manifest.ID]bool{}, defines: map[string]bool{}, faults: in.Redactor().Causes(input.Causes("bad-input", faults))}
 	for _, object := range in.Objects {
 		id := object.ID()
@@ -104,32 +104,8 @@ func summarize(spec *config.Bundle, files []source.File) *content {
 	return c
 }
 
-// parse returns all the objects that can be read and that the bundle takes, and what is wrong with the rest.
-func parse(spec *config.Bundle, files []source.File) (*input.Input, manifest.Problems) {
-	in := &input.Input{Namespace: spec.Namespace}
-	texts := make([]manifest.File, len(files))
-	for i, f := range files {
-		// Its objects get no source's name: to take a source out of the file is an edit, not a slip.
-		texts[i] = manifest.File{Name: f.Name, Data: f.Data, Discovered: f.Discovered, Lines: f.Lines, Generated: f.Generated}
-		in.Secrets = append(in.Secrets, f.Secrets...)
-	}
-	parsed, err := manifest.Parse(texts)
-	in.Sources = input.Sources(files, parsed)
-	faults, _ := errors.AsType[manifest.Problems](err)
-	faults = slices.DeleteFunc(faults, func(p manifest.Problem) bool { return p.Reason == manifest.NoObjects })
-	for _, object := range parsed.Objects {
-		// Of two declarations that differ, neither is known to be the one that is meant.
-		disputed := slices.ContainsFunc(faults, func(p manifest.Problem) bool { return p.Reason == manifest.DeclaredTwice && p.Object == object.ID() })
-		if spec.Takes(object.ID().GroupKind()) && !disputed {
-			in.Objects = append(in.Objects, object)
-		}
-	}
-	for _, skipped := range parsed.Skipped {
-		if skipped.Fix != "" && len(faults) == 0 {
-			in.Warnings = append(in.Warnings, event.Cause{ID: "skipped", File: skipped.Origin.File, Line: skipped.Origin.Line, Message: skipped.Cause, Fix: skipped.Fix})
-		}
-	}
-	return in, faults
+func rendered(spec *config.Bundle, files []source.File) slipway.Rendered {
+	return slipway.Rendered{Namespace: spec.Namespace, Files: files, Takes: spec.Takes}
 }
 
 // mayDeclare reports whether the sources declare an object, or a file that cannot be read looks as if it did.

@@ -30,10 +30,12 @@ type doctor struct {
 	report atomic.Pointer[event.Report]
 }
 
+// examine has a client of its own, so that no run queues behind a probe that hangs.
 func (t *leader) examine() {
+	library, _ := t.newLibrary(t.connection) // the agent has made one from the same connection
 	for t.doctor.due.raise(); t.doctor.due.await(t.ctx, t.doctor.patience(t.DoctorInterval)) && cluster.Pause(t.ctx, doctorDelay) == nil; {
 		t.doctor.due.await(t.ctx, 0)
-		if report, err := t.library.Doctor(t.ctx, slipway.DoctorOptions{}); err == nil {
+		if report, err := library.Doctor(t.ctx, slipway.DoctorOptions{}); err == nil {
 			t.noteFindings(t.doctor.report.Swap(report), report)
 		} else {
 			t.doctor.due.raise()

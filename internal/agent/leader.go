@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/internal/agent/config"
 	"github.com/slipway-k8s/slipway/internal/cluster"
-	"github.com/slipway-k8s/slipway/internal/engine"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kube"
 )
@@ -100,7 +100,7 @@ func (t *leader) forgetDeleted(names []string) {
 	defer cancel()
 	for _, name := range names {
 		t.metrics.forget(name)
-		if _, err := t.engine.History(ctx, name); errors.Is(err, engine.ErrNotFound) {
+		if _, err := t.library.History(ctx, name); errors.Is(err, slipway.ErrNotFound) {
 			t.statusWriter.erase(name)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/internal/agent/config"
-	"github.com/slipway-k8s/slipway/internal/engine"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/source"
 )
@@ -165,11 +165,11 @@ func (r *reading) rawText(ctx context.Context, s config.Source, yielded []source
 
 // revision returns what a chart is told of the bundle's history.
 func (r *reading) revision(ctx context.Context) (int, error) {
-	revisions, err := r.leader.engine.History(ctx, r.Name)
+	revisions, err := r.leader.library.History(ctx, r.Name)
 	if slices.ContainsFunc(revisions, func(r event.Revision) bool { return r.Converged }) {
 		return revisions[len(revisions)-1].Number, nil
 	}
-	if errors.Is(err, engine.ErrNotFound) {
+	if errors.Is(err, slipway.ErrNotFound) {
 		return 0, nil
 	}
 	return 0, err

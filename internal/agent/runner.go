@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/internal/cluster"
-	"github.com/slipway-k8s/slipway/internal/engine"
 	"github.com/slipway-k8s/slipway/internal/event"
 )
 
@@ -23,7 +23,7 @@ const (
 // A runner decides when a bundle is run. All its state is one goroutine's.
 type runner struct {
 	*bundle
-	engine      *engine.Engine
+	library     *slipway.Client
 	objectCache *objectCache
 	// last is nil before the first run.
 	last     *runResult
@@ -63,11 +63,15 @@ func (b *bundle) keepRunning(ctx context.Context) {
 		return
 	}
 	client, err := b.client()
+	library := b.leader.library
+	if err == nil && b.Account() != "" {
+		library, err = b.leader.newLibrary(b.connection)
+	}
 	if err != nil {
 		b.post(event.Sync{State: event.SyncFailing, Problems: []event.Cause{{ID: "failed", Message: err.Error()}}})
 		return
 	}
-	r := &runner{bundle: b, engine: b.leader.engine.As(client), objectCache: newObjectCache(b, client)}
+	r := &runner{bundle: b, library: library, objectCache: newObjectCache(b, client)}
 	defer func() { r.objectCache.startRun(); r.objectCache.forgetUnvisited() }()
 	for ctx.Err() == nil {
 		if why, wait := r.next(ctx); why != "" {

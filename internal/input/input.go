@@ -77,10 +77,13 @@ func Read(ctx context.Context, sources []source.Source, target source.Target) (*
 		in.Objects = parsed.Objects
 		return nil, in.Redactor().Error(problems)
 	}
-	// A README among the manifests is no news. What has a fix, such as a kustomization, is.
-	notable := slices.DeleteFunc(parsed.Skipped, func(p manifest.Problem) bool { return p.Fix == "" })
-	in.Objects, in.Sources, in.Warnings = parsed.Objects, Sources(all, parsed), Causes("skipped", notable)
+	in.Objects, in.Sources, in.Warnings = parsed.Objects, sourcesOf(all, parsed), skippedWarnings(parsed)
 	return in, nil
+}
+
+// skippedWarnings leaves out a README among the manifests, which is no news. What has a fix, such as a kustomization, is.
+func skippedWarnings(parsed manifest.Bundle) []event.Cause {
+	return Causes("skipped", slices.DeleteFunc(parsed.Skipped, func(p manifest.Problem) bool { return p.Fix == "" }))
 }
 
 func problemsOf(err error) manifest.Problems {

@@ -12,8 +12,8 @@ import (
 // onlyComments matches a file whose objects have been commented out.
 var onlyComments = regexp.MustCompile(`^(\s|---)*#.*(\s|---|#.*)*$`)
 
-// Sources describes the files that were parsed, each of which names its source.
-func Sources(files []source.File, parsed manifest.Bundle) *plan.Sources {
+// sourcesOf describes the files that were parsed, each of which names its source.
+func sourcesOf(files []source.File, parsed manifest.Bundle) *plan.Sources {
 	described, yields := &plan.Sources{}, map[string]bool{}
 	for i, count := range parsed.Counts {
 		f := files[i]

@@ -1,0 +1,46 @@
+package slipway
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/slipway-k8s/slipway/internal/engine"
+	"github.com/slipway-k8s/slipway/internal/input"
+	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/plan"
+)
+
+// The types of [Client.Sync].
+type (
+	// Rendered is what a bundle's sources yielded, perhaps only in part.
+	Rendered = input.Rendered
+	// A Coordinator tells a run of the other bundles, and of what it has watched since the last.
+	Coordinator = engine.Coordinator
+	// An ObjectID identifies an object, in whichever version.
+	ObjectID = manifest.ID
+	// An ObjectRef is the address of an object in one version.
+	ObjectRef = kube.Ref
+	// A Resource is one kind in one version.
+	Resource = kinds.Resource
+)
+
+// ErrNothingToApply ends a Sync that has no object, and no earlier revision to keep.
+var ErrNothingToApply = engine.ErrNothingToApply
+
+// Sync is Apply for a controller that keeps several bundles in step, as `slipway
+// agent` does. Nobody is there to correct its input, so it applies what can be
+// read, keeps the last good state of the rest, and then prunes nothing.
+// The result is never nil. Sync and its types may change between releases.
+func (c *Client) Sync(ctx context.Context, name string, rendered Rendered, coordinator Coordinator, options ApplyOptions) (*Result, error) {
+	planOptions, err := options.forPlan(plan.Upgrade)
+	request := engine.Request{
+		Name: name, Options: planOptions, Backup: options.Backup, OnEvent: options.OnEvent, Coordinator: coordinator,
+		Read: func(context.Context, int) (*input.Input, error) {
+			in, _ := input.Parse(rendered) // its faults make it incomplete
+			return in, nil
+		},
+	}
+	return c.run(ctx, name, request, options.RunOptions, cmp.Or(checkLabel("bundle name", name), checkLabel("namespace", rendered.Namespace), err))
+}
