@@ -14,6 +14,8 @@ type Plan struct {
 	Warnings   []Cause  `json:"warnings,omitempty"`
 	// Refusals would stop the run before its first write.
 	Refusals []Cause `json:"refusals,omitempty"`
+	// Saved holds a later run to this plan. It is nil offline.
+	Saved *SavedPlan `json:"-"`
 }
 
 // A Step is one write, wait or probe. It starts as soon as its needs are met.

@@ -34,16 +34,16 @@ func (x *exporter) findOutsiders() {
 
 // followOperators holds an object whose kind the bundle does not define, until those run that may define it.
 func (x *exporter) followOperators() {
-	operators := x.plan.World.Creators(kinds.CRD, "")
+	operators := x.planner.World.Creators(kinds.CRD, "")
 	for _, n := range x.graph.nodes {
 		if n.unserved {
-			x.Warnings = append(x.Warnings, *x.plan.Step(n.item.ID, event.ActionApply).Cause)
+			x.Warnings = append(x.Warnings, *x.graph.index.Step(n.item.ID, event.ActionApply).Cause)
 		}
-		if !n.custom() || !n.item.Unknown || x.plan.Aggregates(n.item) {
+		if !n.custom() || !n.item.Unknown || x.planner.Aggregates(n.item) {
 			continue
 		}
 		for _, operator := range operators {
-			if !x.plan.World.Ignores(n.item.ID, operator.ID) {
+			if !x.planner.World.Ignores(n.item.ID, operator.ID) {
 				n.link(x.graph.byID[operator.ID], works)
 			}
 		}
@@ -72,14 +72,14 @@ func (x *exporter) registerLate(registration *node) {
 			delete(n.needs, registration)
 		}
 	}
-	limited := x.plan.Limits(registration.item, nil)
+	limited := x.planner.Limits(registration.item, nil)
 	late := true
 	for _, e := range endpoints {
 		if !slices.Contains(limited, e.Name) || len(e.Rules) == 0 {
 			continue
 		}
-		for _, backend := range x.plan.World.Backends(e) {
-			if !x.plan.World.Ignores(registration.item.ID, backend.ID) {
+		for _, backend := range x.planner.World.Backends(e) {
+			if !x.planner.World.Ignores(registration.item.ID, backend.ID) {
 				registration.link(x.graph.byID[backend.ID], works)
 			}
 			late = late && registration.needs[x.graph.byID[backend.ID]] == works
@@ -108,10 +108,10 @@ func (x *exporter) ahead(registration *node, endpoints []wiring.Endpoint) needs 
 		if !e.FailClosed || len(e.Rules) == 0 {
 			continue
 		}
-		for _, match := range x.plan.World.Matches(e) {
+		for _, match := range x.planner.World.Matches(e) {
 			n := x.graph.byID[match.ID]
 			switch {
-			case n == nil, wiring.Registers(match.ID), n.needs[registration] == works, x.plan.World.Ignores(match.ID, e.Owner):
+			case n == nil, wiring.Registers(match.ID), n.needs[registration] == works, x.planner.World.Ignores(match.ID, e.Owner):
 			case wiring.RunsPods(match.ID):
 				found[n] = works
 			default:
@@ -136,7 +136,7 @@ func (x *exporter) setApartBlankRules(endpoints []wiring.Endpoint) {
 
 // unmounted reports whether an object is a ConfigMap or Secret that pods can start without.
 func (x *exporter) unmounted(n *node) bool {
-	return n.is(kinds.ConfigMap, kinds.Secret) && !slices.ContainsFunc(x.plan.World.Workloads(), func(w *wiring.Workload) bool {
+	return n.is(kinds.ConfigMap, kinds.Secret) && !slices.ContainsFunc(x.planner.World.Workloads(), func(w *wiring.Workload) bool {
 		return slices.ContainsFunc(w.Uses(), func(use wiring.Use) bool { return use.ID == n.item.ID })
 	})
 }

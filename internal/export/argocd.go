@@ -115,7 +115,7 @@ func ignoreWebhooks(rule object, n *node, chosen []wiring.Endpoint, field string
 func (x *exporter) application(ignored []any) object {
 	spec := object{
 		"project":     "default",
-		"destination": object{"server": "https://kubernetes.default.svc", "namespace": x.plan.Bundle.Namespace},
+		"destination": object{"server": "https://kubernetes.default.svc", "namespace": x.planner.Bundle.Namespace},
 		"source": object{
 			"repoURL": cmp.Or(x.Sync.URL, unknownURL), "targetRevision": cmp.Or(x.Sync.Ref, "HEAD"),
 			"path": path.Join(x.Sync.Path, argoObjects), "directory": object{"recurse": true},
@@ -132,7 +132,7 @@ func (x *exporter) application(ignored []any) object {
 		spec["ignoreDifferences"] = ignored
 	}
 	return object{"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "spec": spec, "metadata": object{
-		"name": x.plan.Bundle.Name, "namespace": cmp.Or(x.Sync.Namespace, "argocd"),
+		"name": x.planner.Bundle.Name, "namespace": cmp.Or(x.Sync.Namespace, "argocd"),
 		// A diff on the server is a dry-run, and a dead webhook would fail it for the whole Application.
 		"annotations": object{"argocd.argoproj.io/compare-options": "ServerSideDiff=false"},
 	}}

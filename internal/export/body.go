@@ -15,12 +15,12 @@ import (
 // omitIdleHooks names the hooks that an install does not run. The tools would
 // take each for an ordinary object, and run a Job that was meant for removal at once.
 func (x *exporter) omitIdleHooks() {
-	for _, item := range x.plan.Bundle.Items {
+	for _, item := range x.planner.Bundle.Items {
 		if x.graph.byID[item.ID] != nil {
 			continue
 		}
-		x.Omitted = append(x.Omitted, x.plan.Object(item.ID))
-		if !x.plan.Options.NoHooks && !item.Skipped { // the plan has named those
+		x.Omitted = append(x.Omitted, x.planner.Object(item.ID))
+		if !x.planner.Options.NoHooks && !item.Skipped { // the plan has named those
 			x.warn("hook-omitted", item, "is left out: it is a "+strings.Join(item.Hook.Events, " and ")+" hook, and only those of an install are exported",
 				"apply it yourself when it is due")
 		}
@@ -30,7 +30,7 @@ func (x *exporter) omitIdleHooks() {
 // prepareBodies makes each object what Slipway would write, without Slipway's marks.
 func (x *exporter) prepareBodies() {
 	for _, n := range x.graph.nodes {
-		n.body = x.plan.Body(n.item, nil).DeepCopy()
+		n.body = x.planner.Body(n.item, nil).DeepCopy()
 		strike(n.body, "labels", manifest.BundleLabel)
 		// A hook's place is in the order now. Argo CD would move it out again, ahead of its namespace or behind what waits for it.
 		strike(n.body, "annotations", manifest.StateAnnotation, "helm.sh/hook", "helm.sh/hook-weight", "helm.sh/hook-delete-policy")
@@ -66,13 +66,13 @@ func strike(body *unstructured.Unstructured, field string, keys ...string) {
 // guessScope goes by Kubernetes' conventions for names, where a run would ask the cluster.
 func (x *exporter) guessScope(n *node) {
 	kind := n.item.ID.Kind
-	if !n.item.Defaulted() || !n.custom() || x.plan.World.Definition(n.item.ID.GroupKind()) != nil {
+	if !n.item.Defaulted() || !n.custom() || x.planner.World.Definition(n.item.ID.GroupKind()) != nil {
 		return
 	}
 	const fix = "if that is wrong, export its CRD with it"
 	if rest, ok := strings.CutPrefix(kind, "Cluster"); ok && rest != "" || strings.HasSuffix(kind, "Class") {
 		n.body.SetNamespace("")
-		x.Warnings = append(x.Warnings, *x.plan.Cause("scope-guessed", n.item.ID, kind+"/"+n.item.ID.Name+" is taken to be cluster-scoped, since the bundle does not define its kind", fix+" or give it a namespace"))
+		x.Warnings = append(x.Warnings, *x.planner.Cause("scope-guessed", n.item.ID, kind+"/"+n.item.ID.Name+" is taken to be cluster-scoped, since the bundle does not define its kind", fix+" or give it a namespace"))
 	} else {
 		x.warn("scope-guessed", n.item, "declares no namespace and is taken to need one, since the bundle does not define its kind", fix)
 	}

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
 
@@ -82,20 +83,22 @@ func (r Refusal) Error() string { return fmt.Sprintf("the bundle cannot be expor
 type exporter struct {
 	Options
 	Export
-	plan    *plan.Plan
+	planner *plan.Planner
 	graph   *graph
-	refusal Refusal
+	// unverified lists the objects whose readiness is not waited for.
+	unverified []manifest.ID
+	refusal    Refusal
 }
 
 // Build exports an offline plan. The error is a Refusal.
-func Build(p *plan.Plan, options Options) (*Export, error) {
-	x := &exporter{Options: options, plan: p, graph: newGraph(p), refusal: slices.Clone(p.Refusals)}
+func Build(planner *plan.Planner, p *plan.Plan, options Options) (*Export, error) {
+	x := &exporter{Options: options, planner: planner, unverified: p.Unverified, graph: newGraph(planner.Items(), p), refusal: slices.Clone(p.Refusals)}
 	x.Warnings = slices.Clone(p.Warnings)
 	x.omitIdleHooks()
 	x.prepareBodies()
 	x.guardSecrets()
 	x.adjust()
-	x.Stages = arrange(x.graph, p.Bundle.Name)
+	x.Stages = arrange(x.graph, p.Bundle)
 	nameFiles(x.graph.nodes)
 	switch options.For {
 	case Flux:
@@ -117,7 +120,7 @@ func Build(p *plan.Plan, options Options) (*Export, error) {
 
 // cause makes a sentence of an object and a predicate.
 func (x *exporter) cause(id string, item *plan.Item, predicate, fix string) event.Cause {
-	return *x.plan.Cause(id, item.ID, item.ID.String()+" "+predicate, fix)
+	return *x.planner.Cause(id, item.ID, item.ID.String()+" "+predicate, fix)
 }
 
 func (x *exporter) warn(id string, item *plan.Item, predicate, fix string) {
@@ -133,7 +136,7 @@ func (x *exporter) addObjects(parent string) {
 	for _, stage := range x.Stages {
 		for _, n := range stage.nodes {
 			path := parent + stage.Folder + "/" + n.file
-			object := x.plan.Object(n.item.ID)
+			object := x.planner.Object(n.item.ID)
 			object.Namespace = n.body.GetNamespace()
 			stage.Objects = append(stage.Objects, Placed{Object: object, Path: path})
 			x.Files = append(x.Files, File{Path: path, Documents: []map[string]any{n.body.Object}, Secret: n.secret, Pinned: x.For == Flux && n.stateful()})

@@ -165,7 +165,7 @@ func TestSecretValuesAreWrittenOnlyOnRequest(t *testing.T) {
 			p := planOf(t, append(c.documents, server("op", mounts("secret: {secretName: s}")))...)
 			var outcomes []string
 			for _, policy := range []SecretPolicy{RefuseSecrets, OmitSecrets, WriteSecrets} {
-				e, err := Build(p, Options{For: ConfigSync, Secrets: policy, Decrypted: c.decrypted})
+				e, err := build(p, Options{For: ConfigSync, Secrets: policy, Decrypted: c.decrypted})
 				if refusal, ok := errors.AsType[Refusal](err); ok {
 					if outcomes = append(outcomes, "refused"); refusal[0].ID != "secret-values" || strings.Contains(fmt.Sprintf("%#v", refusal), value) {
 						t.Errorf("the refusal is %#v", refusal)
@@ -199,10 +199,10 @@ func TestWhatAToolWouldRejectIsRefused(t *testing.T) {
 		many = append(many, configMap(fmt.Sprint(strings.Repeat("a", 245), i), ""))
 	}
 	for want, build := range map[string]func() (*Export, error){
-		"bad-option":     func() (*Export, error) { return Build(long, Options{For: Flux}) },
-		"too-many-needs": func() (*Export, error) { return Build(planOf(t, many...), Options{For: ConfigSync}) },
+		"bad-option":     func() (*Export, error) { return build(long, Options{For: Flux}) },
+		"too-many-needs": func() (*Export, error) { return build(planOf(t, many...), Options{For: ConfigSync}) },
 		"nothing-to-export": func() (*Export, error) {
-			return Build(planOf(t, doc("v1", "Secret", "s", "namespace: default", "stringData: {k: v}")), Options{For: Flux, Secrets: OmitSecrets})
+			return build(planOf(t, doc("v1", "Secret", "s", "namespace: default", "stringData: {k: v}")), Options{For: Flux, Secrets: OmitSecrets})
 		},
 	} {
 		_, err := build()

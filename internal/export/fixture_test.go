@@ -35,7 +35,7 @@ var (
 	tools = []Tool{Flux, ArgoCD, ConfigSync}
 )
 
-func planOfFiles(t tester, files ...manifest.File) *plan.Plan {
+func planOfFiles(t tester, files ...manifest.File) planned {
 	t.Helper()
 	parsed, err := manifest.Parse(files)
 	if err != nil {
@@ -45,17 +45,30 @@ func planOfFiles(t tester, files ...manifest.File) *plan.Plan {
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
-	return plan.NewDraft(bundle, state.Bundle{}, plan.NewSnapshot(now, nil, nil), plan.Options{Wait: plan.WaitAll}).Build()
+	return planBundle(bundle, plan.Options{Wait: plan.WaitAll})
 }
 
-func planOf(t tester, documents ...string) *plan.Plan {
+// planned is a plan with the planner that made it.
+type planned struct {
+	*plan.Planner
+	plan *plan.Plan
+}
+
+func planBundle(bundle *plan.Bundle, options plan.Options) planned {
+	planner := plan.NewPlanner(bundle, state.Bundle{}, plan.NewSnapshot(now, nil, nil), options)
+	return planned{planner, planner.Build()}
+}
+
+func build(p planned, options Options) (*Export, error) { return Build(p.Planner, p.plan, options) }
+
+func planOf(t tester, documents ...string) planned {
 	t.Helper()
 	return planOfFiles(t, manifest.File{Name: "in.yaml", Data: []byte(strings.Join(documents, "\n---\n"))})
 }
 
-func exportOf(t tester, p *plan.Plan, tool Tool) *Export {
+func exportOf(t tester, p planned, tool Tool) *Export {
 	t.Helper()
-	e, err := Build(p, Options{For: tool, Secrets: WriteSecrets, Sync: Sync{Path: "addons/addon", URL: "https://git.example.test/cluster.git"}})
+	e, err := build(p, Options{For: tool, Secrets: WriteSecrets, Sync: Sync{Path: "addons/addon", URL: "https://git.example.test/cluster.git"}})
 	if err != nil {
 		t.Fatalf("%v", err)
 	}

@@ -104,11 +104,11 @@ func (x *exporter) checked(n *node, awaited bool) bool {
 	switch {
 	case n.is(kinds.CRD):
 		return true
-	case x.plan.Exempt(n.item) && !awaited:
+	case x.planner.Exempt(n.item) && !awaited:
 		return false
 	case n.registers():
 		judged := x.injected(n) || n.is(kinds.APIService) && len(wiring.Endpoints(n.body)) > 0
-		return judged && n.canWork() && !x.plan.Unverified[n.item.ID]
+		return judged && n.canWork() && !slices.Contains(x.unverified, n.item.ID)
 	case n.is(kinds.VolumeClaim):
 		return false // whoever uses it has one, and without a pod it may never be bound
 	}
@@ -118,14 +118,14 @@ func (x *exporter) checked(n *node, awaited bool) bool {
 // injected reports whether a registration lacks a CA, and someone is there to fill in each.
 func (x *exporter) injected(n *node) bool {
 	lacking := n.lacksCA()
-	return len(lacking) > 0 && !slices.ContainsFunc(lacking, func(e wiring.Endpoint) bool { return !e.Injected && len(x.plan.World.Injectors(e)) == 0 })
+	return len(lacking) > 0 && !slices.ContainsFunc(lacking, func(e wiring.Endpoint) bool { return !e.Injected && len(x.planner.World.Injectors(e)) == 0 })
 }
 
 // expression returns the CEL for when an object is healthy, or "" where Flux knows.
 // Left to itself, Flux takes an object that has no status yet for healthy.
 func (x *exporter) expression(n *node) string {
 	var conditions []string
-	switch definition := x.plan.World.Definition(n.item.ID.GroupKind()); {
+	switch definition := x.planner.World.Definition(n.item.ID.GroupKind()); {
 	case n.is(kinds.APIService):
 		conditions = []string{"Available"}
 	case n.registers():

@@ -89,18 +89,20 @@ func (n *node) link(other *node, s strength) {
 type graph struct {
 	nodes []*node
 	byID  map[manifest.ID]*node
-	// reached holds what is implied by each step being done.
-	reached map[*plan.Step]needs
+	steps []*plan.Step
+	index plan.Index
+	// reached holds what is implied by each step being done, by its index.
+	reached map[int]needs
 }
 
-func newGraph(p *plan.Plan) *graph {
-	g := &graph{byID: map[manifest.ID]*node{}, reached: map[*plan.Step]needs{}}
-	for i, item := range slices.SortedFunc(slices.Values(p.Items()), func(a, b *plan.Item) int { return a.ID.Compare(b.ID) }) {
+func newGraph(items []*plan.Item, p *plan.Plan) *graph {
+	g := &graph{byID: map[manifest.ID]*node{}, steps: p.Steps, index: p.Index(), reached: map[int]needs{}}
+	for i, item := range slices.SortedFunc(slices.Values(items), func(a, b *plan.Item) int { return a.ID.Compare(b.ID) }) {
 		n := &node{item: item, index: i, needs: needs{}, wants: needs{}}
 		g.nodes, g.byID[item.ID] = append(g.nodes, n), n
 	}
 	for _, n := range g.nodes {
-		apply := p.Step(n.item.ID, event.ActionApply)
+		apply := g.index.Step(n.item.ID, event.ActionApply)
 		n.unserved = apply.Cause != nil
 		for _, need := range apply.Needs {
 			// The plan gives such a need up if the backend turns out to wait for the
@@ -110,8 +112,8 @@ func newGraph(p *plan.Plan) *graph {
 			}
 		}
 		for _, action := range []event.Action{event.ActionWait, event.ActionProbe} {
-			if step := p.Step(n.item.ID, action); step != nil {
-				maps.Copy(n.wants, g.reach(step))
+			if step := g.index.Step(n.item.ID, action); step != nil {
+				maps.Copy(n.wants, g.reach(step.Index))
 				g.collect(n.wants, step.Hints...)
 			}
 		}
@@ -120,7 +122,7 @@ func newGraph(p *plan.Plan) *graph {
 	return g
 }
 
-func (g *graph) collect(into needs, steps ...*plan.Step) {
+func (g *graph) collect(into needs, steps ...int) {
 	for _, step := range steps {
 		for n, s := range g.reach(step) {
 			into.add(n, s)
@@ -129,12 +131,13 @@ func (g *graph) collect(into needs, steps ...*plan.Step) {
 }
 
 // reach follows a step's needs as far as the writes that they come down to.
-func (g *graph) reach(step *plan.Step) needs {
-	if found := g.reached[step]; found != nil {
+func (g *graph) reach(index int) needs {
+	if found := g.reached[index]; found != nil {
 		return found
 	}
+	step := g.steps[index]
 	found, n := needs{}, g.byID[step.ID]
-	g.reached[step] = found
+	g.reached[index] = found
 	if step.Action == event.ActionApply {
 		found.add(n, exists)
 		return found

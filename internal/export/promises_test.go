@@ -30,7 +30,7 @@ type reading struct {
 }
 
 // checkAll holds what is promised of every export.
-func checkAll(t tester, p *plan.Plan) {
+func checkAll(t tester, p planned) {
 	t.Helper()
 	for _, tool := range tools {
 		e := exportOf(t, p, tool)
@@ -132,7 +132,7 @@ func (r *reading) checkNoCycle() {
 	}
 }
 
-func (r *reading) checkObjects(p *plan.Plan, e *Export) {
+func (r *reading) checkObjects(p planned, e *Export) {
 	if len(r.objects) != len(p.Items()) {
 		r.t.Errorf("%s: %d objects for %d", r.tool, len(r.objects), len(p.Items()))
 	}
@@ -151,12 +151,12 @@ func (r *reading) checkObjects(p *plan.Plan, e *Export) {
 }
 
 // checkOrder follows every need of the plan that does not give way, from write to write.
-func (r *reading) checkOrder(p *plan.Plan) {
-	for _, step := range p.Steps {
+func (r *reading) checkOrder(p planned) {
+	for _, step := range p.plan.Steps {
 		if step.Action != event.ActionApply {
 			continue
 		}
-		seen := map[*plan.Step]bool{}
+		seen := map[int]bool{}
 		var walk func(*plan.Step, bool)
 		walk = func(s *plan.Step, top bool) {
 			for _, need := range s.Needs {
@@ -164,9 +164,10 @@ func (r *reading) checkOrder(p *plan.Plan) {
 					continue
 				}
 				seen[need.Step] = true
-				r.checkNeed(p, step.ID, need.Step)
-				if need.Step.Action != event.ActionApply {
-					walk(need.Step, false)
+				needed := p.plan.Steps[need.Step]
+				r.checkNeed(p, step.ID, needed)
+				if needed.Action != event.ActionApply {
+					walk(needed, false)
 				}
 			}
 		}
@@ -174,7 +175,7 @@ func (r *reading) checkOrder(p *plan.Plan) {
 	}
 }
 
-func (r *reading) checkNeed(p *plan.Plan, id manifest.ID, need *plan.Step) {
+func (r *reading) checkNeed(p planned, id manifest.ID, need *plan.Step) {
 	later, earlier, write := r.unit[id], r.unit[need.ID], need.Action == event.ActionApply
 	switch {
 	case earlier == "": // a gate, or outside the bundle
@@ -188,14 +189,14 @@ func (r *reading) checkNeed(p *plan.Plan, id manifest.ID, need *plan.Step) {
 	}
 }
 
-func takes(p *plan.Plan, registration, id manifest.ID) bool {
+func takes(p planned, registration, id manifest.ID) bool {
 	return slices.ContainsFunc(wiring.Endpoints(p.Item(registration).Content()), func(e wiring.Endpoint) bool {
 		return slices.ContainsFunc(p.World.Matches(e), func(m wiring.Match) bool { return m.ID == id })
 	})
 }
 
 // checkApart holds that no custom resource is applied together with a workload, which might be its webhook's cure.
-func (r *reading) checkApart(p *plan.Plan) {
+func (r *reading) checkApart(p planned) {
 	for _, item := range p.Items() {
 		for _, workload := range p.World.Workloads() {
 			if !kinds.Builtin(item.ID.Group) && r.unit[item.ID] == r.unit[workload.ID] {

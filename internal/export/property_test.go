@@ -17,7 +17,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
-	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 // randomDocuments draws a bundle whose objects refer to one another, often in cycles.
@@ -118,7 +117,7 @@ func corpus(t *testing.T, pattern string) []string {
 	return paths
 }
 
-func corpusPlan(t *testing.T, paths ...string) *plan.Plan {
+func corpusPlan(t *testing.T, paths ...string) planned {
 	var files []manifest.File
 	for _, path := range paths {
 		inside, _ := filepath.Glob(filepath.Join(path, "*.yaml"))
@@ -168,7 +167,7 @@ func TestTheCorpusExports(t *testing.T) {
 	}
 }
 
-func shuffle(t *testing.T, p *plan.Plan) *plan.Plan {
+func shuffle(t *testing.T, p planned) planned {
 	var objects []*manifest.Object
 	for _, i := range rand.New(rand.NewPCG(1, 1)).Perm(len(p.Bundle.Items)) {
 		objects = append(objects, p.Bundle.Items[i].Clone())
@@ -177,7 +176,7 @@ func shuffle(t *testing.T, p *plan.Plan) *plan.Plan {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return plan.NewDraft(bundle, state.Bundle{}, p.Snapshot, p.Options).Build()
+	return planBundle(bundle, p.Options)
 }
 
 func TestTheApplicationFitsArgoCDsSchema(t *testing.T) {

@@ -51,7 +51,7 @@ func (x *exporter) guardSecret(n *node) (omit bool) {
 	switch x.Secrets {
 	case WriteSecrets:
 	case OmitSecrets:
-		x.Omitted = append(x.Omitted, x.plan.Object(n.item.ID))
+		x.Omitted = append(x.Omitted, x.planner.Object(n.item.ID))
 		x.warn("secret-omitted", n.item, "is left out", "bring it to the cluster another way, such as a file encrypted with SOPS")
 		return true
 	default:
@@ -77,7 +77,7 @@ func (x *exporter) guardCopy(n *node, copied redact.Copy) {
 // word that is in the files anyway: a name or a part of one, a Secret's key, or a setting such as a user's name.
 func (x *exporter) redactor() *redact.Redactor {
 	var known redact.Known
-	known.Add(x.plan.Bundle.Objects(), x.Decrypted)
+	known.Add(x.planner.Bundle.Objects(), x.Decrypted)
 	for _, name := range known.Names {
 		known.Names = append(known.Names, strings.Split(name, "-")...)
 	}

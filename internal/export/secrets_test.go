@@ -36,7 +36,7 @@ func TestACopyOfACredentialIsRefusedAndOneOfASettingIsNot(t *testing.T) {
 		"a certificate, as is a CA": {"ca.crt: " + certificate, certificate, false},
 	} {
 		p := planOf(t, doc("v1", "Secret", "s", "", "stringData: {"+c.secret+"}"), doc("v1", "ConfigMap", "c", "", "data: {a: "+c.other+"}"))
-		_, err := Build(p, Options{For: Flux, Secrets: OmitSecrets})
+		_, err := build(p, Options{For: Flux, Secrets: OmitSecrets})
 		if refusal, refused := errors.AsType[Refusal](err); refused != c.refused || refused && !strings.HasSuffix(refusal[0].Message, " of Secret ns/s, in data.a") {
 			t.Errorf("%s: got %v", name, err)
 		}

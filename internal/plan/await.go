@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -54,7 +55,7 @@ func BundleID(name string) manifest.ID { return manifest.ID{Kind: "Bundle", Name
 // Await returns the plan that waits for a goal. What the API is made of is for
 // the step to find out, since none of it need exist yet.
 func Await(goal Goal) *Plan {
-	p, what := emptyPlan(), "the API "+goal.ID().Name
+	p, what := NoBundle(nil).newBuilder(), "the API "+goal.ID().Name
 	if goal.Bundle != "" {
 		what = "the API of bundle " + goal.Bundle
 	}
@@ -63,10 +64,10 @@ func Await(goal Goal) *Plan {
 		p.add(manifest.IDOf(r.Samples[len(r.Samples)-1]), event.ActionRehearse, r.Summary).need(answers, wiring.Phase, what+" answering")
 	}
 	p.sort()
-	return p
+	return p.finish()
 }
 
-// emptyPlan starts a plan that is about no bundle.
-func emptyPlan() *Plan {
-	return NewDraft(&Bundle{}, state.Bundle{}, NewSnapshot(time.Time{}, &kinds.Catalog{}, nil), Options{}).newPlan()
+// NoBundle returns the planner of a run that is about no bundle. The server's version may be nil.
+func NoBundle(server *version.Version) *Planner {
+	return NewPlanner(&Bundle{}, state.Bundle{}, NewSnapshot(time.Time{}, &kinds.Catalog{}, server), Options{})
 }

@@ -18,8 +18,8 @@ import (
 // the declared object without what is not Slipway's to own. If that depends on
 // the live object, it carries that object's resourceVersion as a condition.
 // The result may be the item's own content, and must not be changed.
-func (d *Draft) Body(item *Item, live *unstructured.Unstructured) *unstructured.Unstructured {
-	t := tailor{Draft: d, item: item, live: live, body: item.Content()}
+func (p *Planner) Body(item *Item, live *unstructured.Unstructured) *unstructured.Unstructured {
+	t := tailor{Planner: p, item: item, live: live, body: item.Content()}
 	if live != nil {
 		t.body = claim.Carry(live, t.body)
 	}
@@ -34,7 +34,7 @@ func (d *Draft) Body(item *Item, live *unstructured.Unstructured) *unstructured.
 }
 
 type tailor struct {
-	*Draft
+	*Planner
 	item                *Item
 	live, body          *unstructured.Unstructured
 	copied, conditional bool

@@ -78,9 +78,9 @@ func extends(declared, live map[string]any) bool {
 }
 
 // patchesItself reports whether an endpoint's backend may change its registration.
-func (d *Draft) patchesItself(e wiring.Endpoint) bool {
-	backends := d.World.Backends(e)
-	return slices.ContainsFunc(d.World.Patchers(e), func(w *wiring.Workload) bool { return slices.Contains(backends, w) })
+func (p *Planner) patchesItself(e wiring.Endpoint) bool {
+	backends := p.World.Backends(e)
+	return slices.ContainsFunc(p.World.Patchers(e), func(w *wiring.Workload) bool { return slices.Contains(backends, w) })
 }
 
 // Dropped returns the webhooks that Slipway applied to a live configuration and that the item no longer declares.

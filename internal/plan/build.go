@@ -3,7 +3,6 @@ package plan
 import (
 	"time"
 
-	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -12,8 +11,10 @@ import (
 )
 
 // Build makes the plan.
-func (d *Draft) Build() *Plan {
-	p := d.newPlan()
+func (p *Planner) Build() *Plan { return p.build().finish() }
+
+func (d *Planner) build() *builder {
+	p := d.newBuilder()
 	for _, item := range d.items {
 		p.addItem(item)
 	}
@@ -42,14 +43,7 @@ func (d *Draft) Build() *Plan {
 	return p
 }
 
-func (d *Draft) newPlan() *Plan {
-	return &Plan{
-		Draft: d, index: make(map[stepKey]*Step, len(d.items)),
-		Unverified: map[manifest.ID]bool{}, Adoptions: map[claim.Claim][]manifest.ID{},
-	}
-}
-
-func (p *Plan) addItem(item *Item) {
+func (p *builder) addItem(item *Item) {
 	change := p.Decide(item, p.Live(item.ID))
 	unreadable := p.Snapshot.Unreadable[item.ID] != ""
 	if change == event.Create && item.Unknown || unreadable {
@@ -68,6 +62,9 @@ func (p *Plan) addItem(item *Item) {
 	if ready.Reports(item.ID) {
 		wait := p.add(item.ID, event.ActionWait, "wait until "+item.ID.String()+" "+readyWords(item.ID))
 		wait.need(apply, wiring.Phase, item.ID.String()+" written")
+		if wait.DeletesIfFailed = item.Hook != nil && item.Hook.DeleteOnFailure; wait.DeletesIfFailed {
+			wait.Summary += ", and delete it if it fails"
+		}
 	}
 }
 
@@ -100,14 +97,14 @@ func readyWords(id manifest.ID) string {
 // admissionGrace is long, since an object that goes ahead skips its webhook, and a backend may only be slow.
 const admissionGrace = 45 * time.Second
 
-func (p *Plan) addNeeds(needs []wiring.Need) {
+func (p *builder) addNeeds(needs []wiring.Need) {
 	for _, n := range needs {
 		from, to := p.approaching(n.From), p.reaching(n.To)
 		if from != nil && to == nil && n.Tier == wiring.DependsOn && p.World.Object(n.To.ID) == nil {
 			to = p.add(n.To.ID, event.ActionWait, "wait until "+n.To.ID.String()+", which is not in the bundle, is ready")
 		}
-		need := Need{Step: to, Reason: n.Reason, Unless: n.Unless, tier: n.Tier}
-		if need.Admission() {
+		need := edge{Step: to, Reason: n.Reason, Unless: n.Unless, tier: n.Tier}
+		if need.admission() {
 			need.Grace = admissionGrace
 		}
 		from.needUnless(need)

@@ -11,31 +11,31 @@ import (
 const fewNames = 10
 
 // Object names an object for the user, with where it is or was declared.
-func (d *Draft) Object(id manifest.ID) event.Object {
+func (p *Planner) Object(id manifest.ID) event.Object {
 	var origin manifest.Origin
-	if item := d.byID[id]; item != nil {
+	if item := p.byID[id]; item != nil {
 		origin = item.Origin
-	} else if record := d.records[id]; record != nil {
+	} else if record := p.records[id]; record != nil {
 		origin = record.Origin
 	}
 	return event.Object{Group: id.Group, Kind: id.Kind, Namespace: id.Namespace, Name: id.Name, File: origin.File, Line: origin.Line}
 }
 
 // cause makes a sentence of an object and a predicate.
-func (d *Draft) cause(name string, id manifest.ID, predicate, fix string) *event.Cause {
-	return d.Cause(name, id, id.String()+" "+predicate, fix)
+func (p *Planner) cause(name string, id manifest.ID, predicate, fix string) *event.Cause {
+	return p.Cause(name, id, id.String()+" "+predicate, fix)
 }
 
 // Cause returns a cause that lies in an object.
-func (d *Draft) Cause(name string, id manifest.ID, message, fix string) *event.Cause {
-	return d.Locate(&event.Cause{ID: name, Object: &event.Object{Group: id.Group, Kind: id.Kind, Namespace: id.Namespace, Name: id.Name}, Message: message, Fix: fix})
+func (p *Planner) Cause(name string, id manifest.ID, message, fix string) *event.Cause {
+	return p.Locate(&event.Cause{ID: name, Object: &event.Object{Group: id.Group, Kind: id.Kind, Namespace: id.Namespace, Name: id.Name}, Message: message, Fix: fix})
 }
 
 // Locate gives a cause the file and line of its object, if that is declared, and returns it.
-func (d *Draft) Locate(cause *event.Cause) *event.Cause {
+func (p *Planner) Locate(cause *event.Cause) *event.Cause {
 	if o := cause.Object; o != nil && cause.File == "" {
 		id := idOf(o)
-		if cause.Object = new(d.Object(id)); d.byID[id] != nil {
+		if cause.Object = new(p.Object(id)); p.byID[id] != nil {
 			cause.File, cause.Line = cause.Object.File, cause.Object.Line
 		}
 	}

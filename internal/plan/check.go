@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,7 +15,7 @@ import (
 )
 
 // check finds what is known to go wrong before anything is written.
-func (p *Plan) check() {
+func (p *builder) check() {
 	p.checkClaims()
 	p.checkSlips()
 	p.checkSubjects()
@@ -33,29 +32,28 @@ func (p *Plan) check() {
 	}
 }
 
-func (p *Plan) refuse(cause *event.Cause) { p.Refusals = append(p.Refusals, *cause) }
+func (p *builder) refuse(cause *event.Cause) { p.Refusals = append(p.Refusals, *cause) }
 
-func (p *Plan) warn(cause *event.Cause) { p.Warnings = append(p.Warnings, *cause) }
+func (p *builder) warn(cause *event.Cause) { p.Warnings = append(p.Warnings, *cause) }
 
-// SortedClaims returns the claims that the run takes over, in a stable order.
-func (p *Plan) SortedClaims() []claim.Claim {
-	return slices.SortedFunc(maps.Keys(p.Adoptions), func(a, b claim.Claim) int { return cmp.Compare(a.String(), b.String()) })
+func (p *builder) sortedClaims() []claim.Claim {
+	return slices.SortedFunc(maps.Keys(p.adoptions), compareClaims)
 }
 
-func (p *Plan) checkClaims() {
-	for _, c := range p.SortedClaims() {
-		ids := p.Adoptions[c]
+func (p *builder) checkClaims() {
+	for _, c := range p.sortedClaims() {
+		ids := p.adoptions[c]
 		if !p.Options.TakeOwnership {
-			p.refuse(p.ClaimCause(c, ids))
+			p.refuse(p.claimCause(c, ids))
 		} else if letGo := claim.LetGo(c); letGo != "" {
 			p.warn(&event.Cause{ID: "former-owner", Message: c.String() + " still believes that it owns " + count(len(ids), "adopted object"), Evidence: few(ids), Fix: letGo})
 		}
 	}
 }
 
-// ClaimCause says that objects belong to someone else.
-func (d *Draft) ClaimCause(c claim.Claim, ids []manifest.ID) *event.Cause {
-	cause := d.cause("owned-by-other", ids[0], "belongs to "+c.String(), "pass --take-ownership to adopt it in place, or leave it out of this bundle")
+// claimCause says that objects belong to someone else.
+func (p *Planner) claimCause(c claim.Claim, ids []manifest.ID) *event.Cause {
+	cause := p.cause("owned-by-other", ids[0], "belongs to "+c.String(), "pass --take-ownership to adopt it in place, or leave it out of this bundle")
 	if len(ids) > 1 {
 		cause.Message = fmt.Sprintf("%s and %s belong to %s", ids[0], count(len(ids)-1, "other object"), c)
 		cause.Evidence, cause.Fix = few(ids), "pass --take-ownership to adopt them in place, or leave them out of this bundle"
@@ -64,7 +62,7 @@ func (d *Draft) ClaimCause(c claim.Claim, ids []manifest.ID) *event.Cause {
 }
 
 // checkSubjects finds bindings that name a ServiceAccount in another namespace than the one that it lands in.
-func (p *Plan) checkSubjects() {
+func (p *builder) checkSubjects() {
 	for _, binding := range slices.Concat(p.World.OfKind(kinds.ClusterRoleBinding), p.World.OfKind(kinds.RoleBinding)) {
 		for _, entry := range list(binding.Object, "subjects") {
 			subject, _ := entry.(map[string]any)
@@ -82,7 +80,7 @@ func (p *Plan) checkSubjects() {
 	}
 }
 
-func (p *Plan) checkPatterns() {
+func (p *builder) checkPatterns() {
 	for _, pattern := range p.Options.NoWaitFor {
 		if !slices.ContainsFunc(p.Bundle.Items, func(item *Item) bool { return pattern.Matches(item.ID) }) {
 			p.warn(&event.Cause{ID: "unmatched-exemption", Message: fmt.Sprintf("--no-wait-for %s matches no object of the bundle", pattern), Fix: "check its kind and name"})
@@ -92,7 +90,7 @@ func (p *Plan) checkPatterns() {
 
 const acceptFix = "pass --accept-data-loss to go on regardless"
 
-func (p *Plan) checkCRD(item *Item) {
+func (p *builder) checkCRD(item *Item) {
 	live, desired := p.Definitions(item)
 	if live == nil {
 		return
@@ -114,9 +112,9 @@ func (p *Plan) checkCRD(item *Item) {
 
 // Judge sorts the harm of a new schema into what stops a run and what is worth
 // knowing. A controller can write a status again, and a default loses nothing.
-func (d *Draft) Judge(item *Item, harms []crd.Harm) (refusals, warnings []event.Cause) {
+func (p *Planner) Judge(item *Item, harms []crd.Harm) (refusals, warnings []event.Cause) {
 	for _, harm := range harms {
-		cause := d.cause("schema-"+string(harm.Kind), item.ID,
+		cause := p.cause("schema-"+string(harm.Kind), item.ID,
 			fmt.Sprintf("changes %s: %s", count(harm.Count, "stored object"), strings.TrimSpace(harm.Path+" "+harm.Detail)), "")
 		if cause.Evidence = slices.Clone(harm.Names); harm.Count > len(harm.Names) {
 			cause.Evidence = append(cause.Evidence, fmt.Sprintf("and %d more", harm.Count-len(harm.Names)))
@@ -125,7 +123,7 @@ func (d *Draft) Judge(item *Item, harms []crd.Harm) (refusals, warnings []event.
 		case harm.Kind == crd.Defaulted:
 			cause.Fix = "set the field on these objects first, if the default is not what they should have"
 			warnings = append(warnings, *cause)
-		case harm.InStatus || d.Options.AcceptDataLoss:
+		case harm.InStatus || p.Options.AcceptDataLoss:
 			warnings = append(warnings, *cause)
 		default:
 			cause.Fix = "correct these objects first, or " + acceptFix

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -8,44 +9,51 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// Confine takes the refusals that lie in single objects out of the plan, and
-// returns them by the objects that must then not be written. The graph blocks
-// what needs those, and the rest can go ahead.
-func (p *Plan) Confine() map[manifest.ID]*event.Cause {
-	refused := map[manifest.ID]*event.Cause{}
-	p.Refusals = slices.DeleteFunc(p.Refusals, func(cause event.Cause) bool {
+// Confine returns a plan in which the refusals that lie in single objects stop only the
+// steps that would write those. The graph blocks what needs them, and the rest can go ahead.
+func (p *Planner) Confine(plan *Plan) *Plan {
+	confined, refused, takesOver := *plan, map[manifest.ID]*event.Cause{}, true
+	confined.Refusals = slices.DeleteFunc(slices.Clone(plan.Refusals), func(cause event.Cause) bool {
 		if cause.ID == "owned-by-other" || cause.ID == "reconciler-active" {
-			p.confineAdoptions(cause, refused)
+			takesOver = false
+			p.refuseTakeovers(plan, cause, refused)
 			return true
 		}
-		ids := p.affected(cause)
+		ids := p.affected(plan, cause)
 		for _, id := range ids {
-			if refused[id] == nil {
-				refused[id] = &cause
-			}
+			refused[id] = cmp.Or(refused[id], &cause)
 		}
 		return len(ids) > 0
 	})
-	return refused
-}
-
-// confineAdoptions also forgets the claims, so that no step ends them.
-func (p *Plan) confineAdoptions(cause event.Cause, refused map[manifest.ID]*event.Cause) {
-	for _, c := range p.SortedClaims() {
-		for _, id := range p.Adoptions[c] {
-			if refused[id] = &cause; cause.ID == "owned-by-other" {
-				refused[id] = p.ClaimCause(c, []manifest.ID{id})
-			}
+	if len(refused) == 0 {
+		return &confined
+	}
+	confined.Steps = make([]*Step, len(plan.Steps))
+	for i, step := range plan.Steps {
+		confined.Steps[i] = new(*step)
+		if step.Writes() {
+			confined.Steps[i].Refusal = refused[step.ID]
+		}
+		if !takesOver {
+			confined.Steps[i].Claims = nil
 		}
 	}
-	clear(p.Adoptions)
-	for _, step := range p.Steps {
-		step.Claims = nil
+	return &confined
+}
+
+func (p *Planner) refuseTakeovers(plan *Plan, cause event.Cause, refused map[manifest.ID]*event.Cause) {
+	for _, step := range plan.Steps {
+		if step.Action != event.ActionApply || len(step.Claims) == 0 {
+			continue
+		}
+		if refused[step.ID] = &cause; cause.ID == "owned-by-other" {
+			refused[step.ID] = p.claimCause(slices.MaxFunc(step.Claims, compareClaims), []manifest.ID{step.ID})
+		}
 	}
 }
 
 // affected returns nothing for a refusal that is about the run as a whole.
-func (p *Plan) affected(cause event.Cause) []manifest.ID {
+func (p *Planner) affected(plan *Plan, cause event.Cause) []manifest.ID {
 	if cause.Object == nil {
 		return nil
 	}
@@ -54,7 +62,7 @@ func (p *Plan) affected(cause event.Cause) []manifest.ID {
 		return nil
 	}
 	ids := append([]manifest.ID{id}, p.dependOnDefinition(id)...)
-	for _, step := range p.Steps {
+	for _, step := range plan.Steps {
 		// A refused permission names one object, and a recreate must not delete what it cannot make again.
 		if cause.ID == "forbidden" && step.Change == event.Recreate && step.ID.GroupKind() == id.GroupKind() && step.ID.Namespace == id.Namespace {
 			ids = append(ids, step.ID)
@@ -65,7 +73,7 @@ func (p *Plan) affected(cause event.Cause) []manifest.ID {
 
 // dependOnDefinition returns the workloads that must stay in step with a CRD,
 // since an upgrade may roll them before it changes the CRD.
-func (p *Plan) dependOnDefinition(id manifest.ID) []manifest.ID {
+func (p *Planner) dependOnDefinition(id manifest.ID) []manifest.ID {
 	item := p.byID[id]
 	if item == nil {
 		return nil

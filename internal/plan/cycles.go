@@ -14,52 +14,52 @@ import (
 // breakCycles drops the fewest and weakest needs that it can. Only a need on a
 // cycle is in question; those are put back one by one, the firmest first,
 // unless that closes a cycle.
-func (p *Plan) breakCycles() {
+func (p *builder) breakCycles() {
 	component := components(p.Steps)
-	type edge struct {
-		from *Step
-		need Need
+	type contest struct {
+		from *node
+		need edge
 	}
-	var contested []edge
+	var contested []contest
 	for _, step := range p.Steps {
-		step.Needs = slices.DeleteFunc(distinct(step.Needs), func(n Need) bool {
+		step.Needs = slices.DeleteFunc(distinct(step.Needs), func(n edge) bool {
 			inside := component[n.Step] == component[step]
 			if inside {
-				contested = append(contested, edge{step, n})
+				contested = append(contested, contest{step, n})
 			}
 			return inside
 		})
 	}
-	slices.SortStableFunc(contested, func(a, b edge) int { return cmp.Compare(a.need.tier, b.need.tier) })
-	reached := map[*Step]map[*Step]bool{}
+	slices.SortStableFunc(contested, func(a, b contest) int { return cmp.Compare(a.need.tier, b.need.tier) })
+	reached := map[*node]map[*node]bool{}
 	for _, e := range contested {
 		to := e.need.Step
 		if reached[to] == nil {
-			reached[to] = reach([]*Step{to}, func(s *Step) bool { return component[s] == component[to] })
+			reached[to] = reach([]*node{to}, func(s *node) bool { return component[s] == component[to] })
 		}
 		if !reached[to][e.from] {
 			e.from.Needs = append(e.from.Needs, e.need)
 			// Many steps need the same one, and no need on it changes what it reaches.
-			reached = map[*Step]map[*Step]bool{to: reached[to]}
-		} else if e.need.Admission() && e.from.Writes() && wiring.RunsPods(e.from.ID) && !p.World.Serves(e.from.ID) {
+			reached = map[*node]map[*node]bool{to: reached[to]}
+		} else if e.need.admission() && e.from.Writes() && wiring.RunsPods(e.from.ID) && !p.World.Serves(e.from.ID) {
 			e.from.Summary += ", ahead of " + e.need.Step.ID.String() + ", which may need it to answer"
 		}
 	}
 }
 
 // distinct keeps the firmest need for each step. A hint stays beside a real need, which it may outlast.
-func distinct(needs []Need) []Need {
+func distinct(needs []edge) []edge {
 	if len(needs) < 2 {
 		return needs
 	}
 	type key struct {
-		step *Step
+		step *node
 		hint bool
 	}
-	soft := func(n Need) int { return min(len(n.Unless), 1) }
-	slices.SortStableFunc(needs, func(a, b Need) int { return cmp.Or(cmp.Compare(soft(a), soft(b)), cmp.Compare(a.tier, b.tier)) })
+	soft := func(n edge) int { return min(len(n.Unless), 1) }
+	slices.SortStableFunc(needs, func(a, b edge) int { return cmp.Or(cmp.Compare(soft(a), soft(b)), cmp.Compare(a.tier, b.tier)) })
 	seen := make(map[key]bool, len(needs))
-	return slices.DeleteFunc(needs, func(n Need) bool {
+	return slices.DeleteFunc(needs, func(n edge) bool {
 		k := key{n.Step, n.tier == wiring.Hint}
 		repeated := seen[k]
 		seen[k] = true
@@ -68,8 +68,8 @@ func distinct(needs []Need) []Need {
 }
 
 // reach returns the steps themselves and all that they need, through steps that are let in.
-func reach(from []*Step, enter func(*Step) bool) map[*Step]bool {
-	seen := map[*Step]bool{}
+func reach(from []*node, enter func(*node) bool) map[*node]bool {
+	seen := map[*node]bool{}
 	for stack := slices.Clone(from); len(stack) > 0; {
 		step := stack[len(stack)-1]
 		if stack = stack[:len(stack)-1]; seen[step] || !enter(step) {
@@ -83,14 +83,14 @@ func reach(from []*Step, enter func(*Step) bool) map[*Step]bool {
 	return seen
 }
 
-func anyStep(*Step) bool { return true }
+func anyStep(*node) bool { return true }
 
 // components numbers the strongly connected components, by Tarjan's algorithm.
-func components(steps []*Step) map[*Step]int {
-	order, component := make(map[*Step]int, len(steps)), make(map[*Step]int, len(steps))
-	var stack []*Step
-	var visit func(*Step) int
-	visit = func(step *Step) int {
+func components(steps []*node) map[*node]int {
+	order, component := make(map[*node]int, len(steps)), make(map[*node]int, len(steps))
+	var stack []*node
+	var visit func(*node) int
+	visit = func(step *node) int {
 		number, depth := len(order)+1, len(stack)
 		order[step], stack = number, append(stack, step)
 		low := number
@@ -122,7 +122,7 @@ func (b *Bundle) cycles() manifest.Problems {
 	if !slices.ContainsFunc(b.Items, func(item *Item) bool { return wiring.Annotation(item.Content(), wiring.DependsOnAnnotation) != "" }) {
 		return nil
 	}
-	p := NewDraft(b, state.Bundle{}, &Snapshot{}, Options{}).newPlan()
+	p := NewPlanner(b, state.Bundle{}, &Snapshot{}, Options{}).newBuilder()
 	for _, item := range p.items {
 		p.add(item.ID, event.ActionApply, "")
 	}

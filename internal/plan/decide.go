@@ -16,21 +16,21 @@ import (
 )
 
 // Decide says what applying an item does to a live object, which may be nil.
-func (d *Draft) Decide(item *Item, live *unstructured.Unstructured) event.Change {
+func (p *Planner) Decide(item *Item, live *unstructured.Unstructured) event.Change {
 	switch {
-	case live == nil && d.finishedEarlier(item):
+	case live == nil && p.finishedEarlier(item):
 		return event.Unchanged
 	case live == nil:
 		return event.Create
-	case item.CreateOnly, d.Shares(item, live):
+	case item.CreateOnly, p.Shares(item, live):
 		return event.Unchanged
-	case d.runsAgain(item, live):
+	case p.runsAgain(item, live):
 		return event.Recreate
-	case d.Settled(item, live) && !d.drifted(item, live):
+	case p.Settled(item, live) && !p.drifted(item, live):
 		return event.Unchanged
-	case d.Immutable(item, live) != "" && Recreatable(item.ID):
+	case p.Immutable(item, live) != "" && Recreatable(item.ID):
 		return event.Recreate
-	case !d.owns(item.ID, live):
+	case !p.owns(item.ID, live):
 		return event.Adopt
 	}
 	return event.Update
@@ -39,21 +39,21 @@ func (d *Draft) Decide(item *Item, live *unstructured.Unstructured) event.Change
 // drifted tries the cheap proofs first. The last takes both ownership and
 // content: a write that adds to an atomic value shows only in the one, and a
 // write that bypasses field management only in the other.
-func (d *Draft) drifted(item *Item, live *unstructured.Unstructured) bool {
-	if webhook.Unfinished(live) || wiring.Annotation(live, manifest.RetainedAnnotation) != "" || d.dropsKeys(item, live) {
+func (p *Planner) drifted(item *Item, live *unstructured.Unstructured) bool {
+	if webhook.Unfinished(live) || wiring.Annotation(live, manifest.RetainedAnnotation) != "" || p.dropsKeys(item, live) {
 		return true
 	}
-	record := d.records[item.ID]
-	if d.intact[live] || asRecorded(record, live) {
-		return d.scalerGone(item, live)
+	record := p.records[item.ID]
+	if p.intact[live] || asRecorded(record, live) {
+		return p.scalerGone(item, live)
 	}
-	declared := managed(d.Body(item, live))
+	declared := managed(p.Body(item, live))
 	return contested(live, declared) || !covers(declared, live.Object) || record.Seen != "" && ours(live).lost(declared, live.Object)
 }
 
 // scalerGone finds replicas that were left to an autoscaler which no longer exists.
-func (d *Draft) scalerGone(item *Item, live *unstructured.Unstructured) bool {
-	return d.Rescaled(item) && !d.autoscaled(item.ID) && Tracked(live) && !ours(live).has("f:spec", "f:replicas")
+func (p *Planner) scalerGone(item *Item, live *unstructured.Unstructured) bool {
+	return p.Rescaled(item) && !p.autoscaled(item.ID) && Tracked(live) && !ours(live).has("f:spec", "f:replicas")
 }
 
 func asRecorded(record *state.Record, live *unstructured.Unstructured) bool {
@@ -62,10 +62,10 @@ func asRecorded(record *state.Record, live *unstructured.Unstructured) bool {
 
 // owns reports whether a live object is the bundle's. Without a recorded UID,
 // the label alone is no proof: controllers copy labels to their children.
-func (d *Draft) owns(id manifest.ID, live *unstructured.Unstructured) bool {
-	record := d.records[id]
+func (p *Planner) owns(id manifest.ID, live *unstructured.Unstructured) bool {
+	record := p.records[id]
 	switch {
-	case record == nil || !d.marked(live):
+	case record == nil || !p.marked(live):
 		return false
 	case record.UID == live.GetUID():
 		return true
@@ -73,28 +73,28 @@ func (d *Draft) owns(id manifest.ID, live *unstructured.Unstructured) bool {
 	return record.Hash == "" && ours(live).has("f:metadata", "f:labels", "f:"+manifest.BundleLabel)
 }
 
-func (d *Draft) marked(live *unstructured.Unstructured) bool {
-	return wiring.Label(live, manifest.BundleLabel) == d.Bundle.Name &&
-		wiring.Annotation(live, manifest.StateAnnotation) == d.Bundle.StateNamespace
+func (p *Planner) marked(live *unstructured.Unstructured) bool {
+	return wiring.Label(live, manifest.BundleLabel) == p.Bundle.Name &&
+		wiring.Annotation(live, manifest.StateAnnotation) == p.Bundle.StateNamespace
 }
 
 // Claims returns the claims of other tools and bundles on an item's live object.
-func (d *Draft) Claims(item *Item, live *unstructured.Unstructured) []claim.Claim {
+func (p *Planner) Claims(item *Item, live *unstructured.Unstructured) []claim.Claim {
 	if live == nil || item.CreateOnly {
 		return nil
 	}
 	return slices.DeleteFunc(claim.Of(live, item.Content()), func(c claim.Claim) bool {
-		own := c.Tool == claim.Slipway && c.Name == d.Bundle.Name && (c.Namespace == "" || c.Namespace == d.Bundle.StateNamespace)
+		own := c.Tool == claim.Slipway && c.Name == p.Bundle.Name && (c.Namespace == "" || c.Namespace == p.Bundle.StateNamespace)
 		undeclared := c.Tool == claim.Slipway && wiring.Annotation(live, manifest.RetainedAnnotation) != ""
 		// A tool that adopts an object leaves the bundle's marks on it.
-		return own || undeclared || d.yielded(c, item.ID) || d.owns(item.ID, live) && !slices.Contains(d.laterClaims(live), c)
+		return own || undeclared || p.yielded(c, item.ID) || p.owns(item.ID, live) && !slices.Contains(p.laterClaims(live), c)
 	})
 }
 
 // Shares reports whether a Namespace is someone else's and already as
 // declared. Many add-ons declare the same namespace, and none need own it.
-func (d *Draft) Shares(item *Item, live *unstructured.Unstructured) bool {
-	if !wiring.Is(item.ID, kinds.Namespace) || d.Options.TakeOwnership || len(d.Claims(item, live)) == 0 {
+func (p *Planner) Shares(item *Item, live *unstructured.Unstructured) bool {
+	if !wiring.Is(item.ID, kinds.Namespace) || p.Options.TakeOwnership || len(p.Claims(item, live)) == 0 {
 		return false
 	}
 	declared := managed(item.Content())
@@ -104,16 +104,16 @@ func (d *Draft) Shares(item *Item, live *unstructured.Unstructured) bool {
 }
 
 // finishedEarlier finds a Job that ran as declared, and has since been cleaned up.
-func (d *Draft) finishedEarlier(item *Item) bool {
-	record := d.records[item.ID]
+func (p *Planner) finishedEarlier(item *Item) bool {
+	record := p.records[item.ID]
 	if record == nil || record.Hash != item.Hash || item.Hook != nil || !wiring.Is(item.ID, kinds.Job) {
 		return false
 	}
 	expires := at(item.Unstructured.Object, "spec", "ttlSecondsAfterFinished") != nil
-	return (record.Ready || record.Unverified && expires) && !d.namespaceGoing(item.ID.Namespace) && !d.calledFor(item.ID)
+	return (record.Ready || record.Unverified && expires) && !p.namespaceGoing(item.ID.Namespace) && !p.calledFor(item.ID)
 }
 
-func (d *Draft) runsAgain(item *Item, live *unstructured.Unstructured) bool {
+func (p *Planner) runsAgain(item *Item, live *unstructured.Unstructured) bool {
 	if !wiring.Is(item.ID, kinds.Job, kinds.Pod) {
 		return false
 	}
@@ -122,29 +122,29 @@ func (d *Draft) runsAgain(item *Item, live *unstructured.Unstructured) bool {
 		return true
 	case item.Hook != nil:
 		// A hook that an interrupted run started is left to finish.
-		return phase == ready.Ready || !d.marked(live)
+		return phase == ready.Ready || !p.marked(live)
 	default:
-		return phase == ready.Ready && d.calledFor(item.ID)
+		return phase == ready.Ready && p.calledFor(item.ID)
 	}
 }
 
 // calledFor reports whether a Job may be what makes a CA or a Secret that is missing now.
-func (d *Draft) calledFor(job manifest.ID) bool {
-	for _, e := range d.World.Endpoints() {
-		injectors := d.World.Injectors(e)
+func (p *Planner) calledFor(job manifest.ID) bool {
+	for _, e := range p.World.Endpoints() {
+		injectors := p.World.Injectors(e)
 		if !slices.ContainsFunc(injectors, func(w *wiring.Workload) bool { return w.ID == job && w.Finishes() }) {
 			continue
 		}
-		current, found := d.liveEndpoint(e)
-		if !found || len(current.CA) == 0 || d.namespaceGoing(e.Service.Namespace) {
+		current, found := p.liveEndpoint(e)
+		if !found || len(current.CA) == 0 || p.namespaceGoing(e.Service.Namespace) {
 			return true
 		}
 	}
 	return false
 }
 
-func (d *Draft) liveEndpoint(e wiring.Endpoint) (wiring.Endpoint, bool) {
-	return named(wiring.Endpoints(d.Live(e.Owner)), e.Name)
+func (p *Planner) liveEndpoint(e wiring.Endpoint) (wiring.Endpoint, bool) {
+	return named(wiring.Endpoints(p.Live(e.Owner)), e.Name)
 }
 
 func named(endpoints []wiring.Endpoint, name string) (wiring.Endpoint, bool) {

@@ -22,18 +22,18 @@ func Valuables(owner manifest.ID) []kinds.Resource {
 }
 
 // Precious reports whether an object is data even when it descends from the bundle's.
-func (d *Draft) Precious(object *unstructured.Unstructured) bool {
-	return IsTLS(object) && !d.servingKey(object) || storesData(object) || d.markedToStay(object) || len(d.claimsOf(object)) > 0
+func (p *Planner) Precious(object *unstructured.Unstructured) bool {
+	return IsTLS(object) && !p.servingKey(object) || storesData(object) || p.markedToStay(object) || len(p.claimsOf(object)) > 0
 }
 
 // markedToStay passes over the marks that Kubernetes copies from a template or an owner.
-func (d *Draft) markedToStay(object *unstructured.Unstructured) bool {
+func (p *Planner) markedToStay(object *unstructured.Unstructured) bool {
 	return keepMark(object) != "" && !Regenerated(object)
 }
 
 // servingKey finds the key pair that an add-on hangs on its own workload or Service.
-func (d *Draft) servingKey(secret *unstructured.Unstructured) bool {
-	return d.Options.Operation == Delete && d.ownKey(manifest.IDOf(secret)) &&
+func (p *Planner) servingKey(secret *unstructured.Unstructured) bool {
+	return p.Options.Operation == Delete && p.ownKey(manifest.IDOf(secret)) &&
 		!slices.ContainsFunc(secret.GetOwnerReferences(), func(ref metav1.OwnerReference) bool {
 			owner := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
 			return ActedOn(manifest.ID{Group: owner.Group, Kind: owner.Kind})
@@ -45,31 +45,31 @@ func ActedOn(id manifest.ID) bool { return !kinds.Builtin(id.Group) || id.Kind =
 
 // FateOfDescendant says what becomes of an object whose owner is deleted. It is
 // Kept if it has to be saved from the garbage collector.
-func (d *Draft) FateOfDescendant(object *unstructured.Unstructured, holding Holding) Fate {
-	id, options := manifest.IDOf(object), d.Options
-	record := d.records[id]
+func (p *Planner) FateOfDescendant(object *unstructured.Unstructured, holding Holding) Fate {
+	id, options := manifest.IDOf(object), p.Options
+	record := p.records[id]
 	switch {
-	case d.byID[id] != nil && d.byID[id].Hook == nil, d.markedToStay(object):
+	case p.byID[id] != nil && p.byID[id].Hook == nil, p.markedToStay(object):
 		return Kept
 	case record != nil && !record.Orphan && record.UID == object.GetUID():
 		// Its own step decides, and makes the backup.
-		if fate, _ := d.Fate(record, object, holding); fate != Deleted || Container(id) {
+		if fate, _ := p.Fate(record, object, holding); fate != Deleted || Container(id) {
 			return Kept
 		}
 		return Deleted
-	case Container(id) && d.indispensable(id, object) != "":
+	case Container(id) && p.indispensable(id, object) != "":
 		return Kept
 	case wiring.Is(id, kinds.CRD) && len(holding.Data) > 0:
 		// No purge would save the Secrets of its objects.
 		return Kept
 	case Container(id), storesData(object):
-		fate, _ := d.fateOfData(object, holding)
+		fate, _ := p.fateOfData(object, holding)
 		return fate
-	case len(d.claimsOf(object)) > 0 && !options.DeleteData:
+	case len(p.claimsOf(object)) > 0 && !options.DeleteData:
 		return Kept
-	case len(d.claimsOf(object)) > 0:
+	case len(p.claimsOf(object)) > 0:
 		return BackedUp
-	case IsTLS(object) && !d.servingKey(object) && !options.DeleteTLSSecrets:
+	case IsTLS(object) && !p.servingKey(object) && !options.DeleteTLSSecrets:
 		return Kept
 	case wiring.Is(id, kinds.Secret) && (options.DeleteData || options.DeleteTLSSecrets):
 		return BackedUp
@@ -78,9 +78,9 @@ func (d *Draft) FateOfDescendant(object *unstructured.Unstructured, holding Hold
 }
 
 // Dependents returns the bundle's own objects that have owners.
-func (d *Draft) Dependents() []*unstructured.Unstructured {
+func (p *Planner) Dependents() []*unstructured.Unstructured {
 	var objects []*unstructured.Unstructured
-	for _, live := range d.Snapshot.Live {
+	for _, live := range p.Snapshot.Live {
 		if at(live.Object, "metadata", "ownerReferences") != nil {
 			objects = append(objects, live)
 		}

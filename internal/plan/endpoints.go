@@ -16,7 +16,7 @@ import (
 )
 
 // addEndpoints proves what an item registers, and keeps traffic from it until then.
-func (p *Plan) addEndpoints(item *Item) {
+func (p *builder) addEndpoints(item *Item) {
 	endpoints := wiring.Endpoints(item.Content())
 	if len(endpoints) == 0 {
 		return
@@ -54,7 +54,7 @@ func describe(endpoints []wiring.Endpoint) string {
 
 // drained returns the step after which only new pods of a workload run. The API
 // server keeps its connections to old pods for as long as they live.
-func (p *Plan) drained(id manifest.ID, wanted bool) *Step {
+func (p *builder) drained(id manifest.ID, wanted bool) *node {
 	if p.Step(id, event.ActionWait) == nil || !wanted && p.Step(id, event.ActionDrain) == nil {
 		return nil
 	}
@@ -64,10 +64,10 @@ func (p *Plan) drained(id manifest.ID, wanted bool) *Step {
 }
 
 // afterBackend holds a step until an endpoint is served by new pods alone.
-func (p *Plan) afterBackend(step *Step, e wiring.Endpoint, soft bool, why string) {
+func (p *builder) afterBackend(step *node, e wiring.Endpoint, soft bool, why string) {
 	step.need(p.writing(e.Service), wiring.Upgrade, e.Service.String()+", "+why)
 	for _, backend := range p.World.Backends(e) {
-		need := Need{Step: p.drained(backend.ID, true), Reason: backend.ID.String() + " with only new pods, " + why, tier: wiring.Upgrade}
+		need := edge{Step: p.drained(backend.ID, true), Reason: backend.ID.String() + " with only new pods, " + why, tier: wiring.Upgrade}
 		if soft {
 			need.Unless = []manifest.ID{backend.ID}
 		}
@@ -77,7 +77,7 @@ func (p *Plan) afterBackend(step *Step, e wiring.Endpoint, soft bool, why string
 	}
 }
 
-func (p *Plan) orderWebhooks(item *Item, endpoints []wiring.Endpoint) {
+func (p *builder) orderWebhooks(item *Item, endpoints []wiring.Endpoint) {
 	live, apply := p.Live(item.ID), p.Step(item.ID, event.ActionApply)
 	if limited := p.Limits(item, live); len(limited) > 0 {
 		apply.Summary += ", limited to probes"
@@ -98,13 +98,13 @@ func (p *Plan) orderWebhooks(item *Item, endpoints []wiring.Endpoint) {
 
 // Limits returns the webhooks of an item that must be proven before they take
 // anyone's requests: new ones that match kinds already in use, and fail closed or may come to.
-func (d *Draft) Limits(item *Item, live *unstructured.Unstructured) []string {
+func (p *Planner) Limits(item *Item, live *unstructured.Unstructured) []string {
 	var names []string
 	for _, e := range wiring.Endpoints(item.Content()) {
 		current, found := named(wiring.Endpoints(live), e.Name)
 		// Whoever injects its CA unasked may turn it fail-closed in the same write.
-		closes := e.FailClosed || !e.Injected && len(d.World.Patchers(e)) > 0
-		if !found && closes && d.inUse(e) || found && webhook.Limited(current) {
+		closes := e.FailClosed || !e.Injected && len(p.World.Patchers(e)) > 0
+		if !found && closes && p.inUse(e) || found && webhook.Limited(current) {
 			names = append(names, e.Name)
 		}
 	}
@@ -112,11 +112,11 @@ func (d *Draft) Limits(item *Item, live *unstructured.Unstructured) []string {
 }
 
 // inUse reports whether a webhook may match anything but the kinds that this run introduces.
-func (d *Draft) inUse(e wiring.Endpoint) bool {
+func (p *Planner) inUse(e wiring.Endpoint) bool {
 	for _, rule := range e.Rules {
 		for _, group := range rule.APIGroups {
-			introduced := slices.ContainsFunc(d.World.Definitions(), func(c *crd.Definition) bool { return c.Group == group })
-			if !introduced || d.serves(group) {
+			introduced := slices.ContainsFunc(p.World.Definitions(), func(c *crd.Definition) bool { return c.Group == group })
+			if !introduced || p.serves(group) {
 				return true
 			}
 		}
@@ -124,21 +124,21 @@ func (d *Draft) inUse(e wiring.Endpoint) bool {
 	return len(e.Rules) == 0
 }
 
-func (d *Draft) serves(group string) bool {
-	return d.Snapshot.Catalog != nil && slices.ContainsFunc(d.Snapshot.Catalog.All(), func(r kinds.Resource) bool { return r.Group == group })
+func (p *Planner) serves(group string) bool {
+	return p.Snapshot.Catalog != nil && slices.ContainsFunc(p.Snapshot.Catalog.All(), func(r kinds.Resource) bool { return r.Group == group })
 }
 
 // orderAPIService registers an API only when it can be served, since a dead one
 // stops every namespace from deleting. A backend that may read its own
 // registration may be waiting for it.
-func (p *Plan) orderAPIService(e wiring.Endpoint) {
+func (p *builder) orderAPIService(e wiring.Endpoint) {
 	if current, found := p.liveEndpoint(e); found && current.SameTarget(e) {
 		return
 	}
 	apply := p.Step(e.Owner, event.ActionApply)
 	apply.need(p.writing(e.Service), wiring.Upgrade, e.Service.String()+", which the API server calls")
 	for _, backend := range p.World.Backends(e) {
-		need := Need{Step: p.ready(backend.ID), Reason: backend.ID.String() + ", since a dead API would stop namespaces from deleting", tier: wiring.Upgrade}
+		need := edge{Step: p.ready(backend.ID), Reason: backend.ID.String() + ", since a dead API would stop namespaces from deleting", tier: wiring.Upgrade}
 		if backend.May(kinds.APIService, "", e.Owner.Name, "get", "watch", "update", "patch") != wiring.NoRight {
 			need.Unless, need.Grace = []manifest.ID{backend.ID}, 2*time.Second
 		}
@@ -151,19 +151,20 @@ func (p *Plan) orderAPIService(e wiring.Endpoint) {
 // addRelaxations lets dropped webhooks fail open before their backend is
 // replaced by one that may not know them. They go on enforcing for as long as
 // they are answered. One that has a successor is left alone until that is armed.
-func (p *Plan) addRelaxations() {
+func (p *builder) addRelaxations() {
 	for id, live := range p.sortedLive(wiring.Registers) {
-		for _, e := range p.Relaxes(live) {
+		for _, e := range p.relaxes(live) {
 			for _, workload := range p.replaces(e) {
 				relax := p.add(id, event.ActionRelax, "let the dropped webhooks of "+id.Name+" fail open")
+				relax.Webhooks = appendNew(relax.Webhooks, e.Name)
 				p.writing(workload).need(relax, wiring.Upgrade, e.String()+" failing open, since the bundle drops it")
 			}
 		}
 	}
 }
 
-// Relaxes returns the fail-closed webhooks of a live configuration that go, with nothing in their place.
-func (p *Plan) Relaxes(live *unstructured.Unstructured) []wiring.Endpoint {
+// relaxes returns the fail-closed webhooks of a live configuration that go, with nothing in their place.
+func (p *builder) relaxes(live *unstructured.Unstructured) []wiring.Endpoint {
 	id := manifest.IDOf(live)
 	going := p.Step(id, event.ActionDelete) != nil && p.Step(id, event.ActionDelete).Change == event.Delete
 	var dropped []string
@@ -181,7 +182,7 @@ func (p *Plan) Relaxes(live *unstructured.Unstructured) []wiring.Endpoint {
 }
 
 // replaces returns the declared workloads that serve a live endpoint and that this run changes.
-func (p *Plan) replaces(e wiring.Endpoint) []manifest.ID {
+func (p *builder) replaces(e wiring.Endpoint) []manifest.ID {
 	var ids []manifest.ID
 	for _, workload := range p.World.Workloads() {
 		if p.changes(workload.ID) && workload.ID.Namespace == e.Service.Namespace &&

@@ -11,7 +11,7 @@ import (
 )
 
 // Describe returns a step for the user, without its needs.
-func (p *Plan) Describe(step *Step) event.Step {
+func (p *Planner) Describe(step *Step) event.Step {
 	described := event.Step{ID: step.Index + 1, Action: step.Action, Change: step.Change, Summary: step.Summary, Cause: step.Cause}
 	if step.ID != (manifest.ID{}) {
 		described.Object = new(p.Object(step.ID))
@@ -20,33 +20,31 @@ func (p *Plan) Describe(step *Step) event.Step {
 }
 
 // Export returns the plan for the user.
-func (p *Plan) Export() *event.Plan {
+func (p *Planner) Export(plan *Plan) *event.Plan {
 	exported := &event.Plan{
-		Bundle: p.Bundle.Name, Offline: p.Snapshot.Catalog == nil, Pending: p.Pending(),
-		Steps: make([]event.Step, len(p.Steps)), Warnings: p.Warnings, Refusals: p.Refusals,
+		Bundle: p.Bundle.Name, Offline: p.Snapshot.Catalog == nil, Pending: plan.Pending(),
+		Steps: make([]event.Step, len(plan.Steps)), Warnings: plan.Warnings, Refusals: plan.Refusals,
 	}
 	foreign := p.foreignWebhooks()
-	for i, step := range p.Steps {
+	for i, step := range plan.Steps {
 		exported.Steps[i] = p.Describe(step)
 		for _, need := range step.Needs {
-			exported.Steps[i].Needs = append(exported.Steps[i].Needs, event.Need{Step: need.Step.Index + 1, Reason: need.Reason})
+			exported.Steps[i].Needs = append(exported.Steps[i].Needs, event.Need{Step: need.Step + 1, Reason: need.Reason})
 		}
 		if step.Action == event.ActionApply && step.Writes() {
-			for _, reason := range append(p.fromCluster(step.Item), foreign[step.ID]...) {
+			for _, reason := range append(p.fromCluster(p.byID[step.ID]), foreign[step.ID]...) {
 				exported.Steps[i].Needs = append(exported.Steps[i].Needs, event.Need{Reason: reason})
 			}
 		}
 	}
-	for _, item := range p.items {
-		if p.Unverified[item.ID] {
-			exported.Unverified = append(exported.Unverified, p.Object(item.ID))
-		}
+	for _, id := range plan.Unverified {
+		exported.Unverified = append(exported.Unverified, p.Object(id))
 	}
 	return exported
 }
 
 // fromCluster returns what an item needs that no step provides.
-func (p *Plan) fromCluster(item *Item) []string {
+func (p *Planner) fromCluster(item *Item) []string {
 	var reasons []string
 	if namespace := namespaceID(item.ID.Namespace); namespace.Name != "" && !systemNamespace(namespace.Name) && p.byID[namespace] == nil {
 		reasons = append(reasons, namespace.String()+", which holds it and is not in the bundle")
@@ -59,7 +57,7 @@ func (p *Plan) fromCluster(item *Item) []string {
 	return reasons
 }
 
-func (p *Plan) foreignWebhooks() map[manifest.ID][]string {
+func (p *Planner) foreignWebhooks() map[manifest.ID][]string {
 	reasons := map[manifest.ID][]string{}
 	for _, other := range p.Snapshot.Others {
 		for _, e := range webhook.Endpoints(other) {
@@ -83,14 +81,14 @@ type Access struct {
 }
 
 // Accesses returns what the caller must be allowed, for the writes that can be foreseen.
-func (p *Plan) Accesses() []Access {
+func (p *Planner) Accesses(plan *Plan) []Access {
 	var accesses []Access
-	for _, step := range p.Steps {
+	for _, step := range plan.Steps {
 		var verbs []string
 		switch {
 		case step.Action == event.ActionDelete && step.Change == event.Delete:
 			verbs = []string{"delete"}
-		case step.Action != event.ActionApply || !step.Writes() || step.Item.Unknown:
+		case step.Action != event.ActionApply || !step.Writes() || p.byID[step.ID].Unknown:
 		case step.Change == event.Create:
 			verbs = []string{"create", "patch"}
 		case step.Change == event.Recreate:

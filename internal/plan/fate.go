@@ -40,7 +40,7 @@ func (f Fate) Goes() bool { return f == Deleted || f == BackedUp }
 
 // Fate is the one guard of prune and delete. It is asked again just before the
 // deletion, with the object and its holding as they are then.
-func (d *Draft) Fate(record *state.Record, live *unstructured.Unstructured, holding Holding) (Fate, *event.Cause) {
+func (p *Planner) Fate(record *state.Record, live *unstructured.Unstructured, holding Holding) (Fate, *event.Cause) {
 	switch {
 	case live == nil:
 		return Gone, nil
@@ -49,69 +49,70 @@ func (d *Draft) Fate(record *state.Record, live *unstructured.Unstructured, hold
 	case record.Orphan:
 		return Gone, nil
 	}
-	if owner := d.newOwner(record, live); owner != "" {
-		return Disowned, d.cause("not-owned", record.ID, owner, "")
+	if owner := p.newOwner(record, live); owner != "" {
+		return Disowned, p.cause("not-owned", record.ID, owner, "")
 	}
-	if mark := d.keptBy(live); mark != "" {
-		return Kept, d.cause("keep-annotation", record.ID, "is marked "+mark, "")
+	if holding.Wanted {
+		return Disowned, p.cause("not-owned", record.ID, "is declared by another bundle", "")
 	}
-	if why := d.indispensable(record.ID, live); why != "" {
-		return Kept, d.cause("still-needed", record.ID, why, "")
+	if mark := p.keptBy(live); mark != "" {
+		return Kept, p.cause("keep-annotation", record.ID, "is marked "+mark, "")
 	}
-	if d.undoing && record.Adopted && !record.Retained {
-		return Kept, d.cause("existed-before", record.ID, "existed before the bundle adopted it, so the rollback leaves it in the cluster", "")
+	if why := p.indispensable(record.ID, live); why != "" {
+		return Kept, p.cause("still-needed", record.ID, why, "")
 	}
-	fate, cause := d.fateOfContent(record, live, holding)
-	if fate == Kept && d.Options.Operation != Delete && d.byID[record.ID] == nil {
+	if p.undoing && record.Adopted && !record.Retained {
+		return Kept, p.cause("existed-before", record.ID, "existed before the bundle adopted it, so the rollback leaves it in the cluster", "")
+	}
+	fate, cause := p.fateOfContent(record, live, holding)
+	if fate == Kept && p.Options.Operation != Delete && p.byID[record.ID] == nil {
 		return Retained, cause
 	}
 	return fate, cause
 }
 
 // fateOfContent guards what an earlier revision could not bring back, and what pods still need.
-func (d *Draft) fateOfContent(record *state.Record, live *unstructured.Unstructured, holding Holding) (Fate, *event.Cause) {
-	fate, cause := d.fateOfData(live, holding)
-	if fate != Deleted || d.Options.Operation != Delete && d.byID[record.ID] != nil {
+func (p *Planner) fateOfContent(record *state.Record, live *unstructured.Unstructured, holding Holding) (Fate, *event.Cause) {
+	fate, cause := p.fateOfData(live, holding)
+	if fate != Deleted || p.Options.Operation != Delete && p.byID[record.ID] != nil {
 		return fate, cause // the second is a hook that asks to be deleted
 	}
-	if why := d.irreplaceable(record, live); why != "" {
-		cause = d.cause("holds-data", record.ID, why, d.toDelete(deleteDataFix))
+	if why := p.irreplaceable(record, live); why != "" {
+		cause = p.cause("holds-data", record.ID, why, p.toDelete(deleteDataFix))
 	} else if len(holding.Users) > 0 {
-		cause = d.stillUsed(record.ID, holding.Users)
+		cause = p.stillUsed(record.ID, holding.Users)
 	} else {
 		return Deleted, nil
 	}
-	if d.Options.DeleteData {
+	if p.Options.DeleteData {
 		return BackedUp, nil
 	}
 	return Kept, cause
 }
 
 // newOwner says why an object is no longer the bundle's, or returns "".
-func (d *Draft) newOwner(record *state.Record, live *unstructured.Unstructured) string {
-	twin, declared := d.declaredAs()[live.GetUID()]
-	switch claims := d.laterClaims(live); {
+func (p *Planner) newOwner(record *state.Record, live *unstructured.Unstructured) string {
+	twin, declared := p.declaredAs()[live.GetUID()]
+	switch claims := p.laterClaims(live); {
 	case declared && twin != record.ID:
 		return "is still declared, in another API group"
 	case len(claims) > 0:
 		return "now belongs to " + claims[0].String()
 	case record.UID != live.GetUID() && (record.Hash != "" || !ours(live).has("f:metadata", "f:labels", "f:"+manifest.BundleLabel)):
 		return "is not the object that the bundle created"
-	case !d.marked(live):
+	case !p.marked(live):
 		return "no longer bears the bundle's label"
-	case d.peerWants(record.ID):
-		return "is declared by another bundle"
 	}
 	return ""
 }
 
 // laterClaims returns the claims whose marks Slipway did not apply itself, other than the bundle's.
-func (d *Draft) laterClaims(live *unstructured.Unstructured) []claim.Claim {
+func (p *Planner) laterClaims(live *unstructured.Unstructured) []claim.Claim {
 	applied := &unstructured.Unstructured{Object: map[string]any{}}
 	if owned := ours(live); len(owned) > 0 {
 		applied.Object, _ = owned.extract(live.Object).(map[string]any)
 	}
-	return slices.DeleteFunc(claim.Of(live, applied), func(c claim.Claim) bool { return c.Tool == claim.Slipway && d.marked(live) })
+	return slices.DeleteFunc(claim.Of(live, applied), func(c claim.Claim) bool { return c.Tool == claim.Slipway && p.marked(live) })
 }
 
 func systemNamespace(name string) bool {
@@ -119,7 +120,7 @@ func systemNamespace(name string) bool {
 }
 
 // indispensable says why no flag deletes a Namespace or a CRD, or returns "".
-func (d *Draft) indispensable(id manifest.ID, live *unstructured.Unstructured) string {
+func (p *Planner) indispensable(id manifest.ID, live *unstructured.Unstructured) string {
 	isNamespace, definition := wiring.Is(id, kinds.Namespace), readCRD(live)
 	holds := func(other manifest.ID) bool {
 		return isNamespace && other.Namespace == id.Name || definition != nil && other.GroupKind() == definition.GroupKind()
@@ -129,19 +130,19 @@ func (d *Draft) indispensable(id manifest.ID, live *unstructured.Unstructured) s
 		return ""
 	case isNamespace && systemNamespace(id.Name):
 		return "is part of Kubernetes"
-	case isNamespace && id.Name == d.Bundle.StateNamespace:
+	case isNamespace && id.Name == p.Bundle.StateNamespace:
 		return "holds Slipway's state"
 	}
-	for _, item := range d.Bundle.Items {
-		if d.Options.Operation != Delete && holds(item.ID) {
+	for _, item := range p.Bundle.Items {
+		if p.Options.Operation != Delete && holds(item.ID) {
 			return "holds " + item.ID.String() + ", which the bundle still declares"
 		}
 	}
-	if spared, ok := d.sparedInside(holds); ok {
+	if spared, ok := p.sparedInside(holds); ok {
 		return "holds " + spared.String() + ", which stays"
 	}
-	for _, record := range d.stale {
-		if kept := d.Snapshot.Live[record.ID]; holds(record.ID) && kept != nil && keepMark(kept) != "" {
+	for _, record := range p.stale {
+		if kept := p.Snapshot.Live[record.ID]; holds(record.ID) && kept != nil && keepMark(kept) != "" {
 			return "holds " + record.ID.String() + ", which is marked " + keepMark(kept)
 		}
 	}
@@ -154,30 +155,30 @@ const (
 )
 
 // toDelete completes the fix for an object that stays. After a delete it is in no bundle, so a flag alone does nothing.
-func (d *Draft) toDelete(fix string) string {
-	if d.Options.Operation == Delete {
+func (p *Planner) toDelete(fix string) string {
+	if p.Options.Operation == Delete {
 		return fix + "; once it has been kept, first apply a bundle that declares it"
 	}
 	return "it stays in the bundle; " + fix
 }
 
-func (d *Draft) fateOfData(live *unstructured.Unstructured, holding Holding) (Fate, *event.Cause) {
+func (p *Planner) fateOfData(live *unstructured.Unstructured, holding Holding) (Fate, *event.Cause) {
 	id := manifest.IDOf(live)
 	var cause *event.Cause
-	permitted := d.Options.DeleteData
+	permitted := p.Options.DeleteData
 	switch keys := undeclaredKeys(live); {
 	case holding.Failure != "":
-		return Kept, d.cause("holds-data", id, "may hold objects that the bundle did not declare: "+holding.Failure, "delete it by hand once it is known to be empty")
-	case len(holding.TLS) > 0 && !d.Options.DeleteTLSSecrets:
-		cause, permitted = d.cause("holds-data", id, "holds "+count(len(holding.TLS), "TLS Secret"), d.toDelete(deleteTLSFix)), false
+		return Kept, p.cause("holds-data", id, "may hold objects that the bundle did not declare: "+holding.Failure, "delete it by hand once it is known to be empty")
+	case len(holding.TLS) > 0 && !p.Options.DeleteTLSSecrets:
+		cause, permitted = p.cause("holds-data", id, "holds "+count(len(holding.TLS), "TLS Secret"), p.toDelete(deleteTLSFix)), false
 		cause.Evidence = few(holding.TLS)
 	case len(holding.Data) > 0:
-		cause = d.cause("holds-data", id, "holds "+count(len(holding.Data), "object")+" that the bundle did not declare", d.toDelete(deleteDataFix))
+		cause = p.cause("holds-data", id, "holds "+count(len(holding.Data), "object")+" that the bundle did not declare", p.toDelete(deleteDataFix))
 		cause.Evidence = few(holding.Data)
 	case len(keys) > 0:
-		cause = d.cause("holds-data", id, "holds values that the bundle did not declare: "+strings.Join(keys, ", "), d.toDelete(deleteDataFix))
+		cause = p.cause("holds-data", id, "holds values that the bundle did not declare: "+strings.Join(keys, ", "), p.toDelete(deleteDataFix))
 	case storesData(live):
-		cause = d.cause("holds-data", id, "may hold data, which no backup of Slipway's includes", d.toDelete("--delete-data deletes it"))
+		cause = p.cause("holds-data", id, "may hold data, which no backup of Slipway's includes", p.toDelete("--delete-data deletes it"))
 	default:
 		return Deleted, nil
 	}

@@ -51,7 +51,7 @@ var features = []feature{
 }
 
 // checkFeatures finds the fields that the server is too old for.
-func (p *Plan) checkFeatures(item *Item) {
+func (p *builder) checkFeatures(item *Item) {
 	server := p.Snapshot.Version
 	if server == nil || item.Unknown {
 		return

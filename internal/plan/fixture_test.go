@@ -65,12 +65,12 @@ func (s *situation) bundle(documents ...string) *Bundle {
 	return bundle
 }
 
-func (s *situation) plan(options Options, documents ...string) *Plan {
+func (s *situation) plan(options Options, documents ...string) *builder {
 	s.t.Helper()
 	if options.Wait == "" {
 		options.Wait = WaitAll
 	}
-	return NewDraft(s.bundle(documents...), s.inventory, s.snapshot, options).Build()
+	return NewPlanner(s.bundle(documents...), s.inventory, s.snapshot, options).build()
 }
 
 func (s *situation) exists(object *unstructured.Unstructured) {
@@ -87,7 +87,7 @@ func (s *situation) exists(object *unstructured.Unstructured) {
 
 // installed leaves the cluster and the inventory as a run of these documents would.
 func (s *situation) installed(documents ...string) *situation {
-	draft := NewDraft(s.bundle(documents...), s.inventory, s.snapshot, Options{})
+	draft := NewPlanner(s.bundle(documents...), s.inventory, s.snapshot, Options{})
 	for _, item := range draft.Bundle.Items {
 		live := draft.Body(item, nil).DeepCopy()
 		setManager(live, manager, "Apply", fieldSetOf(managed(live)))
@@ -121,7 +121,7 @@ func fieldSetOf(value any) map[string]any {
 }
 
 // stepOf finds a step by its action and its object's name in messages, such as "apply Service ns/web".
-func stepOf(p *Plan, name string) *Step {
+func stepOf(p *builder, name string) *node {
 	for _, step := range p.Steps {
 		if string(step.Action)+" "+step.ID.String() == name {
 			return step
@@ -132,7 +132,7 @@ func stepOf(p *Plan, name string) *Step {
 
 // expectOrder takes lines such as "apply Service ns/web > apply Namespace/ns",
 // where ">" means "waits for" and "|" means "does not wait for".
-func expectOrder(t tester, p *Plan, lines ...string) {
+func expectOrder(t tester, p *builder, lines ...string) {
 	t.Helper()
 	for _, line := range lines {
 		later, earlier, waits := strings.Cut(line, " > ")
@@ -141,7 +141,7 @@ func expectOrder(t tester, p *Plan, lines ...string) {
 		}
 		if stepOf(p, later) == nil || stepOf(p, earlier) == nil {
 			t.Errorf("the plan lacks a step of %q", line)
-		} else if reach([]*Step{stepOf(p, later)}, anyStep)[stepOf(p, earlier)] != waits {
+		} else if reach([]*node{stepOf(p, later)}, anyStep)[stepOf(p, earlier)] != waits {
 			t.Errorf("not so: %s", line)
 		}
 	}

@@ -20,6 +20,8 @@ import (
 type Holding struct {
 	// Users lists the live pods and unfinished Jobs that name a ConfigMap, a Secret or a ServiceAccount.
 	Users []manifest.ID
+	// Wanted is true if another bundle has come to declare the object since the plan was made.
+	Wanted bool
 	// Data lists what the bundle did not declare. TLS and Finalized are parts of it.
 	Data, TLS, Finalized []manifest.ID
 	// Descendants counts the objects that exist only for objects which go.
@@ -34,11 +36,11 @@ type Holding struct {
 func Container(id manifest.ID) bool { return wiring.Is(id, kinds.CRD, kinds.Namespace) }
 
 // Doomed returns the UIDs of the objects that the run deletes, other than containers.
-func (d *Draft) Doomed() map[types.UID]bool {
+func (p *Planner) Doomed() map[types.UID]bool {
 	doomed := map[types.UID]bool{}
-	for _, record := range d.stale {
-		live := d.Snapshot.Live[record.ID]
-		if fate, _ := d.Fate(record, live, d.Snapshot.Holdings[record.ID]); fate.Goes() && !Container(record.ID) {
+	for _, record := range p.stale {
+		live := p.Snapshot.Live[record.ID]
+		if fate, _ := p.Fate(record, live, p.Snapshot.Holdings[record.ID]); fate.Goes() && !Container(record.ID) {
 			doomed[live.GetUID()] = true
 		}
 	}
@@ -46,28 +48,28 @@ func (d *Draft) Doomed() map[types.UID]bool {
 }
 
 // StillGoes reports whether a doomed object, as it is now, is still to be deleted.
-func (d *Draft) StillGoes(live *unstructured.Unstructured) bool {
-	record := d.records[manifest.IDOf(live)]
+func (p *Planner) StillGoes(live *unstructured.Unstructured) bool {
+	record := p.records[manifest.IDOf(live)]
 	if record == nil || terminating(live) {
 		return true
 	}
-	fate, _ := d.Fate(record, live, d.Snapshot.Holdings[record.ID])
+	fate, _ := p.Fate(record, live, p.Snapshot.Holdings[record.ID])
 	return fate.Goes()
 }
 
 // Hold adds an object that the run does not delete itself to a holding.
 // Descends is true when all its owners go.
-func (d *Draft) Hold(h *Holding, object *unstructured.Unstructured, descends bool) {
+func (p *Planner) Hold(h *Holding, object *unstructured.Unstructured, descends bool) {
 	id := manifest.IDOf(object)
 	switch {
-	case descends && !d.Precious(object):
+	case descends && !p.Precious(object):
 		h.Descendants++
 		return
-	case d.debris(object):
+	case p.debris(object):
 		return
 	}
 	h.Data = append(h.Data, id)
-	if IsTLS(object) && !d.ownKey(id) {
+	if IsTLS(object) && !p.ownKey(id) {
 		h.TLS = append(h.TLS, id)
 	}
 	if slices.ContainsFunc(object.GetFinalizers(), thirdPartyFinalizer) {
@@ -85,18 +87,18 @@ func IsTLS(object *unstructured.Unstructured) bool {
 }
 
 // ownKey finds the key pair of the add-on itself, which serves nobody once that is gone.
-func (d *Draft) ownKey(secret manifest.ID) bool {
-	return d.records[secret] != nil ||
-		slices.ContainsFunc(d.World.Workloads(), func(w *wiring.Workload) bool {
+func (p *Planner) ownKey(secret manifest.ID) bool {
+	return p.records[secret] != nil ||
+		slices.ContainsFunc(p.World.Workloads(), func(w *wiring.Workload) bool {
 			return w.ID.Namespace == secret.Namespace && slices.ContainsFunc(w.Uses(), func(use wiring.Use) bool { return use.ID == secret })
 		})
 }
 
 // debris finds events, locks, what every namespace is born with, and what
 // Kubernetes makes for the bundle's objects without an owner reference.
-func (d *Draft) debris(object *unstructured.Unstructured) bool {
+func (p *Planner) debris(object *unstructured.Unstructured) bool {
 	id := manifest.IDOf(object)
-	recorded := func(r kinds.Resource, name string) bool { return d.records[wiring.IDOf(r, id.Namespace, name)] != nil }
+	recorded := func(r kinds.Resource, name string) bool { return p.records[wiring.IDOf(r, id.Namespace, name)] != nil }
 	switch {
 	case id.Kind == kinds.Event.Kind && kinds.Builtin(id.Group), wiring.Is(id, kinds.Lease):
 		return true
@@ -115,9 +117,9 @@ func (d *Draft) debris(object *unstructured.Unstructured) bool {
 		return recorded(kinds.Service, id.Name)
 	}
 	// Only a delete takes a hook's objects along, apart from the Jobs and pods that have run.
-	record := d.records[id]
-	return record != nil && record.Hook && (d.Options.Operation == Delete || wiring.RunsPods(id)) && d.marked(object) &&
-		!d.Precious(object) && len(undeclaredKeys(object)) == 0 && d.irreplaceable(record, object) == ""
+	record := p.records[id]
+	return record != nil && record.Hook && (p.Options.Operation == Delete || wiring.RunsPods(id)) && p.marked(object) &&
+		!p.Precious(object) && len(undeclaredKeys(object)) == 0 && p.irreplaceable(record, object) == ""
 }
 
 // bornAccount knows OpenShift's accounts by the pull secret that they are given.

@@ -23,13 +23,13 @@ const (
 
 // operation calls a run an install until a revision has converged, unless
 // another tool has installed the objects before.
-func (d *Draft) operation(inv state.Bundle) Operation {
-	if operation := d.Options.Operation; operation == Rollback || operation == Delete {
+func (p *Planner) operation(inv state.Bundle) Operation {
+	if operation := p.Options.Operation; operation == Rollback || operation == Delete {
 		return operation
 	}
 	converged := inv.Converged()
-	adopts := slices.ContainsFunc(d.World.Workloads(), func(w *wiring.Workload) bool {
-		return !w.Finishes() && d.Live(w.ID) != nil && !d.marked(d.Live(w.ID))
+	adopts := slices.ContainsFunc(p.World.Workloads(), func(w *wiring.Workload) bool {
+		return !w.Finishes() && p.Live(w.ID) != nil && !p.marked(p.Live(w.ID))
 	})
 	if converged || adopts {
 		return Upgrade
@@ -38,28 +38,28 @@ func (d *Draft) operation(inv state.Bundle) Operation {
 }
 
 // runsHooks is false for a revision that has converged, unless a hook has a CA to put back.
-func (d *Draft) runsHooks(inv state.Bundle) bool {
+func (p *Planner) runsHooks(inv state.Bundle) bool {
 	latest := inv.Latest()
 	switch {
-	case d.Options.NoHooks:
+	case p.Options.NoHooks:
 		return false
-	case d.Options.Operation == Delete:
-		return d.hooksCanRun()
-	case latest.Digest != d.Bundle.Digest || !latest.Converged:
+	case p.Options.Operation == Delete:
+		return p.hooksCanRun()
+	case latest.Digest != p.Bundle.Digest || !latest.Converged:
 		return true
 	}
-	return slices.ContainsFunc(d.Bundle.Items, func(item *Item) bool { return item.Hook != nil && d.calledFor(item.ID) })
+	return slices.ContainsFunc(p.Bundle.Items, func(item *Item) bool { return item.Hook != nil && p.calledFor(item.ID) })
 }
 
 // hooksCanRun is false once a delete has got past what the delete hooks run with.
-func (d *Draft) hooksCanRun() bool {
-	for _, item := range d.Bundle.Items {
+func (p *Planner) hooksCanRun() bool {
+	for _, item := range p.Bundle.Items {
 		workload := wiring.ReadWorkload(item.Content())
-		if workload == nil || d.phase(item) != before {
+		if workload == nil || p.phase(item) != before {
 			continue
 		}
 		for _, id := range []manifest.ID{namespaceID(item.ID.Namespace), workload.Account()} {
-			if record := d.records[id]; record != nil && !record.Hook && d.Live(id) == nil {
+			if record := p.records[id]; record != nil && !record.Hook && p.Live(id) == nil {
 				return false
 			}
 		}
@@ -68,12 +68,12 @@ func (d *Draft) hooksCanRun() bool {
 }
 
 // phase puts a hook of both phases first, where it then stays in place for the second.
-func (d *Draft) phase(item *Item) phase {
-	if d.skips(item) {
+func (p *Planner) phase(item *Item) phase {
+	if p.skips(item) {
 		return idle
 	}
 	for _, ph := range []phase{before, after} {
-		if item.Hook != nil && slices.Contains(item.Hook.Events, string(ph)+string(d.Options.Operation)) {
+		if item.Hook != nil && slices.Contains(item.Hook.Events, string(ph)+string(p.Options.Operation)) {
 			return ph
 		}
 	}
@@ -81,7 +81,7 @@ func (d *Draft) phase(item *Item) phase {
 }
 
 // addHooks runs hooks as Helm does: by phase, weight, kind and name, and Jobs one at a time.
-func (p *Plan) addHooks() {
+func (p *builder) addHooks() {
 	pre, post := p.chainHooks(before), p.chainHooks(after)
 	name := string(p.Options.Operation) + " hooks"
 	main := p.gate("the bundle's objects are in place")
@@ -109,7 +109,7 @@ func (p *Plan) addHooks() {
 }
 
 // warnOfSecondRuns finds a Job that Helm would run twice. A chart's own come as two Jobs.
-func (p *Plan) warnOfSecondRuns() {
+func (p *builder) warnOfSecondRuns() {
 	second := string(after) + string(p.Options.Operation)
 	for _, item := range p.items {
 		if p.phase(item) == before && wiring.Is(item.ID, kinds.Job, kinds.Pod) && slices.Contains(item.Hook.Events, second) {
@@ -119,19 +119,19 @@ func (p *Plan) warnOfSecondRuns() {
 }
 
 // hooksDone returns the gate behind the hooks of a phase, or nil if it has none.
-func (p *Plan) hooksDone(ph phase) *Step {
+func (p *builder) hooksDone(ph phase) *node {
 	return p.Step(manifest.ID{Name: string(ph)}, event.ActionGate)
 }
 
 // beforePostHooks also waits for workloads, unless they seem to be waiting for the hook.
-func (p *Plan) beforePostHooks(gate *Step, item *Item) {
+func (p *builder) beforePostHooks(gate *node, item *Item) {
 	gate.need(p.Step(item.ID, event.ActionApply), wiring.PostHook, item.ID.String())
 	if wait := p.Step(item.ID, event.ActionWait); wait != nil && wiring.RunsPods(item.ID) && p.wanted(wait) {
-		gate.needUnless(Need{Step: wait, Reason: item.ID.String() + " ready", Unless: []manifest.ID{item.ID}, tier: wiring.PostHook})
+		gate.needUnless(edge{Step: wait, Reason: item.ID.String() + " ready", Unless: []manifest.ID{item.ID}, tier: wiring.PostHook})
 	}
 }
 
-func (p *Plan) injects(id manifest.ID) bool {
+func (p *builder) injects(id manifest.ID) bool {
 	return slices.ContainsFunc(p.World.Endpoints(), func(e wiring.Endpoint) bool { return slices.Contains(wiring.IDs(p.World.Injectors(e)), id) })
 }
 
@@ -145,12 +145,12 @@ func kindRank(id manifest.ID) int {
 }
 
 // chainHooks returns the gate behind the hooks of a phase, or nil if it has none.
-func (p *Plan) chainHooks(ph phase) *Step {
+func (p *builder) chainHooks(ph phase) *node {
 	hooks := slices.DeleteFunc(slices.Clone(p.items), func(item *Item) bool { return p.phase(item) != ph })
 	slices.SortStableFunc(hooks, func(a, b *Item) int {
 		return cmp.Or(cmp.Compare(a.Hook.Weight, b.Hook.Weight), cmp.Compare(kindRank(a.ID), kindRank(b.ID)), cmp.Compare(a.ID.Name, b.ID.Name))
 	})
-	var lighter, gate, running *Step
+	var lighter, gate, running *node
 	var loaded []*Item
 	for i, item := range hooks {
 		if i == 0 || item.Hook.Weight != hooks[i-1].Hook.Weight {
@@ -176,7 +176,7 @@ func (p *Plan) chainHooks(ph phase) *Step {
 }
 
 // addHookCleanup deletes the hooks that ask for it, and in a delete all of them.
-func (p *Plan) addHookCleanup(done *Step) {
+func (p *builder) addHookCleanup(done *node) {
 	for _, item := range p.items {
 		if item.Hook == nil || !item.Hook.DeleteOnSuccess && p.Options.Operation != Delete || wiring.Is(item.ID, kinds.CRD, kinds.Namespace) {
 			continue

@@ -26,7 +26,7 @@ func hooksRevision(s *situation, digest string, converged bool) {
 	s.inventory.Revisions = append(s.inventory.Revisions, state.Revision{Digest: digest, Revision: event.Revision{Converged: converged}})
 }
 
-func hooksWritten(p *Plan) (names []string) {
+func hooksWritten(p *builder) (names []string) {
 	for _, step := range p.Steps {
 		if step.Action == event.ActionApply && step.Item.Hook != nil {
 			names = append(names, step.ID.Name)

@@ -126,7 +126,7 @@ func Recreatable(id manifest.ID) bool {
 }
 
 // Immutable returns the first field that the item changes and that cannot change in place, or "".
-func (d *Draft) Immutable(item *Item, live *unstructured.Unstructured) string {
+func (p *Planner) Immutable(item *Item, live *unstructured.Unstructured) string {
 	key := item.ID.Group + "/" + item.ID.Kind
 	candidates := recreatable[key]
 	switch {
@@ -140,11 +140,11 @@ func (d *Draft) Immutable(item *Item, live *unstructured.Unstructured) string {
 	if len(candidates) == 0 {
 		return ""
 	}
-	body := d.Body(item, live)
+	body := p.Body(item, live)
 	// After a takeover Slipway also manages the defaults that another tool's pods were given.
 	taken, _ := TakenOver(live)
 	applied, _ := ours(taken).extract(live.Object).(map[string]any)
-	exact := !wiring.RunsPods(item.ID) || d.owns(item.ID, live)
+	exact := !wiring.RunsPods(item.ID) || p.owns(item.ID, live)
 	if len(ours(taken)) == 0 {
 		applied = nil
 	}

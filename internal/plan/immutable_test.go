@@ -71,7 +71,7 @@ func TestASecretWithOthersValuesIsRecreatedOnlyOnRequest(t *testing.T) {
 }
 
 // upgradeRelabelled plans the change of a workload's selector, and of its Service's.
-func upgradeRelabelled(t *testing.T, workload kinds.Resource, pod string, children ...string) *Plan {
+func upgradeRelabelled(t *testing.T, workload kinds.Resource, pod string, children ...string) *builder {
 	documents := strings.Replace(deploymentDoc("web", pod), "Deployment", workload.Kind, 1) + "\n---\n" + serviceDoc("web")
 	s, id := newSituation(t).installed(documents), wiring.IDOf(workload, "ns", "web")
 	resource, _ := ChildResource(id)

@@ -16,9 +16,9 @@ import (
 )
 
 // irreplaceable says why applying an earlier revision would not bring a deleted object back, or returns "".
-func (d *Draft) irreplaceable(record *state.Record, live *unstructured.Unstructured) string {
+func (p *Planner) irreplaceable(record *state.Record, live *unstructured.Unstructured) string {
 	for _, rule := range []func(*state.Record, *unstructured.Unstructured) string{
-		d.ownsVolume, d.secretOfStore, d.opensVolume, adoptedSecret, foundInstalled,
+		p.ownsVolume, p.secretOfStore, p.opensVolume, adoptedSecret, foundInstalled,
 	} {
 		if why := rule(record, live); why != "" {
 			return why
@@ -29,27 +29,27 @@ func (d *Draft) irreplaceable(record *state.Record, live *unstructured.Unstructu
 
 // ownsVolume finds a custom resource such as a database. Its operator deletes
 // the volume with it, or gives its successor an empty one and a new password.
-func (d *Draft) ownsVolume(record *state.Record, live *unstructured.Unstructured) string {
-	if claims := d.claimsOf(live); len(claims) > 0 {
+func (p *Planner) ownsVolume(record *state.Record, live *unstructured.Unstructured) string {
+	if claims := p.claimsOf(live); len(claims) > 0 {
 		return "owns " + strings.Join(few(claims), ", ")
 	}
-	if why := d.claimsUnknown(record.ID.Namespace); why != "" && !kinds.Builtin(record.ID.Group) {
+	if why := p.claimsUnknown(record.ID.Namespace); why != "" && !kinds.Builtin(record.ID.Group) {
 		return "may own a volume claim: " + why
 	}
 	return ""
 }
 
-func (d *Draft) claimsUnknown(namespace string) string {
-	return cmp.Or(d.Snapshot.Volumes.Unknown[namespace], d.Snapshot.Volumes.Unknown[metav1.NamespaceAll])
+func (p *Planner) claimsUnknown(namespace string) string {
+	return cmp.Or(p.Snapshot.Volumes.Unknown[namespace], p.Snapshot.Volumes.Unknown[metav1.NamespaceAll])
 }
 
 // secretOfStore finds a Secret that such a custom resource names.
-func (d *Draft) secretOfStore(record *state.Record, _ *unstructured.Unstructured) string {
+func (p *Planner) secretOfStore(record *state.Record, _ *unstructured.Unstructured) string {
 	if !wiring.Is(record.ID, kinds.Secret) {
 		return ""
 	}
 	for _, namespace := range []string{record.ID.Namespace, ""} {
-		if store, named := d.storesNaming()[wiring.IDOf(kinds.Secret, namespace, record.ID.Name)]; named {
+		if store, named := p.storesNaming()[wiring.IDOf(kinds.Secret, namespace, record.ID.Name)]; named {
 			return "is used by " + store.String() + ", which owns a volume claim"
 		}
 	}
@@ -57,8 +57,8 @@ func (d *Draft) secretOfStore(record *state.Record, _ *unstructured.Unstructured
 }
 
 // opensVolume finds a generated password that a volume may have been set up with.
-func (d *Draft) opensVolume(record *state.Record, _ *unstructured.Unstructured) string {
-	names := d.ClaimsUsedWith(record)
+func (p *Planner) opensVolume(record *state.Record, _ *unstructured.Unstructured) string {
+	names := p.ClaimsUsedWith(record)
 	if len(names) == 0 {
 		return ""
 	}
@@ -66,23 +66,23 @@ func (d *Draft) opensVolume(record *state.Record, _ *unstructured.Unstructured) 
 	if record.Values != state.Generated {
 		values = "may hold generated values"
 	}
-	for _, claim := range d.Snapshot.Volumes.Claims {
+	for _, claim := range p.Snapshot.Volumes.Claims {
 		used := slices.Contains(names, claim.Name) || slices.Contains(names, withoutOrdinal(claim.Name))
-		if used && claim.Namespace == record.ID.Namespace && !d.deletesClaim(claim) {
+		if used && claim.Namespace == record.ID.Namespace && !p.deletesClaim(claim) {
 			return values + ", which the data in " + claim.String() + " may need"
 		}
 	}
-	if why := d.claimsUnknown(record.ID.Namespace); why != "" {
+	if why := p.claimsUnknown(record.ID.Namespace); why != "" {
 		return values + ", which the data on a volume may need: " + why
 	}
 	return ""
 }
 
-func (d *Draft) deletesClaim(id manifest.ID) bool {
-	if d.records[id] == nil || d.byID[id] != nil {
+func (p *Planner) deletesClaim(id manifest.ID) bool {
+	if p.records[id] == nil || p.byID[id] != nil {
 		return false
 	}
-	fate, _ := d.Fate(d.records[id], d.Snapshot.Live[id], Holding{})
+	fate, _ := p.Fate(p.records[id], p.Snapshot.Live[id], Holding{})
 	return fate == Deleted
 }
 
@@ -105,25 +105,25 @@ func foundInstalled(record *state.Record, _ *unstructured.Unstructured) string {
 
 // ClaimsUsedWith returns, as a record holds them, the volume claims that are or
 // were used together with a Secret. It has none if its values are known to be declared.
-func (d *Draft) ClaimsUsedWith(record *state.Record) []string {
+func (p *Planner) ClaimsUsedWith(record *state.Record) []string {
 	if !wiring.Is(record.ID, kinds.Secret) || record.Values == state.Declared {
 		return nil
 	}
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.Claims, d.claimsUsedWith()[record.ID]))))
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.Claims, p.claimsUsedWith()[record.ID]))))
 }
 
 // indexClaimsBySecret goes by the workloads and custom resources as they are declared, and as they are.
-func (d *Draft) indexClaimsBySecret() map[manifest.ID][]string {
-	objects := contents(d.Bundle.Items)
-	for _, live := range d.Snapshot.Live {
+func (p *Planner) indexClaimsBySecret() map[manifest.ID][]string {
+	objects := contents(p.Bundle.Items)
+	for _, live := range p.Snapshot.Live {
 		objects = append(objects, live)
 	}
-	for _, set := range d.Snapshot.Volumes.Sets {
+	for _, set := range p.Snapshot.Volumes.Sets {
 		objects = append(objects, set.Object)
 	}
 	index := map[manifest.ID][]string{}
 	for _, object := range objects {
-		if claims := d.claimNames(object); len(claims) > 0 {
+		if claims := p.claimNames(object); len(claims) > 0 {
 			for _, secret := range secretsNamedBy(object) {
 				index[secret] = append(index[secret], claims...)
 			}
@@ -133,8 +133,8 @@ func (d *Draft) indexClaimsBySecret() map[manifest.ID][]string {
 }
 
 // claimNames returns the claims that a workload mounts, or that a custom resource owns.
-func (d *Draft) claimNames(object *unstructured.Unstructured) (names []string) {
-	for _, claim := range d.claimsOf(object) {
+func (p *Planner) claimNames(object *unstructured.Unstructured) (names []string) {
+	for _, claim := range p.claimsOf(object) {
 		names = append(names, claim.Name)
 	}
 	if workload := wiring.ReadWorkload(object); workload != nil {
@@ -149,18 +149,18 @@ func (d *Draft) claimNames(object *unstructured.Unstructured) (names []string) {
 }
 
 // indexStoresBySecret covers the custom resources that own claims, each as the run leaves it.
-func (d *Draft) indexStoresBySecret() map[manifest.ID]manifest.ID {
+func (p *Planner) indexStoresBySecret() map[manifest.ID]manifest.ID {
 	index := map[manifest.ID]manifest.ID{}
-	for id, live := range d.sortedLive(func(id manifest.ID) bool { return !kinds.Builtin(id.Group) }) {
-		if len(d.claimsOf(live)) == 0 {
+	for id, live := range p.sortedLive(func(id manifest.ID) bool { return !kinds.Builtin(id.Group) }) {
+		if len(p.claimsOf(live)) == 0 {
 			continue
 		}
 		users := []*unstructured.Unstructured{live}
-		if item := d.byID[id]; item != nil {
+		if item := p.byID[id]; item != nil {
 			users[0] = item.Content()
 		}
-		for _, set := range d.Snapshot.Volumes.Sets {
-			if d.byID[id] == nil && slices.Contains(set.Ancestors, live.GetUID()) {
+		for _, set := range p.Snapshot.Volumes.Sets {
+			if p.byID[id] == nil && slices.Contains(set.Ancestors, live.GetUID()) {
 				users = append(users, set.Object)
 			}
 		}

@@ -106,11 +106,11 @@ func TestARetainedObjectIsNoWorkForLaterRunsUntilItIsDeclaredAgain(t *testing.T)
 	s := newSituation(t).ran(both)
 	record := s.record("Secret ns/password")
 	record.Adopted, record.Retained = true, true
-	p := s.draftOf("ns", rest, Options{Wait: WaitNone}).Build()
-	if step := p.Step(record.ID, event.ActionDelete); p.Pending() || len(p.Refusals) > 0 || step.Cause == nil || len(step.Needs) > 0 {
-		t.Errorf("the plan is %s", asJSON(p.Export()))
+	p := s.draftOf("ns", rest, Options{Wait: WaitNone}).build()
+	if step := p.Step(record.ID, event.ActionDelete); p.finish().Pending() || len(p.Refusals) > 0 || step.Cause == nil || len(step.Needs) > 0 {
+		t.Errorf("the plan is %s", asJSON(p.Export(p.finish())))
 	}
-	p = s.draftOf("ns", both, Options{}).Build()
+	p = s.draftOf("ns", both, Options{}).build()
 	if step := p.Step(record.ID, event.ActionApply); step.Change != event.Update || p.NewRecord(step.Item, step.Change).Retained || !p.NewRecord(step.Item, step.Change).Adopted {
 		t.Errorf("declared again, its change is %s", step.Change)
 	}
@@ -120,7 +120,7 @@ func TestOnlyADeleteTakesAHooksObjects(t *testing.T) {
 	hook := configMapDoc("once", "annotations: {helm.sh/hook: pre-install}")
 	s := newSituation(t).ran(commandLine{"chart": hook + "\n---\n" + configMapDoc("c", "")})
 	for _, operation := range []Operation{Upgrade, Rollback, Delete} {
-		p := s.draftOf("ns", commandLine{"chart": configMapDoc("c", "")}, Options{Operation: operation}).Build()
+		p := s.draftOf("ns", commandLine{"chart": configMapDoc("c", "")}, Options{Operation: operation}).build()
 		if deleted := stepOf(p, "delete ConfigMap ns/once") != nil; deleted != (operation == Delete) {
 			t.Errorf("in an %s the hook is deleted: %t", operation, deleted)
 		}

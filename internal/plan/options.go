@@ -35,7 +35,4 @@ type Options struct {
 	AllowNamespaceChange, AllowRecreate bool
 	// Namespace, if set, has to be the one that is recorded for the bundle.
 	Namespace string
-
-	// Peers is nil unless an agent runs the bundle.
-	Peers Peers
 }

@@ -161,7 +161,7 @@ func TestAWaitIsDroppedOnlyIfNoWriteNeedsIt(t *testing.T) {
 				documents = append(documents, customDoc("Widget", "w", ""))
 			}
 			var got []string
-			for _, object := range newSituation(t).plan(test.options, documents...).Export().Unverified {
+			for _, object := range newSituation(t).plan(test.options, documents...).finish().Unverified {
 				got = append(got, object.Name)
 			}
 			if strings.Join(got, " ") != test.want {
@@ -180,7 +180,7 @@ func TestAnUnservedKindIsToldTheNearestOne(t *testing.T) {
 		"{apiVersion: other.test/v1, kind: Stranger, metadata: {name: w}}":                  "add the CRD",
 	} {
 		p := newSituation(t).plan(Options{}, crdDoc("Widget"), document)
-		step := p.Steps[slices.IndexFunc(p.Steps, func(s *Step) bool { return s.ID.Name == "w" })]
+		step := p.Steps[slices.IndexFunc(p.Steps, func(s *node) bool { return s.ID.Name == "w" })]
 		if step.Change != event.Deferred || step.Cause == nil || !strings.Contains(step.Cause.Fix, fix) {
 			t.Errorf("%s: %s, %+v", document, step.Change, step.Cause)
 		}
@@ -208,7 +208,7 @@ func TestAnotherOperatorsRightsDoNotLetItPastAWebhookAtOnce(t *testing.T) {
 			p := newSituation(t).plan(Options{}, append(rights, webhookDoc("hook", "", "pods", ""), serviceDoc("hook"), deploymentDoc("app", ""),
 				deploymentDoc("hook", "volumes: [{name: v, secret: {secretName: tls, optional: true}}]"))...)
 			expectOrder(t, p, "apply Deployment ns/app > "+armHook)
-			if !slices.ContainsFunc(stepOf(p, "apply Deployment ns/app").Needs, func(n Need) bool { return n.Admission() && len(n.Unless) == 1 }) {
+			if !slices.ContainsFunc(stepOf(p, "apply Deployment ns/app").Needs, func(n edge) bool { return n.admission() && len(n.Unless) == 1 }) {
 				t.Error("the need cannot be waived, should the backend stall")
 			}
 		})

@@ -10,31 +10,27 @@ import (
 
 // Peers says what the other bundles of one agent declare, so that an object
 // which moves between two of them is handed over whichever runs first.
-type Peers interface {
-	// Wants reports whether an object that the bundle no longer declares has to stay.
-	Wants(id manifest.ID) bool
-	// Yields reports whether another bundle has given up an object that still bears its label.
-	Yields(bundle string, id manifest.ID) bool
-}
-
-func (d *Draft) peerWants(id manifest.ID) bool {
-	return d.Options.Peers != nil && d.Options.Peers.Wants(id)
+type Peers struct {
+	// Wanted holds the objects that the bundle no longer declares, and that have to stay.
+	Wanted map[manifest.ID]bool
+	// Yielded holds the objects that another bundle has given up, and that still bear its label.
+	Yielded map[manifest.ID]bool
 }
 
 // spares keeps an object's record until its next owner has taken it, so that
 // it is still pruned if that never happens.
-func (d *Draft) spares(record *state.Record) bool {
-	return d.mayExist(record.ID) && !record.Orphan && d.peerWants(record.ID)
+func (p *Planner) spares(record *state.Record) bool {
+	return p.mayExist(record.ID) && !record.Orphan && p.Snapshot.Peers.Wanted[record.ID]
 }
 
-func (d *Draft) yielded(c claim.Claim, id manifest.ID) bool {
-	return d.Options.Peers != nil && c.Tool == claim.Slipway && c.Namespace == d.Bundle.StateNamespace && d.Options.Peers.Yields(c.Name, id)
+func (p *Planner) yielded(c claim.Claim, id manifest.ID) bool {
+	return c.Tool == claim.Slipway && c.Namespace == p.Bundle.StateNamespace && p.Snapshot.Peers.Yielded[id]
 }
 
 // sparedInside returns an object on its way to a peer that a container holds.
-func (d *Draft) sparedInside(holds func(manifest.ID) bool) (manifest.ID, bool) {
-	if i := slices.IndexFunc(d.spared, holds); i >= 0 {
-		return d.spared[i], true
+func (p *Planner) sparedInside(holds func(manifest.ID) bool) (manifest.ID, bool) {
+	if i := slices.IndexFunc(p.spared, holds); i >= 0 {
+		return p.spared[i], true
 	}
 	return manifest.ID{}, false
 }

@@ -118,13 +118,13 @@ func TestNoStepRunsBeforeItsNeeds(t *testing.T) {
 }
 
 // checkNeed holds the API server's own demands and admission, apart from needs that give way in a cycle.
-func checkNeed(t *rapid.T, p *Plan, n wiring.Need) {
+func checkNeed(t *rapid.T, p *builder, n wiring.Need) {
 	from := p.approaching(n.From)
 	if from == nil || !from.Writes() || n.Tier == wiring.Hint {
 		return
 	}
 	to := p.reaching(n.To)
-	if to != nil && reach([]*Step{from}, anyStep)[to] {
+	if to != nil && reach([]*node{from}, anyStep)[to] {
 		return
 	}
 	firm := n.Tier == wiring.Structure && n.From.State == wiring.Exists && n.To.ID.Kind != "Certificate"
@@ -138,7 +138,8 @@ func TestTheOrderOfDocumentsChangesNoPlan(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		documents := randomDocuments(t, "declared")
 		outline := func(documents []string) (lines []string) {
-			for _, step := range newSituation(t).plan(Options{}, documents...).Export().Steps {
+			p := newSituation(t).plan(Options{}, documents...)
+			for _, step := range p.Export(p.finish()).Steps {
 				lines = append(lines, fmt.Sprint(step.Summary, asJSON(step.Needs)))
 			}
 			return lines
@@ -174,7 +175,7 @@ func BenchmarkPlanning(b *testing.B) {
 			s := newSituation(b)
 			bundle := s.bundle(documents...)
 			for b.Loop() {
-				NewDraft(bundle, s.inventory, s.snapshot, Options{Wait: WaitAll}).Build()
+				NewPlanner(bundle, s.inventory, s.snapshot, Options{Wait: WaitAll}).build()
 			}
 		})
 	}

@@ -2,45 +2,177 @@ package plan
 
 import (
 	"cmp"
+	"maps"
+	"reflect"
+	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
 // NewRecord returns what is recorded of an item before its write is known to
 // have happened: where it is declared, and all that a later prune has to know.
-func (d *Draft) NewRecord(item *Item, change event.Change) state.Record {
-	earlier := cmp.Or(d.records[item.ID], &state.Record{})
+func (p *Planner) NewRecord(item *Item, change event.Change) state.Record {
+	earlier := cmp.Or(p.records[item.ID], &state.Record{})
 	record := state.Record{
 		ID: item.ID, UID: earlier.UID, Hook: item.Hook != nil, Origin: item.Origin, Source: cmp.Or(item.Source, earlier.Source),
-		Adopted: d.adopts(item, change, earlier), Values: earlier.Values, Claims: earlier.Claims,
+		Adopted: p.adopts(item, change, earlier), Values: earlier.Values, Claims: earlier.Claims,
 	}
 	switch {
 	case item.Generated:
 		record.Values = state.Generated
-	case record.Values == "" && d.Bundle.Sources != nil && wiring.Is(item.ID, kinds.Secret):
+	case record.Values == "" && p.Bundle.Sources != nil && wiring.Is(item.ID, kinds.Secret):
 		record.Values = state.Declared
 	}
-	record.Claims = d.ClaimsUsedWith(&record)
+	record.Claims = p.ClaimsUsedWith(&record)
 	return record
 }
 
 // adopts reports whether an item's object was there before the bundle had it.
-func (d *Draft) adopts(item *Item, change event.Change, earlier *state.Record) bool {
-	live := d.Snapshot.Live[item.ID]
+func (p *Planner) adopts(item *Item, change event.Change, earlier *state.Record) bool {
+	live := p.Snapshot.Live[item.ID]
 	switch {
 	case change == event.Create:
 		return false
 	case live == nil:
 		return earlier.Adopted || change == event.Adopt
 	}
-	return earlier.Adopted || earlier.UID != live.GetUID() && !d.owns(item.ID, live)
+	return earlier.Adopted || earlier.UID != live.GetUID() && !p.owns(item.ID, live)
 }
 
-// RetainedRecord returns the record of an object that a prune leaves in the bundle.
-func (d *Draft) RetainedRecord(record state.Record) state.Record {
-	record.Retained, record.Claims = true, d.ClaimsUsedWith(&record)
+// retainedRecord returns the record of an object that a prune leaves in the bundle.
+func (p *Planner) retainedRecord(record state.Record) state.Record {
+	record.Retained, record.Claims = true, p.ClaimsUsedWith(&record)
 	return record
+}
+
+// A Result is how one step of a run ended.
+type Result struct {
+	Done bool
+	// Change is what was done to its object.
+	Change  event.Change
+	Message string
+	// Kept says why a delete step left its object, and Retained that it stays in the bundle.
+	Kept     *event.Cause
+	Retained bool
+	// Unverified is true if it ended without the proof that it was after.
+	Unverified bool
+	// Record is that of the object as the step applied it. It is nil for one that the bundle does not own.
+	Record *state.Record
+}
+
+// Records are those of an inventory, by their objects.
+type Records map[manifest.ID]state.Record
+
+// RecordsOf indexes records, once they are normalized.
+func RecordsOf(records []state.Record, catalog *kinds.Catalog) Records {
+	byID := make(Records, len(records))
+	for _, record := range Normalize(records, catalog) {
+		byID[record.ID] = record
+	}
+	return byID
+}
+
+// Sorted returns the records as they are stored.
+func (r Records) Sorted() []state.Record {
+	sorted := slices.AppendSeq(make([]state.Record, 0, len(r)), maps.Values(r))
+	slices.SortFunc(sorted, state.Record.Compare)
+	return sorted
+}
+
+// WriteAhead records each object that a plan is about to write or orphan, and reports whether there
+// is one. Such an object has no hash: after a kill, nobody knows which of its versions the cluster has.
+func (p *Planner) WriteAhead(records Records, plan *Plan) (changed bool) {
+	for _, step := range plan.Steps {
+		switch {
+		case step.Refusal != nil:
+		case step.Action == event.ActionApply && step.Writes() && !p.byID[step.ID].CreateOnly:
+			records[step.ID], changed = p.NewRecord(p.byID[step.ID], step.Change), true
+		case step.Record != nil && step.Record.Orphan:
+			records[step.ID], changed = *step.Record, true
+		}
+	}
+	return changed
+}
+
+// WriteBack records how a plan's steps ended, and reports whether that is worth a save. Until
+// a removal is complete its records stay, since the descendants of what is gone are known by them.
+func (p *Planner) WriteBack(records Records, plan *Plan, results []Result) (changed bool) {
+	converged := !slices.ContainsFunc(results, func(r Result) bool { return !r.Done })
+	index, unverified := plan.Index(), map[manifest.ID]bool{}
+	for _, id := range plan.Unverified {
+		unverified[id] = true
+	}
+	for i, step := range plan.Steps {
+		switch {
+		case !results[i].Done:
+		case results[i].Retained:
+			changed = records.replace(step.ID, new(p.retainedRecord(records[step.ID]))) || changed
+		case step.Action == event.ActionApply:
+			changed = records.replace(step.ID, appliedRecord(step, index, results, unverified[step.ID])) || changed
+		case step.Action == event.ActionDelete && (p.byID[step.ID] == nil && converged || step.Record == nil):
+			changed = records.replace(step.ID, nil) || changed
+		}
+	}
+	for id, record := range records {
+		if converged && record.Orphan && p.records[id] == nil {
+			changed = records.replace(id, nil) || changed
+		}
+	}
+	return changed
+}
+
+// appliedRecord adds to an applied object's record what its later steps have shown.
+func appliedRecord(apply *Step, index Index, results []Result, exempt bool) *state.Record {
+	applied, proven, arm := results[apply.Index].Record, true, index.Step(apply.ID, event.ActionArm)
+	if applied == nil {
+		return nil
+	}
+	for _, step := range []*Step{index.Step(apply.ID, event.ActionWait), index.Step(apply.ID, event.ActionProbe), arm} {
+		proven = proven && (step == nil || results[step.Index].Done)
+	}
+	record := *applied
+	if arm != nil {
+		if record = *cmp.Or(results[arm.Index].Record, applied); !results[arm.Index].Done {
+			record.Hash = ""
+		}
+	}
+	// Only an unchanged object brings its readiness from an earlier run.
+	record.Unverified = exempt && !record.Ready
+	record.Ready = proven && !record.Unverified
+	return &record
+}
+
+// replace puts a record, or none, in the place of an object's. It reports whether
+// they differ in more than what only speeds the next run up, which is not worth a save.
+func (r Records) replace(id manifest.ID, next *state.Record) bool {
+	was, had := r[id]
+	if delete(r, id); next == nil {
+		return had
+	}
+	r[next.ID] = *next
+	was.ResourceVersion, was.Seen, was.Origin = next.ResourceVersion, next.Seen, next.Origin
+	return !reflect.DeepEqual(was, *next)
+}
+
+// RollbackTarget returns the revision that a rollback applies, or false if there is none.
+// Number 0 asks for the last one before the latest that converged.
+func RollbackTarget(recorded state.Bundle, number int) (state.Revision, bool) {
+	latest := recorded.Latest()
+	earlier := recorded.Revisions[:max(len(recorded.Revisions)-1, 0)]
+	if number == 0 && latest.RollbackOf != 0 && !latest.Converged {
+		return latest, true // a rollback that was cut short is finished, not rolled back in its turn
+	}
+	for _, revision := range slices.Backward(recorded.Revisions) {
+		if revision.Number == number || number == 0 && revision.Converged && revision.Number != latest.Number {
+			return revision, true
+		}
+	}
+	if number != 0 || len(earlier) == 0 {
+		return state.Revision{}, false
+	}
+	return earlier[len(earlier)-1], true
 }

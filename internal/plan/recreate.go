@@ -25,7 +25,7 @@ func ChildResource(id manifest.ID) (kinds.Resource, bool) {
 
 // addRecreation deletes what a recreated workload leaves behind, in this run or
 // in one that was killed, which has left the given records.
-func (p *Plan) addRecreation(item *Item, left []*state.Record) {
+func (p *builder) addRecreation(item *Item, left []*state.Record) {
 	children := p.Snapshot.Children[item.ID]
 	if len(children)+len(left) == 0 {
 		return
@@ -36,19 +36,20 @@ func (p *Plan) addRecreation(item *Item, left []*state.Record) {
 	for _, record := range left {
 		p.addOrphan(item, record)
 	}
-	if orphans := p.Orphans(item); len(orphans) > 1 && !Overlaps(item) && !wiring.Is(item.ID, kinds.Deployment) {
+	if orphans := p.orphans(item); len(orphans) > 1 && !Overlaps(item) && !wiring.Is(item.ID, kinds.Deployment) {
 		for i, step := range orphans[1:] {
+			step.Position = i + 1
 			step.need(orphans[i], wiring.Phase, orphans[i].ID.String()+" replaced, since pods go one at a time")
 		}
 	}
 }
 
-// recordedOrphans returns what earlier runs left behind, by its declared parent.
-func (d *Draft) recordedOrphans() map[*Item][]*state.Record {
+// recordedorphans returns what earlier runs left behind, by its declared parent.
+func (p *Planner) recordedOrphans() map[*Item][]*state.Record {
 	left := map[*Item][]*state.Record{}
-	for _, record := range d.stale {
+	for _, record := range p.stale {
 		if record.Orphan {
-			parent := d.Parent(record.ID)
+			parent := p.Parent(record.ID)
 			left[parent] = append(left[parent], record)
 		}
 	}
@@ -56,30 +57,30 @@ func (d *Draft) recordedOrphans() map[*Item][]*state.Record {
 }
 
 // Orphans returns the steps that delete what a recreated workload leaves behind, lower ordinals first.
-func (p *Plan) Orphans(parent *Item) []*Step {
-	var steps []*Step
+func (p *builder) orphans(parent *Item) []*node {
+	var steps []*node
 	for _, step := range p.Steps {
 		if step.Record != nil && step.Record.Orphan && p.Parent(step.ID) == parent {
 			steps = append(steps, step)
 		}
 	}
-	slices.SortFunc(steps, func(a, b *Step) int { return cmp.Or(len(a.ID.Name)-len(b.ID.Name), a.ID.Compare(b.ID)) })
+	slices.SortFunc(steps, func(a, b *node) int { return cmp.Or(len(a.ID.Name)-len(b.ID.Name), a.ID.Compare(b.ID)) })
 	return steps
 }
 
 // Parent returns the declared workload whose child an orphan was, by its name, or nil.
-func (d *Draft) Parent(orphan manifest.ID) *Item {
+func (p *Planner) Parent(orphan manifest.ID) *Item {
 	name := orphan.Name[:max(strings.LastIndex(orphan.Name, "-"), 0)]
 	for _, r := range []kinds.Resource{kinds.Deployment, kinds.DaemonSet, kinds.StatefulSet, kinds.ReplicaSet} {
 		id := wiring.IDOf(r, orphan.Namespace, name)
-		if child, _ := ChildResource(id); d.byID[id] != nil && wiring.Is(orphan, child) {
-			return d.byID[id]
+		if child, _ := ChildResource(id); p.byID[id] != nil && wiring.Is(orphan, child) {
+			return p.byID[id]
 		}
 	}
 	return nil
 }
 
-func (p *Plan) addOrphan(parent *Item, record *state.Record) {
+func (p *builder) addOrphan(parent *Item, record *state.Record) {
 	if p.Step(record.ID, event.ActionDelete) != nil {
 		return
 	}
@@ -113,10 +114,10 @@ func Overlaps(item *Item) bool {
 }
 
 // Services returns the declared Services that select a workload.
-func (d *Draft) Services(item *Item) []manifest.ID {
+func (p *Planner) Services(item *Item) []manifest.ID {
 	var ids []manifest.ID
 	workload := wiring.ReadWorkload(item.Content())
-	for _, service := range d.World.OfKind(kinds.Service) {
+	for _, service := range p.World.OfKind(kinds.Service) {
 		if wiring.Selects(service, workload) {
 			ids = append(ids, manifest.IDOf(service))
 		}
@@ -126,7 +127,7 @@ func (d *Draft) Services(item *Item) []manifest.ID {
 
 // orderService keeps pods behind a Service throughout. It changes first if its
 // new selector takes the old pods too, and otherwise once the new pods are ready.
-func (p *Plan) orderService(item *Item) {
+func (p *builder) orderService(item *Item) {
 	live := p.Live(item.ID)
 	if !wiring.Is(item.ID, kinds.Service) || live == nil || !p.changes(item.ID) {
 		return

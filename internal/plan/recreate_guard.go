@@ -16,7 +16,7 @@ import (
 const loadBalancer = "LoadBalancer"
 
 // checkImmutable refuses a change that takes a recreate which is not allowed.
-func (p *Plan) checkImmutable(item *Item) {
+func (p *builder) checkImmutable(item *Item) {
 	live, step := p.Live(item.ID), p.Step(item.ID, event.ActionApply)
 	field := p.Immutable(item, live)
 	if field == "" && step.Change != event.Recreate {
@@ -36,30 +36,30 @@ func (p *Plan) checkImmutable(item *Item) {
 }
 
 // ForbidsRecreate is the one guard of a recreate. It says why a live object must not be deleted for it, or returns nil.
-func (d *Draft) ForbidsRecreate(item *Item, live *unstructured.Unstructured) *event.Cause {
-	field, reason := d.Immutable(item, live), "has to be deleted to run again"
+func (p *Planner) ForbidsRecreate(item *Item, live *unstructured.Unstructured) *event.Cause {
+	field, reason := p.Immutable(item, live), "has to be deleted to run again"
 	if field != "" {
 		reason = "changes " + field + ", which cannot change in place"
 	}
 	var objection, fix string
 	// Helm deletes a hook before it runs it again, whatever its marks.
-	switch mark, loss := keepMark(live), d.LostInRecreate(item, live); {
+	switch mark, loss := keepMark(live), p.LostInRecreate(item, live); {
 	case !Recreatable(item.ID):
 		objection, fix = "recreating it could lose data", "restore the field, or give the object a new name"
 	case mark != "" && (item.Hook == nil || !wiring.RunsPods(item.ID)):
 		objection, fix = "it is marked "+mark, "give it a new name, or take the mark off the live object to have it recreated"
-	case loss != "" && !d.Options.AllowRecreate && (!d.Options.DeleteData || !wiring.Is(item.ID, kinds.Secret, kinds.ConfigMap)):
+	case loss != "" && !p.Options.AllowRecreate && (!p.Options.DeleteData || !wiring.Is(item.ID, kinds.Secret, kinds.ConfigMap)):
 		objection, fix = "recreating it would lose "+loss, "restore the field, give the object a new name, or pass --allow-recreate to recreate it after a backup"
 	default:
 		return nil
 	}
-	return AtField(d.cause("immutable-field", item.ID, reason+", and "+objection, fix), item, field)
+	return AtField(p.cause("immutable-field", item.ID, reason+", and "+objection, fix), item, field)
 }
 
 // LostInRecreate says what a live object has that its successor would lack, or returns "".
-func (d *Draft) LostInRecreate(item *Item, live *unstructured.Unstructured) string {
+func (p *Planner) LostInRecreate(item *Item, live *unstructured.Unstructured) string {
 	taken, _ := TakenOver(live)
-	body, record := d.Body(item, nil).Object, d.NewRecord(item, event.Recreate)
+	body, record := p.Body(item, nil).Object, p.NewRecord(item, event.Recreate)
 	keys := slices.DeleteFunc(undeclaredKeys(taken), func(key string) bool { return text(body, "data", key)+text(body, "binaryData", key) != "" })
 	switch {
 	case len(keys) > 0:

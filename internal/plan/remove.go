@@ -13,16 +13,16 @@ import (
 )
 
 // Removes reports whether the run deletes what is no longer declared.
-func (d *Draft) Removes() bool {
-	return len(d.stale) > 0 && (d.Options.Operation == Delete || !d.Options.NoPrune)
+func (p *Planner) Removes() bool {
+	return len(p.stale) > 0 && (p.Options.Operation == Delete || !p.Options.NoPrune)
 }
 
 // addRemovals prunes or deletes, in the reverse order of the wiring.
-func (p *Plan) addRemovals() {
+func (p *builder) addRemovals() {
 	if !p.Removes() {
 		return
 	}
-	var turns [stages][]*Step
+	var turns [stages][]*node
 	made := slices.DeleteFunc(p.strayRegistrations(), p.deadWebhooks)
 	for _, record := range p.stale {
 		if p.Step(record.ID, event.ActionDelete) != nil {
@@ -42,11 +42,12 @@ func (p *Plan) addRemovals() {
 	p.chainStages(turns)
 }
 
-func (p *Plan) addDeletion(record *state.Record) *Step {
+func (p *builder) addDeletion(record *state.Record) *node {
 	step := p.add(record.ID, event.ActionDelete, "delete "+record.ID.String())
 	step.Change, step.Record = event.Delete, record
 	switch fate, cause := p.Fate(record, p.Snapshot.Live[record.ID], p.Snapshot.Holdings[record.ID]); {
 	case p.Snapshot.Unreadable[record.ID] != "":
+		step.Summary += " once it can be read, unless it has to be kept"
 	case fate == Gone:
 		step.Summary = "forget " + record.ID.String() + ", which is gone"
 	case fate == BackedUp:
@@ -54,13 +55,18 @@ func (p *Plan) addDeletion(record *state.Record) *Step {
 	case !fate.Goes():
 		step.Change, step.Cause, step.Summary, step.Retains = event.Keep, cause, "keep "+record.ID.String(), fate == Retained
 	}
+	if live := p.Snapshot.Live[record.ID]; live != nil && step.Change == event.Delete && p.Options.DeleteTLSSecrets {
+		if secret, issues := wiring.Issues(live); issues {
+			step.Summary += ", and back up and delete its " + secret.String()
+		}
+	}
 	return step
 }
 
 // reverseReferences deletes an object before those that it refers to, which its finalizer may need.
-func (p *Plan) reverseReferences(steps []*Step) {
+func (p *builder) reverseReferences(steps []*node) {
 	var objects []*unstructured.Unstructured
-	byID := make(map[manifest.ID]*Step, len(steps))
+	byID := make(map[manifest.ID]*node, len(steps))
 	for _, step := range steps {
 		byID[step.ID] = step
 		if live := p.Snapshot.Live[step.ID]; live != nil {
@@ -73,14 +79,16 @@ func (p *Plan) reverseReferences(steps []*Step) {
 }
 
 // addStoredObjects empties the CRDs that go, and frees those that stay from their webhook.
-func (p *Plan) addStoredObjects(deletions []*Step) []*Step {
-	var steps []*Step
+func (p *builder) addStoredObjects(deletions []*node) []*node {
+	var steps []*node
 	for _, deletion := range deletions {
 		id, holding := deletion.ID, p.Snapshot.Holdings[deletion.ID]
-		var purge *Step
+		var purge *node
 		if holding.Descendants > 0 || len(holding.Data) > 0 && deletion.Change == event.Delete {
 			purge = p.add(id, event.ActionPurge, "delete the remaining objects of "+id.Name)
-			steps = append(steps, purge)
+			if steps = append(steps, purge); p.Options.DeleteTLSSecrets {
+				purge.Summary += ", with any TLS Secret that they issued"
+			}
 		}
 		if fate, _ := p.Fate(deletion.Record, p.Snapshot.Live[id], holding); (fate == Kept || fate == Retained) && p.LosesConversion(p.Snapshot.Live[id]) {
 			if step := p.addUnwiring(id); p.Options.Operation == Delete {
@@ -101,7 +109,7 @@ func (p *Plan) addStoredObjects(deletions []*Step) []*Step {
 }
 
 // addUnwiring, in a prune, goes before the new pods, which may not know the kind.
-func (p *Plan) addUnwiring(id manifest.ID) *Step {
+func (p *builder) addUnwiring(id manifest.ID) *node {
 	step := p.add(id, event.ActionMigrate, "leave the objects of "+id.Name+" readable without its conversion webhook")
 	if p.Options.Operation != Delete {
 		p.beforeReplacing(step)
@@ -111,11 +119,11 @@ func (p *Plan) addUnwiring(id manifest.ID) *Step {
 }
 
 // LosesConversion reports whether a CRD's webhook is the bundle's.
-func (d *Draft) LosesConversion(definition *unstructured.Unstructured) bool {
-	return slices.ContainsFunc(wiring.Endpoints(definition), func(e wiring.Endpoint) bool { return d.records[e.Service] != nil })
+func (p *Planner) LosesConversion(definition *unstructured.Unstructured) bool {
+	return slices.ContainsFunc(wiring.Endpoints(definition), func(e wiring.Endpoint) bool { return p.records[e.Service] != nil })
 }
 
-func (p *Plan) warnOfFinalizers(id manifest.ID, objects []manifest.ID) {
+func (p *builder) warnOfFinalizers(id manifest.ID, objects []manifest.ID) {
 	cause := p.cause("orphaned-finalizers", id, "keeps "+count(len(objects), "object")+" whose finalizers lose their controller",
 		"they cannot be deleted until the add-on is back, or their finalizers are removed")
 	cause.Evidence = few(objects)

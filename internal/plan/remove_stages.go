@@ -44,7 +44,7 @@ var stageReasons = [stages]string{
 }
 
 // stageOf takes the working registrations that were made at run time.
-func (p *Plan) stageOf(id manifest.ID, made []*unstructured.Unstructured) stage {
+func (p *builder) stageOf(id manifest.ID, made []*unstructured.Unstructured) stage {
 	switch live := p.Snapshot.Live[id]; {
 	case p.deadWebhooks(live):
 		return deadRegistrations
@@ -71,14 +71,14 @@ func addOnFinalizer(name string) bool {
 
 // chainStages starts the removal when the rest of the run has succeeded.
 // Registrations go as soon as their successors answer, since a dead one does harm.
-func (p *Plan) chainStages(turns [stages][]*Step) {
+func (p *builder) chainStages(turns [stages][]*node) {
 	serving, settled := p.gate("the new workloads and APIs work"), p.gate("everything that is declared works")
 	for _, step := range p.Steps {
 		p.beforeRemoval(step, serving, settled)
 	}
 	serving.need(p.hooksDone(before), wiring.Structure, "the pre-"+string(p.Options.Operation)+" hooks")
 	settled.need(serving, wiring.Phase, serving.Summary)
-	var previous *Step
+	var previous *node
 	for at, steps := range turns {
 		if stage(at) == definitions && p.Options.Operation == Delete {
 			previous = p.addPostDeleteHooks(previous)
@@ -99,10 +99,10 @@ func (p *Plan) chainStages(turns [stages][]*Step) {
 		}
 		previous = gate
 	}
-	p.Steps = slices.DeleteFunc(p.Steps, func(step *Step) bool { return p.detachEmpty(step, serving, settled) })
+	p.Steps = slices.DeleteFunc(p.Steps, func(step *node) bool { return p.detachEmpty(step, serving, settled) })
 }
 
-func summaryOf(step *Step) string {
+func summaryOf(step *node) string {
 	if step == nil {
 		return ""
 	}
@@ -110,7 +110,7 @@ func summaryOf(step *Step) string {
 }
 
 // beforeRemoval waits for workloads and APIs whatever --wait says: the removal is a later write that needs them.
-func (p *Plan) beforeRemoval(step, serving, settled *Step) {
+func (p *builder) beforeRemoval(step, serving, settled *node) {
 	if step.Item == nil || p.Options.Operation == Delete || step.Action == event.ActionDelete {
 		return
 	}
@@ -125,16 +125,16 @@ func (p *Plan) beforeRemoval(step, serving, settled *Step) {
 }
 
 // detachEmpty drops the opening gates of a delete that has nothing to wait for.
-func (p *Plan) detachEmpty(step, serving, settled *Step) bool {
+func (p *builder) detachEmpty(step, serving, settled *node) bool {
 	if len(serving.Needs) > 0 || len(settled.Needs) > 1 {
 		return false
 	}
-	step.Needs = slices.DeleteFunc(step.Needs, func(n Need) bool { return n.Step == serving || n.Step == settled })
+	step.Needs = slices.DeleteFunc(step.Needs, func(n edge) bool { return n.Step == serving || n.Step == settled })
 	return step == serving || step == settled
 }
 
 // addPostDeleteHooks puts those hooks between the rest and the CRDs and namespaces.
-func (p *Plan) addPostDeleteHooks(previous *Step) *Step {
+func (p *builder) addPostDeleteHooks(previous *node) *node {
 	if len(p.items) == 0 {
 		return previous
 	}

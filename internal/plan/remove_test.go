@@ -66,7 +66,7 @@ func TestTheFateOfWhatIsNoLongerDeclared(t *testing.T) {
 		if tc.change != nil {
 			tc.change(live)
 		}
-		got, cause := NewDraft(s.bundle(configMapDoc("stays", "")), s.inventory, s.snapshot, tc.options).Fate(record, live, tc.holding)
+		got, cause := NewPlanner(s.bundle(configMapDoc("stays", "")), s.inventory, s.snapshot, tc.options).Fate(record, live, tc.holding)
 		if got != tc.want || got.Goes() != (cause == nil) {
 			t.Errorf("%s: the fate is %d because of %v, want %d", name, got, cause, tc.want)
 		}
@@ -128,7 +128,7 @@ func TestWhatCountsAsData(t *testing.T) {
 }
 
 // removalAddOn has a registration, "made", that its pods made at run time.
-func removalAddOn(t *testing.T, readyReplicas int64) *Plan {
+func removalAddOn(t *testing.T, readyReplicas int64) *builder {
 	documents := []string{
 		crdDoc("Thing"), customDoc("Thing", "own", ""), deploymentDoc("hook", ""), serviceDoc("hook"), webhookDoc("hook", "example.test", "things", ""),
 		rightsDocs("hook", kinds.Validating.Group, kinds.Validating.Plural, "create"),

@@ -23,8 +23,9 @@ type Case struct {
 
 // Installed is what an inventory tells a repair.
 type Installed struct {
-	Name string
-	Owns []manifest.ID
+	Name     string
+	Revision int
+	Owns     []manifest.ID
 	// Locked is true when a run is at work on it, or was killed.
 	Locked bool
 	// Prunes is true when it is locked, and records objects that its latest revision may not declare.
@@ -58,13 +59,23 @@ func (c Consent) Unmatched(findings []*diagnose.Finding) []string {
 // A Repair is a plan whose steps cure findings.
 type Repair struct {
 	*Plan
-	Remedies map[*Step]*Remedy
+	// Remedies holds that of each step, by its index.
+	Remedies []*Remedy
 	// Withheld holds, for each finding that has to be named, what its cure would do.
 	Withheld []event.Cause
 	// Relapsed holds the objects that an earlier round changed, and whose finding asks for the same again.
 	Relapsed map[manifest.ID]*diagnose.Finding
 	// Keys identify the cures, from one plan to the next.
 	Keys []string
+	// Terms are what the user agrees to: each cure, for the very object or revision that was seen.
+	Terms []string
+}
+
+// A repairBuilder is a Repair in the making.
+type repairBuilder struct {
+	*builder
+	repair   Repair
+	remedies map[*node]*Remedy
 }
 
 // A Remedy is what a step of a repair works with.
@@ -78,12 +89,12 @@ type Remedy struct {
 
 // Repair plans the least drastic cure of each finding. It leaves out those whose keys were tried before.
 func (c *Case) Repair(consent Consent, tried []string) *Repair {
-	r := &Repair{Plan: emptyPlan(), Remedies: map[*Step]*Remedy{}, Relapsed: map[manifest.ID]*diagnose.Finding{}}
+	r := &repairBuilder{builder: NoBundle(nil).newBuilder(), remedies: map[*node]*Remedy{}, repair: Repair{Relapsed: map[manifest.ID]*diagnose.Finding{}}}
 	chosen := map[*diagnose.Finding][]offer{}
 	restores := false
 	for _, f := range c.Findings {
 		if named := consent.names(f); named || !consent.Only {
-			chosen[f] = r.sift(f, c.offers(f, named), named, tried)
+			chosen[f] = r.sift(f, c.pinned(c.offers(f, named)), named, tried)
 			restores = restores || slices.ContainsFunc(chosen[f], func(o offer) bool { return o.action == event.ActionRestore })
 		}
 	}
@@ -95,11 +106,15 @@ func (c *Case) Repair(consent Consent, tried []string) *Repair {
 	}
 	r.order()
 	r.sort()
-	return r
+	for _, step := range r.Steps {
+		r.repair.Remedies = append(r.repair.Remedies, r.remedies[step])
+	}
+	r.repair.Plan = r.finish()
+	return &r.repair
 }
 
 // sift returns the offers that may be taken, and notes why the others may not.
-func (r *Repair) sift(f *diagnose.Finding, offers []offer, named bool, tried []string) (allowed []offer) {
+func (r *repairBuilder) sift(f *diagnose.Finding, offers []offer, named bool, tried []string) (allowed []offer) {
 	var withheld, prices []string
 	for _, o := range offers {
 		switch {
@@ -108,11 +123,11 @@ func (r *Repair) sift(f *diagnose.Finding, offers []offer, named bool, tried []s
 		case !slices.Contains(tried, o.key()):
 			allowed = append(allowed, o)
 		case o.action != event.ActionExempt: // that one is meant not to last
-			r.Relapsed[o.id] = f
+			r.repair.Relapsed[o.id] = f
 		}
 	}
 	if len(withheld) > 0 {
-		r.Withheld = append(r.Withheld, event.Cause{
+		r.repair.Withheld = append(r.repair.Withheld, event.Cause{
 			ID: f.ID, Object: f.Object, Message: "the cure of " + f.ID + " has a price: " + strings.Join(prices, "; "),
 			Evidence: withheld[:min(len(withheld), fewNames)], Fix: "slipway repair " + diagnose.ShellWord(handleOf(f)),
 		})
@@ -128,13 +143,13 @@ func appendNew[T comparable](items []T, item T) []T {
 }
 
 // treat adds the steps of one finding: its cures, the proof that they worked, and a nudge for what it held.
-func (r *Repair) treat(f *diagnose.Finding, offers []offer) {
-	var steps []*Step
+func (r *repairBuilder) treat(f *diagnose.Finding, offers []offer) {
+	var steps []*node
 	var awaited []wiring.Endpoint
 	for _, o := range offers {
 		step := r.remedy(f, o.id, o.action, o.summary)
-		remedy := r.Remedies[step]
-		remedy.Cures, r.Keys = append(remedy.Cures, o.cure), append(r.Keys, o.key())
+		remedy := r.remedies[step]
+		remedy.Cures, r.repair.Keys, r.repair.Terms = append(remedy.Cures, o.cure), append(r.repair.Keys, o.key()), append(r.repair.Terms, o.key()+" "+o.subject)
 		if o.price != "" {
 			remedy.Price = o.price
 		}
@@ -142,9 +157,9 @@ func (r *Repair) treat(f *diagnose.Finding, offers []offer) {
 	}
 	if len(awaited) > 0 {
 		probe := r.remedy(f, awaited[0].Owner, event.ActionProbe, "wait until "+awaited[0].String()+" answers")
-		r.Remedies[probe].Endpoints = append(r.Remedies[probe].Endpoints, awaited...)
+		r.remedies[probe].Endpoints = append(r.remedies[probe].Endpoints, awaited...)
 		probe.follow(steps)
-		steps = []*Step{probe}
+		steps = []*node{probe}
 	}
 	for _, name := range f.Held {
 		if len(steps) > 0 {
@@ -153,23 +168,23 @@ func (r *Repair) treat(f *diagnose.Finding, offers []offer) {
 	}
 }
 
-func (r *Repair) remedy(f *diagnose.Finding, id manifest.ID, action event.Action, summary string) *Step {
+func (r *repairBuilder) remedy(f *diagnose.Finding, id manifest.ID, action event.Action, summary string) *node {
 	step := r.add(id, action, summary)
-	if r.Remedies[step] == nil {
-		r.Remedies[step] = &Remedy{Finding: f}
+	if r.remedies[step] == nil {
+		r.remedies[step] = &Remedy{Finding: f}
 	}
 	return step
 }
 
-func (s *Step) follow(steps []*Step) {
+func (s *node) follow(steps []*node) {
 	for _, other := range steps {
 		s.need(other, wiring.Phase, "the step to "+other.Summary)
 	}
 }
 
 // order puts each kind of cure after those that clear its way.
-func (r *Repair) order() {
-	byAction := map[event.Action][]*Step{}
+func (r *repairBuilder) order() {
+	byAction := map[event.Action][]*node{}
 	for _, step := range r.Steps {
 		byAction[step.Action] = append(byAction[step.Action], step)
 	}
@@ -190,11 +205,10 @@ func (r *Repair) order() {
 
 // Export returns the plan for the user.
 func (r *Repair) Export() *event.RepairPlan {
-	plan := r.Plan.Export()
+	plan := NoBundle(nil).Export(r.Plan)
 	exported := &event.RepairPlan{Withheld: r.Withheld, Warnings: plan.Warnings}
 	var findings []*diagnose.Finding
-	for i, step := range r.Steps {
-		remedy := r.Remedies[step]
+	for i, remedy := range r.Remedies {
 		if f := remedy.Finding; !slices.Contains(findings, f) {
 			findings = append(findings, f)
 			exported.Findings = append(exported.Findings, event.Finding{Cause: f.Cause, Severity: f.Severity, Blocks: f.Blocks})

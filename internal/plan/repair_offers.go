@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,6 +25,8 @@ type offer struct {
 	summary string
 	// detail tells apart the offers of one action on one object.
 	detail string
+	// subject tells its object, or its bundle's revision, from one that takes the same name later.
+	subject string
 	// price is what could be lost. An offer that has one needs its finding named.
 	price string
 	// awaits are the endpoints that should answer afterwards.
@@ -31,6 +34,20 @@ type offer struct {
 }
 
 func (o offer) key() string { return fmt.Sprint(o.action, " ", o.id, " ", o.detail) }
+
+// pinned ties offers to the objects and revisions as they are, so that consent to them does not carry over to others.
+func (c *Case) pinned(offers []offer) []offer {
+	for i, o := range offers {
+		if live := c.Registrations[o.id]; live != nil {
+			offers[i].subject = string(live.GetUID())
+		} else if cure, ok := o.cure.(diagnose.RemoveFinalizer); ok {
+			offers[i].subject = string(cure.UID)
+		} else if at := slices.IndexFunc(c.Bundles, func(b Installed) bool { return BundleID(b.Name) == o.id }); at >= 0 {
+			offers[i].subject = strconv.Itoa(c.Bundles[at].Revision)
+		}
+	}
+	return offers
+}
 
 // offersOf makes an offer of each of a finding's cures of one type, where that yields any.
 func offersOf[T diagnose.Cure](f *diagnose.Finding, propose func(T) []offer) (offers []offer) {

@@ -27,14 +27,14 @@ type Reroute struct {
 
 // Reroutes returns the webhooks of an item that change their path alone, which
 // the new pods may no longer know, and those that follow a CRD to another version.
-func (d *Draft) Reroutes(item *Item, live *unstructured.Unstructured) []Reroute {
+func (p *Planner) Reroutes(item *Item, live *unstructured.Unstructured) []Reroute {
 	if !wiring.Registers(item.ID) || live == nil || live.GetAPIVersion() != item.GetAPIVersion() {
 		return nil
 	}
 	current := slices.DeleteFunc(webhook.Endpoints(live), webhook.Limited)
 	var reroutes []Reroute
 	for _, e := range wiring.Endpoints(item.Content()) {
-		r := d.followsVersions(e, current)
+		r := p.followsVersions(e, current)
 		if old, found := named(current, e.Name); found && r.Uncovered == nil && old.Path != e.Path && sameRules(e, old) {
 			r.Replaces = old
 		}
@@ -61,10 +61,10 @@ func sameRules(declared, live wiring.Endpoint) bool {
 	return true
 }
 
-func (d *Draft) followsVersions(e wiring.Endpoint, current []wiring.Endpoint) Reroute {
+func (p *Planner) followsVersions(e wiring.Endpoint, current []wiring.Endpoint) Reroute {
 	r := Reroute{Endpoint: e}
-	for _, id := range d.World.MatchedCRDs(e) {
-		live, desired := d.Definitions(d.byID[id])
+	for _, id := range p.World.MatchedCRDs(e) {
+		live, desired := p.Definitions(p.byID[id])
 		if live == nil {
 			continue
 		}
@@ -88,7 +88,7 @@ func admitsOneOf(definition *crd.Definition, versions []string) func(wiring.Endp
 }
 
 // addRerouting tries an item's reroutes before anything that makes them urgent.
-func (p *Plan) addRerouting(item *Item) {
+func (p *builder) addRerouting(item *Item) {
 	if !p.changes(item.ID) {
 		return
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// Stranded returns the conversion webhooks that are dead, and that objects need
+// stranded returns the conversion webhooks that are dead, and that objects need
 // in order to leave a version which the new release may no longer convert.
-func (p *Plan) Stranded() []wiring.Endpoint {
+func (p *builder) stranded() []wiring.Endpoint {
 	var endpoints []wiring.Endpoint
 	for _, item := range p.items {
 		live, desired := p.Definitions(item)
@@ -27,10 +27,13 @@ func (p *Plan) Stranded() []wiring.Endpoint {
 	return endpoints
 }
 
-// Revival narrows the plan of an earlier revision to what brings up the backends
-// of some endpoints. It returns false if that revision has none, or they are as it declares them.
-func (p *Plan) Revival(endpoints []wiring.Endpoint) bool {
-	var goals []*Step
+// BuildRevival makes the plan of an earlier revision, narrowed to what brings up the backends of some endpoints.
+func (p *Planner) BuildRevival(endpoints []wiring.Endpoint) *Plan {
+	return p.build().narrow(endpoints).finish()
+}
+
+func (p *builder) narrow(endpoints []wiring.Endpoint) *builder {
+	var goals []*node
 	for _, e := range endpoints {
 		if declared, _ := named(wiring.Endpoints(p.World.Object(e.Owner)), e.Name); declared.SameTarget(e) {
 			goals = append(goals, p.writing(e.Service))
@@ -40,20 +43,20 @@ func (p *Plan) Revival(endpoints []wiring.Endpoint) bool {
 		}
 	}
 	// A CRD is never taken back: an interrupted upgrade may have moved it on.
-	kept := reach(goals, func(s *Step) bool { return s != nil && !wiring.Is(s.ID, kinds.CRD) })
+	kept := reach(goals, func(s *node) bool { return s != nil && !wiring.Is(s.ID, kinds.CRD) })
 	for _, step := range p.Steps {
-		step.Needs = slices.DeleteFunc(step.Needs, func(n Need) bool { return !kept[n.Step] })
+		step.Needs = slices.DeleteFunc(step.Needs, func(n edge) bool { return !kept[n.Step] })
 		if step.Hints = nil; !kept[step] {
 			delete(p.index, stepKey{step.ID, step.Action})
 		}
 	}
-	p.Steps = slices.DeleteFunc(p.Steps, func(s *Step) bool { return !kept[s] })
+	p.Steps = slices.DeleteFunc(p.Steps, func(s *node) bool { return !kept[s] })
 	p.sort()
-	return p.Pending()
+	return p
 }
 
-func (p *Plan) checkStranded() {
-	for _, e := range p.Stranded() {
+func (p *builder) checkStranded() {
+	for _, e := range p.stranded() {
 		p.warn(p.cause("conversion-down", e.Owner, "has objects that only its conversion webhook can migrate, and that does not answer; "+
 			"its backend is first restored from an earlier revision, if one has it", ""))
 	}

@@ -13,8 +13,8 @@ import (
 )
 
 // droppedKeys returns the keys that a Secret with generated values, which was used with a volume, no longer declares.
-func (d *Draft) droppedKeys(item *Item, live *unstructured.Unstructured) (keys []string) {
-	record := d.records[item.ID]
+func (p *Planner) droppedKeys(item *Item, live *unstructured.Unstructured) (keys []string) {
+	record := p.records[item.ID]
 	if live == nil || record == nil || record.Values != state.Generated || len(record.Claims) == 0 {
 		return nil
 	}
@@ -27,9 +27,9 @@ func (d *Draft) droppedKeys(item *Item, live *unstructured.Unstructured) (keys [
 }
 
 // retainedKeys returns the dropped keys that stay, as a Secret that is dropped whole would, and why.
-func (d *Draft) retainedKeys(item *Item, live *unstructured.Unstructured) (keys []string, why string) {
-	if keys = d.droppedKeys(item, live); len(keys) > 0 && !d.Options.DeleteData {
-		if why = d.opensVolume(d.records[item.ID], live); why != "" {
+func (p *Planner) retainedKeys(item *Item, live *unstructured.Unstructured) (keys []string, why string) {
+	if keys = p.droppedKeys(item, live); len(keys) > 0 && !p.Options.DeleteData {
+		if why = p.opensVolume(p.records[item.ID], live); why != "" {
 			return keys, why
 		}
 	}
@@ -37,9 +37,9 @@ func (d *Draft) retainedKeys(item *Item, live *unstructured.Unstructured) (keys 
 }
 
 // dropsKeys reports whether an apply would take such keys away.
-func (d *Draft) dropsKeys(item *Item, live *unstructured.Unstructured) bool {
-	retained, _ := d.retainedKeys(item, live)
-	return len(retained) < len(d.droppedKeys(item, live))
+func (p *Planner) dropsKeys(item *Item, live *unstructured.Unstructured) bool {
+	retained, _ := p.retainedKeys(item, live)
+	return len(retained) < len(p.droppedKeys(item, live))
 }
 
 func (t *tailor) generatedValues() {
@@ -51,7 +51,7 @@ func (t *tailor) generatedValues() {
 }
 
 // checkSecret names the values that stay, and refuses to adopt a Secret by overwriting values that no file had.
-func (p *Plan) checkSecret(item *Item) {
+func (p *builder) checkSecret(item *Item) {
 	live := p.Live(item.ID)
 	if live == nil || !wiring.Is(item.ID, kinds.Secret) {
 		return
@@ -76,17 +76,17 @@ func (p *Plan) checkSecret(item *Item) {
 }
 
 // ReplacedKeys returns the keys of a Secret whose values an apply takes away, although no source could bring them back.
-func (d *Draft) ReplacedKeys(item *Item, live *unstructured.Unstructured) (keys []string) {
+func (p *Planner) ReplacedKeys(item *Item, live *unstructured.Unstructured) (keys []string) {
 	switch {
 	case live == nil || item.CreateOnly || !wiring.Is(item.ID, kinds.Secret):
 		return nil
-	case d.owns(item.ID, live) && d.dropsKeys(item, live):
-		return d.droppedKeys(item, live)
-	case d.owns(item.ID, live):
+	case p.owns(item.ID, live) && p.dropsKeys(item, live):
+		return p.droppedKeys(item, live)
+	case p.owns(item.ID, live):
 		return nil
 	}
 	taken, _ := TakenOver(live)
-	declared := child(d.Body(item, taken).Object, "data")
+	declared := child(p.Body(item, taken).Object, "data")
 	for _, key := range keysOf(child(live.Object, "data"), nil) {
 		value := text(live.Object, "data", key)
 		if value != "" && declared[key] != value && (declared[key] != nil || ours(taken).has("f:data", "f:"+key)) {
@@ -96,10 +96,9 @@ func (d *Draft) ReplacedKeys(item *Item, live *unstructured.Unstructured) (keys 
 	return keys
 }
 
-// BacksUp reports whether the run may take away something that has to be saved first.
-func (p *Plan) BacksUp() bool {
+func (p *builder) backsUp() bool {
 	asked := p.Options.DeleteData || p.Options.DeleteTLSSecrets || p.Options.AllowRecreate
-	return slices.ContainsFunc(p.Steps, func(step *Step) bool {
+	return slices.ContainsFunc(p.Steps, func(step *node) bool {
 		return step.Writes() && (asked || step.Action == event.ActionApply && len(p.ReplacedKeys(step.Item, p.Live(step.ID))) > 0)
 	})
 }

@@ -4,10 +4,10 @@ import "github.com/slipway-k8s/slipway/internal/wiring"
 
 // skips reports whether Argo CD's annotation keeps an item out of this run. A
 // delete runs Helm's delete hooks, whatever else they are marked as.
-func (d *Draft) skips(item *Item) bool { return item.Skipped && d.Options.Operation != Delete }
+func (p *Planner) skips(item *Item) bool { return item.Skipped && p.Options.Operation != Delete }
 
 // warnOfSkipped names each object that is left out for that reason.
-func (p *Plan) warnOfSkipped() {
+func (p *builder) warnOfSkipped() {
 	for _, item := range p.Bundle.Items {
 		if p.skips(item) {
 			mark := wiring.ArgoHookAnnotation + ": " + wiring.Annotation(item.Content(), wiring.ArgoHookAnnotation)

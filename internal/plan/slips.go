@@ -17,6 +17,8 @@ type Sources struct {
 	Empty []string
 	// EmptyFiles names the files of a folder or a glob that hold no object, unless they hold only comments.
 	EmptyFiles []string
+	// Bases holds, for each file that would come out differently if it were rendered again, a digest of what it was rendered from.
+	Bases map[string]string
 }
 
 // The IDs of the refusals that stop a prune, and nothing else.
@@ -32,7 +34,7 @@ func OnlyStopsPrune(refusal event.Cause) bool {
 }
 
 // checkSlips refuses a run that looks like a slip of the hand, for the first reason that it finds.
-func (p *Plan) checkSlips() {
+func (p *builder) checkSlips() {
 	for _, rule := range []func() *event.Cause{p.notTheBundlesNamespace, p.otherNamespace, p.movedObjects, p.suspectPrune} {
 		if cause := rule(); cause != nil {
 			p.refuse(cause)
@@ -41,7 +43,7 @@ func (p *Plan) checkSlips() {
 	}
 }
 
-func (p *Plan) suspectPrune() *event.Cause {
+func (p *builder) suspectPrune() *event.Cause {
 	if p.Options.Operation == Delete || p.Options.AllowShrink {
 		return nil
 	}
@@ -58,7 +60,7 @@ func (p *Plan) suspectPrune() *event.Cause {
 
 // leaving returns the objects that the run would prune, or is the first to hold
 // back from that. It leaves out those that move to another namespace on purpose.
-func (p *Plan) leaving() (records []*state.Record) {
+func (p *builder) leaving() (records []*state.Record) {
 	moves := p.moves()
 	for _, record := range p.undeclared() {
 		step := p.Step(record.ID, event.ActionDelete)
@@ -73,13 +75,13 @@ func (p *Plan) leaving() (records []*state.Record) {
 }
 
 // undeclared returns the bundle's objects that an earlier run declared and this one does not.
-func (d *Draft) undeclared() []*state.Record {
-	return slices.DeleteFunc(slices.Clone(d.stale), func(record *state.Record) bool { return !d.counts(record) })
+func (p *Planner) undeclared() []*state.Record {
+	return slices.DeleteFunc(slices.Clone(p.stale), func(record *state.Record) bool { return !p.counts(record) })
 }
 
 // counts reports whether a record is that of an ordinary object which is in the cluster.
-func (d *Draft) counts(record *state.Record) bool {
-	return !record.Orphan && !record.Hook && !record.Retained && d.mayExist(record.ID)
+func (p *Planner) counts(record *state.Record) bool {
+	return !record.Orphan && !record.Hook && !record.Retained && p.mayExist(record.ID)
 }
 
 func evidence(records []*state.Record) []string {
@@ -91,7 +93,7 @@ func evidence(records []*state.Record) []string {
 }
 
 // emptySource suspects a failed render, an empty pipe or a failed download.
-func (p *Plan) emptySource(going []*state.Record) *event.Cause {
+func (p *builder) emptySource(going []*state.Record) *event.Cause {
 	if p.Bundle.Sources == nil || len(p.Bundle.Sources.Empty) == 0 {
 		return nil
 	}
@@ -102,7 +104,7 @@ func (p *Plan) emptySource(going []*state.Record) *event.Cause {
 }
 
 // emptyFile suspects the same of a file in a folder, if it used to declare objects.
-func (p *Plan) emptyFile(going []*state.Record) *event.Cause {
+func (p *builder) emptyFile(going []*state.Record) *event.Cause {
 	if p.Bundle.Sources == nil {
 		return nil
 	}
@@ -119,7 +121,7 @@ func (p *Plan) emptyFile(going []*state.Record) *event.Cause {
 }
 
 // sourceLeftOut finds a source that was forgotten: its name is not given, and none of its objects is declared.
-func (p *Plan) sourceLeftOut(going []*state.Record) *event.Cause {
+func (p *builder) sourceLeftOut(going []*state.Record) *event.Cause {
 	given, continued, multiple := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, item := range p.Bundle.Items {
 		if given[item.Source] = true; item.Source != item.Origin.File {
@@ -173,7 +175,7 @@ func groupBy(records []*state.Record, key func(*state.Record) string) map[string
 const smallShrink = 5
 
 // largeShrink suspects a source that is half there, or is another add-on's.
-func (p *Plan) largeShrink(going []*state.Record) *event.Cause {
+func (p *builder) largeShrink(going []*state.Record) *event.Cause {
 	recorded := 0
 	for _, record := range p.records {
 		if p.counts(record) {

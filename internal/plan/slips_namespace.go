@@ -15,24 +15,24 @@ const namespaceChanged = "namespace-changed"
 
 // Namespace returns the default namespace to record. One that differs only by
 // chance, and places no object, does not replace the recorded one.
-func (d *Draft) Namespace() string {
-	chosen := d.Bundle.Namespace != metav1.NamespaceDefault && d.namespacesInUse()[d.Bundle.Namespace]
-	if d.guardsNamespace() && d.recordedNamespace != "" && !chosen {
-		return d.recordedNamespace
+func (p *Planner) Namespace() string {
+	chosen := p.Bundle.Namespace != metav1.NamespaceDefault && p.namespacesInUse()[p.Bundle.Namespace]
+	if p.guardsNamespace() && p.recordedNamespace != "" && !chosen {
+		return p.recordedNamespace
 	}
-	return d.Bundle.Namespace
+	return p.Bundle.Namespace
 }
 
 // guardsNamespace is true for a run from sources, over objects that exist, unless the user means to move them.
-func (d *Draft) guardsNamespace() bool {
-	return d.Bundle.Sources != nil && !d.Options.AllowNamespaceChange && len(d.namespacesInUse()) > 0
+func (p *Planner) guardsNamespace() bool {
+	return p.Bundle.Sources != nil && !p.Options.AllowNamespaceChange && len(p.namespacesInUse()) > 0
 }
 
 // namespacesInUse returns the namespaces of the bundle's objects, with "" for those that have none.
-func (d *Draft) namespacesInUse() map[string]bool {
+func (p *Planner) namespacesInUse() map[string]bool {
 	namespaces := map[string]bool{}
-	for id, record := range d.records {
-		if !namespaces[id.Namespace] && d.counts(record) {
+	for id, record := range p.records {
+		if !namespaces[id.Namespace] && p.counts(record) {
 			namespaces[id.Namespace] = true
 		}
 	}
@@ -41,7 +41,7 @@ func (d *Draft) namespacesInUse() map[string]bool {
 
 // notTheBundlesNamespace checks the namespace that the user expects the bundle in.
 // If the recorded one holds none of its objects, any that does will do.
-func (p *Plan) notTheBundlesNamespace() *event.Cause {
+func (p *builder) notTheBundlesNamespace() *event.Cause {
 	expected, recorded := p.Options.Namespace, p.recordedNamespace
 	if expected == "" || recorded == "" || expected == recorded {
 		return nil
@@ -64,7 +64,7 @@ func (p *Plan) notTheBundlesNamespace() *event.Cause {
 }
 
 // otherNamespace finds a default namespace that is not the recorded one, where that makes a difference.
-func (p *Plan) otherNamespace() *event.Cause {
+func (p *builder) otherNamespace() *event.Cause {
 	was, is := p.recordedNamespace, p.Bundle.Namespace
 	if was == "" || was == is || !p.guardsNamespace() {
 		return nil
@@ -85,8 +85,8 @@ func (p *Plan) otherNamespace() *event.Cause {
 	return cause
 }
 
-func (d *Draft) fateOfUndeclared() string {
-	if d.Options.NoPrune {
+func (p *Planner) fateOfUndeclared() string {
+	if p.Options.NoPrune {
 		return "left behind"
 	}
 	return "pruned"
@@ -94,7 +94,7 @@ func (d *Draft) fateOfUndeclared() string {
 
 // followsNamespace reports whether an item now refers to one namespace in place of another, or
 // is new in it. An item that names a namespace which the bundle has in use is there on purpose.
-func (p *Plan) followsNamespace(item *Item, was, is string, inUse bool) bool {
+func (p *builder) followsNamespace(item *Item, was, is string, inUse bool) bool {
 	if live := p.Snapshot.Live[item.ID]; live != nil && p.records[item.ID] != nil {
 		return p.changes(item.ID) && replacesText(item.Unstructured.Object, live.Object, was, is)
 	}
@@ -125,7 +125,7 @@ func replacesText(declared, live any, was, is string) bool {
 }
 
 // movedObjects finds objects whose own namespace was changed or dropped.
-func (p *Plan) movedObjects() *event.Cause {
+func (p *builder) movedObjects() *event.Cause {
 	moves := p.moves()
 	moved := slices.DeleteFunc(p.undeclared(), func(record *state.Record) bool {
 		return moves[record.ID] == nil || p.records[moves[record.ID].ID] != nil
@@ -145,19 +145,19 @@ func (p *Plan) movedObjects() *event.Cause {
 
 // moves returns, for objects that are no longer declared, an item of the same
 // kind and name in another namespace. One that is new to the bundle comes first.
-func (d *Draft) moves() map[manifest.ID]*Item {
-	if len(d.stale) == 0 {
+func (p *Planner) moves() map[manifest.ID]*Item {
+	if len(p.stale) == 0 {
 		return nil
 	}
 	anywhere := func(id manifest.ID) manifest.ID { id.Namespace = ""; return id }
 	namesakes := map[manifest.ID]*Item{}
-	for _, item := range d.Bundle.Items {
-		if key := anywhere(item.ID); item.ID.Namespace != "" && (namesakes[key] == nil || d.records[item.ID] == nil) {
+	for _, item := range p.Bundle.Items {
+		if key := anywhere(item.ID); item.ID.Namespace != "" && (namesakes[key] == nil || p.records[item.ID] == nil) {
 			namesakes[key] = item
 		}
 	}
 	moves := map[manifest.ID]*Item{}
-	for _, record := range d.stale {
+	for _, record := range p.stale {
 		if item := namesakes[anywhere(record.ID)]; item != nil && record.ID.Namespace != "" {
 			moves[record.ID] = item
 		}

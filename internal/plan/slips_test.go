@@ -23,7 +23,7 @@ func numbered(prefix string, n int) string {
 	return strings.Join(documents, "\n---\n")
 }
 
-func (s *situation) draftOf(namespace string, line commandLine, options Options) *Draft {
+func (s *situation) draftOf(namespace string, line commandLine, options Options) *Planner {
 	s.t.Helper()
 	var files []manifest.File
 	sources := &Sources{}
@@ -46,7 +46,7 @@ func (s *situation) draftOf(namespace string, line commandLine, options Options)
 		s.t.Fatalf("%v", err)
 	}
 	bundle.Sources = sources
-	return NewDraft(bundle, s.inventory, s.snapshot, options)
+	return NewPlanner(bundle, s.inventory, s.snapshot, options)
 }
 
 // ran leaves the cluster and the inventory as a first run of a command line in "ns" would.
@@ -114,7 +114,7 @@ func TestALikelySlipIsRefused(t *testing.T) {
 		for i := 0; test.unnamed && i < len(s.inventory.Records); i++ {
 			s.inventory.Records[i].Source = ""
 		}
-		p := s.draftOf(cmp.Or(test.namespace, "ns"), test.after, test.options).Build()
+		p := s.draftOf(cmp.Or(test.namespace, "ns"), test.after, test.options).build()
 		if got := strings.Join(causeIDs(p.Refusals), " "); got != test.want {
 			t.Errorf("%s: refused for %q, want %q: %v", name, got, test.want, p.Refusals)
 		} else if got != "" && !strings.Contains(p.Refusals[0].Fix, "pass --") {

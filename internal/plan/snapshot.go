@@ -24,8 +24,10 @@ type Snapshot struct {
 	Live map[manifest.ID]*unstructured.Unstructured
 	// Unreadable holds the server's words for each of those that could not be read.
 	Unreadable map[manifest.ID]string
+	// Peers is empty unless an agent runs the bundle.
+	Peers Peers
 
-	// The rest answers the questions that a Draft asks.
+	// The rest answers the questions that a Planner asks.
 
 	// Autoscaled holds the workloads that an autoscaler in the cluster targets.
 	Autoscaled map[manifest.ID]bool
@@ -80,9 +82,9 @@ func hasReadyPod(workload *unstructured.Unstructured) bool {
 func namespaceID(name string) manifest.ID { return wiring.IDOf(kinds.Namespace, "", name) }
 
 // sortedLive yields the live objects of the chosen identities, in order.
-func (d *Draft) sortedLive(chosen func(manifest.ID) bool) iter.Seq2[manifest.ID, *unstructured.Unstructured] {
+func (p *Planner) sortedLive(chosen func(manifest.ID) bool) iter.Seq2[manifest.ID, *unstructured.Unstructured] {
 	var ids []manifest.ID
-	for id := range d.Snapshot.Live {
+	for id := range p.Snapshot.Live {
 		if chosen(id) {
 			ids = append(ids, id)
 		}
@@ -90,7 +92,7 @@ func (d *Draft) sortedLive(chosen func(manifest.ID) bool) iter.Seq2[manifest.ID,
 	slices.SortFunc(ids, manifest.ID.Compare)
 	return func(yield func(manifest.ID, *unstructured.Unstructured) bool) {
 		for _, id := range ids {
-			if !yield(id, d.Snapshot.Live[id]) {
+			if !yield(id, p.Snapshot.Live[id]) {
 				return
 			}
 		}

@@ -16,8 +16,8 @@ import (
 
 // Trial returns the successor of a live object as it can be dry-run beside that:
 // under another name, and without what only one object can have at a time.
-func (d *Draft) Trial(item *Item, live *unstructured.Unstructured) *unstructured.Unstructured {
-	trial, name := d.Body(item, nil).DeepCopy(), item.ID.Name
+func (p *Planner) Trial(item *Item, live *unstructured.Unstructured) *unstructured.Unstructured {
+	trial, name := p.Body(item, nil).DeepCopy(), item.ID.Name
 	trial.SetName(strings.TrimRight(name[:min(len(name), 40)], "-.:") + "-rehearsal")
 	if live.Object["globalDefault"] == true {
 		delete(trial.Object, "globalDefault")
@@ -72,17 +72,17 @@ func NewAllocations(item *Item, live *unstructured.Unstructured) []string {
 // RefusesSuccessor finds what no dry-run shows: a Service that holds the successor's
 // address, or a ResourceQuota without room for it once its predecessor has gone.
 // It returns the cause and the one of the others that is in the way, or nil.
-func (d *Draft) RefusesSuccessor(item *Item, live *unstructured.Unstructured, others []*unstructured.Unstructured) (*event.Cause, manifest.ID) {
+func (p *Planner) RefusesSuccessor(item *Item, live *unstructured.Unstructured, others []*unstructured.Unstructured) (*event.Cause, manifest.ID) {
 	const stays = "has to be recreated, and stays as it is, since "
 	wanted := NewAllocations(item, live)
 	for _, other := range others {
 		id := manifest.IDOf(other)
 		if wiring.Is(id, kinds.ResourceQuota) {
 			if limit := exceeded(other, usage(item.Resource, live), usage(item.Resource, item.Content())); limit != "" {
-				return d.cause("successor-refused", item.ID, stays+id.String()+" has no room for its successor under "+limit, "raise the quota, or undo the change"), id
+				return p.cause("successor-refused", item.ID, stays+id.String()+" has no room for its successor under "+limit, "raise the quota, or undo the change"), id
 			}
 		} else if i := slices.IndexFunc(wanted, func(one string) bool { return slices.Contains(allocations(other), one) }); i >= 0 {
-			cause := d.cause("successor-refused", item.ID, stays+id.String()+" holds its successor's "+wanted[i], "choose one that is free, or leave it to Kubernetes")
+			cause := p.cause("successor-refused", item.ID, stays+id.String()+" holds its successor's "+wanted[i], "choose one that is free, or leave it to Kubernetes")
 			return AtField(cause, item, "spec"), id
 		}
 	}

@@ -12,27 +12,28 @@ import (
 
 // addAdoption notes the claims on an item. That of clusterctl ends before the
 // first object is taken, since its labels are all that leads to it.
-func (p *Plan) addAdoption(item *Item) {
+func (p *builder) addAdoption(item *Item) {
 	live := p.Snapshot.Live[item.ID]
 	if !p.changes(item.ID) || terminating(live) || item.Hook != nil {
 		return
 	}
 	for _, c := range p.Claims(item, live) {
-		p.Adoptions[c] = append(p.Adoptions[c], item.ID)
+		apply := p.Step(item.ID, event.ActionApply)
+		p.adoptions[c], apply.Claims = append(p.adoptions[c], item.ID), append(apply.Claims, c)
 		if c.Tool == claim.Clusterctl {
 			key := stepKey{action: event.ActionRetire}
 			if p.index[key] == nil {
 				p.index[key] = p.add(manifest.ID{}, event.ActionRetire, "end clusterctl's claims on the adopted objects")
 			}
 			p.index[key].Claims = appendNew(p.index[key].Claims, c)
-			p.Step(item.ID, event.ActionApply).need(p.index[key], wiring.Structure, "the claim of "+c.String()+" ended")
+			apply.need(p.index[key], wiring.Structure, "the claim of "+c.String()+" ended")
 		}
 	}
 }
 
-// HelmTakeovers returns the Helm releases from which the run adopts objects.
-func (p *Plan) HelmTakeovers() []claim.Claim {
-	return slices.DeleteFunc(p.SortedClaims(), func(c claim.Claim) bool { return c.Tool != claim.Helm })
+// OfHelm returns the claims that are Helm's.
+func OfHelm(claims []claim.Claim) []claim.Claim {
+	return slices.DeleteFunc(slices.Clone(claims), func(c claim.Claim) bool { return c.Tool != claim.Helm })
 }
 
 // ReleaseOf returns a Helm claim as an inventory records it.
@@ -42,8 +43,8 @@ func ReleaseOf(c claim.Claim) state.Release {
 
 // addHelmRetirement takes the adopted objects out of Helm's records once
 // everything works, in this run or a later one. Until then Helm can roll back.
-func (p *Plan) addHelmRetirement() {
-	claims := p.HelmTakeovers()
+func (p *builder) addHelmRetirement() {
+	claims := OfHelm(p.sortedClaims())
 	for _, release := range p.takeovers {
 		c := claim.Claim{Tool: claim.Helm, Namespace: release.Namespace, Name: release.Name}
 		takenBack := slices.ContainsFunc(p.items, func(item *Item) bool { return slices.Contains(p.Claims(item, p.Live(item.ID)), c) })
@@ -68,7 +69,7 @@ func (p *Plan) addHelmRetirement() {
 // BeforeTakeover returns the bundle that a rollback of a takeover returns to: the
 // objects of the last revision that converged, and the declared objects as Helm
 // had deployed them. It returns nil if Helm had deployed none of them.
-func (d *Draft) BeforeTakeover(converged []*manifest.Object, deployments []claim.Deployment) (*Bundle, error) {
+func (p *Planner) BeforeTakeover(converged []*manifest.Object, deployments []claim.Deployment) (*Bundle, error) {
 	var objects []*manifest.Object
 	deployed := map[manifest.ID]bool{}
 	for _, deployment := range deployments {
@@ -77,8 +78,8 @@ func (d *Draft) BeforeTakeover(converged []*manifest.Object, deployments []claim
 			if object.GetNamespace() == "" {
 				object.SetNamespace(deployment.Namespace)
 			}
-			id := Scoped(object.ID(), d.World.Catalog())
-			if item := d.byID[id]; item != nil && !deployed[id] && !d.Shares(item, d.Snapshot.Live[id]) {
+			id := Scoped(object.ID(), p.World.Catalog())
+			if item := p.byID[id]; item != nil && !deployed[id] && !p.Shares(item, p.Snapshot.Live[id]) {
 				objects, deployed[id] = append(objects, object), true
 			}
 		}
@@ -87,11 +88,11 @@ func (d *Draft) BeforeTakeover(converged []*manifest.Object, deployments []claim
 		return nil, nil
 	}
 	for _, object := range converged {
-		if !deployed[Scoped(object.ID(), d.World.Catalog())] {
+		if !deployed[Scoped(object.ID(), p.World.Catalog())] {
 			objects = append(objects, object)
 		}
 	}
-	bundle, err := NewBundle(d.Bundle.Target, objects, d.Snapshot.Catalog)
+	bundle, err := NewBundle(p.Bundle.Target, objects, p.Snapshot.Catalog)
 	if err == nil {
 		// The takeover is a revision of its own, even if it declares the same.
 		bundle.Digest = "helm-" + bundle.Digest

@@ -12,10 +12,10 @@ import (
 // markCures finds what the backends need, while hints and the needs of unchanged
 // objects are still there. A webhook that was registered at run time has no
 // probe, so every Service and what it selects counts too.
-func (p *Plan) markCures() {
-	var goals []*Step
+func (p *builder) markCures() {
+	var goals []*node
 	for _, step := range p.Steps {
-		if step.Action == event.ActionProbe || slices.ContainsFunc(step.Needs, func(n Need) bool { return len(n.Unless) > 0 }) {
+		if step.Action == event.ActionProbe || slices.ContainsFunc(step.Needs, func(n edge) bool { return len(n.Unless) > 0 }) {
 			goals = append(goals, step)
 		}
 	}
@@ -32,13 +32,13 @@ func (p *Plan) markCures() {
 }
 
 // Exempt reports whether the user singled an item out from waiting.
-func (d *Draft) Exempt(item *Item) bool {
+func (p *Planner) Exempt(item *Item) bool {
 	return item.CreateOnly || wiring.Annotation(item.Content(), manifest.WaitAnnotation) == "false" ||
-		slices.ContainsFunc(d.Options.NoWaitFor, func(pattern wiring.Pattern) bool { return pattern.Matches(item.ID) })
+		slices.ContainsFunc(p.Options.NoWaitFor, func(pattern wiring.Pattern) bool { return pattern.Matches(item.ID) })
 }
 
 // wanted reports whether a step runs for its own sake.
-func (p *Plan) wanted(step *Step) bool {
+func (p *builder) wanted(step *node) bool {
 	switch step.Action {
 	case event.ActionGate, event.ActionDrain, event.ActionCheck:
 		return false
@@ -52,7 +52,7 @@ func (p *Plan) wanted(step *Step) bool {
 }
 
 // backendExempt spares the user from exempting a webhook as well as the pods behind it.
-func (p *Plan) backendExempt(item *Item) bool {
+func (p *builder) backendExempt(item *Item) bool {
 	for _, e := range wiring.Endpoints(item.Content()) {
 		if slices.ContainsFunc(p.World.Backends(e), func(w *wiring.Workload) bool { return p.byID[w.ID] != nil && p.Exempt(p.byID[w.ID]) }) {
 			return true
@@ -62,17 +62,17 @@ func (p *Plan) backendExempt(item *Item) bool {
 }
 
 // trim keeps the steps that are wanted, and those that they need. What is not written needs nothing.
-func (p *Plan) trim() {
+func (p *builder) trim() {
 	for _, step := range p.Steps {
-		step.Needs = slices.DeleteFunc(step.Needs, func(n Need) bool {
+		step.Needs = slices.DeleteFunc(step.Needs, func(n edge) bool {
 			if n.tier == wiring.Hint {
 				step.Hints = append(step.Hints, n.Step)
 			}
 			return n.tier == wiring.Hint || step.Change == event.Unchanged
 		})
 	}
-	kept := reach(slices.DeleteFunc(slices.Clone(p.Steps), func(step *Step) bool { return !p.wanted(step) }), anyStep)
-	dropped := func(step *Step) bool { return !kept[step] }
+	kept := reach(slices.DeleteFunc(slices.Clone(p.Steps), func(step *node) bool { return !p.wanted(step) }), anyStep)
+	dropped := func(step *node) bool { return !kept[step] }
 	for _, step := range p.Steps {
 		step.Hints = slices.DeleteFunc(step.Hints, dropped)
 		if kept[step] {
@@ -88,8 +88,8 @@ func (p *Plan) trim() {
 
 // proveForWrites has a webhook proven anew before an object is written past it,
 // if a plain probe's success would not show that it was asked.
-func (p *Plan) proveForWrites() {
-	doubtful := map[*Step]bool{}
+func (p *builder) proveForWrites() {
+	doubtful := map[*node]bool{}
 	for _, e := range p.World.Endpoints() {
 		if e.Admits() && (!e.FailClosed || e.Conditional) {
 			doubtful[p.Step(e.Owner, event.ActionProbe)] = true
@@ -97,7 +97,7 @@ func (p *Plan) proveForWrites() {
 	}
 	for _, step := range p.Steps {
 		for _, need := range step.Needs {
-			need.Step.Instruments = need.Step.Instruments || doubtful[need.Step] && need.Admission()
+			need.Step.Instruments = need.Step.Instruments || doubtful[need.Step] && need.admission()
 		}
 	}
 }
@@ -106,10 +106,10 @@ func (p *Plan) proveForWrites() {
 const rollout = 100
 
 // sort orders the steps by how early they can start, and gives priority to the longest way ahead.
-func (p *Plan) sort() {
-	depths := make(map[*Step]int, len(p.Steps))
-	var depth func(*Step) int
-	depth = func(step *Step) int {
+func (p *builder) sort() {
+	depths := make(map[*node]int, len(p.Steps))
+	var depth func(*node) int
+	depth = func(step *node) int {
 		if depths[step] == 0 {
 			deepest := 0
 			for _, need := range step.Needs {
@@ -119,7 +119,7 @@ func (p *Plan) sort() {
 		}
 		return depths[step]
 	}
-	slices.SortStableFunc(p.Steps, func(a, b *Step) int { return depth(a) - depth(b) })
+	slices.SortStableFunc(p.Steps, func(a, b *node) int { return depth(a) - depth(b) })
 	for i, step := range slices.Backward(p.Steps) {
 		step.Index = i
 		step.Priority++

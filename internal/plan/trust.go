@@ -11,9 +11,9 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// NextCA returns the CA that the run declares for a Service and that a live
+// nextCA returns the CA that the run declares for a Service and that a live
 // endpoint of that Service does not have as its only one, or nil.
-func (p *Plan) NextCA(live wiring.Endpoint) []byte {
+func (p *builder) nextCA(live wiring.Endpoint) []byte {
 	if live.URL != "" || live.Injected || !wiring.UsableCA(live.CA, p.Snapshot.Now) {
 		return nil
 	}
@@ -30,7 +30,7 @@ func (p *Plan) NextCA(live wiring.Endpoint) []byte {
 
 // addTrust changes a declared CA in three moves, since old and new pods answer
 // side by side: trust both, replace the pods, and trust the new one alone.
-func (p *Plan) addTrust(item *Item) {
+func (p *builder) addTrust(item *Item) {
 	if !p.changes(item.ID) {
 		return
 	}
@@ -39,7 +39,7 @@ func (p *Plan) addTrust(item *Item) {
 		if len(replaced) == 0 {
 			continue
 		}
-		next := p.NextCA(e)
+		next := p.nextCA(e)
 		if next == nil {
 			continue
 		}
@@ -50,6 +50,10 @@ func (p *Plan) addTrust(item *Item) {
 			continue
 		}
 		step := p.add(item.ID, event.ActionTrust, "let "+item.ID.String()+" trust both the old and the new CA")
+		if step.NextCAs == nil {
+			step.NextCAs = map[string][]byte{}
+		}
+		step.NextCAs[e.Name] = next
 		step.need(p.Step(item.ID, event.ActionReroute), wiring.Phase, "its webhooks moved")
 		for _, id := range slices.Concat([]manifest.ID{item.ID}, replaced, p.secretsOf(replaced)) {
 			p.writing(id).need(step, wiring.Upgrade, e.String()+" trusting the new CA")
@@ -57,7 +61,7 @@ func (p *Plan) addTrust(item *Item) {
 	}
 }
 
-func (p *Plan) secretsOf(workloads []manifest.ID) []manifest.ID {
+func (p *builder) secretsOf(workloads []manifest.ID) []manifest.ID {
 	var ids []manifest.ID
 	for _, workload := range workloads {
 		for _, use := range wiring.ReadWorkload(p.byID[workload].Content()).Uses() {

@@ -35,13 +35,13 @@ var lasting = map[event.Action]string{
 
 // NewUndo plans to put back what can be put back, and warns of the rest.
 func NewUndo(entries []backup.Entry) *Undo {
-	u := &Undo{Plan: emptyPlan(), Entries: map[manifest.ID][]backup.Entry{}}
+	p, u := NoBundle(nil).newBuilder(), &Undo{Entries: map[manifest.ID][]backup.Entry{}}
 	final := map[event.Action][]manifest.ID{}
 	for _, entry := range entries {
 		id, action := manifest.IDOf(entry.Object()), event.Action(entry.Action)
 		reversible := slices.Contains([]event.Action{event.ActionInject, event.ActionRepoint, event.ActionUnregister, event.ActionExempt}, action)
 		if reversible && wiring.Is(id, kinds.Mutating, kinds.Validating, kinds.APIService, kinds.CRD) {
-			u.add(id, event.ActionUndo, "put "+id.String()+" back as it was before the repair")
+			p.add(id, event.ActionUndo, "put "+id.String()+" back as it was before the repair")
 			u.Entries[id] = append(u.Entries[id], entry)
 		} else {
 			final[action] = append(final[action], id)
@@ -49,18 +49,19 @@ func NewUndo(entries []backup.Entry) *Undo {
 	}
 	for _, action := range slices.Sorted(maps.Keys(final)) {
 		slices.SortFunc(final[action], manifest.ID.Compare)
-		u.Warnings = append(u.Warnings, event.Cause{
+		p.Warnings = append(p.Warnings, event.Cause{
 			ID: "not-undone", Evidence: few(slices.Compact(final[action])),
 			Message: fmt.Sprintf("the step %s cannot be undone: %s", action, cmp.Or(lasting[action], "this release of Slipway does not know it")),
 		})
 	}
-	u.sort()
+	p.sort()
+	u.Plan = p.finish()
 	return u
 }
 
 // Export returns the plan for the user.
 func (u *Undo) Export() *event.RepairPlan {
-	plan := u.Plan.Export()
+	plan := NoBundle(nil).Export(u.Plan)
 	exported := &event.RepairPlan{Warnings: plan.Warnings}
 	for i, step := range u.Steps {
 		remedy := event.Remedy{Step: plan.Steps[i]}

@@ -76,7 +76,7 @@ func TestConversionEndsOnlyBetweenVersionsThatAreAlikeAndOnlyIfNamed(t *testing.
 			t.Fatalf("unasked it would %q, and named %q", outlineOfRepair(unasked), outlineOfRepair(named))
 		}
 		for _, step := range named.Steps {
-			mended, entry := mendAndNote(live, string(step.Action), named.Remedies[step].Cures...)
+			mended, entry := mendAndNote(live, string(step.Action), named.Remedies[step.Index].Cures...)
 			if reverted, _ := Reverted(mended, []backup.Entry{entry}); len(wiring.Endpoints(mended)) > 0 || !Same(live, reverted) {
 				t.Errorf("it becomes %v, and then %v", mended, reverted)
 			}

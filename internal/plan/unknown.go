@@ -13,7 +13,7 @@ import (
 )
 
 // explainUnknown warns of a kind that nobody serves, unless the bundle's APIService will.
-func (p *Plan) explainUnknown(step *Step) {
+func (p *builder) explainUnknown(step *node) {
 	item := step.Item
 	if p.Aggregates(item) || p.Snapshot.Catalog != nil && p.Snapshot.Catalog.Silent(item.ID.Group) {
 		return
@@ -25,22 +25,22 @@ func (p *Plan) explainUnknown(step *Step) {
 }
 
 // Aggregates reports whether the bundle registers the API of an item.
-func (d *Draft) Aggregates(item *Item) bool {
-	return d.byID[wiring.IDOf(kinds.APIService, "", item.Resource.Version+"."+item.ID.Group)] != nil
+func (p *Planner) Aggregates(item *Item) bool {
+	return p.byID[wiring.IDOf(kinds.APIService, "", item.Resource.Version+"."+item.ID.Group)] != nil
 }
 
-func (d *Draft) mayDefine() bool { return len(d.World.Creators(kinds.CRD, "")) > 0 }
+func (p *Planner) mayDefine() bool { return len(p.World.Creators(kinds.CRD, "")) > 0 }
 
 // KindPatience returns how long after everything else an item's kind may still appear.
-func (d *Draft) KindPatience(item *Item) time.Duration {
-	_, mistaken := Nearest(item, d.World.Catalog())
-	acts := slices.ContainsFunc(d.items, func(other *Item) bool {
+func (p *Planner) KindPatience(item *Item) time.Duration {
+	_, mistaken := Nearest(item, p.World.Catalog())
+	acts := slices.ContainsFunc(p.items, func(other *Item) bool {
 		return wiring.RunsPods(other.ID) || !other.Unknown && !kinds.Builtin(other.ID.Group)
 	})
 	switch {
 	case kinds.Builtin(item.ID.Group):
 		return 0
-	case d.mayDefine():
+	case p.mayDefine():
 		return 30 * time.Second
 	case acts && !mistaken:
 		// An operator that is not in the bundle, or whose roles are not, may act on what is.
@@ -63,8 +63,8 @@ func Nearest(item *Item, catalog *kinds.Catalog) (kinds.Resource, bool) {
 }
 
 // Unserved says that an item's kind is not served. The definition is that of the nearest resource, or nil.
-func (d *Draft) Unserved(item *Item, catalog *kinds.Catalog, definition *crd.Definition) *event.Cause {
-	cause := AtField(d.Cause("kind-not-served", item.ID, fmt.Sprintf("nothing serves %s in %s", item.ID.Kind, item.GetAPIVersion()),
+func (p *Planner) Unserved(item *Item, catalog *kinds.Catalog, definition *crd.Definition) *event.Cause {
+	cause := AtField(p.Cause("kind-not-served", item.ID, fmt.Sprintf("nothing serves %s in %s", item.ID.Kind, item.GetAPIVersion()),
 		"add the CRD or the add-on that defines it to the bundle, or install that first"), item, "apiVersion")
 	nearest, found := Nearest(item, catalog)
 	switch {

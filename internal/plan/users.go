@@ -17,10 +17,10 @@ func PodsNeed(id manifest.ID) bool {
 }
 
 // UserScopes returns the namespaces whose pods and Jobs may need something that the run would delete.
-func (d *Draft) UserScopes() []string {
+func (p *Planner) UserScopes() []string {
 	var namespaces []string
-	for _, record := range d.stale {
-		if d.Removes() && PodsNeed(record.ID) && d.Snapshot.Live[record.ID] != nil {
+	for _, record := range p.stale {
+		if p.Removes() && PodsNeed(record.ID) && p.Snapshot.Live[record.ID] != nil {
 			namespaces = append(namespaces, record.ID.Namespace)
 		}
 	}
@@ -30,11 +30,11 @@ func (d *Draft) UserScopes() []string {
 
 // StillNeeds returns what a pod or a Job names among the objects that are no
 // longer declared. One that has finished or is being deleted needs nothing.
-func (d *Draft) StillNeeds(user *unstructured.Unstructured) []manifest.ID {
+func (p *Planner) StillNeeds(user *unstructured.Unstructured) []manifest.ID {
 	if terminating(user) || finished(user) {
 		return nil
 	}
-	return slices.DeleteFunc(namedBy(user), func(id manifest.ID) bool { return d.records[id] == nil || d.byID[id] != nil })
+	return slices.DeleteFunc(namedBy(user), func(id manifest.ID) bool { return p.records[id] == nil || p.byID[id] != nil })
 }
 
 func finished(user *unstructured.Unstructured) bool {
@@ -58,10 +58,10 @@ func namedBy(object *unstructured.Unstructured) []manifest.ID {
 
 // RollsOver reports whether the run replaces a pod or a Job by one that does not
 // name an object. A CronJob's new template leaves the Jobs under way as they are.
-func (d *Draft) RollsOver(user Dependent, id manifest.ID) bool {
+func (p *Planner) RollsOver(user Dependent, id manifest.ID) bool {
 	for _, uid := range append(slices.Clone(user.Ancestors), user.Object.GetUID()) {
-		if owner, declared := d.declaredAs()[uid]; declared && wiring.RunsPods(owner) && owner.Kind != "CronJob" {
-			return !slices.Contains(namedBy(d.byID[owner].Content()), id)
+		if owner, declared := p.declaredAs()[uid]; declared && wiring.RunsPods(owner) && owner.Kind != "CronJob" {
+			return !slices.Contains(namedBy(p.byID[owner].Content()), id)
 		}
 	}
 	return false
@@ -70,12 +70,12 @@ func (d *Draft) RollsOver(user Dependent, id manifest.ID) bool {
 // InUse is the ID of the cause for which an object stays only until its last user has gone.
 const InUse = "in-use"
 
-func (d *Draft) stillUsed(id manifest.ID, users []manifest.ID) *event.Cause {
+func (p *Planner) stillUsed(id manifest.ID, users []manifest.ID) *event.Cause {
 	fix := "a later run prunes it once nothing uses it; " + deleteDataFix
-	if d.Options.Operation == Delete {
-		fix = d.toDelete(deleteDataFix)
+	if p.Options.Operation == Delete {
+		fix = p.toDelete(deleteDataFix)
 	}
-	cause := d.cause(InUse, id, "is still used by "+users[0].String(), fix)
+	cause := p.cause(InUse, id, "is still used by "+users[0].String(), fix)
 	if len(users) > 1 {
 		cause.Evidence = few(users)
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
-	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -24,9 +23,9 @@ type Migration struct {
 
 // Definitions returns an item's CRD as it is and as it is declared, or nils
 // unless the item is a CRD that exists and may change.
-func (d *Draft) Definitions(item *Item) (live, desired *crd.Definition) {
-	object := d.Live(item.ID)
-	if !wiring.Is(item.ID, kinds.CRD) || item.CreateOnly || d.Settled(item, object) && !d.drifted(item, object) {
+func (p *Planner) Definitions(item *Item) (live, desired *crd.Definition) {
+	object := p.Live(item.ID)
+	if !wiring.Is(item.ID, kinds.CRD) || item.CreateOnly || p.Settled(item, object) && !p.drifted(item, object) {
 		return nil, nil
 	}
 	if live, desired = readCRD(object), readCRD(item.Content()); live == nil || desired == nil {
@@ -55,15 +54,12 @@ func migration(live, desired *crd.Definition) (m Migration, needed bool) {
 
 // Migration returns what a migrate step does to a live CRD. A CRD that is not
 // declared is one that stays behind, and is left readable without its webhook.
-func (d *Draft) Migration(id manifest.ID, object *unstructured.Unstructured) Migration {
+func (p *Planner) Migration(id manifest.ID, object *unstructured.Unstructured) Migration {
 	live := readCRD(object)
 	if live == nil {
 		return Migration{}
 	}
-	if d.asked != nil {
-		return *d.asked
-	}
-	if item := d.byID[id]; item != nil {
+	if item := p.byID[id]; item != nil {
 		desired := readCRD(item.Content())
 		m, _ := migration(live, desired)
 		// Each edit of a CRD refills the server's cache, so one edit does both.
@@ -80,7 +76,7 @@ func (d *Draft) Migration(id manifest.ID, object *unstructured.Unstructured) Mig
 }
 
 // addCRDChange orders the change of a CRD, or of another registration, around that of its backend.
-func (p *Plan) addCRDChange(item *Item) {
+func (p *builder) addCRDChange(item *Item) {
 	p.addRerouting(item)
 	p.addVersionChange(item)
 	p.addTrust(item)
@@ -88,7 +84,7 @@ func (p *Plan) addCRDChange(item *Item) {
 
 // addVersionChange orders a CRD's change by its direction. Removed versions go
 // while the old backend still converts; added ones come when only the new one runs.
-func (p *Plan) addVersionChange(item *Item) {
+func (p *builder) addVersionChange(item *Item) {
 	live, desired := p.Definitions(item)
 	if live == nil || !p.changes(item.ID) {
 		return
@@ -116,7 +112,7 @@ func (p *Plan) addVersionChange(item *Item) {
 }
 
 // addMigration returns nil for a CRD that needs none.
-func (p *Plan) addMigration(item *Item) *Step {
+func (p *builder) addMigration(item *Item) *node {
 	m, needed := migration(p.Definitions(item))
 	if !needed {
 		return nil
@@ -128,7 +124,7 @@ func (p *Plan) addMigration(item *Item) *Step {
 	return p.add(item.ID, event.ActionMigrate, words)
 }
 
-func (p *Plan) staged(item *Item, live, desired *crd.Definition) bool {
+func (p *builder) staged(item *Item, live, desired *crd.Definition) bool {
 	if !desired.Converts {
 		return false
 	}
@@ -140,7 +136,7 @@ func (p *Plan) staged(item *Item, live, desired *crd.Definition) bool {
 	return adds || moves || !wired || !current.SameTarget(e)
 }
 
-func (p *Plan) addStages(item *Item) {
+func (p *builder) addStages(item *Item) {
 	id, e := item.ID, wiring.Endpoints(item.Content())[0]
 	wire := p.add(id, event.ActionWire, "give "+id.String()+" its conversion webhook")
 	serve := p.add(id, event.ActionServe, "serve the new versions of "+id.Name)
@@ -153,7 +149,7 @@ func (p *Plan) addStages(item *Item) {
 
 // beforeReplacing runs a migration while the old backend converts, or, if that
 // is dead already, once the bundle has brought up another.
-func (p *Plan) beforeReplacing(step *Step) {
+func (p *builder) beforeReplacing(step *node) {
 	if !p.Converts(step.ID) {
 		p.afterHealing(step)
 		return
@@ -168,7 +164,7 @@ func (p *Plan) beforeReplacing(step *Step) {
 }
 
 // afterHealing waits for the declared webhook too, which may be at another address.
-func (p *Plan) afterHealing(step *Step) {
+func (p *builder) afterHealing(step *node) {
 	for _, e := range slices.Concat(wiring.Endpoints(p.Snapshot.Live[step.ID]), wiring.Endpoints(p.World.Object(step.ID))) {
 		step.need(p.writing(e.Service), wiring.Upgrade, e.Service.String()+", without which the objects cannot be read")
 		for _, backend := range p.World.Backends(e) {
@@ -179,16 +175,16 @@ func (p *Plan) afterHealing(step *Step) {
 
 // Converts reports whether a live CRD's webhook looks able to answer. One that
 // is not the bundle's is taken to, unless it was seen to fail.
-func (d *Draft) Converts(id manifest.ID) bool {
-	for _, e := range wiring.Endpoints(d.Snapshot.Live[id]) {
-		if d.Snapshot.Audits[id].Failure != "" {
+func (p *Planner) Converts(id manifest.ID) bool {
+	for _, e := range wiring.Endpoints(p.Snapshot.Live[id]) {
+		if p.Snapshot.Audits[id].Failure != "" {
 			return false
 		}
-		if d.byID[e.Service] == nil && d.records[e.Service] == nil {
+		if p.byID[e.Service] == nil && p.records[e.Service] == nil {
 			continue
 		}
-		for _, live := range d.sortedLive(wiring.RunsPods) {
-			if hasReadyPod(live) && wiring.Selects(d.Live(e.Service), wiring.ReadWorkload(live)) {
+		for _, live := range p.sortedLive(wiring.RunsPods) {
+			if hasReadyPod(live) && wiring.Selects(p.Live(e.Service), wiring.ReadWorkload(live)) {
 				return true
 			}
 		}
@@ -198,12 +194,11 @@ func (d *Draft) Converts(id manifest.ID) bool {
 }
 
 // Migrate returns the plan that migrates CRDs, outside any bundle.
-func Migrate(names []string, m Migration, snapshot *Snapshot) *Plan {
-	p := NewDraft(&Bundle{}, state.Bundle{}, snapshot, Options{}).newPlan()
-	p.asked = &m
+func Migrate(names []string, m Migration) *Plan {
+	p := NoBundle(nil).newBuilder()
 	for _, name := range names {
-		p.add(wiring.IDOf(kinds.CRD, "", name), event.ActionMigrate, "migrate the objects of "+name)
+		p.add(wiring.IDOf(kinds.CRD, "", name), event.ActionMigrate, "migrate the objects of "+name).Migration = &m
 	}
 	p.sort()
-	return p
+	return p.finish()
 }

@@ -97,8 +97,8 @@ func TestACRDsChangeIsOrderedByItsDirection(t *testing.T) {
 			}
 			p := s.plan(Options{}, test.to.documents()...)
 			expectOrder(t, p, test.order...)
-			if len(p.Refusals) > 0 || len(p.Stranded()) > 0 != test.dead {
-				t.Errorf("refusals: %v, stranded: %v", p.Refusals, p.Stranded())
+			if len(p.Refusals) > 0 || len(p.finish().Stranded) > 0 != test.dead {
+				t.Errorf("refusals: %v, stranded: %v", p.Refusals, p.finish().Stranded)
 			}
 		})
 	}
@@ -133,13 +133,12 @@ func TestARevivalRestoresOnlyTheBackend(t *testing.T) {
 	running := upgradeRelease{versions: "v1 v2"}
 	s := upgradeFrom(t, running)
 	endpoints := wiring.Endpoints(s.snapshot.Live[upgradeCRDID])
-	if s.plan(Options{}, running.documents()...).Revival(endpoints) {
+	if s.plan(Options{}, running.documents()...).BuildRevival(endpoints).Pending() {
 		t.Error("a backend that is as declared is revived")
 	}
 	delete(s.snapshot.Live, wiring.IDOf(kinds.Deployment, "ns", "hook"))
 	p := s.plan(Options{}, append(running.documents(), configMapDoc("other", ""))...)
-	p.Revival(endpoints)
-	if writes := slices.DeleteFunc(p.Steps, func(s *Step) bool { return !s.Writes() }); len(writes) != 1 || writes[0].ID.String() != upgradeBackend {
+	if writes := slices.DeleteFunc(p.BuildRevival(endpoints).Steps, func(s *Step) bool { return !s.Writes() }); len(writes) != 1 || writes[0].ID.String() != upgradeBackend {
 		t.Errorf("the revival has %d writes, want only the Deployment's", len(writes))
 	}
 }

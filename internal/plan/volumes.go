@@ -32,16 +32,16 @@ type Volumes struct {
 }
 
 // VolumeScopes returns the namespaces whose claims decide what the run may delete, or only "" for all of them.
-func (d *Draft) VolumeScopes() []string {
+func (p *Planner) VolumeScopes() []string {
 	var namespaces []string
-	for _, item := range d.items {
-		if len(d.droppedKeys(item, d.Live(item.ID))) > 0 {
+	for _, item := range p.items {
+		if len(p.droppedKeys(item, p.Live(item.ID))) > 0 {
 			namespaces = append(namespaces, item.ID.Namespace)
 		}
 	}
-	for _, record := range d.stale {
+	for _, record := range p.stale {
 		switch id := record.ID; {
-		case !d.Removes() || !d.mayExist(id):
+		case !p.Removes() || !p.mayExist(id):
 		case id.Namespace != "":
 			namespaces = append(namespaces, id.Namespace)
 		case !kinds.Builtin(id.Group):
@@ -103,9 +103,9 @@ func claimPrefixes(set *unstructured.Unstructured) (prefixes []string) {
 func withoutOrdinal(name string) string { return strings.TrimRight(name, "0123456789") }
 
 // claimsOf returns the volume claims among the descendants of a custom resource.
-func (d *Draft) claimsOf(object *unstructured.Unstructured) []manifest.ID {
+func (p *Planner) claimsOf(object *unstructured.Unstructured) []manifest.ID {
 	if kinds.Builtin(manifest.IDOf(object).Group) {
 		return nil
 	}
-	return d.Snapshot.Volumes.ByOwner[object.GetUID()]
+	return p.Snapshot.Volumes.ByOwner[object.GetUID()]
 }

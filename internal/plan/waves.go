@@ -9,7 +9,7 @@ import (
 )
 
 // addWaves holds each Argo CD wave until the one before it is ready.
-func (p *Plan) addWaves() {
+func (p *builder) addWaves() {
 	waves := map[int][]*Item{}
 	for _, item := range p.items {
 		if item.Hook == nil && !item.implicit {
@@ -17,7 +17,7 @@ func (p *Plan) addWaves() {
 			waves[wave] = append(waves[wave], item)
 		}
 	}
-	var previous *Step
+	var previous *node
 	for _, wave := range slices.Sorted(maps.Keys(waves)) {
 		gate := p.gate("wave " + strconv.Itoa(wave) + " is ready")
 		gate.need(previous, wiring.Phase, "the wave before it")

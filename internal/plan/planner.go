@@ -13,9 +13,10 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// A Draft is a plan in the making. It knows the bundle, its records and their
-// live objects, and says what else the snapshot needs before Build.
-type Draft struct {
+// A Planner knows a bundle, its records and their live objects. It says what else
+// the snapshot needs, and builds the plan. Its rules also decide, during the run,
+// what the plan had to leave open, such as an object that could not be read.
+type Planner struct {
 	Bundle   *Bundle
 	Snapshot *Snapshot
 	Options  Options
@@ -43,8 +44,8 @@ type Draft struct {
 	takeovers         []state.Release
 	// undoing is true in a rollback, and in the run that finishes one.
 	undoing bool
-	// asked is the migration that the user asked for by itself.
-	asked *Migration
+	// revision is the latest that is recorded.
+	revision state.Revision
 }
 
 // Normalize returns records whose namespaces fit their kinds' scopes. A record
@@ -73,45 +74,45 @@ func Scoped(id manifest.ID, catalog *kinds.Catalog) manifest.ID {
 	return id
 }
 
-// NewDraft starts a plan. It keeps its arguments, and changes none of them.
-func NewDraft(bundle *Bundle, inv state.Bundle, snapshot *Snapshot, options Options) *Draft {
-	d := &Draft{
+// NewPlanner starts a plan. It keeps its arguments, and changes none of them.
+func NewPlanner(bundle *Bundle, inv state.Bundle, snapshot *Snapshot, options Options) *Planner {
+	p := &Planner{
 		Bundle: bundle, Snapshot: snapshot, Options: options,
 		byID: make(map[manifest.ID]*Item, len(bundle.Items)), records: make(map[manifest.ID]*state.Record, len(inv.Records)),
 	}
 	for i, record := range inv.Records {
-		d.records[record.ID] = &inv.Records[i]
+		p.records[record.ID] = &inv.Records[i]
 	}
-	d.declaredAs, d.DoomedServices = sync.OnceValue(d.itemsByUID), sync.OnceValue(d.doomedServices)
-	d.claimsUsedWith, d.storesNaming = sync.OnceValue(d.indexClaimsBySecret), sync.OnceValue(d.indexStoresBySecret)
-	d.recordedNamespace, d.takeovers, d.undoing = inv.Namespace, inv.Takeovers, undoing(inv, bundle, options)
-	d.intact = d.intactDefinitions()
-	all := slices.Concat(bundle.Items, d.implicitNamespaces())
-	d.World = wiring.New(contents(slices.DeleteFunc(slices.Clone(all), d.skips)), snapshot.Catalog, snapshot.NamespaceLabels())
-	d.scaled = ScaleTargets(d.World.OfKind(kinds.Autoscaler))
-	d.Options.Operation = d.operation(inv)
-	hooks := d.runsHooks(inv)
+	p.declaredAs, p.DoomedServices = sync.OnceValue(p.itemsByUID), sync.OnceValue(p.doomedServices)
+	p.claimsUsedWith, p.storesNaming = sync.OnceValue(p.indexClaimsBySecret), sync.OnceValue(p.indexStoresBySecret)
+	p.recordedNamespace, p.takeovers, p.undoing = inv.Namespace, inv.Takeovers, undoing(inv, bundle, options)
+	p.revision, p.intact = inv.Latest(), p.intactDefinitions()
+	all := slices.Concat(bundle.Items, p.implicitNamespaces())
+	p.World = wiring.New(contents(slices.DeleteFunc(slices.Clone(all), p.skips)), snapshot.Catalog, snapshot.NamespaceLabels())
+	p.scaled = ScaleTargets(p.World.OfKind(kinds.Autoscaler))
+	p.Options.Operation = p.operation(inv)
+	hooks := p.runsHooks(inv)
 	for _, item := range all {
-		active := item.Hook == nil && d.Options.Operation != Delete || hooks && d.phase(item) != idle
+		active := item.Hook == nil && p.Options.Operation != Delete || hooks && p.phase(item) != idle
 		if active {
-			d.items = append(d.items, item)
+			p.items = append(p.items, item)
 		}
-		if active || d.Options.Operation != Delete {
-			d.byID[item.ID] = item
+		if active || p.Options.Operation != Delete {
+			p.byID[item.ID] = item
 		}
 	}
 	for _, record := range inv.Records {
 		switch {
-		case d.byID[record.ID] != nil:
-		case record.Hook && d.Options.Operation != Delete && d.mayExist(record.ID):
+		case p.byID[record.ID] != nil:
+		case record.Hook && p.Options.Operation != Delete && p.mayExist(record.ID):
 			// Helm never prunes a hook's object, and charts rely on that to make a Secret once.
-		case d.spares(&record):
-			d.spared = append(d.spared, record.ID)
+		case p.spares(&record):
+			p.spared = append(p.spared, record.ID)
 		default:
-			d.stale = append(d.stale, d.records[record.ID])
+			p.stale = append(p.stale, p.records[record.ID])
 		}
 	}
-	return d
+	return p
 }
 
 func undoing(inv state.Bundle, bundle *Bundle, options Options) bool {
@@ -121,26 +122,26 @@ func undoing(inv state.Bundle, bundle *Bundle, options Options) bool {
 }
 
 // mayExist reports whether an object is the bundle's by its marks, or could not be read.
-func (d *Draft) mayExist(id manifest.ID) bool {
-	live := d.Snapshot.Live[id]
-	return live != nil && d.marked(live) || d.Snapshot.Unreadable[id] != ""
+func (p *Planner) mayExist(id manifest.ID) bool {
+	live := p.Snapshot.Live[id]
+	return live != nil && p.marked(live) || p.Snapshot.Unreadable[id] != ""
 }
 
-func (d *Draft) itemsByUID() map[types.UID]manifest.ID {
+func (p *Planner) itemsByUID() map[types.UID]manifest.ID {
 	ids := map[types.UID]manifest.ID{}
-	for id := range d.byID {
-		if live := d.Snapshot.Live[id]; live != nil && live.GetUID() != "" {
+	for id := range p.byID {
+		if live := p.Snapshot.Live[id]; live != nil && live.GetUID() != "" {
 			ids[live.GetUID()] = id
 		}
 	}
 	return ids
 }
 
-func (d *Draft) intactDefinitions() map[*unstructured.Unstructured]bool {
+func (p *Planner) intactDefinitions() map[*unstructured.Unstructured]bool {
 	intact := map[*unstructured.Unstructured]bool{}
-	for _, item := range d.Bundle.Items {
-		if live := d.Snapshot.Live[item.ID]; wiring.Is(item.ID, kinds.CRD) && d.Settled(item, live) {
-			intact[live] = asRecorded(d.records[item.ID], live)
+	for _, item := range p.Bundle.Items {
+		if live := p.Snapshot.Live[item.ID]; wiring.Is(item.ID, kinds.CRD) && p.Settled(item, live) {
+			intact[live] = asRecorded(p.records[item.ID], live)
 		}
 	}
 	return intact
@@ -148,13 +149,13 @@ func (d *Draft) intactDefinitions() map[*unstructured.Unstructured]bool {
 
 // implicitNamespaces creates the target namespace if it is missing, and any
 // other that is on its way out. The bundle does not own them.
-func (d *Draft) implicitNamespaces() []*Item {
+func (p *Planner) implicitNamespaces() []*Item {
 	var items []*Item
-	for _, name := range d.Bundle.Namespaces() {
+	for _, name := range p.Bundle.Namespaces() {
 		id := namespaceID(name)
-		live, unreadable := d.Snapshot.Live[id], d.Snapshot.Unreadable[id] != ""
-		missing := live == nil && !unreadable && name == d.Bundle.Namespace && !systemNamespace(name)
-		if d.Bundle.Declared(id) == nil && (missing || terminating(live)) {
+		live, unreadable := p.Snapshot.Live[id], p.Snapshot.Unreadable[id] != ""
+		missing := live == nil && !unreadable && name == p.Bundle.Namespace && !systemNamespace(name)
+		if p.Bundle.Declared(id) == nil && (missing || terminating(live)) {
 			object := &manifest.Object{}
 			object.SetGroupVersionKind(id.GroupKind().WithVersion(kinds.Namespace.Version))
 			object.SetName(name)
@@ -165,43 +166,43 @@ func (d *Draft) implicitNamespaces() []*Item {
 }
 
 // Items returns the objects that this run applies.
-func (d *Draft) Items() []*Item { return d.items }
+func (p *Planner) Items() []*Item { return p.items }
 
 // Item returns the declared object with this identity, or nil.
-func (d *Draft) Item(id manifest.ID) *Item { return d.byID[id] }
+func (p *Planner) Item(id manifest.ID) *Item { return p.byID[id] }
 
 // Record returns the inventory's record of an object, or nil.
-func (d *Draft) Record(id manifest.ID) *state.Record { return d.records[id] }
+func (p *Planner) Record(id manifest.ID) *state.Record { return p.records[id] }
 
 // Stale returns the records whose objects are no longer declared.
-func (d *Draft) Stale() []*state.Record { return d.stale }
+func (p *Planner) Stale() []*state.Record { return p.stale }
 
 // Live returns an object as the snapshot has it, or nil if it is absent or about to be.
-func (d *Draft) Live(id manifest.ID) *unstructured.Unstructured {
-	live := d.Snapshot.Live[id]
-	if terminating(live) || d.namespaceGoing(id.Namespace) || d.holdsUpNamespace(live) {
+func (p *Planner) Live(id manifest.ID) *unstructured.Unstructured {
+	live := p.Snapshot.Live[id]
+	if terminating(live) || p.namespaceGoing(id.Namespace) || p.holdsUpNamespace(live) {
 		return nil
 	}
 	return live
 }
 
-func (d *Draft) namespaceGoing(name string) bool {
-	return name != "" && terminating(d.Snapshot.Live[namespaceID(name)])
+func (p *Planner) namespaceGoing(name string) bool {
+	return name != "" && terminating(p.Snapshot.Live[namespaceID(name)])
 }
 
 // holdsUpNamespace finds the bundle's own APIService whose backend is in a
 // terminating namespace. The namespace cannot go while it is registered, and
 // the backend cannot return until the namespace has gone.
-func (d *Draft) holdsUpNamespace(live *unstructured.Unstructured) bool {
+func (p *Planner) holdsUpNamespace(live *unstructured.Unstructured) bool {
 	if live == nil || !wiring.Is(manifest.IDOf(live), kinds.APIService) {
 		return false
 	}
-	return slices.ContainsFunc(wiring.Endpoints(live), func(e wiring.Endpoint) bool { return d.namespaceGoing(e.Service.Namespace) })
+	return slices.ContainsFunc(wiring.Endpoints(live), func(e wiring.Endpoint) bool { return p.namespaceGoing(e.Service.Namespace) })
 }
 
 // Settled reports whether an object was applied as it is now declared, and is still the same object.
-func (d *Draft) Settled(item *Item, live *unstructured.Unstructured) bool {
-	record := d.records[item.ID]
+func (p *Planner) Settled(item *Item, live *unstructured.Unstructured) bool {
+	record := p.records[item.ID]
 	return record != nil && live != nil && record.UID == live.GetUID() && record.Hash == item.Hash && !record.Retained
 }
 
@@ -216,12 +217,12 @@ func ScaleTargets(autoscalers []*unstructured.Unstructured) map[manifest.ID]bool
 }
 
 // Rescaled reports whether an object's replicas differ from those declared, as they would under an autoscaler.
-func (d *Draft) Rescaled(item *Item) bool {
-	live, declared := d.Live(item.ID), at(item.Unstructured.Object, "spec", "replicas")
+func (p *Planner) Rescaled(item *Item) bool {
+	live, declared := p.Live(item.ID), at(item.Unstructured.Object, "spec", "replicas")
 	return live != nil && declared != nil && !covers(declared, at(live.Object, "spec", "replicas"))
 }
 
-func (d *Draft) autoscaled(id manifest.ID) bool {
+func (p *Planner) autoscaled(id manifest.ID) bool {
 	id.Group = "" // an autoscaler may name a workload by a retired group
-	return d.scaled[id] || d.Snapshot.Autoscaled[id]
+	return p.scaled[id] || p.Snapshot.Autoscaled[id]
 }

@@ -1,0 +1,29 @@
+package event
+
+// SavedPlanFormat is the number of the format in which plans are saved.
+const SavedPlanFormat = 1
+
+// A SavedPlan lists the writes of a plan, so that a later run can be held to them. It holds no secret value.
+type SavedPlan struct {
+	Format int    `json:"format"`
+	Bundle string `json:"bundle"`
+	// Cluster is a digest of the cluster's identity, or "" if that could not be read.
+	Cluster string `json:"cluster,omitempty"`
+	// Revision is the bundle's latest when the plan was made, or 0.
+	Revision int          `json:"revision"`
+	Writes   []SavedWrite `json:"writes"`
+}
+
+// A SavedWrite is one step of a saved plan that changes the cluster.
+type SavedWrite struct {
+	Action Action `json:"action"`
+	// Object has no file or line, and is zero for a step that is about no single object.
+	Object  Object `json:"object,omitzero"`
+	Change  Change `json:"change,omitempty"`
+	Summary string `json:"summary"`
+	// UID is that of the object which the plan saw.
+	UID string `json:"uid,omitempty"`
+	// Before and After are keyed digests of the values that Slipway manages in it, and of what it is to be.
+	Before string `json:"before,omitempty"`
+	After  string `json:"after,omitempty"`
+}

@@ -1,0 +1,68 @@
+package plan
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
+	"github.com/slipway-k8s/slipway/internal/wiring"
+)
+
+// The rules in this file hold a step to its plan, when its object is no longer as the plan saw it.
+
+const changedMeanwhile = "changed-meanwhile"
+
+// Redecide says what an apply step does to an object that has been read again, or why it must not write it.
+func (p *Planner) Redecide(step *Step, item *Item, live *unstructured.Unstructured) (event.Change, *event.Cause) {
+	change, deferred := p.Decide(item, live), step.Change == event.Deferred
+	if live == nil || change == event.Unchanged {
+		return change, nil
+	}
+	for _, c := range p.Claims(item, live) {
+		if item.Hook == nil && !slices.Contains(step.Claims, c) && (!deferred || !p.Options.TakeOwnership) {
+			return change, p.claimCause(c, []manifest.ID{item.ID})
+		}
+	}
+	switch other := live.GetUID() != step.UID; {
+	case other && p.marked(live) && (step.Change == event.Create || step.Change == event.Recreate):
+		return step.Change, nil // this run made it, and the reply was lost
+	case change == event.Recreate && (other || step.Change != event.Recreate):
+		return change, p.cause(changedMeanwhile, item.ID, "changed while the run was under way, and would now have to be recreated", "run the same command again")
+	case other && !deferred && !p.marked(live) && !p.madeForBundle(item, live):
+		return change, p.cause(changedMeanwhile, item.ID, "was created by someone else while the run was under way, and is left as it is",
+			"if the bundle is to adopt it, run the same command again")
+	}
+	return change, nil
+}
+
+// madeForBundle finds an object that Kubernetes or a controller may make as a result of the run itself.
+func (p *Planner) madeForBundle(item *Item, live *unstructured.Unstructured) bool {
+	var managers []string
+	for _, entry := range manifest.ManagedFields(live) {
+		managers = append(managers, text(entry, "manager"))
+	}
+	byController := len(p.World.Creators(item.Resource, item.ID.Namespace)) > 0 && !slices.ContainsFunc(managers, func(name string) bool { return !isProgram(name) })
+	return byController || wiring.Is(item.ID, kinds.Namespace) || len(live.GetOwnerReferences()) > 0 || p.debris(live) || slices.Contains(managers, "kube-controller-manager")
+}
+
+// Rejudge is Fate just before a step's deletion. It deletes no other object than
+// the plan saw, and nothing that the plan said would stay.
+func (p *Planner) Rejudge(step *Step, record *state.Record, live *unstructured.Unstructured, holding Holding) (Fate, *event.Cause) {
+	fate, cause := p.Fate(record, live, holding)
+	// A hook of this run, and an object that could not be read, are known by their records alone.
+	unseen := step.Record == nil || step.UID == "" && p.Snapshot.Unreadable[step.ID] != ""
+	switch {
+	case !fate.Goes():
+	case step.Retains:
+		return Retained, step.Cause
+	case step.Change == event.Keep:
+		return Kept, step.Cause
+	case !unseen && live.GetUID() != step.UID:
+		return Disowned, p.cause("not-owned", step.ID, "was created after the plan was made", "")
+	}
+	return fate, cause
+}

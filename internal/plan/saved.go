@@ -1,0 +1,143 @@
+package plan
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+)
+
+// Save lists the writes of a plan. The cluster's identity is the key of its digests, so that
+// nobody can try passwords against them who has only the file. It may be "".
+func (p *Planner) Save(plan *Plan, identity string) *event.SavedPlan {
+	digest := func(text string) string {
+		if text == "" {
+			return ""
+		}
+		mac := hmac.New(sha256.New, []byte(identity))
+		mac.Write([]byte(text))
+		return hex.EncodeToString(mac.Sum(nil)[:16])
+	}
+	saved := &event.SavedPlan{Format: event.SavedPlanFormat, Bundle: plan.Bundle, Cluster: digest(identity), Revision: p.revision.Number, Writes: []event.SavedWrite{}}
+	for _, step := range plan.Steps {
+		if !step.Writes() {
+			continue
+		}
+		id := step.ID
+		write := event.SavedWrite{
+			Action: step.Action, Object: event.Object{Group: id.Group, Kind: id.Kind, Namespace: id.Namespace, Name: id.Name},
+			Change: step.Change, Summary: step.Summary, UID: string(step.UID),
+		}
+		if item := p.byID[id]; step.Action == event.ActionApply {
+			write.Before, write.After = digest(p.before(item)), digest(p.after(item))
+		}
+		saved.Writes = append(saved.Writes, write)
+	}
+	return saved
+}
+
+// before stands for the live values that an apply replaces. It passes over what controllers have taken for theirs.
+func (p *Planner) before(item *Item) string {
+	live, record := p.Live(item.ID), p.records[item.ID]
+	switch {
+	case live == nil || record == nil:
+		return ""
+	case record.Hash == "" || asRecorded(record, live):
+		return "recorded " + record.Hash
+	}
+	var edits []any
+	for _, entry := range manifest.ManagedFields(live) {
+		if name := text(entry, "manager"); !isProgram(name) && !strings.HasPrefix(name, manager) && entry["subresource"] != "status" {
+			edited, _ := fields(child(entry, "fieldsV1")).extract(live.Object).(map[string]any)
+			if part := project(edited, managed(item.Content())); !covers(part, nil) {
+				edits = append(edits, part)
+			}
+		}
+	}
+	if len(edits) == 0 {
+		return "recorded " + record.Hash
+	}
+	return "edited " + hash(edits)
+}
+
+// after stands for what an item is to be: its content or, if its chart makes values up anew each time, the chart's input.
+func (p *Planner) after(item *Item) string {
+	if p.Bundle.Sources != nil && p.Bundle.Sources.Bases[item.Origin.File] != "" {
+		return p.Bundle.Sources.Bases[item.Origin.File]
+	}
+	return item.Hash
+}
+
+// Departure says how the writes that a run would make now differ from those of a saved plan, or returns nil.
+// The run that finishes an interrupted one may have fewer, on objects that are half done.
+func (p *Planner) Departure(saved, now *event.SavedPlan) *event.Cause {
+	cause := &event.Cause{ID: "plan-changed", Fix: "make a new plan, and review it"}
+	if saved.Bundle != now.Bundle || saved.Cluster != now.Cluster {
+		cause.Message = "the plan was made for another cluster or bundle"
+		return cause
+	}
+	resumes := p.revision.Number > saved.Revision && !p.revision.Converged
+	if differences := differences(saved.Writes, now.Writes, resumes); len(differences) > 0 {
+		cause.Message, cause.Evidence = "the sources or the cluster have changed since the plan was made, and the run would differ from it", differences
+		return cause
+	}
+	return nil
+}
+
+func differences(saved, now []event.SavedWrite, resumes bool) (lines []string) {
+	type key struct {
+		action event.Action
+		object event.Object
+		// summary tells apart the steps that are about no single object.
+		summary string
+	}
+	keyOf := func(w event.SavedWrite) key {
+		if w.Object.Kind == "" {
+			return key{w.Action, w.Object, w.Summary}
+		}
+		return key{action: w.Action, object: w.Object}
+	}
+	left := map[key]event.SavedWrite{}
+	for _, write := range saved {
+		left[keyOf(write)] = write
+	}
+	for _, write := range now {
+		planned, found := left[keyOf(write)]
+		delete(left, keyOf(write))
+		destroys := write.Change == event.Delete && write.UID != "" || write.Change == event.Recreate
+		switch {
+		case !found:
+			lines = append(lines, "not in the plan: "+write.Summary)
+		case planned.After != write.After:
+			lines = append(lines, "other content: "+write.Summary)
+		case resumes && !destroys:
+		case planned.Change != write.Change || planned.Summary != write.Summary && write.Action == event.ActionDelete:
+			lines = append(lines, "planned as \""+planned.Summary+"\": "+write.Summary)
+		case planned.UID != write.UID:
+			lines = append(lines, "another object of the same name: "+write.Summary)
+		case planned.Before != write.Before && !resumes:
+			lines = append(lines, "changed in the cluster: "+write.Summary)
+		}
+	}
+	for _, write := range saved {
+		if _, dropped := left[keyOf(write)]; dropped && !resumes {
+			lines = append(lines, "no longer needed: "+write.Summary)
+		}
+	}
+	return lines
+}
+
+// Unlisted returns the deletions and recreates of a plan that an earlier plan of the same run did not have.
+func Unlisted(earlier, later *Plan) (summaries []string) {
+	index := earlier.Index()
+	for _, step := range later.Steps {
+		listed := index.Step(step.ID, step.Action)
+		if (step.Change == event.Delete || step.Change == event.Recreate) && step.ID.Kind != "" && (listed == nil || listed.Change != step.Change && listed.Change != event.Deferred) {
+			summaries = append(summaries, step.Summary)
+		}
+	}
+	return summaries
+}
