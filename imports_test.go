@@ -13,7 +13,7 @@ const module = "github.com/slipway-k8s/slipway"
 // layers lists the packages from the bottom up. Each may import only those of earlier rows.
 var layers = [][]string{
 	{"internal/advice"},
-	{"internal/event", "internal/kinds", "internal/manifest", "internal/baseline", "internal/manual"},
+	{"internal/event", "internal/kinds", "internal/manifest", "internal/baseline", "internal/manual", "internal/memo", "internal/graph"},
 	{"internal/kube", "internal/state", "internal/redact"},
 	{"internal/cluster", "internal/crd", "internal/backup"},
 	{"internal/wiring", "internal/inventory", "internal/claim", "internal/migrate", "source"},
@@ -21,7 +21,12 @@ var layers = [][]string{
 	{"internal/ready", "internal/probe"},
 	{"internal/diagnose"},
 	{"internal/examine", "internal/plan"},
-	{"internal/input"},
+	{"internal/input", "internal/task"},
+	{"internal/observe"},
+	{"internal/preflight", "internal/write"},
+	{"internal/await", "internal/prove"},
+	{"internal/remove"},
+	{"internal/apiwait", "internal/repair"},
 	{"internal/engine", "internal/export"},
 	{""},
 	{"certmanager", "internal/report", "internal/sourceset"},

@@ -9,9 +9,9 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
-	"github.com/slipway-k8s/slipway/internal/engine"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/repair"
 )
 
 // The types of a repair. docs/repair.md explains each cure.
@@ -45,19 +45,19 @@ type RepairOptions struct {
 // hidden behind another. It fails with [ErrNotConverged] if a cure did not work;
 // what it has no cure for, or may not cure, is only listed. The result is never nil.
 func (c *Client) Repair(ctx context.Context, options RepairOptions) (*RepairResult, error) {
-	return options.run(ctx, c.engine.Repair)
+	return options.run(ctx, c.engine.Repairs(ctx).Repair)
 }
 
 // UndoRepair puts back the registrations that a repair changed or removed, from
 // its backup. What cannot be put back is in the result's warnings. Of the options,
 // it uses RunOptions and Approve. The result is never nil.
 func (c *Client) UndoRepair(ctx context.Context, backup string, options RepairOptions) (*RepairResult, error) {
-	return options.run(ctx, func(ctx context.Context, request engine.RepairRequest) (*RepairResult, error) {
-		return c.engine.Undo(ctx, backup, request)
+	return options.run(ctx, func(ctx context.Context, request repair.Request) (*RepairResult, error) {
+		return c.engine.Repairs(ctx).Undo(ctx, backup, request)
 	})
 }
 
-func (o RepairOptions) run(ctx context.Context, repair func(context.Context, engine.RepairRequest) (*RepairResult, error)) (*RepairResult, error) {
+func (o RepairOptions) run(ctx context.Context, do func(context.Context, repair.Request) (*RepairResult, error)) (*RepairResult, error) {
 	request, err := o.request()
 	if err != nil {
 		return &RepairResult{}, err
@@ -66,13 +66,13 @@ func (o RepairOptions) run(ctx context.Context, repair func(context.Context, eng
 	if o.Approve != nil {
 		request.Approve = func(p *RepairPlan) error { advice.FromContext(ctx).Fill(p); return o.Approve(p) }
 	}
-	result, err := repair(ctx, request)
+	result, err := do(ctx, request)
 	advice.FromContext(ctx).Fill(result)
 	return result, exported(ctx, err)
 }
 
-func (o RepairOptions) request() (engine.RepairRequest, error) {
-	request := engine.RepairRequest{
+func (o RepairOptions) request() (repair.Request, error) {
+	request := repair.Request{
 		Consent: plan.Consent{Named: o.Findings, Only: o.Only},
 		Backup:  o.Backup, Timeout: cmp.Or(o.Timeout, DefaultTimeout),
 	}

@@ -91,12 +91,12 @@ func (a *app) export(ctx context.Context, flags *exportFlags) (*report.Export, e
 		return nil, asInputError(err)
 	}
 	redactor := in.Redactor()
-	p, err := engine.Offline(ctx, flags.target, in, flags.plan)
+	planner, p, err := engine.Offline(ctx, flags.target, in, flags.plan)
 	if err != nil {
 		return nil, asInputError(redactor.Error(err))
 	}
 	flags.options.Decrypted = in.Secrets
-	exported, err := export.Build(p, flags.options)
+	exported, err := export.Build(planner, p, flags.options)
 	if refusal, ok := errors.AsType[export.Refusal](err); ok {
 		return nil, &slipway.InputError{Problems: redactor.Causes(refusal)}
 	}

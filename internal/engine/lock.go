@@ -2,25 +2,36 @@ package engine
 
 import (
 	"context"
-	"errors"
+	"sync"
+	"time"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/examine"
+	"github.com/slipway-k8s/slipway/internal/inventory"
+	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/memo"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/task"
+	"github.com/slipway-k8s/slipway/internal/webhook"
+	"github.com/slipway-k8s/slipway/internal/write"
 )
 
-// locked lifts exemptions last, since releasing the lock may need one.
-func (r *run) locked(ctx context.Context, work func(context.Context) error) (err error) {
-	defer func() { err = errors.Join(err, lastly(ctx, r.liftExemptions)) }()
+// locked does work under the bundle's lock, on sources that were read after its last holder's last write.
+func (r *run) locked(ctx context.Context, work func(context.Context) error) error {
+	queued := false
 	lock, err := r.store.Lock(ctx, r.Name, func(holder string) {
-		r.queued = true
-		r.emit(event.Event{Type: event.Waiting, Message: "waiting for the bundle's lock, which " + holder + " holds"})
+		queued = true
+		r.events.Emit(event.Event{Type: event.Waiting, Message: "waiting for the bundle's lock, which " + holder + " holds"})
 	})
 	if err != nil {
 		return err
 	}
 	defer func() {
-		if err := lastly(ctx, lock.Release); err != nil {
-			r.warn(event.Cause{ID: "lock-kept", Message: "the lock could not be released, and expires by itself: " + err.Error()})
+		if err := cluster.Cleanup(ctx, lock.Release); err != nil {
+			r.events.Warn(event.Cause{ID: "lock-kept", Message: "the lock could not be released, and expires by itself: " + err.Error()})
 		}
 	}()
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -28,15 +39,74 @@ func (r *run) locked(ctx context.Context, work func(context.Context) error) (err
 	go func() {
 		select {
 		case <-lock.Lost():
-			cancel(errLockLost)
+			cancel(task.ErrLockLost)
 		case <-ctx.Done():
 		}
 	}()
+	if err := r.refresh(ctx, queued); err != nil {
+		return err
+	}
+	r.bypass.SetMembers(plan.MembersOf(r.bundle, r.inventory.Records))
 	return work(ctx)
 }
 
-func lastly(ctx context.Context, do func(context.Context) error) error {
-	ctx, cancel := cluster.Within(context.WithoutCancel(ctx), farewell)
-	defer cancel()
-	return do(ctx)
+// lockLeft finds the Lease of a run that was killed before it wrote the inventory, or after it removed it.
+func (r *run) lockLeft(ctx context.Context) bool {
+	lease, _ := r.client.Get(ctx, kube.At(kinds.Lease, r.namespace, inventory.Prefix+r.Name))
+	return lease != nil
+}
+
+// A stateRetry gets the writes of the lock and the inventory past a dead webhook of the bundle, and waits out what may clear.
+type stateRetry struct {
+	client *cluster.Client
+	bundle string
+	bypass *write.Bypass
+	events *task.Events
+
+	findings memo.Map[struct{}, *diagnose.Finding]
+	// mentioned holds the IDs of the causes that have been told.
+	mentioned sync.Map
+	mu        sync.Mutex
+	// since and last span the current series of refused writes.
+	since, last time.Time
+}
+
+// failingFor returns for how long writes have been failing. A hanging webhook spaces them out.
+func (s *stateRetry) failingFor() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Since(s.last) > 35*time.Second {
+		s.since = time.Now()
+	}
+	s.last = time.Now()
+	return time.Since(s.since)
+}
+
+func (s *stateRetry) retry(ctx context.Context, ref kube.Ref, err error) bool {
+	fault, waited := kube.Classify(err), s.failingFor()
+	cause, patience := &event.Cause{ID: "state-refused", Message: "cannot write Slipway's state: " + fault.Message}, task.CachePatience
+	switch fault.Class {
+	case kube.WebhookDown:
+		x := webhook.Exemption{Resource: ref.Resource, Namespace: ref.Namespace, Name: ref.Name, Mark: inventory.StateLabel}
+		if ref.Name == "" {
+			x.Labels = map[string]string{inventory.StateLabel: s.bundle}
+		}
+		if waited >= write.DeadAfter && s.bypass.Exempt(ctx, fault.Webhook, x) {
+			return cluster.Pause(ctx, 100*time.Millisecond) == nil
+		}
+		if patience = task.LeasePatience; waited < 2*write.DeadAfter {
+			break
+		}
+		if finding, _ := s.findings.Get(struct{}{}, 2*time.Second, func() (*diagnose.Finding, error) { return examine.Failure(ctx, s.client, fault), nil }); finding != nil {
+			cause, patience = &finding.Cause, max(finding.Patience, 5*write.DeadAfter)
+		}
+	case kube.NamespaceTerminating:
+		patience = task.Forever
+	case kube.Transient, kube.Throttled:
+		patience = task.LeasePatience
+	}
+	if _, mentioned := s.mentioned.LoadOrStore(cause.ID, true); !mentioned {
+		s.events.Emit(event.Event{Type: event.Waiting, Message: "waiting to write Slipway's state", Cause: cause})
+	}
+	return waited < patience && cluster.Pause(ctx, 250*time.Millisecond) == nil
 }

@@ -3,192 +3,134 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
+	"os"
 	"slices"
-	"sync"
 	"time"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/slipway-k8s/slipway/internal/backup"
 	"github.com/slipway-k8s/slipway/internal/cluster"
-	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/inventory"
-	"github.com/slipway-k8s/slipway/internal/kinds"
-	"github.com/slipway-k8s/slipway/internal/kube"
-	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/observe"
 	"github.com/slipway-k8s/slipway/internal/plan"
-	"github.com/slipway-k8s/slipway/internal/probe"
-	"github.com/slipway-k8s/slipway/internal/state"
+	"github.com/slipway-k8s/slipway/internal/task"
+	"github.com/slipway-k8s/slipway/internal/write"
 )
 
-// farewell bounds each of the writes that end a run, which happen also after a cancellation.
-const farewell = 10 * time.Second
-
-var errLockLost = errors.New("the bundle's lock was lost, so another run may be at work")
-
-// A run is one execution of a plan.
+// A run is a job that writes.
 type run struct {
-	*groundwork
-	*reporter
-	engine *Engine
-	client *cluster.Client
+	*job
+	events *task.Events
+	bypass *write.Bypass
+	// store gets its writes past the bundle's dead webhooks.
 	store  *inventory.Store
-	exemptions
-
-	// queued is true if another run held the lock at first.
-	queued bool
-	plan   *plan.Plan
-	// refused holds the objects that a resident's run must not write.
-	refused map[manifest.ID]*event.Cause
-	prober  *probe.Prober
-	backup  *backup.File
-	// life outlasts the steps, for what they share.
-	life      context.Context
-	scheduler *scheduler
-	// perform, if set, runs every step: a wait and a repair bring their own actions.
-	perform action
-	actions map[event.Action]action
-
-	family    func() *family
-	feeds     memo[kube.Ref, *cluster.Feed]
-	lookups   memo[schema.GroupVersionKind, reply[*kinds.Resource]]
-	catalogs  memo[struct{}, reply[*kinds.Catalog]]
-	findings  memo[string, *diagnose.Finding]
-	valuables memo[string, reply[dependents]]
-	children  memo[string, reply[dependents]]
-	users     memo[string, reply[usersByID]]
-	sweeps    memo[struct{}, error]
-
-	mu sync.Mutex
-	// written holds each object as its apply left it.
-	written map[manifest.ID]*written
-}
-
-// written is what is remembered of an applied object.
-type written struct {
-	ref    kube.Ref
-	record state.Record
-	// owned is false for what is only created, or shared with its owner.
-	owned bool
-	// object is kept only where a later step looks at it.
-	object *unstructured.Unstructured
+	result *event.Result
 }
 
 // Run applies, rolls back or deletes a bundle. Its result is never nil.
 func (e *Engine) Run(ctx context.Context, request Request) (*event.Result, error) {
-	g, err := e.prepare(ctx, request)
+	result := &event.Result{Bundle: request.Name}
+	// The sources are read once before the lock, so that bad input changes nothing at all.
+	j, err := e.prepare(ctx, request)
 	if err != nil {
-		return &event.Result{Bundle: request.Name}, err
+		return result, err
 	}
-	r := e.newRun(g)
-	if g.absent() && !r.lockLeft(ctx) {
-		r.warn(e.nothingToDelete(g.Name))
-		return &event.Result{Bundle: g.Name, Converged: true, Warnings: r.warnings}, nil
+	r := &run{job: j, events: task.NewEvents(j.OnEvent, j.redactor), store: e.store(), result: result}
+	r.bypass = write.NewBypass(e.client, j.version, r.events)
+	r.bypass.SetMembers(plan.MembersOf(j.bundle, j.inventory.Records))
+	r.store.Retry = (&stateRetry{client: e.client, bundle: j.Name, bypass: r.bypass, events: r.events}).retry
+	if result.Converged = j.nothingToDelete() && !r.lockLeft(ctx); result.Converged {
+		r.events.Warn(j.noBundleWarning())
+	} else {
+		// Exemptions are lifted last, since releasing the lock may need one.
+		err = errors.Join(r.locked(ctx, r.converge), r.bypass.Lift(ctx))
 	}
-	result := &event.Result{Bundle: g.Name}
-	err = r.locked(ctx, func(ctx context.Context) error { return r.converge(ctx, result) })
-	result.Warnings = r.warnings
-	return result, r.redactor.Error(err)
+	result.Warnings = r.events.Warnings()
+	return result, j.redactor.Error(err)
 }
 
-func (e *Engine) newRun(g *groundwork) *run {
-	r := &run{groundwork: g, engine: e, reporter: &reporter{sink: g.OnEvent, redact: g.redactor}, written: map[manifest.ID]*written{}}
-	r.client = e.client.WithWarnings(r.serverWarning)
-	r.store = e.store()
-	r.store.Retry = r.retryState
-	r.know(g.bundle, g.inventory.Records)
-	return r
+// converge is all that a run does under the lock.
+func (r *run) converge(ctx context.Context) error {
+	planner, p, err := r.decide(ctx)
+	if err != nil {
+		return err
+	}
+	for _, warning := range p.Warnings {
+		r.events.Warn(warning)
+	}
+	if r.result.Refusals = r.redactor.Causes(slices.Concat(input.Causes("bad-input", r.faults), p.Refusals)); len(p.Refusals) > 0 {
+		return refused(p)
+	}
+	saved, err := r.openBackup(p)
+	if err != nil {
+		return err
+	}
+	defer r.closeBackup(saved)
+	if err := r.writeAhead(ctx, planner, p); err != nil {
+		return err
+	}
+	summary := r.execute(ctx, planner, p, r.events, saved)
+	if r.result.Objects = summary.Outcomes; errors.Is(context.Cause(ctx), task.ErrLockLost) {
+		return task.Err(ctx, false)
+	}
+	err = cluster.Cleanup(ctx, func(ctx context.Context) error {
+		r.bypass.Adopt(ctx, planner.World)
+		return r.writeBack(ctx, planner, p, summary)
+	})
+	r.result.Converged = summary.Converged && err == nil
+	return errors.Join(task.Err(ctx, r.result.Converged), err)
 }
 
-func (g *groundwork) absent() bool {
-	return g.Options.Operation == plan.Delete && !g.stored
+// decide returns the plan to run.
+func (r *run) decide(ctx context.Context) (*plan.Planner, *plan.Plan, error) {
+	planner, p, err := r.plan(ctx, false)
+	if err == nil && r.Approved != nil {
+		p, err = r.holdToApproved(ctx, planner, p)
+	}
+	if err == nil && len(p.Stranded) > 0 && len(p.Refusals) == 0 {
+		planner, p, err = r.revive(ctx, planner, p)
+	}
+	if err == nil && r.Coordinator != nil {
+		p = planner.Confine(p)
+	}
+	return planner, p, err
 }
 
-func (e *Engine) nothingToDelete(name string) event.Cause {
-	return event.Cause{ID: "no-bundle", Message: e.noBundle(name).Error() + ", so there is nothing to delete", Fix: "`slipway list` shows the bundles"}
-}
-
-func (r *run) converge(ctx context.Context, result *event.Result) error {
-	if err := r.replan(ctx); err != nil {
-		return err
-	}
-	if err := r.revive(ctx); err != nil {
-		return err
-	}
-	for _, warning := range r.plan.Warnings {
-		r.warn(warning)
-	}
-	if r.Coordinator != nil {
-		r.refused = r.plan.Confine()
-	}
-	result.Refusals = r.redactor.Causes(slices.Concat(input.Causes("bad-input", r.faults), r.plan.Refusals))
-	if len(r.plan.Refusals) > 0 {
-		return refused(r.plan)
-	}
-	if err := r.openBackup(); err != nil {
-		return err
-	}
-	defer r.closeBackup(result)
-	if err := r.writeAhead(ctx); err != nil {
-		return err
-	}
-	r.execute(ctx, result)
-	if errors.Is(context.Cause(ctx), errLockLost) {
-		result.Converged = false
-		return fmt.Errorf("%w: %w", ErrNotConverged, errLockLost)
-	}
-	if err := lastly(ctx, func(ctx context.Context) error { return r.writeBack(ctx, result) }); err != nil {
-		result.Converged = false
-		return errors.Join(failed(ctx, result), err)
-	}
-	return failed(ctx, result)
-}
-
-// replan starts from what the lock's last holder left.
-func (r *run) replan(ctx context.Context) (err error) {
-	before := r.inventory.Summary()
-	if err := r.engine.load(ctx, r.groundwork); err != nil {
-		return err
-	}
-	if after := r.inventory.Summary(); r.queued || after.Latest.Number != before.Latest.Number || after.Latest.Converged != before.Latest.Converged {
-		if r.catalog, err = r.client.Discover(ctx); err != nil {
-			return err
+// holdToApproved refuses a plan whose writes are not those that were approved.
+func (r *run) holdToApproved(ctx context.Context, planner *plan.Planner, p *plan.Plan) (_ *plan.Plan, err error) {
+	var id string
+	if r.Approved.Cluster != "" {
+		if id, err = observe.ClusterID(ctx, r.client); err != nil {
+			return nil, err
 		}
 	}
-	r.plan, err = r.engine.plan(ctx, r.groundwork, false)
-	return err
-}
-
-// execute runs the plan's steps, and fills in how each object fared.
-func (r *run) execute(ctx context.Context, result *event.Result) {
-	life, end := context.WithCancel(ctx)
-	defer end()
-	r.life = life
-	r.redactStoredLater(ctx)
-	r.prober = probe.NewProber(r.client, r.plan.World, r.engine.namespace, r.plan.Snapshot.NamespaceLabels())
-	r.family = sync.OnceValue(func() *family { return newFamily(r.client, r.plan.Draft) })
-	r.actions, r.scheduler = actions(), newScheduler(r)
-	r.planned(len(r.plan.Steps))
-	r.scheduler.run(ctx)
-	result.Objects, result.Converged = r.outcomes()
-}
-
-func failed(ctx context.Context, result *event.Result) error {
-	switch {
-	case result.Converged:
-		return nil
-	case ctx.Err() != nil:
-		return fmt.Errorf("%w: %w", ErrNotConverged, context.Cause(ctx))
+	if cause := planner.Departure(r.Approved, planner.Save(p, id)); cause != nil {
+		return p.With(nil, []event.Cause{*cause}), nil
 	}
-	return ErrNotConverged
+	return p, nil
 }
 
-func (r *run) applied(id manifest.ID) *written {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.written[id]
+// openBackup makes the file before anything is deleted, so that a bad path stops the run in time.
+func (r *run) openBackup(p *plan.Plan) (saved write.Backup, err error) {
+	if !p.BacksUp {
+		return saved, nil
+	}
+	path, err := backup.Path(r.Backup, r.Name, time.Now())
+	if err == nil {
+		saved.File, err = backup.Follow(path)
+	}
+	return saved, err
+}
+
+func (r *run) closeBackup(saved write.Backup) {
+	if saved.File == nil {
+		return
+	}
+	if err := saved.File.Close(); err != nil {
+		r.events.Warn(event.Cause{ID: "backup", Message: err.Error()})
+	}
+	if _, err := os.Stat(saved.File.Path()); err == nil {
+		r.result.Backup = saved.File.Path()
+	}
 }

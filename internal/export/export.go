@@ -98,7 +98,7 @@ func Build(planner *plan.Planner, p *plan.Plan, options Options) (*Export, error
 	x.prepareBodies()
 	x.guardSecrets()
 	x.adjust()
-	x.Stages = arrange(x.graph, p.Bundle)
+	x.Stages = arrange(x.graph, planner.Bundle.Name)
 	nameFiles(x.graph.nodes)
 	switch options.For {
 	case Flux:

@@ -198,14 +198,14 @@ func TestWhatAToolWouldRejectIsRefused(t *testing.T) {
 	for i := range 1000 {
 		many = append(many, configMap(fmt.Sprint(strings.Repeat("a", 245), i), ""))
 	}
-	for want, build := range map[string]func() (*Export, error){
+	for want, export := range map[string]func() (*Export, error){
 		"bad-option":     func() (*Export, error) { return build(long, Options{For: Flux}) },
 		"too-many-needs": func() (*Export, error) { return build(planOf(t, many...), Options{For: ConfigSync}) },
 		"nothing-to-export": func() (*Export, error) {
 			return build(planOf(t, doc("v1", "Secret", "s", "namespace: default", "stringData: {k: v}")), Options{For: Flux, Secrets: OmitSecrets})
 		},
 	} {
-		_, err := build()
+		_, err := export()
 		if refusal, _ := errors.AsType[Refusal](err); causeIDs(refusal) != want {
 			t.Errorf("got %v, want %s", err, want)
 		}

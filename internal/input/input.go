@@ -31,11 +31,17 @@ type Input struct {
 	Incomplete bool
 }
 
-// Redactor returns one that knows the input's secret values.
-func (in *Input) Redactor() *redact.Redactor {
-	known, r := redact.Known{Names: []string{in.Namespace}}, redact.New()
+// Known returns the input's secret values.
+func (in *Input) Known() redact.Known {
+	known := redact.Known{Names: []string{in.Namespace}}
 	known.Add(in.Objects, in.Secrets)
-	r.Add(known)
+	return known
+}
+
+// Redactor returns one that knows them.
+func (in *Input) Redactor() *redact.Redactor {
+	r := redact.New()
+	r.Add(in.Known())
 	return r
 }
 

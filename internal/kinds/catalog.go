@@ -98,3 +98,11 @@ func (c *Catalog) Silent(group string) bool {
 	}
 	return false
 }
+
+// Served returns the resource through which a kind can be read: in a version, if that is served.
+func (c *Catalog) Served(gk schema.GroupKind, version string) (Resource, bool) {
+	if r, ok := c.Find(gk.WithVersion(version)); ok {
+		return r, true
+	}
+	return c.Preferred(gk)
+}

@@ -226,3 +226,8 @@ func (e NotServedError) Error() string { return "the API server does not serve "
 // That takes the API server's own word: a Status that names the object, or
 // discovery without the kind. Any other 404 may be a gateway's, and is Transient.
 func Absent(err error) bool { return Is(err, NotFound, NamespaceMissing, NotServed) }
+
+// Escalates reports whether it is the refusal to grant rights that the caller does not hold.
+func (f Fault) Escalates() bool {
+	return f.Class == Forbidden && strings.Contains(f.Message, "attempting to grant RBAC permissions")
+}

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"path"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
@@ -84,3 +86,13 @@ func AccountUser(account manifest.ID) (name string, groups []string) {
 
 // Manager is the field manager of everything that a bundle declares.
 const Manager = "slipway"
+
+// V1 returns where an object of a built-in kind is that every server has in v1, such as a CRD.
+func V1(id manifest.ID) Ref {
+	return At(kinds.Guess(id.GroupKind().WithVersion("v1")), id.Namespace, id.Name)
+}
+
+// Guess returns where an object is, going by the usual plural of its kind.
+func Guess(object *unstructured.Unstructured) Ref {
+	return At(kinds.Guess(object.GroupVersionKind()), object.GetNamespace(), object.GetName())
+}

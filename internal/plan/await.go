@@ -71,3 +71,13 @@ func Await(goal Goal) *Plan {
 func NoBundle(server *version.Version) *Planner {
 	return NewPlanner(&Bundle{}, state.Bundle{}, NewSnapshot(time.Time{}, &kinds.Catalog{}, server), Options{})
 }
+
+// Recorded returns the objects of some kinds among records, apart from hooks.
+func Recorded(records []state.Record, resources ...kinds.Resource) (ids []manifest.ID) {
+	for _, record := range records {
+		if !record.Hook && wiring.Is(record.ID, resources...) {
+			ids = append(ids, record.ID)
+		}
+	}
+	return ids
+}

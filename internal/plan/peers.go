@@ -3,9 +3,12 @@ package plan
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/state"
+	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
 // Peers says what the other bundles of one agent declare, so that an object
@@ -33,4 +36,17 @@ func (p *Planner) sparedInside(holds func(manifest.ID) bool) (manifest.ID, bool)
 		return p.spared[i], true
 	}
 	return manifest.ID{}, false
+}
+
+// PeerOf returns the other bundle of the same state namespace that declares a live object, or "". The object may be nil.
+func PeerOf(bundle *Bundle, live *unstructured.Unstructured) string {
+	if live == nil || wiring.Label(live, manifest.BundleLabel) == bundle.Name || wiring.Annotation(live, manifest.RetainedAnnotation) != "" {
+		return ""
+	}
+	for _, c := range claim.Of(live, nil) {
+		if c.Tool == claim.Slipway && c.Namespace == bundle.StateNamespace {
+			return c.Name
+		}
+	}
+	return ""
 }

@@ -113,6 +113,20 @@ func (p *Plan) With(warnings, refusals []event.Cause) *Plan {
 	return &longer
 }
 
+// ForReview returns a copy in which a lack of rights is a warning, since whoever reads a plan need not be the one who runs it.
+func (p *Plan) ForReview() *Plan {
+	review := *p
+	review.Warnings, review.Refusals = slices.Clone(p.Warnings), nil
+	for _, cause := range p.Refusals {
+		if cause.ID == "forbidden" {
+			review.Warnings = append(review.Warnings, cause)
+		} else {
+			review.Refusals = append(review.Refusals, cause)
+		}
+	}
+	return &review
+}
+
 // Takeovers returns the claims of other tools and bundles that the run takes over, in a stable order.
 func (p *Plan) Takeovers() (claims []claim.Claim) {
 	for _, step := range p.Steps {

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -28,6 +30,20 @@ func (p *Planner) NewRecord(item *Item, change event.Change) state.Record {
 		record.Values = state.Declared
 	}
 	record.Claims = p.ClaimsUsedWith(&record)
+	return record
+}
+
+// WrittenRecord returns the record of an object as it was written, or found unchanged. The object is nil for a Job that is gone.
+func (p *Planner) WrittenRecord(item *Item, change event.Change, object *unstructured.Unstructured) state.Record {
+	record := p.NewRecord(item, change)
+	if earlier := p.records[item.ID]; change != event.Unchanged {
+		record.Seen = Seen(object)
+	} else if earlier != nil {
+		record.Seen, record.ResourceVersion, record.Ready, record.Unverified = earlier.Seen, earlier.ResourceVersion, earlier.Ready, earlier.Unverified
+	}
+	if record.Hash = item.Hash; object != nil {
+		record.UID, record.ResourceVersion = object.GetUID(), object.GetResourceVersion()
+	}
 	return record
 }
 
@@ -175,4 +191,17 @@ func RollbackTarget(recorded state.Bundle, number int) (state.Revision, bool) {
 		return state.Revision{}, false
 	}
 	return earlier[len(earlier)-1], true
+}
+
+// TakeoversLeft returns the Helm releases that no step of a run has retired.
+func TakeoversLeft(releases []state.Release, plan *Plan, results []Result) []state.Release {
+	left := slices.Clone(releases)
+	for i, step := range plan.Steps {
+		if step.Action == event.ActionRetire && results[i].Done {
+			for _, c := range OfHelm(step.Claims) {
+				left = slices.DeleteFunc(left, func(release state.Release) bool { return release == ReleaseOf(c) })
+			}
+		}
+	}
+	return left
 }

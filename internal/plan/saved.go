@@ -130,14 +130,21 @@ func differences(saved, now []event.SavedWrite, resumes bool) (lines []string) {
 	return lines
 }
 
-// Unlisted returns the deletions and recreates of a plan that an earlier plan of the same run did not have.
-func Unlisted(earlier, later *Plan) (summaries []string) {
+// Within returns the plan, refused if it deletes or recreates what an earlier plan of the same run did not.
+func (p *Plan) Within(earlier *Plan) *Plan {
+	var unlisted []string
 	index := earlier.Index()
-	for _, step := range later.Steps {
+	for _, step := range p.Steps {
 		listed := index.Step(step.ID, step.Action)
-		if (step.Change == event.Delete || step.Change == event.Recreate) && step.ID.Kind != "" && (listed == nil || listed.Change != step.Change && listed.Change != event.Deferred) {
-			summaries = append(summaries, step.Summary)
+		destroys := step.Change == event.Delete && step.UID != "" || step.Change == event.Recreate
+		if destroys && (listed == nil || listed.Change != step.Change && listed.Change != event.Deferred) {
+			unlisted = append(unlisted, step.Summary)
 		}
 	}
-	return summaries
+	if len(unlisted) == 0 {
+		return p
+	}
+	return p.With(nil, []event.Cause{{
+		ID: "plan-changed", Message: "with its backend restored, the run would delete more than its plan listed", Evidence: unlisted, Fix: "make a new plan, and review it",
+	}})
 }

@@ -72,6 +72,8 @@ func conclusion(result *event.Result, verb Verb, took time.Duration) string {
 		subject += fmt.Sprintf(" revision %d", result.Revision)
 	}
 	switch {
+	case len(result.Refusals) > 0 && len(result.Objects) > 0:
+		return "Refused, after a backend had been restored: nothing else was " + string(verb) + "."
 	case len(result.Refusals) > 0:
 		return "Refused: nothing was " + string(verb) + "."
 	case result.Converged && len(result.Objects) == 0:

@@ -1,0 +1,49 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/slipway-k8s/slipway/internal/apiwait"
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/repair"
+	"github.com/slipway-k8s/slipway/internal/task"
+	"github.com/slipway-k8s/slipway/internal/write"
+)
+
+// The operations in this file are about a cluster and no one bundle, and take no lock. Their results are never nil.
+
+// Await waits until an API answers. Its dry-runs are in a namespace, where a webhook leaves the choice.
+func (e *Engine) Await(ctx context.Context, goal plan.Goal, namespace string, onEvent func(event.Event)) (*event.Result, error) {
+	events := task.NewEvents(onEvent, e.Redactor(ctx))
+	summary := apiwait.Wait{Client: e.client, Store: e.store(), Goal: goal, Namespace: namespace, NoBundle: e.noBundle(goal.Bundle).Error()}.Run(ctx, events)
+	return &event.Result{Bundle: goal.Bundle, Objects: summary.Outcomes, Converged: summary.Converged, Warnings: events.Warnings()}, task.Err(ctx, summary.Converged)
+}
+
+// Migrate migrates CRDs of any origin. That is safe beside any writer, another migration included.
+func (e *Engine) Migrate(ctx context.Context, names []string, m plan.Migration, onEvent func(event.Event)) (*event.Result, error) {
+	for _, name := range names {
+		if live, err := e.client.Get(ctx, kube.At(kinds.CRD, "", name)); err != nil {
+			return &event.Result{}, fmt.Errorf("cannot read CRD %s: %w", name, err)
+		} else if live == nil {
+			return &event.Result{}, fmt.Errorf("CRD %s is %w; its name has the form PLURAL.GROUP", name, ErrNotFound)
+		}
+	}
+	events := task.NewEvents(onEvent, e.Redactor(ctx))
+	writer := write.New(e.client, plan.NoBundle(nil), write.NewBypass(e.client, nil, events))
+	summary := writer.Run(plan.Migrate(names, m), events).Execute(ctx, writer.Migrate)
+	return &event.Result{Objects: summary.Outcomes, Converged: summary.Converged, Warnings: events.Warnings()}, task.Err(ctx, summary.Converged)
+}
+
+// Repairs returns the cluster as a repair or an undo works on it.
+func (e *Engine) Repairs(ctx context.Context) repair.Cluster {
+	return repair.Cluster{
+		Client: e.client, Store: e.store(), StateNamespace: e.namespace, Redactor: e.Redactor(ctx),
+		Reapply: func(ctx context.Context, name string, revision int, options plan.Options, onEvent func(event.Event)) (*event.Result, error) {
+			return e.Run(ctx, Request{Name: name, Revision: revision, Options: options, OnEvent: onEvent})
+		},
+	}
+}

@@ -1,0 +1,150 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/state"
+	"github.com/slipway-k8s/slipway/internal/wiring"
+	"github.com/slipway-k8s/slipway/internal/write"
+)
+
+// ErrNothingToApply ends an agent's run whose input is empty, and that has no earlier revision to keep.
+var ErrNothingToApply = errors.New("there is nothing to apply")
+
+// A Coordinator is a caller that stays, as the agent does: it knows the other
+// bundles, and watches the objects between runs. Nobody is there to correct its
+// input, so its runs apply what they can where another's would be refused.
+type Coordinator interface {
+	write.Peers
+	// Confer is called before a plan that may prune these objects, to bring Wants up to date.
+	Confer(ctx context.Context, dropped []kube.Ref)
+	// Wants reports whether an object that the bundle no longer declares has to stay.
+	Wants(id manifest.ID) bool
+	// Yields reports whether another bundle has given up an object that still bears its label.
+	Yields(bundle string, id manifest.ID) bool
+	// Moved reports whether an object of the latest revision is now another bundle's to apply, or nobody's.
+	Moved(id manifest.ID) bool
+	// Recall returns an object as it was last settled, if it is known not to have changed since.
+	Recall(ref kube.Ref) *unstructured.Unstructured
+}
+
+// placeWhatIsSound makes a bundle without the objects at fault, and fills the gaps in the input from the latest revision.
+func (j *job) placeWhatIsSound(ctx context.Context, target plan.Target) error {
+	j.faults = nil
+	if err := j.dropFaulty(target); err != nil || !j.input.Incomplete {
+		return err
+	}
+	if err := j.fillGaps(ctx); err != nil {
+		return err
+	}
+	if err := j.dropFaulty(target); err != nil || len(j.bundle.Items) > 0 {
+		return err
+	} else if len(j.faults) > 0 {
+		return j.faults
+	}
+	return ErrNothingToApply
+}
+
+// dropFaulty ends, since each round drops an object.
+func (j *job) dropFaulty(target plan.Target) (err error) {
+	for {
+		j.bundle, err = plan.NewBundle(target, j.input.Objects, j.catalog)
+		problems, _ := errors.AsType[manifest.Problems](err)
+		faulty := map[manifest.ID]bool{}
+		for _, p := range problems {
+			if culprit := declaredAt(j.input.Objects, p.Origin); culprit != nil {
+				faulty[culprit.ID()], j.faults = true, append(j.faults, p)
+			}
+		}
+		if len(faulty) == 0 {
+			return err
+		}
+		j.redactor.Add(j.input.Known()) // a fault may quote the object that it drops
+		j.input.Incomplete, j.input.Objects = true, slices.DeleteFunc(j.input.Objects, func(o *manifest.Object) bool { return faulty[o.ID()] })
+	}
+}
+
+// declaredAt returns the last object that starts at or before a place, or nil.
+func declaredAt(objects []*manifest.Object, place manifest.Origin) (found *manifest.Object) {
+	for _, o := range objects {
+		if o.Origin.File == place.File && o.Origin.Line <= place.Line && (found == nil || o.Origin.Line > found.Origin.Line) {
+			found = o
+		}
+	}
+	return found
+}
+
+// fillGaps keeps the last good state of what could not be read. Beside fresh
+// objects, one that was never written is not worth keeping.
+func (j *job) fillGaps(ctx context.Context) error {
+	latest := j.inventory.Latest()
+	if latest == nil {
+		return nil
+	}
+	stored, err := j.store().Contents(ctx, j.inventory, latest.Number)
+	if err != nil {
+		return err
+	}
+	records := plan.RecordsOf(j.inventory.Records, j.catalog)
+	j.input.Secrets = append(j.input.Secrets, stored.Decrypted...)
+	for _, object := range stored.Objects {
+		id := plan.Scoped(object.ID(), j.catalog)
+		worthKeeping := len(j.bundle.Items) == 0 || records[id].UID != "" || wiring.HookOf(&object.Unstructured) != nil
+		if j.bundle.Declared(id) == nil && worthKeeping && !j.Coordinator.Moved(id) {
+			j.input.Objects = append(j.input.Objects, object)
+		}
+	}
+	return nil
+}
+
+// recall tells the coordinator what may be pruned, and puts what it knows into a snapshot.
+// An object whose declaration has changed is read anew, since its write may depend on it.
+func (j *job) recall(ctx context.Context, snapshot *plan.Snapshot, records []state.Record, prunes bool) {
+	var dropped []kube.Ref
+	hashes := make(map[manifest.ID]string, len(records))
+	for _, record := range records {
+		hashes[record.ID] = record.Hash
+		if r, served := j.catalog.Preferred(record.ID.GroupKind()); served && j.dropped(record) {
+			dropped = append(dropped, kube.At(r, record.ID.Namespace, record.ID.Name))
+		}
+	}
+	if prunes && len(dropped) > 0 {
+		j.Coordinator.Confer(ctx, dropped)
+	}
+	for _, item := range j.bundle.Items {
+		if item.Unknown || hashes[item.ID] != item.Hash {
+			continue
+		}
+		if live := j.Coordinator.Recall(kube.At(item.Resource, item.ID.Namespace, item.ID.Name)); live != nil {
+			snapshot.Live[item.ID] = live
+		}
+	}
+}
+
+func (j *job) dropped(record state.Record) bool {
+	return j.bundle.Declared(record.ID) == nil && !record.Orphan
+}
+
+// peers asks the coordinator about the objects that may be moving out of the bundle, or into it.
+func (j *job) peers(snapshot *plan.Snapshot, records []state.Record) plan.Peers {
+	peers := plan.Peers{Wanted: map[manifest.ID]bool{}, Yielded: map[manifest.ID]bool{}}
+	for _, record := range records {
+		live := snapshot.Live[record.ID]
+		if j.dropped(record) && (live != nil && wiring.Label(live, manifest.BundleLabel) == j.Name || snapshot.Unreadable[record.ID] != "") {
+			peers.Wanted[record.ID] = j.Coordinator.Wants(record.ID)
+		}
+	}
+	for _, item := range j.bundle.Items {
+		if other := plan.PeerOf(j.bundle, snapshot.Live[item.ID]); other != "" && !item.CreateOnly {
+			peers.Yielded[item.ID] = j.Coordinator.Yields(other, item.ID)
+		}
+	}
+	return peers
+}

@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/slipway-k8s/slipway/internal/await"
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/observe"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/probe"
+	"github.com/slipway-k8s/slipway/internal/prove"
+	"github.com/slipway-k8s/slipway/internal/remove"
+	"github.com/slipway-k8s/slipway/internal/task"
+	"github.com/slipway-k8s/slipway/internal/write"
+)
+
+// execute runs a plan's steps, each by the package that knows its action.
+func (r *run) execute(ctx context.Context, planner *plan.Planner, p *plan.Plan, events *task.Events, saved write.Backup) task.Summary {
+	r.redactStoredLater(ctx)
+	client := r.client.WithWarnings(func(ref kube.Ref, text string) {
+		events.ServerWarning(*planner.Cause("server-warning", ref.ID(), "the API server warns: "+text, ""))
+	})
+	discovery := observe.NewDiscovery(client)
+	prober := probe.NewProber(client, planner.World, r.namespace, planner.Snapshot.NamespaceLabels())
+	writer := write.New(client, planner, r.bypass)
+	applier := &write.Applier{Writer: writer, Discovery: discovery, Prober: prober, Backup: saved}
+	prover := &prove.Prover{Client: client, Planner: planner, Prober: prober, Writer: applier}
+	remover := &remove.Remover{
+		Client: client, Planner: planner, Plan: p, Writer: writer, Prover: prover, Discovery: discovery,
+		Owners: observe.NewOwners(client, planner), Backup: saved, RecordOrphans: (&orphanRecorder{run: r}).record,
+	}
+	if applier.Delete = remover.ForRecreate; r.Coordinator != nil {
+		applier.Peers, remover.Wanted = r.Coordinator, r.Coordinator.Wants
+	}
+	waiter := await.New(ctx, client, planner, writer, prober, discovery)
+	defer waiter.Stop()
+
+	actions := map[event.Action]task.Action{
+		event.ActionApply: func(ctx context.Context, t *task.Task) *event.Cause {
+			waiter.WatchAhead(t)
+			return applier.Apply(ctx, t)
+		},
+		event.ActionWait: func(ctx context.Context, t *task.Task) *event.Cause {
+			cause := waiter.Wait(ctx, t)
+			if cause != nil {
+				remover.FailedHook(ctx, t)
+			}
+			return cause
+		},
+		event.ActionWire: applier.Wire, event.ActionCheck: writer.Check, event.ActionMigrate: writer.Migrate, event.ActionRetire: writer.Retire,
+		event.ActionProbe: prover.Probe, event.ActionArm: prover.Arm, event.ActionRelax: prover.Relax,
+		event.ActionReroute: prover.Reroute, event.ActionTrust: prover.Trust, event.ActionServe: prover.Serve,
+		event.ActionDelete: remover.Delete, event.ActionPurge: remover.Purge, event.ActionSweep: remover.Sweep,
+		event.ActionDrain: waiter.Drain,
+		event.ActionGate:  func(context.Context, *task.Task) *event.Cause { return nil },
+	}
+	summary := writer.Run(p, events).Execute(ctx, func(ctx context.Context, t *task.Task) *event.Cause { return actions[t.Step.Action](ctx, t) })
+	if warning := remover.Spared(); warning != nil {
+		events.Warn(*warning)
+	}
+	return summary
+}

@@ -1,0 +1,178 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/input"
+	"github.com/slipway-k8s/slipway/internal/inventory"
+	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/redact"
+	"github.com/slipway-k8s/slipway/internal/wiring"
+)
+
+// aggregatedDiscovery is the first release that lists all its kinds in one reply.
+var aggregatedDiscovery = version.MajorMinor(1, 27)
+
+// A job is a request with all that has been read for it.
+type job struct {
+	*Engine
+	Request
+	version   *version.Version
+	catalog   *kinds.Catalog
+	inventory *inventory.Inventory
+	// stored is false while the inventory exists only here.
+	stored bool
+
+	input  *input.Input
+	bundle *plan.Bundle
+	// revision is the stored one that the input is from, or 0.
+	revision int
+	// faults are why an agent's run left objects of the input out.
+	faults manifest.Problems
+
+	// redactor masks all that is told of the job.
+	redactor *redact.Redactor
+	// storedSecrets reads the secret values of the stored revisions. It is nil once the redactor has them.
+	storedSecrets func(context.Context) (redact.Known, error)
+}
+
+// prepare reads the server's version and kinds, the inventory and the sources.
+func (e *Engine) prepare(ctx context.Context, request Request) (*job, error) {
+	j := &job{Engine: e, Request: request, inventory: inventory.New(request.Name), redactor: redact.New()}
+	var group errgroup.Group
+	group.Go(func() error { _, err := j.load(ctx); return err })
+	server, unreachable := e.client.Version(ctx)
+	if j.version, unreachable = server, cmp.Or(unreachable, group.Wait()); unreachable != nil && (request.Read == nil || ctx.Err() != nil) {
+		return nil, unreachable
+	}
+	discover := func() (*kinds.Catalog, error) { return e.client.Discover(ctx, j.groups()...) }
+	if unreachable == nil && j.version.AtLeast(aggregatedDiscovery) {
+		discover = sync.OnceValues(func() (*kinds.Catalog, error) { return e.client.Discover(ctx) })
+		go discover() //nolint:errcheck // the result is collected below
+	}
+	// Bad input is reported as such, whatever state the cluster is in.
+	err := j.read(ctx)
+	if _, bad := errors.AsType[manifest.Problems](err); !bad {
+		err = cmp.Or(unreachable, err)
+	}
+	if err == nil {
+		j.catalog, err = discover()
+	}
+	if err == nil {
+		err = j.place(ctx)
+	}
+	return j, j.redactor.Error(err)
+}
+
+// refresh prepares the job again if another run has written the inventory since, or may have written objects.
+func (j *job) refresh(ctx context.Context, afterAnother bool) error {
+	changed, err := j.load(ctx)
+	if err != nil || !changed && !afterAnother {
+		return err
+	}
+	if j.catalog, err = j.client.Discover(ctx); err != nil {
+		return err
+	}
+	if err := j.read(ctx); err != nil {
+		return err
+	}
+	return j.place(ctx)
+}
+
+// load reads the inventory, which is empty if there is none.
+func (j *job) load(ctx context.Context) (changed bool, _ error) {
+	inv, err := j.store().Reload(ctx, j.inventory)
+	if err != nil {
+		return false, err
+	}
+	changed = inv != j.inventory && (inv != nil || j.stored)
+	j.inventory, j.stored = cmp.Or(inv, inventory.New(j.Name)), inv != nil
+	return changed, nil
+}
+
+// read gets the objects from the sources, or from a stored revision.
+func (j *job) read(ctx context.Context) (err error) {
+	recorded := j.inventory.State()
+	from := recorded.Latest()
+	if j.Read != nil {
+		if j.inventory.LastConverged() == nil {
+			from.Number = 0
+		}
+		j.input, err = j.Read(ctx, from.Number)
+		return err
+	}
+	j.input = &input.Input{Namespace: recorded.Namespace}
+	switch {
+	case j.Options.Operation == plan.Rollback:
+		var found bool
+		if from, found = plan.RollbackTarget(recorded, j.Revision); !found {
+			return j.noRevision()
+		}
+		j.input.Namespace = cmp.Or(from.Namespace, recorded.Namespace)
+	case j.Revision != 0 && j.Revision != from.Number:
+		return fmt.Errorf("bundle %s has had another run since revision %d", j.Name, j.Revision)
+	case from.Number == 0:
+		return nil
+	}
+	stored, err := j.store().Contents(ctx, j.inventory, from.Number)
+	if err == nil {
+		j.revision, j.input.Objects, j.input.Secrets = from.Number, stored.Objects, stored.Decrypted
+	}
+	return err
+}
+
+func (j *job) noRevision() error {
+	switch {
+	case j.inventory.Latest() == nil:
+		return j.noBundle(j.Name)
+	case j.Revision != 0:
+		return fmt.Errorf("revision %d of bundle %s is %w: it has %s", j.Revision, j.Name, ErrNotFound, j.inventory.Numbers())
+	}
+	return fmt.Errorf("an earlier revision of bundle %s is %w: it has only one", j.Name, ErrNotFound)
+}
+
+// place makes the bundle of the input's objects.
+func (j *job) place(ctx context.Context) (err error) {
+	defer func() { j.redactor.Add(j.input.Known()) }()
+	target := plan.Target{Name: j.Name, Namespace: j.input.Namespace, StateNamespace: j.namespace}
+	if j.Coordinator != nil {
+		return j.placeWhatIsSound(ctx, target)
+	}
+	j.bundle, err = plan.NewBundle(target, j.input.Objects, j.catalog)
+	return err
+}
+
+// groups returns the API groups that the job is about.
+func (j *job) groups() []string {
+	groups := []string{"", kinds.Deployment.Group}
+	for _, object := range j.input.Objects {
+		groups = append(groups, object.ID().Group)
+		for _, e := range wiring.Endpoints(&object.Unstructured) {
+			for _, rule := range e.Rules {
+				groups = append(groups, rule.APIGroups...)
+			}
+		}
+	}
+	for _, record := range j.inventory.Records {
+		groups = append(groups, record.ID.Group)
+	}
+	slices.Sort(groups)
+	return slices.Compact(groups)
+}
+
+func (j *job) nothingToDelete() bool { return j.Options.Operation == plan.Delete && !j.stored }
+
+func (j *job) noBundleWarning() event.Cause {
+	return event.Cause{ID: "no-bundle", Message: j.noBundle(j.Name).Error() + ", so there is nothing to delete", Fix: "`slipway list` shows the bundles"}
+}

@@ -1,0 +1,149 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/input"
+	"github.com/slipway-k8s/slipway/internal/observe"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/preflight"
+	"github.com/slipway-k8s/slipway/internal/state"
+)
+
+// planner observes the bundle's own objects.
+func (j *job) planner(ctx context.Context) (*plan.Planner, error) {
+	recorded, options := j.inventory.State(), j.Options
+	recorded.Records, j.bundle.Sources = plan.Normalize(recorded.Records, j.catalog), j.input.Sources
+	options.NoPrune = options.NoPrune || j.input.Incomplete
+	snapshot := plan.NewSnapshot(time.Now(), j.catalog, j.version)
+	if j.Coordinator != nil {
+		j.recall(ctx, snapshot, recorded.Records, !options.NoPrune)
+	}
+	if err := observe.Objects(ctx, j.client, snapshot, j.bundle, recorded.Records); err != nil {
+		return nil, err
+	}
+	if j.Coordinator != nil {
+		snapshot.Peers = j.peers(snapshot, recorded.Records)
+	}
+	j.redactLive(snapshot)
+	return plan.NewPlanner(j.bundle, recorded, snapshot, options), nil
+}
+
+// plan observes the cluster, and plans with all that can be checked beforehand.
+// Other add-ons' webhooks are read only for a plan that is to name them.
+func (j *job) plan(ctx context.Context, otherWebhooks bool) (*plan.Planner, *plan.Plan, error) {
+	planner, err := j.planner(ctx)
+	if err == nil {
+		err = observe.ForPlan(ctx, j.client, planner, otherWebhooks)
+	}
+	if err != nil {
+		return nil, nil, j.redactor.Error(err)
+	}
+	p := planner.Build().With(j.input.Warnings, nil)
+	if p.Pending() || len(p.Refusals) > 0 {
+		err = j.redactStored(ctx)
+	}
+	if err == nil {
+		p, err = preflight.Check(ctx, j.client, planner, p)
+	}
+	return planner, p, j.redactor.Error(err)
+}
+
+func refused(p *plan.Plan) error {
+	if len(p.Refusals) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%w: the checks before the first write stop the run", ErrNotConverged)
+}
+
+// Plan says what a run would do. It takes no lock.
+func (e *Engine) Plan(ctx context.Context, request Request) (*event.Plan, error) {
+	j, err := e.prepare(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	planner, p, err := j.plan(ctx, true)
+	if err != nil {
+		return nil, err
+	}
+	id, err := observe.ClusterID(ctx, e.client)
+	if err != nil {
+		return nil, err
+	}
+	if p = p.ForReview(); j.nothingToDelete() {
+		p = p.With([]event.Cause{j.noBundleWarning()}, nil)
+	}
+	exported := j.redactor.Plan(planner.Export(p))
+	exported.Saved = planner.Save(p, id)
+	return exported, refused(p)
+}
+
+// PlanOffline says what a run would do on an empty cluster.
+func PlanOffline(ctx context.Context, request Request, stateNamespace string) (*event.Plan, error) {
+	in, err := request.Read(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	redactor := in.Redactor()
+	planner, p, err := Offline(ctx, plan.Target{Name: request.Name, Namespace: in.Namespace, StateNamespace: stateNamespace}, in, request.Options)
+	if err != nil {
+		return nil, redactor.Error(err)
+	}
+	return redactor.Plan(planner.Export(p)), refused(p)
+}
+
+// Offline makes the plan for an empty cluster. It takes over the input's objects.
+func Offline(ctx context.Context, target plan.Target, in *input.Input, options plan.Options) (*plan.Planner, *plan.Plan, error) {
+	bundle, err := plan.NewBundle(target, in.Objects, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	planner := plan.NewPlanner(bundle, state.Bundle{}, plan.NewSnapshot(time.Now(), nil, nil), options)
+	return planner, preflight.Foresee(ctx, nil, planner, planner.Build().With(in.Warnings, nil)), nil
+}
+
+// Diff lists the fields that a run would change. It takes no lock, and sends only dry-runs.
+func (e *Engine) Diff(ctx context.Context, request Request) (*event.Diff, error) {
+	j, err := e.prepare(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	planner, p, err := j.plan(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := observe.Diff(ctx, e.client, planner, p, j.redactor)
+	if err != nil {
+		return nil, err
+	}
+	return &event.Diff{Bundle: j.Name, Objects: objects, Warnings: j.redactor.Causes(p.Warnings), Refusals: j.redactor.Causes(p.Refusals)}, refused(p)
+}
+
+// Status compares a bundle's latest revision with the cluster.
+func (e *Engine) Status(ctx context.Context, name string) (*event.Status, error) {
+	j, err := e.prepare(ctx, Request{Name: name, Options: plan.Options{NoHooks: true, NoPrune: true}})
+	if err != nil {
+		return nil, err
+	} else if !j.stored {
+		return nil, e.noBundle(name)
+	}
+	planner, err := j.planner(ctx)
+	if err != nil {
+		return nil, err
+	}
+	j.redactStoredLater(ctx)
+	status := &event.Status{Bundle: j.inventory.Summary(), Healthy: true}
+	if status.Objects, err = observe.Status(ctx, e.client, planner); err != nil {
+		return nil, j.redactor.Error(err)
+	}
+	for i, outcome := range status.Objects {
+		status.Objects[i] = j.redactor.Outcome(outcome)
+		status.Healthy = status.Healthy && slices.Contains([]event.State{event.StateReady, event.StateUnverified, event.StateKept}, outcome.State)
+	}
+	status.LockedBy, _ = e.store().Holder(ctx, name) // who may not read the lock can still learn the rest
+	return status, context.Cause(ctx)
+}

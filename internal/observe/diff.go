@@ -1,0 +1,95 @@
+package observe
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/redact"
+	"github.com/slipway-k8s/slipway/internal/wiring"
+)
+
+// Diff lists the fields that a plan would change.
+func Diff(ctx context.Context, client *cluster.Client, planner *plan.Planner, p *plan.Plan, redactor *redact.Redactor) ([]event.ObjectDiff, error) {
+	steps := slices.DeleteFunc(slices.Clone(p.Steps), func(s *plan.Step) bool {
+		return s.Change == "" || !s.Writes() || s.Action == event.ActionDelete && (planner.Item(s.ID) != nil || planner.Snapshot.Live[s.ID] == nil)
+	})
+	slices.SortStableFunc(steps, func(a, b *plan.Step) int { return a.ID.Compare(b.ID) })
+	if err := redactMounted(ctx, client, planner, steps, redactor); err != nil {
+		return nil, err
+	}
+	diffs := make([]event.ObjectDiff, len(steps))
+	var group errgroup.Group
+	group.SetLimit(cluster.InFlight)
+	for i, step := range steps {
+		group.Go(func() error {
+			diffs[i] = redactor.ObjectDiff(compare(ctx, client, planner, step))
+			return context.Cause(ctx)
+		})
+	}
+	return diffs, group.Wait()
+}
+
+func compare(ctx context.Context, client *cluster.Client, p *plan.Planner, step *plan.Step) event.ObjectDiff {
+	diff := event.ObjectDiff{Object: p.Object(step.ID), Change: step.Change, Cause: step.Cause}
+	if step.Action != event.ActionApply {
+		return diff
+	}
+	item, live := p.Item(step.ID), p.Live(step.ID)
+	taken, _ := plan.TakenOver(live)
+	body := p.Body(item, taken)
+	if live == nil {
+		diff.Fields = plan.Compare(nil, body)
+		return diff
+	}
+	if step.Change != event.Recreate && live.GetAPIVersion() == body.GetAPIVersion() {
+		body = body.DeepCopy()
+		body.SetResourceVersion("")
+		after, err := client.DryRun(ctx, kube.At(item.Resource, step.ID.Namespace, step.ID.Name), body)
+		if err == nil {
+			diff.Fields = plan.Compare(live, plan.Finished(item, taken, after))
+			return diff
+		}
+		diff.Cause = p.Cause("estimated", step.ID, "these fields are an estimate, since a dry-run is refused as things stand: "+redact.Short(item.Content(), err.Error()), "")
+	}
+	diff.Fields = plan.Compare(plan.Estimate(taken, body))
+	return diff
+}
+
+// redactMounted adds the values of the Secrets outside the bundle that changed
+// workloads use, as far as the caller may read them. A value may be moving there from a pod's spec.
+func redactMounted(ctx context.Context, client *cluster.Client, p *plan.Planner, steps []*plan.Step, redactor *redact.Redactor) error {
+	outside := map[manifest.ID]bool{}
+	for _, step := range steps {
+		item := p.Item(step.ID)
+		if item == nil || !wiring.RunsPods(step.ID) || p.Live(step.ID) == nil {
+			continue
+		}
+		for _, use := range wiring.ReadWorkload(item.Content()).Uses() {
+			if wiring.Is(use.ID, kinds.Secret) && p.Item(use.ID) == nil && p.Snapshot.Live[use.ID] == nil {
+				outside[use.ID] = true
+			}
+		}
+	}
+	var group errgroup.Group
+	group.SetLimit(cluster.InFlight)
+	for id := range outside {
+		group.Go(func() error {
+			secret, err := client.Get(ctx, kube.At(kinds.Secret, id.Namespace, id.Name))
+			if err != nil && !kube.Is(err, kube.Forbidden) {
+				return fmt.Errorf("cannot read %s, whose values are to be masked: %w", id, err)
+			}
+			redactor.Add(redact.Known{Values: redact.Values(secret)})
+			return nil
+		})
+	}
+	return group.Wait()
+}

@@ -1,0 +1,152 @@
+package observe
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/wiring"
+)
+
+// An inquiry fetches what a planner needs beyond the bundle's own objects. An
+// unchanged bundle needs nothing.
+type inquiry struct {
+	client  *cluster.Client
+	planner *plan.Planner
+	group   errgroup.Group
+	// mu guards answers, which change the snapshot once nobody reads it.
+	mu      sync.Mutex
+	answers []func(*plan.Snapshot)
+}
+
+// ForPlan adds to a planner's snapshot all else that its plan depends on. It also
+// lists other add-ons' webhooks if asked to, so that the plan can name them.
+func ForPlan(ctx context.Context, client *cluster.Client, planner *plan.Planner, webhooks bool) error {
+	// What goes depends on the volumes and then on the pods, and what a container holds on what goes.
+	for _, ask := range []func(*inquiry){
+		func(q *inquiry) { q.askAboutItems(ctx, true); q.askAboutVolumes(ctx) },
+		func(q *inquiry) { q.askAboutUsers(ctx) },
+		func(q *inquiry) { q.askAboutRemovals(ctx, webhooks) },
+	} {
+		q := &inquiry{client: client, planner: planner}
+		if err := q.collect(ctx, func() { ask(q) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (q *inquiry) collect(ctx context.Context, ask func()) error {
+	q.group.SetLimit(cluster.InFlight)
+	ask()
+	if err := q.group.Wait(); err != nil {
+		return err
+	}
+	snapshot := q.planner.Snapshot
+	for _, answer := range q.answers {
+		answer(snapshot)
+	}
+	slices.SortFunc(snapshot.Others, func(a, b *unstructured.Unstructured) int { return manifest.IDOf(a).Compare(manifest.IDOf(b)) })
+	return context.Cause(ctx)
+}
+
+// askAboutItems asks what tells drift from scaling and, if there are to be writes, what they need.
+func (q *inquiry) askAboutItems(ctx context.Context, writing bool) {
+	rescaled := map[string]bool{}
+	for _, item := range q.planner.Items() {
+		live := q.planner.Live(item.ID)
+		if q.planner.Rescaled(item) && !rescaled[item.ID.Namespace] {
+			rescaled[item.ID.Namespace] = true
+			q.group.Go(func() error { return q.autoscalers(ctx, item.ID.Namespace) })
+		}
+		if _, ok := plan.ChildResource(item.ID); ok && writing && !q.planner.Settled(item, live) && q.planner.Immutable(item, live) != "" {
+			q.group.Go(func() error { return q.children(ctx, live) })
+		}
+		if current, _ := q.planner.Definitions(item); current != nil && writing {
+			q.group.Go(func() error { return q.audit(ctx, item) })
+		}
+	}
+}
+
+func (q *inquiry) askAboutRemovals(ctx context.Context, webhooks bool) {
+	var registrations []kinds.Resource
+	switch {
+	case len(q.planner.DoomedServices()) > 0:
+		registrations = []kinds.Resource{kinds.Mutating, kinds.Validating, kinds.APIService, kinds.CRD}
+	case q.planner.RemovesOperator():
+		registrations = []kinds.Resource{kinds.Mutating, kinds.Validating, kinds.APIService}
+	case webhooks:
+		registrations = []kinds.Resource{kinds.Mutating, kinds.Validating}
+	}
+	for _, r := range registrations {
+		q.group.Go(func() error { return q.others(ctx, r) })
+	}
+	if !q.planner.Removes() {
+		return
+	}
+	owners := NewOwners(q.client, q.planner)
+	for _, record := range q.planner.Stale() {
+		if live := q.planner.Snapshot.Live[record.ID]; live != nil && plan.Container(record.ID) {
+			q.group.Go(func() error {
+				holding := owners.Holding(ctx, live, nil)
+				return q.answer(func(s *plan.Snapshot) { s.Holdings[record.ID] = holding })
+			})
+		}
+	}
+}
+
+func (q *inquiry) answer(answer func(*plan.Snapshot)) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.answers = append(q.answers, answer)
+	return nil
+}
+
+func (q *inquiry) autoscalers(ctx context.Context, namespace string) error {
+	autoscalers, err := q.client.List(ctx, kube.In(kinds.Autoscaler, namespace), kube.Filter{})
+	if err != nil && !kube.Is(err, kube.Forbidden) {
+		return fmt.Errorf("cannot list the autoscalers in %s: %w", namespace, err)
+	}
+	return q.answer(func(s *plan.Snapshot) { maps.Copy(s.Autoscaled, plan.ScaleTargets(autoscalers)) })
+}
+
+func (q *inquiry) children(ctx context.Context, live *unstructured.Unstructured) error {
+	id := manifest.IDOf(live)
+	resource, _ := plan.ChildResource(id)
+	filter := PodFilter(wiring.ReadWorkload(live))
+	filter.MetadataOnly = true
+	children, err := q.client.List(ctx, kube.In(resource, id.Namespace), filter)
+	if err != nil {
+		return fmt.Errorf("cannot list the %s of %s: %w", resource.Plural, id, err)
+	}
+	children = slices.DeleteFunc(children, func(child *unstructured.Unstructured) bool { return !metav1.IsControlledBy(child, live) })
+	return q.answer(func(s *plan.Snapshot) { s.Children[id] = children })
+}
+
+func (q *inquiry) others(ctx context.Context, r kinds.Resource) error {
+	var found []*unstructured.Unstructured
+	err := q.client.Pages(ctx, kube.In(r, ""), kube.Filter{}, func(page []*unstructured.Unstructured) error {
+		for _, object := range page {
+			if id := manifest.IDOf(object); q.planner.Item(id) == nil && q.planner.Record(id) == nil && len(wiring.Endpoints(object)) > 0 {
+				found = append(found, object)
+			}
+		}
+		return nil
+	})
+	// A tenant's workloads can register nothing that the tenant cannot list.
+	if err != nil && !kube.Is(err, kube.Forbidden) {
+		return fmt.Errorf("cannot list %s: %w", r, err)
+	}
+	return q.answer(func(s *plan.Snapshot) { s.Others = append(s.Others, found...) })
+}

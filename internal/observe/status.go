@@ -1,0 +1,114 @@
+package observe
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/diagnose"
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/examine"
+	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/probe"
+	"github.com/slipway-k8s/slipway/internal/ready"
+	"github.com/slipway-k8s/slipway/internal/webhook"
+)
+
+// statusProbeTime bounds the probes of a status, beyond a webhook's usual time-out.
+const statusProbeTime = 12 * time.Second
+
+// Status says how each object of a planner's bundle fares, and names those that a prune has kept.
+func Status(ctx context.Context, client *cluster.Client, planner *plan.Planner) ([]event.Outcome, error) {
+	q := &inquiry{client: client, planner: planner}
+	if err := q.collect(ctx, func() { q.askAboutItems(ctx, false); q.askAboutVolumes(ctx) }); err != nil {
+		return nil, err
+	}
+	s := &survey{client: client, planner: planner, prober: probe.NewProber(client, planner.World, planner.Bundle.StateNamespace, planner.Snapshot.NamespaceLabels())}
+	outcomes := s.all(ctx)
+	for _, record := range planner.Stale() {
+		if record.Retained && planner.Snapshot.Live[record.ID] != nil {
+			outcomes = append(outcomes, event.Outcome{Object: planner.Object(record.ID), State: event.StateKept, Message: "it is no longer declared, and was not pruned"})
+		}
+	}
+	return outcomes, nil
+}
+
+type survey struct {
+	client  *cluster.Client
+	planner *plan.Planner
+	prober  *probe.Prober
+}
+
+func (s *survey) all(ctx context.Context) []event.Outcome {
+	ctx, cancel := cluster.Within(ctx, statusProbeTime)
+	defer cancel()
+	items := s.planner.Items()
+	outcomes := make([]event.Outcome, len(items))
+	var group errgroup.Group
+	group.SetLimit(cluster.InFlight)
+	for i, item := range items {
+		group.Go(func() error { outcomes[i] = s.one(ctx, item); return nil })
+	}
+	_ = group.Wait()
+	return outcomes
+}
+
+func (s *survey) one(ctx context.Context, item *plan.Item) event.Outcome {
+	outcome := event.Outcome{Object: s.planner.Object(item.ID), State: event.StateReady}
+	live, record := s.planner.Snapshot.Live[item.ID], s.planner.Record(item.ID)
+	change := s.planner.Decide(item, live)
+	switch {
+	case s.planner.Snapshot.Unreadable[item.ID] != "":
+		outcome.State, outcome.Message = event.StateWaiting, "it cannot be read: "+s.planner.Snapshot.Unreadable[item.ID]
+	case live == nil && change != event.Unchanged:
+		outcome.State = event.StateMissing
+	case live == nil:
+		outcome.Message = "it finished, and was cleaned up"
+	default:
+		if outcome.Message, outcome.Cause = s.trouble(ctx, item, live); outcome.Message != "" {
+			outcome.State = event.StateWaiting
+		}
+		if outcome.Message != "" && (s.planner.Exempt(item) || record != nil && record.Unverified) {
+			outcome.State = event.StateUnverified
+		}
+		switch {
+		case change == event.Unchanged, outcome.State == event.StateWaiting:
+		case record != nil && record.Hash == "":
+			outcome.State, outcome.Message = event.StateWaiting, "the run that applies it has not finished"
+		default:
+			outcome.State, outcome.Message = event.StateDrifted, "an apply would "+string(change)+" it"
+		}
+	}
+	return outcome
+}
+
+// trouble says why an object is not ready or does not answer, or returns "".
+func (s *survey) trouble(ctx context.Context, item *plan.Item, live *unstructured.Unstructured) (string, *event.Cause) {
+	conditions, err := s.prober.Conditions(ctx, item.Resource)
+	if err != nil {
+		return "its CRD cannot be read: " + err.Error(), nil
+	}
+	if verdict := ready.Judge(live, conditions); verdict.Phase != ready.Ready {
+		if !kinds.Builtin(item.ID.Group) {
+			return verdict.Message, nil
+		}
+		return verdict.Message, s.cause(examine.Object(ctx, s.client, live))
+	}
+	for _, e := range webhook.Endpoints(live) {
+		if answer := s.prober.Endpoint(ctx, e, live); answer.Proof == probe.Down || answer.Proof == probe.Again && ctx.Err() != nil {
+			return e.String() + " does not answer: " + answer.Failure, s.cause(examine.Endpoint(ctx, s.client, e, answer.Failure))
+		}
+	}
+	return "", nil
+}
+
+func (s *survey) cause(finding *diagnose.Finding) *event.Cause {
+	if finding == nil {
+		return nil
+	}
+	return s.planner.Locate(new(finding.Cause))
+}

@@ -1,0 +1,121 @@
+package preflight
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/wiring"
+)
+
+// A permission is a verb on a collection.
+type permission struct {
+	verb string
+	ref  kube.Ref
+}
+
+// access takes one request for an administrator. It leaves out a namespace
+// that has yet to be made, since some platforms grant rights in it to its maker.
+func (c *checker) access(ctx context.Context) ([]event.Cause, error) {
+	if all, err := c.client.May(ctx, "*", kube.In(kinds.Resource{Group: "*", Plural: "*"}, "")); all || err != nil {
+		return nil, context.Cause(ctx) // where reviews are unavailable, the writes will tell
+	}
+	wanted := map[permission][]manifest.ID{}
+	for _, access := range c.planner.Accesses(c.plan) {
+		r, known := c.planner.World.Catalog().Preferred(access.ID.GroupKind())
+		if namespace := c.index.Step(wiring.IDOf(kinds.Namespace, "", access.ID.Namespace), event.ActionApply); known && (namespace == nil || namespace.Change != event.Create) {
+			key := permission{access.Verb, kube.In(r, access.ID.Namespace)}
+			wanted[key] = append(wanted[key], access.ID)
+		}
+	}
+	for key, id := range c.storageAccess() {
+		wanted[key] = append(wanted[key], id)
+	}
+	var mu sync.Mutex
+	missing := map[kube.Ref][]string{}
+	first := map[kube.Ref]manifest.ID{}
+	var group errgroup.Group
+	for key, ids := range wanted {
+		group.Go(func() error {
+			id, denied, err := c.denied(ctx, key, ids)
+			mu.Lock()
+			defer mu.Unlock()
+			if denied {
+				missing[key.ref], first[key.ref] = append(missing[key.ref], key.verb), id
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, fmt.Errorf("cannot check permissions: %w", err)
+	}
+	var causes []event.Cause
+	for _, ref := range slices.SortedFunc(maps.Keys(missing), func(a, b kube.Ref) int { return a.ID().Compare(b.ID()) }) {
+		slices.Sort(missing[ref])
+		resource, where := path.Join(ref.String(), ref.Subresource), "in the cluster"
+		if ref.Namespace != "" {
+			where = "in namespace " + ref.Namespace
+		}
+		causes = append(causes, *c.planner.Cause("forbidden", first[ref],
+			fmt.Sprintf("you are forbidden to %s %s %s, which %s needs", strings.Join(missing[ref], " and "), resource, where, first[ref]),
+			"have that permission granted, or run as a user who has it"))
+	}
+	return append(causes, c.escalation(ctx)...), nil
+}
+
+// storageAccess returns what checking and migrating a CRD's objects takes, with that CRD.
+func (c *checker) storageAccess() map[permission]manifest.ID {
+	wanted := map[permission]manifest.ID{}
+	for _, item := range c.planner.Items() {
+		migrates, checks := c.index.Step(item.ID, event.ActionMigrate) != nil, c.index.Step(item.ID, event.ActionCheck) != nil && !c.planner.Options.AcceptDataLoss
+		if !migrates && !checks || !wiring.Is(item.ID, kinds.CRD) {
+			continue
+		}
+		live, _ := c.planner.Definitions(item)
+		objects := kube.In(live.Resource(live.Storage()), "")
+		wanted[permission{"list", objects}] = item.ID
+		if migrates {
+			wanted[permission{"patch", objects}] = item.ID
+			wanted[permission{"patch", kube.In(kinds.CRD, "").Sub("status")}] = item.ID
+		}
+	}
+	return wanted
+}
+
+// escalation dry-runs the roles, since no review tells whether the caller may grant their rules.
+func (c *checker) escalation(ctx context.Context) (causes []event.Cause) {
+	for _, step := range c.plan.Steps {
+		if step.Action != event.ActionApply || !step.Writes() || !wiring.Is(step.ID, kinds.Role, kinds.ClusterRole) {
+			continue
+		}
+		item := c.planner.Item(step.ID)
+		_, err := c.client.DryRun(ctx, kube.At(item.Resource, step.ID.Namespace, step.ID.Name), c.planner.Body(item, nil))
+		if fault := kube.Classify(err); fault.Escalates() {
+			causes = append(causes, *c.planner.Cause("forbidden", step.ID, fault.Message, "run as a user who holds these permissions, or who may escalate roles"))
+		}
+	}
+	return causes
+}
+
+// denied asks by name where the collection is refused, since a role may list names.
+func (c *checker) denied(ctx context.Context, key permission, ids []manifest.ID) (manifest.ID, bool, error) {
+	if allowed, err := c.client.May(ctx, key.verb, key.ref); allowed || err != nil {
+		return manifest.ID{}, false, err
+	}
+	for _, id := range ids {
+		if allowed, err := c.client.May(ctx, key.verb, kube.At(key.ref.Resource, id.Namespace, id.Name).Sub(key.ref.Subresource)); !allowed {
+			return id, err == nil, err
+		}
+	}
+	return manifest.ID{}, false, nil
+}

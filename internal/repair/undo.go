@@ -1,0 +1,85 @@
+package repair
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/slipway-k8s/slipway/internal/backup"
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/observe"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/task"
+)
+
+// Undo puts back what the repair that wrote a backup changed, where nobody has
+// changed it since, and then examines the cluster. Its result is never nil.
+func (c Cluster) Undo(ctx context.Context, path string, request Request) (*event.RepairResult, error) {
+	m := c.newRepairer(request)
+	return m.conclude(ctx, m.undo(ctx, path))
+}
+
+func (m *repairer) undo(ctx context.Context, path string) error {
+	heading, entries, err := readJournal(path)
+	if err != nil {
+		return err
+	}
+	reading, cancel := context.WithDeadline(ctx, m.deadline)
+	defer cancel()
+	if here, _ := observe.ClusterID(reading, m.Client); here != "" && heading.Cluster != "" && here != heading.Cluster {
+		cause := fmt.Sprintf("the backup, of %s, is of another cluster", heading.Time.Format(time.DateTime))
+		return manifest.Problems{{Origin: manifest.Origin{File: path, Line: 1}, Cause: cause, Fix: "choose the cluster that was repaired with --context"}}
+	}
+	u := plan.NewUndo(entries)
+	if len(u.Steps) > 0 {
+		if _, err := m.ask(u.Export()); err != nil {
+			return err
+		}
+	}
+	err = m.execute(ctx, u.Plan, func(ctx context.Context, s *step) *event.Cause {
+		return s.task.Until(ctx, func() *task.Blocker { return s.revert(ctx, u.Entries[s.task.Step.ID]) })
+	})
+	if err == nil {
+		_, err = m.examine(ctx)
+	}
+	return err
+}
+
+func readJournal(path string) (backup.Heading, []backup.Entry, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return backup.Heading{}, nil, manifest.Problems{{Cause: "cannot read the backup: " + err.Error()}}
+	}
+	defer file.Close()
+	heading, entries, err := backup.ReadJournal(file)
+	if damage, ok := errors.AsType[*backup.Damage](err); ok {
+		return heading, nil, manifest.Problems{{Origin: manifest.Origin{File: path, Line: damage.Line}, Cause: damage.Reason, Fix: "name a file that slipway repair wrote"}}
+	} else if err != nil {
+		return heading, nil, manifest.Problems{{Cause: "cannot read the backup: " + err.Error()}}
+	}
+	return heading, entries, nil
+}
+
+func (s *step) revert(ctx context.Context, entries []backup.Entry) *task.Blocker {
+	live, err := s.Client.Get(ctx, kube.V1(s.task.Step.ID))
+	if err != nil {
+		return s.task.Failed(err)
+	}
+	reverted, whole := plan.Reverted(live, entries)
+	switch s.task.Result.Kept, s.task.Result.Change = nil, event.Unchanged; {
+	case live == nil && reverted != nil:
+		s.task.Result.Change = event.Create
+		_, err = s.writer.Create(ctx, kube.V1(s.task.Step.ID), reverted)
+	case live != nil && !plan.Same(live, reverted):
+		s.task.Result.Change = event.Update
+		err = s.writer.Replace(ctx, kube.V1(s.task.Step.ID), reverted)
+	}
+	if !whole {
+		s.task.Result.Kept = s.task.Cause("changed-since", s.task.Step.ID.String()+" has been changed since the repair, and those changes stay", "the backup holds it as it was")
+	}
+	return s.task.Failed(err)
+}

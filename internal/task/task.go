@@ -1,0 +1,92 @@
+package task
+
+import (
+	"context"
+	"time"
+
+	"github.com/slipway-k8s/slipway/internal/diagnose"
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/graph"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/plan"
+)
+
+// findingAge is how long steps share a diagnosis.
+const findingAge = 2 * time.Second
+
+// A Task is a step being run.
+type Task struct {
+	Step *plan.Step
+	// Item is nil where the step's object is not declared.
+	Item *plan.Item
+	// Result is for the step to fill in, apart from Done.
+	Result plan.Result
+
+	run   *execution
+	cause *event.Cause
+}
+
+// Cause returns one that lies in the step's object.
+func (t *Task) Cause(id, message, fix string) *event.Cause {
+	if t.Step.ID.Kind == "" {
+		return &event.Cause{ID: id, Message: message, Fix: fix}
+	}
+	return t.run.Planner.Cause(id, t.Step.ID, message, fix)
+}
+
+// Warn adds a warning to the run.
+func (t *Task) Warn(cause *event.Cause) { t.run.Events.Warn(*cause) }
+
+// Progress tells what the step is at. The cause may be nil.
+func (t *Task) Progress(message string, cause *event.Cause) { t.report(event.Waiting, message, cause) }
+
+func (t *Task) report(kind event.Type, message string, cause *event.Cause) {
+	e := event.Event{Type: kind, Message: message, Cause: cause}
+	if t.run.Events.sink != nil {
+		if e.Step = new(t.run.Planner.Describe(t.Step)); kind == event.Done && t.Result.Change != "" {
+			e.Step.Change = t.Result.Change
+		}
+	}
+	t.run.Events.Emit(e)
+}
+
+// Find returns the plan's step of some action for an object, or nil.
+func (t *Task) Find(id manifest.ID, action event.Action) *plan.Step {
+	return t.run.index.Step(id, action)
+}
+
+// Has reports whether the step's own object has a step of some action.
+func (t *Task) Has(action event.Action) bool { return t.Find(t.Step.ID, action) != nil }
+
+// Succeeded reports whether an object has a step of some action, and that is done.
+func (t *Task) Succeeded(id manifest.ID, action event.Action) bool {
+	step := t.Find(id, action)
+	if step == nil {
+		return false
+	}
+	state, _ := t.run.graph.State(step.Index)
+	return state == graph.Succeeded
+}
+
+// Park frees the step's place among those at work, ahead of something long.
+func (t *Task) Park() { t.run.graph.Park(t.Step.Index) }
+
+// Advance notes progress, so that the run does not give up on the other steps.
+func (t *Task) Advance() { t.run.graph.Advance() }
+
+// A Diagnosis looks for the cause of a wait, and may return nil.
+type Diagnosis func(context.Context) *diagnose.Finding
+
+// Shared lets the steps that are held up by one thing diagnose it once.
+func (t *Task) Shared(key string, look Diagnosis) Diagnosis {
+	return func(ctx context.Context) *diagnose.Finding {
+		finding, _ := t.run.findings.Get(key, findingAge, func() (*diagnose.Finding, error) { return look(ctx), nil })
+		return finding
+	}
+}
+
+// WhyTerminating diagnoses an object that does not finish terminating.
+func (t *Task) WhyTerminating(ref kube.Ref) Diagnosis {
+	return t.Shared("terminating "+ref.ID().String(), func(ctx context.Context) *diagnose.Finding { return t.run.Examiner.Terminating(ctx, ref) })
+}

@@ -1,0 +1,125 @@
+package write
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/slipway-k8s/slipway/internal/crd"
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/migrate"
+	"github.com/slipway-k8s/slipway/internal/observe"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/task"
+	"github.com/slipway-k8s/slipway/internal/wiring"
+)
+
+// Stage applies a CRD without moving its storage, and with its new versions served or not.
+func (w *Applier) Stage(ctx context.Context, t *task.Task, serveNew bool) *event.Cause {
+	a := w.newApply(t)
+	a.shape = func(body, live *unstructured.Unstructured) *unstructured.Unstructured {
+		if live == nil {
+			return body
+		}
+		return crd.Stage(body, live, serveNew)
+	}
+	return a.run(ctx)
+}
+
+// Wire gives a CRD its conversion webhook. It serves the new versions in the same write where there is no CA to wait for.
+func (w *Applier) Wire(ctx context.Context, t *task.Task) *event.Cause {
+	live := w.planner.Live(t.Step.ID)
+	declared := wiring.Endpoints(w.planner.Body(t.Item, live))[0]
+	trusted := slices.ContainsFunc(wiring.Endpoints(live), func(e wiring.Endpoint) bool {
+		return e.SameTarget(declared) && wiring.UsableCA(e.CA, time.Now())
+	})
+	return w.Stage(ctx, t, trusted || wiring.UsableCA(declared.CA, time.Now()))
+}
+
+// Check audits the objects that could not be read before their conversion webhook was back.
+func (w *Writer) Check(ctx context.Context, t *task.Task) *event.Cause {
+	return t.Until(ctx, func() *task.Blocker {
+		err := w.Change(ctx, kube.At(t.Item.Resource, "", t.Step.ID.Name), func(live *unstructured.Unstructured) bool { return repoint(live, w.planner.Body(t.Item, live)) })
+		if err != nil {
+			return t.Failed(err)
+		}
+		harm, err := observe.Audit(ctx, w.client, w.planner, t.Item)
+		if kube.Is(err, kube.Forbidden) && w.planner.Options.AcceptDataLoss {
+			return nil
+		} else if err != nil {
+			return t.Failed(err)
+		}
+		refusals, warnings := w.planner.Judge(t.Item, harm)
+		for _, warning := range warnings {
+			t.Warn(&warning)
+		}
+		if len(refusals) == 0 {
+			return nil
+		}
+		for _, other := range refusals[1:] {
+			refusals[0].Evidence = append(refusals[0].Evidence, other.Message)
+		}
+		return task.Fatal(&refusals[0])
+	})
+}
+
+// repoint gives a CRD whose webhook is dead the declared address and CA, which
+// may be the cure, and leaves its schemas as they are until they are checked.
+func repoint(live, body *unstructured.Unstructured) (changed bool) {
+	current, declared := wiring.Endpoints(live), wiring.Endpoints(body)
+	if len(current) == 0 || len(declared) == 0 ||
+		current[0].SameTarget(declared[0]) && current[0].CASource == declared[0].CASource && (len(declared[0].CA) == 0 || bytes.Equal(current[0].CA, declared[0].CA)) {
+		return false
+	}
+	config := wiring.ConversionConfig(live)
+	delete(config, "service")
+	delete(config, "url")
+	maps.Copy(config, wiring.ConversionConfig(body))
+	if declared[0].Injected {
+		live.SetAnnotations(labels.Merge(live.GetAnnotations(), body.GetAnnotations()))
+	}
+	return true
+}
+
+// Migrate moves a CRD's objects to one storage version, and removes the versions that go.
+func (w *Writer) Migrate(ctx context.Context, t *task.Task) *event.Cause {
+	t.Park()
+	rewritten := 0
+	return t.Until(ctx, func() *task.Blocker {
+		live, err := w.client.Get(ctx, kube.V1(t.Step.ID))
+		if live == nil {
+			return t.Failed(err)
+		}
+		report, b := w.MigrateOnce(ctx, t, *cmp.Or(t.Step.Migration, new(w.planner.Migration(t.Step.ID, live))))
+		rewritten += report.Rewritten
+		if t.Result.Message = fmt.Sprintf("%d of %d objects rewritten in %s", rewritten, report.Total, report.Version); report.Changed {
+			t.Result.Change = event.Update
+		} else if t.Result.Change == "" {
+			t.Result.Change, t.Result.Message = event.Unchanged, "its objects are stored in "+report.Version
+		}
+		return b
+	})
+}
+
+// MigrateOnce makes one attempt at the migration of a step's CRD.
+func (w *Writer) MigrateOnce(ctx context.Context, t *task.Task, m plan.Migration) (migrate.Report, *task.Blocker) {
+	report, err := migrate.Run(ctx, w.client, t.Step.ID.Name, migrate.Options{
+		To: m.To, Remove: m.Remove, Unwire: m.Unwire, Progress: func(message string) { t.Progress(message, nil) },
+	})
+	if report.Rewritten > 0 {
+		t.Advance()
+	}
+	if refused, ok := errors.AsType[*migrate.Refused](err); ok {
+		return report, task.Fatal(w.planner.Locate(new(refused.Cause)))
+	}
+	return report, t.Failed(err)
+}
