@@ -6,14 +6,16 @@ import (
 	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
-// Metadata is an object's metadata. From a list it comes without managedFields.
+// Metadata is an object's metadata. A Tracker can rely on its identity, versions,
+// deletion time, labels and annotations.
 type Metadata = metav1.ObjectMeta
 
-// A Tracker is told what happens in a collection, one thing at a time.
+// A Tracker is told what happens in a collection, from one goroutine.
 type Tracker interface {
 	// Listed replaces all that is known with the collection as of a version.
 	Listed(objects []Metadata, resourceVersion string)
@@ -30,8 +32,11 @@ func (c *Client) Track(ctx context.Context, ref kube.Ref, filter kube.Filter, tr
 		list:   func(ctx context.Context) (string, error) { return c.listMetadata(ctx, ref, filter, tracker) },
 		opened: func() {},
 		lost:   tracker.Lost,
-		changed: func(object any, deleted bool) {
-			tracker.Changed(object.(*metav1.PartialObjectMetadata).ObjectMeta, deleted)
+		changed: func(o *unstructured.Unstructured, deleted bool) {
+			tracker.Changed(Metadata{
+				Namespace: o.GetNamespace(), Name: o.GetName(), UID: o.GetUID(), ResourceVersion: o.GetResourceVersion(), Generation: o.GetGeneration(),
+				DeletionTimestamp: o.GetDeletionTimestamp(), Labels: o.GetLabels(), Annotations: o.GetAnnotations(),
+			}, deleted)
 		},
 	})
 }
