@@ -57,7 +57,7 @@ type File struct {
 	Secrets []string
 	// Source is the name that [Named] gave to the file's source, or empty.
 	Source string
-	// Generated names the Secrets in the file whose values the source made up or
-	// read from the cluster, so that reading it again would not bring them back.
+	// Generated names the entries of Secrets and ConfigMaps, as KIND/NAME/KEY, whose values the
+	// source made up or read from the cluster, so that reading it again would not bring them back.
 	Generated []string
 }

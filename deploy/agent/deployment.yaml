@@ -51,6 +51,8 @@ spec:
               value: /etc/slipway/registry.json
             - name: SLIPWAY_CACHE_DIR
               value: /tmp/cache
+            - name: XDG_STATE_HOME
+              value: /var/lib/state
           ports:
             - name: http
               containerPort: 8080
@@ -83,6 +85,8 @@ spec:
               readOnly: true
             - name: scratch
               mountPath: /tmp
+            - name: state
+              mountPath: /var/lib/state
       volumes:
         - name: settings
           projected:
@@ -94,6 +98,9 @@ spec:
                   name: slipway-agent-credentials
                   optional: true
         - name: scratch
+          emptyDir: {}
+        # Backups, which only allowRecreate and takeOwnership lead to. A claim keeps them beyond the pod.
+        - name: state
           emptyDir: {}
 ---
 apiVersion: v1

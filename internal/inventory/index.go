@@ -28,6 +28,7 @@ type indexRevision struct {
 	Objects    int       `json:"objects"`
 	Sources    []string  `json:"sources,omitempty"`
 	Converged  bool      `json:"converged,omitempty"`
+	Unproven   bool      `json:"unproven,omitempty"`
 	RollbackOf int       `json:"rollbackOf,omitempty"`
 	Digest     string    `json:"digest"`
 	Secrets    string    `json:"secrets,omitempty"`
@@ -44,7 +45,7 @@ func encodeIndex(inv *Inventory) ([]byte, error) {
 	for _, r := range inv.Revisions {
 		x.Revisions = append(x.Revisions, indexRevision{
 			Number: r.Number, Time: r.Time, Objects: r.Objects, Sources: r.Sources,
-			Converged: r.Converged, RollbackOf: r.RollbackOf, Digest: r.Digest, Namespace: r.Namespace, Secrets: r.secrets, Chunks: r.chunks,
+			Converged: r.Converged, Unproven: r.Unproven, RollbackOf: r.RollbackOf, Digest: r.Digest, Namespace: r.Namespace, Secrets: r.secrets, Chunks: r.chunks,
 		})
 	}
 	// What Load would refuse must not be written.
@@ -69,7 +70,7 @@ func decodeIndex(plain []byte, bundle string) (*Inventory, error) {
 				Number: r.Number, Time: r.Time, Objects: r.Objects, Sources: r.Sources,
 				Converged: r.Converged, RollbackOf: r.RollbackOf,
 			},
-			Digest: r.Digest, Namespace: r.Namespace, secrets: r.Secrets, chunks: r.Chunks,
+			Digest: r.Digest, Namespace: r.Namespace, Unproven: r.Unproven, secrets: r.Secrets, chunks: r.Chunks,
 		})
 	}
 	return inv, nil

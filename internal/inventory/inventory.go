@@ -36,8 +36,8 @@ type Inventory struct {
 	Namespace string
 	// Records may be in any order. Load returns them sorted by ID.
 	Records []state.Record
-	// Revisions are the last ten, oldest first. If none of those has converged,
-	// the last one that did comes before them.
+	// Revisions are the last ten, oldest first. The last that converged, and
+	// the last that was seen to work, come before them if they are older.
 	Revisions []Revision
 	// Takeovers are the Helm releases whose records still list adopted objects.
 	Takeovers []state.Release
@@ -51,6 +51,8 @@ type Revision struct {
 	Digest string
 	// Namespace is the bundle's default namespace at that revision, or "" if it was not recorded.
 	Namespace string
+	// Unproven is true if it has converged only in runs that did not wait for its objects.
+	Unproven bool
 
 	// secrets is a digest of its secret values, or "" if that was not recorded.
 	secrets string
@@ -119,28 +121,35 @@ func (inv *Inventory) Stage(digest string, objects []*manifest.Object, rollbackO
 	return true, nil
 }
 
-// evict drops the oldest revisions, but never the last one that converged.
-func evict(revisions []Revision) []Revision {
-	first := max(0, len(revisions)-keptRevisions)
-	if last := lastConverged(revisions); last >= 0 && last < first {
-		return slices.Concat(revisions[last:last+1], revisions[first:])
+// evict drops the oldest revisions, but never the last that converged, nor the last that was seen to work.
+func evict(revisions []Revision) (kept []Revision) {
+	converged, proven := false, false
+	for i, r := range slices.Backward(revisions) {
+		works := r.Converged && !r.Unproven
+		if i >= len(revisions)-keptRevisions || r.Converged && !converged || works && !proven {
+			kept = append(kept, r)
+		}
+		converged, proven = converged || r.Converged, proven || works
 	}
-	return revisions[first:]
+	slices.Reverse(kept)
+	return kept
 }
 
-func lastConverged(revisions []Revision) int {
-	for i, revision := range slices.Backward(revisions) {
-		if revision.Converged {
-			return i
-		}
+// Converge notes that a run of the latest revision has converged, and reports whether that is news.
+func (inv *Inventory) Converge(unproven bool) (changed bool) {
+	latest := inv.Latest()
+	if changed = !latest.Converged || latest.Unproven && !unproven; changed {
+		latest.Converged, latest.Unproven = true, unproven
 	}
-	return -1
+	return changed
 }
 
 // LastConverged returns the newest revision that has converged, or nil if none has.
 func (inv *Inventory) LastConverged() *Revision {
-	if i := lastConverged(inv.Revisions); i >= 0 {
-		return &inv.Revisions[i]
+	for i, revision := range slices.Backward(inv.Revisions) {
+		if revision.Converged {
+			return &inv.Revisions[i]
+		}
 	}
 	return nil
 }

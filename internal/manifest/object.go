@@ -20,8 +20,8 @@ type Object struct {
 	Origin Origin
 	// Source is the name of the source that yielded it, or "".
 	Source string
-	// Generated is true for a Secret whose values its source made up.
-	Generated bool
+	// Generated holds the keys of a Secret or a ConfigMap whose values its source made up.
+	Generated []string
 
 	place place
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 )
@@ -54,7 +55,12 @@ func Parse(files []File) (Bundle, error) {
 	for _, s := range streams {
 		outcome := s.judge()
 		for _, o := range outcome.objects {
-			o.Source, o.Generated = s.Source, slices.Contains(s.Generated, o.GetName()) && o.GetKind() == "Secret"
+			o.Source = s.Source
+			for _, entry := range s.Generated {
+				if key, ok := strings.CutPrefix(entry, o.GetKind()+"/"+o.GetName()+"/"); ok {
+					o.Generated = append(o.Generated, key)
+				}
+			}
 		}
 		bundle.Counts = append(bundle.Counts, len(outcome.objects))
 		bundle.Objects = append(bundle.Objects, outcome.objects...)

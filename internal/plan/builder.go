@@ -55,7 +55,7 @@ func (p *Planner) newBuilder() *builder {
 // finish returns the plan, once the steps are sorted.
 func (p *builder) finish() *Plan {
 	plan := &Plan{
-		Bundle: p.Bundle.Name, Operation: p.Options.Operation, Namespace: p.Namespace(), BacksUp: p.backsUp(),
+		Bundle: p.Bundle.Name, Operation: p.Options.Operation, Namespace: p.Namespace(), BacksUp: p.backsUp(), Unproven: p.unproven(),
 		Steps: make([]*Step, len(p.Steps)), Warnings: p.Warnings, Refusals: p.Refusals,
 	}
 	for _, e := range p.stranded() {

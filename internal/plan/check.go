@@ -24,7 +24,7 @@ func (p *builder) check() {
 	p.checkStranded()
 	p.warnOfSkipped()
 	for _, item := range p.items {
-		if p.checkSecret(item); p.changes(item.ID) {
+		if p.checkValues(item); p.changes(item.ID) {
 			p.checkCRD(item)
 			p.checkImmutable(item)
 			p.checkFeatures(item)

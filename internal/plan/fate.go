@@ -166,7 +166,7 @@ func (p *Planner) fateOfData(live *unstructured.Unstructured, holding Holding) (
 	id := manifest.IDOf(live)
 	var cause *event.Cause
 	permitted := p.Options.DeleteData
-	switch keys := undeclaredKeys(live); {
+	switch keys := p.othersKeys(live); {
 	case holding.Failure != "":
 		return Kept, p.cause("holds-data", id, "may hold objects that the bundle did not declare: "+holding.Failure, "delete it by hand once it is known to be empty")
 	case len(holding.TLS) > 0 && !p.Options.DeleteTLSSecrets:
@@ -188,21 +188,32 @@ func (p *Planner) fateOfData(live *unstructured.Unstructured, holding Holding) (
 	return Kept, cause
 }
 
-// undeclaredKeys returns the keys of a Secret or a ConfigMap that someone else filled.
+// filledKeys returns the keys of a Secret or a ConfigMap that have a value.
+func filledKeys(object *unstructured.Unstructured) []string {
+	data, binary := child(object.Object, "data"), child(object.Object, "binaryData")
+	keys := slices.DeleteFunc(keysOf(data, binary), func(key string) bool { return text(data, key)+text(binary, key) == "" })
+	return append([]string(nil), keys...)
+}
+
+// undeclaredKeys returns the keys of a Secret or a ConfigMap whose values someone else wrote.
 func undeclaredKeys(live *unstructured.Unstructured) []string {
 	if !wiring.Is(manifest.IDOf(live), kinds.Secret, kinds.ConfigMap) || text(live.Object, "type") == string(corev1.SecretTypeServiceAccountToken) {
 		return nil
 	}
-	var keys []string
-	for _, field := range []string{"data", "binaryData"} {
-		for key, value := range child(live.Object, field) {
-			if value != "" && value != nil && !ours(live).has("f:"+field, "f:"+key) {
-				keys = append(keys, key)
-			}
-		}
+	owned := ours(live)
+	return slices.DeleteFunc(filledKeys(live), func(key string) bool { return owned.has("f:data", "f:"+key) || owned.has("f:binaryData", "f:"+key) })
+}
+
+// othersKeys is undeclaredKeys without drift: an edit of a value that the bundle gave to a ConfigMap.
+func (p *Planner) othersKeys(live *unstructured.Unstructured) []string {
+	var declared []string
+	id := manifest.IDOf(live)
+	if object := p.Bundle.Declared(id); object != nil && wiring.Is(id, kinds.ConfigMap) {
+		declared = filledKeys(object)
+	} else if record := p.records[id]; record != nil {
+		declared = record.Keys
 	}
-	slices.Sort(keys)
-	return keys
+	return slices.DeleteFunc(undeclaredKeys(live), func(key string) bool { return slices.Contains(declared, key) })
 }
 
 // storesData is false for a claim that never got a volume, and for a pod's ephemeral one.

@@ -31,6 +31,8 @@ type situation struct {
 	t         tester
 	snapshot  *Snapshot
 	inventory state.Bundle
+	// generated names the entries that the sources of a command line make up.
+	generated []string
 }
 
 func newSituation(t tester) *situation {

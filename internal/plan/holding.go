@@ -119,7 +119,7 @@ func (p *Planner) debris(object *unstructured.Unstructured) bool {
 	// Only a delete takes a hook's objects along, apart from the Jobs and pods that have run.
 	record := p.records[id]
 	return record != nil && record.Hook && (p.Options.Operation == Delete || wiring.RunsPods(id)) && p.marked(object) &&
-		!p.Precious(object) && len(undeclaredKeys(object)) == 0 && p.irreplaceable(record, object) == ""
+		!p.Precious(object) && len(p.othersKeys(object)) == 0 && p.irreplaceable(record, object) == ""
 }
 
 // bornAccount knows OpenShift's accounts by the pull secret that they are given.

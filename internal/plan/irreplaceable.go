@@ -103,10 +103,10 @@ func foundInstalled(record *state.Record, _ *unstructured.Unstructured) string {
 	return "was already installed when the bundle's crds/ folder declared it, so another release may need it"
 }
 
-// ClaimsUsedWith returns, as a record holds them, the volume claims that are or
-// were used together with a Secret. It has none if its values are known to be declared.
+// ClaimsUsedWith returns, as a record holds them, the volume claims that are or were used together
+// with generated values. A Secret may hold such values unless it is known not to.
 func (p *Planner) ClaimsUsedWith(record *state.Record) []string {
-	if !wiring.Is(record.ID, kinds.Secret) || record.Values == state.Declared {
+	if record.Values != state.Generated && (record.Values == state.Declared || !wiring.Is(record.ID, kinds.Secret)) {
 		return nil
 	}
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.Claims, p.claimsUsedWith()[record.ID]))))
@@ -173,11 +173,11 @@ func (p *Planner) indexStoresBySecret() map[manifest.ID]manifest.ID {
 	return index
 }
 
-// secretsNamedBy returns the Secrets of a workload's pods. In a custom resource any text of the spec may name one.
+// secretsNamedBy returns the Secrets and ConfigMaps of a workload's pods. In a custom resource any text of the spec may name a Secret.
 func secretsNamedBy(object *unstructured.Unstructured) (secrets []manifest.ID) {
 	if workload := wiring.ReadWorkload(object); workload != nil {
 		for _, use := range workload.Uses() {
-			if wiring.Is(use.ID, kinds.Secret) {
+			if wiring.Is(use.ID, kinds.Secret, kinds.ConfigMap) {
 				secrets = append(secrets, use.ID)
 			}
 		}

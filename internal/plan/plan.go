@@ -23,6 +23,8 @@ type Plan struct {
 	Steps []*Step
 	// Unverified lists the objects whose readiness is not waited for.
 	Unverified []manifest.ID
+	// Unproven is true if the degree of waiting lets the run converge without having seen its objects work.
+	Unproven bool
 	// Stranded lists the CRDs whose objects need a dead conversion webhook to leave a version that goes.
 	Stranded []manifest.ID
 	// BacksUp is true if the run may take away something that has to be saved first.

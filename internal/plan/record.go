@@ -21,13 +21,16 @@ func (p *Planner) NewRecord(item *Item, change event.Change) state.Record {
 	earlier := cmp.Or(p.records[item.ID], &state.Record{})
 	record := state.Record{
 		ID: item.ID, UID: earlier.UID, Hook: item.Hook != nil, Origin: item.Origin, Source: cmp.Or(item.Source, earlier.Source),
-		Adopted: p.adopts(item, change, earlier), Values: earlier.Values, Claims: earlier.Claims,
+		Adopted: p.adopts(item, change, earlier), Values: earlier.Values, Generated: p.generatedKeys(item, earlier), Claims: earlier.Claims,
 	}
 	switch {
-	case item.Generated:
+	case len(item.Generated) > 0:
 		record.Values = state.Generated
 	case record.Values == "" && p.Bundle.Sources != nil && wiring.Is(item.ID, kinds.Secret):
 		record.Values = state.Declared
+	}
+	if wiring.Is(item.ID, kinds.ConfigMap) {
+		record.Keys = filledKeys(item.Content())
 	}
 	record.Claims = p.ClaimsUsedWith(&record)
 	return record
@@ -99,8 +102,8 @@ func (r Records) Sorted() []state.Record {
 	return sorted
 }
 
-// WriteAhead records each object that a plan is about to write or orphan, and reports whether there
-// is one. Such an object has no hash: after a kill, nobody knows which of its versions the cluster has.
+// WriteAhead records each object that a plan is about to write, orphan or leave undeclared, and reports whether
+// that is news. A written object has no hash: after a kill, nobody knows which of its versions the cluster has.
 func (p *Planner) WriteAhead(records Records, plan *Plan) (changed bool) {
 	for _, step := range plan.Steps {
 		switch {
@@ -110,6 +113,9 @@ func (p *Planner) WriteAhead(records Records, plan *Plan) (changed bool) {
 		case step.Record != nil && step.Record.Orphan:
 			records[step.ID], changed = *step.Record, true
 		}
+	}
+	for _, record := range p.awaitingPrune() {
+		changed = records.replace(record.ID, &record) || changed
 	}
 	return changed
 }

@@ -12,18 +12,42 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// droppedKeys returns the keys that a Secret with generated values, which was used with a volume, no longer declares.
+// droppedKeys returns the keys that an object with generated values, which was used with a volume, no longer declares.
 func (p *Planner) droppedKeys(item *Item, live *unstructured.Unstructured) (keys []string) {
 	record := p.records[item.ID]
 	if live == nil || record == nil || record.Values != state.Generated || len(record.Claims) == 0 {
 		return nil
 	}
 	for _, key := range keysOf(child(live.Object, "data"), nil) {
-		if ours(live).has("f:data", "f:"+key) && at(item.Unstructured.Object, "data", key) == nil && at(item.Unstructured.Object, "stringData", key) == nil {
+		if ours(live).has("f:data", "f:"+key) && !declaresKey(item, key) {
 			keys = append(keys, key)
 		}
 	}
 	return keys
+}
+
+func declaresKey(item *Item, key string) bool {
+	return at(item.Unstructured.Object, "data", key) != nil || at(item.Unstructured.Object, "stringData", key) != nil
+}
+
+// generatedKeys returns the keys whose values are generated once an item is applied. A stored revision does not tell.
+func (p *Planner) generatedKeys(item *Item, earlier *state.Record) []string {
+	kept := slices.DeleteFunc(slices.Clone(earlier.Generated), func(key string) bool { return p.Bundle.Sources != nil && declaresKey(item, key) })
+	return slices.Compact(slices.Sorted(slices.Values(append(kept, item.Generated...))))
+}
+
+// overriddenKeys returns the keys whose generated values, which were used with a volume,
+// the sources replace by values of their own. A key pair for TLS opens no volume.
+func (p *Planner) overriddenKeys(item *Item, live *unstructured.Unstructured) []string {
+	record := p.records[item.ID]
+	if live == nil || record == nil || len(record.Claims) == 0 || IsTLS(live) {
+		return nil
+	}
+	still, declared := p.generatedKeys(item, record), child(p.Body(item, nil).Object, "data")
+	return slices.DeleteFunc(slices.Clone(record.Generated), func(key string) bool {
+		value := text(live.Object, "data", key)
+		return slices.Contains(still, key) || value == "" || value == declared[key]
+	})
 }
 
 // retainedKeys returns the dropped keys that stay, as a Secret that is dropped whole would, and why.
@@ -50,55 +74,63 @@ func (t *tailor) generatedValues() {
 	}
 }
 
-// checkSecret names the values that stay, and refuses to adopt a Secret by overwriting values that no file had.
-func (p *builder) checkSecret(item *Item) {
+const replacesValues = "replaces-values"
+
+// checkValues names the values of a Secret or a ConfigMap that stay, and refuses to overwrite those that no source had.
+func (p *builder) checkValues(item *Item) {
 	live := p.Live(item.ID)
-	if live == nil || !wiring.Is(item.ID, kinds.Secret) {
+	if live == nil || !wiring.Is(item.ID, kinds.Secret, kinds.ConfigMap) {
 		return
 	}
 	if keys, why := p.retainedKeys(item, live); len(keys) > 0 {
 		p.warn(p.cause("holds-data", item.ID, "keeps "+strings.Join(keys, ", ")+", which it no longer declares: it "+why, "--delete-data removes them after a backup"))
 	}
-	if p.Step(item.ID, event.ActionApply).Change != event.Adopt {
-		return
-	}
-	replaced := p.ReplacedKeys(item, live)
-	taken, _ := TakenOver(live)
-	// What kubectl apply wrote is presumably in a file, and another tool's claim has a refusal of its own.
-	unique := slices.DeleteFunc(undeclaredKeys(taken), func(key string) bool { return !slices.Contains(replaced, key) })
-	switch {
-	case len(unique) > 0 && !p.Options.TakeOwnership && item.Hook == nil && len(p.Claims(item, live)) == 0:
-		p.refuse(p.cause("replaces-values", item.ID, "exists with other values of "+strings.Join(unique, ", ")+", which no revision could bring back",
+	replaced := strings.Join(p.ReplacedKeys(item, live), ", ")
+	switch owned := p.owns(item.ID, live); {
+	case replaced == "", owned && p.Options.DeleteData:
+	case owned:
+		p.refuse(p.cause(replacesValues, item.ID, "would get other values of "+replaced+": it "+p.opensVolume(p.records[item.ID], live),
+			"check the chart's values; if you mean it, pass --delete-data to replace them after a backup"))
+	// Another tool's claim has a refusal of its own.
+	case !p.Options.TakeOwnership && item.Hook == nil && len(p.Claims(item, live)) == 0:
+		p.refuse(p.cause(replacesValues, item.ID, "exists with other values of "+replaced+", which no revision could bring back",
 			"check the namespace and the name; if you mean it, pass --take-ownership to replace them after a backup"))
-	case len(replaced) > 0:
-		p.warn(p.cause("replaces-values", item.ID, "is adopted, and loses its values of "+strings.Join(replaced, ", ")+" after a backup", ""))
+	default:
+		p.warn(p.cause(replacesValues, item.ID, "is adopted, and loses its values of "+replaced+" after a backup", ""))
 	}
 }
 
-// ReplacedKeys returns the keys of a Secret whose values an apply takes away, although no source could bring them back.
+// ReplacedKeys returns the keys of a Secret or a ConfigMap whose values an apply takes away, although no source could bring them back.
 func (p *Planner) ReplacedKeys(item *Item, live *unstructured.Unstructured) (keys []string) {
 	switch {
-	case live == nil || item.CreateOnly || !wiring.Is(item.ID, kinds.Secret):
+	case live == nil || item.CreateOnly:
 		return nil
-	case p.owns(item.ID, live) && p.dropsKeys(item, live):
-		return p.droppedKeys(item, live)
 	case p.owns(item.ID, live):
+		if keys = p.overriddenKeys(item, live); len(keys) > 0 && p.opensVolume(p.records[item.ID], live) == "" {
+			keys = nil
+		}
+		if p.Options.DeleteData {
+			keys = append(keys, p.droppedKeys(item, live)...)
+		}
+		return keys
+	case !wiring.Is(item.ID, kinds.Secret):
 		return nil
 	}
 	taken, _ := TakenOver(live)
 	declared := child(p.Body(item, taken).Object, "data")
-	for _, key := range keysOf(child(live.Object, "data"), nil) {
-		value := text(live.Object, "data", key)
-		if value != "" && declared[key] != value && (declared[key] != nil || ours(taken).has("f:data", "f:"+key)) {
-			keys = append(keys, key)
-		}
-	}
-	return keys
+	return slices.DeleteFunc(filledKeys(live), func(key string) bool {
+		return declared[key] == text(live.Object, "data", key) || declared[key] == nil && !ours(taken).has("f:data", "f:"+key)
+	})
 }
 
+// backsUp reports whether a step may have to save something. Under a data flag, any deletion may come upon data.
 func (p *builder) backsUp() bool {
-	asked := p.Options.DeleteData || p.Options.DeleteTLSSecrets || p.Options.AllowRecreate
+	deletesData := p.Options.DeleteData || p.Options.DeleteTLSSecrets
 	return slices.ContainsFunc(p.Steps, func(step *node) bool {
-		return step.Writes() && (asked || step.Action == event.ActionApply && len(p.ReplacedKeys(step.Item, p.Live(step.ID))) > 0)
+		if !step.Writes() || step.Action != event.ActionApply {
+			return step.Writes() && deletesData
+		}
+		live := p.Live(step.ID)
+		return step.Change == event.Recreate && (deletesData || p.LostInRecreate(step.Item, live) != "") || len(p.ReplacedKeys(step.Item, live)) > 0
 	})
 }

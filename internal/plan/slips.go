@@ -1,10 +1,10 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -35,7 +35,7 @@ func OnlyStopsPrune(refusal event.Cause) bool {
 
 // checkSlips refuses a run that looks like a slip of the hand, for the first reason that it finds.
 func (p *builder) checkSlips() {
-	for _, rule := range []func() *event.Cause{p.notTheBundlesNamespace, p.otherNamespace, p.movedObjects, p.suspectPrune} {
+	for _, rule := range []func() *event.Cause{p.notTheBundlesNamespace, p.otherNamespace, p.movedObjects, p.suspectPrune, p.swappedNamespace} {
 		if cause := rule(); cause != nil {
 			p.refuse(cause)
 			return
@@ -44,7 +44,7 @@ func (p *builder) checkSlips() {
 }
 
 func (p *builder) suspectPrune() *event.Cause {
-	if p.Options.Operation == Delete || p.Options.AllowShrink {
+	if p.Options.Operation == Delete || p.Options.AllowShrink || p.Options.NoPrune {
 		return nil
 	}
 	if going := p.leaving(); len(going) > 0 {
@@ -58,13 +58,29 @@ func (p *builder) suspectPrune() *event.Cause {
 	return nil
 }
 
-// leaving returns the objects that the run would prune, or is the first to hold
-// back from that. It leaves out those that move to another namespace on purpose.
-func (p *builder) leaving() (records []*state.Record) {
+// awaitingPrune returns the records of undeclared objects, with what a later run has to know to judge
+// their prune as this one would: the new name of their source, and that they were too many.
+func (p *Planner) awaitingPrune() (records []state.Record) {
+	if p.Options.Operation == Delete || len(p.stale) == 0 {
+		return nil
+	}
+	going := p.leaving()
+	sourceOf, successors := p.followSources()
+	tooMany := !p.Options.AllowShrink && p.largeShrink(going) != nil
+	for _, record := range going {
+		next := *record
+		next.Source, next.HeldBack = cmp.Or(successors[sourceOf(record)], record.Source), record.HeldBack || tooMany
+		records = append(records, next)
+	}
+	return records
+}
+
+// leaving returns the objects that a prune would delete, or is the first to keep.
+// It leaves out those that move to another namespace on purpose.
+func (p *Planner) leaving() (records []*state.Record) {
 	moves := p.moves()
 	for _, record := range p.undeclared() {
-		step := p.Step(record.ID, event.ActionDelete)
-		if step == nil || moves[record.ID] != nil && (p.Options.AllowNamespaceChange || p.undoing) || p.undoing && record.Adopted {
+		if moves[record.ID] != nil && (p.Options.AllowNamespaceChange || p.undoing) || p.undoing && record.Adopted {
 			continue
 		}
 		if fate, _ := p.Fate(record, p.Snapshot.Live[record.ID], p.Snapshot.Holdings[record.ID]); fate != Disowned {
@@ -108,9 +124,15 @@ func (p *builder) emptyFile(going []*state.Record) *event.Cause {
 	if p.Bundle.Sources == nil {
 		return nil
 	}
-	byFile := groupBy(going, func(record *state.Record) string { return record.Origin.File })
+	byFile, moves := groupBy(going, func(record *state.Record) string { return filepath.Clean(record.Origin.File) }), p.folderMoves()
 	for _, file := range p.Bundle.Sources.EmptyFiles {
-		if lost := byFile[file]; len(lost) > 0 {
+		lost := byFile[filepath.Clean(file)]
+		for move := range moves {
+			if len(lost) == 0 {
+				lost = byFile[move.former(file)]
+			}
+		}
+		if len(lost) > 0 {
 			return &event.Cause{
 				ID: emptySource, File: file, Evidence: evidence(lost), Fix: "restore the file, or delete it if its objects are meant to go",
 				Message: fmt.Sprintf("the file no longer holds any object, and the %s that it declared would be pruned", count(len(lost), "object")),
@@ -122,33 +144,22 @@ func (p *builder) emptyFile(going []*state.Record) *event.Cause {
 
 // sourceLeftOut finds a source that was forgotten: its name is not given, and none of its objects is declared.
 func (p *builder) sourceLeftOut(going []*state.Record) *event.Cause {
-	given, continued, multiple := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	given := map[string]bool{}
 	for _, item := range p.Bundle.Items {
-		if given[item.Source] = true; item.Source != item.Origin.File {
-			multiple[topFolder(item.Origin.File)] = true
-		}
+		given[item.Source] = true
 	}
 	if delete(given, ""); len(given) == 0 {
 		return nil
 	}
-	sourceOf := func(record *state.Record) string {
-		// A record without a source has only its file, which may be one of many in a source that is given.
-		if record.Source == "" && !multiple[topFolder(record.Origin.File)] {
-			return record.Origin.File
-		}
-		return record.Source
-	}
+	sourceOf, successors := p.followSources()
 	// Pipes are named by their position, so the one that follows a forgotten pipe takes its name.
-	passedOn := map[string]bool{}
-	for _, item := range p.Bundle.Items {
-		if record := p.records[item.ID]; record != nil {
-			was := sourceOf(record)
-			continued[was], passedOn[item.Source] = true, passedOn[item.Source] || was != "" && !given[was]
-		}
+	taken := map[string]bool{}
+	for was, is := range successors {
+		taken[is] = taken[is] || !given[was]
 	}
 	bySource := groupBy(going, sourceOf)
 	for _, record := range going {
-		if name := sourceOf(record); name != "" && !continued[name] && (!given[name] || passedOn[name]) {
+		if name := sourceOf(record); name != "" && successors[name] == "" && (!given[name] || taken[name]) {
 			return &event.Cause{
 				ID: sourceLeftOut, Evidence: evidence(bySource[name]), Fix: "name all of the bundle's sources in each run",
 				Message: fmt.Sprintf("source %s of the earlier runs is left out, and its %s would be pruned", name, count(len(bySource[name]), "object")),
@@ -156,11 +167,6 @@ func (p *builder) sourceLeftOut(going []*state.Record) *event.Cause {
 		}
 	}
 	return nil
-}
-
-func topFolder(file string) string {
-	top, _, _ := strings.Cut(filepath.ToSlash(filepath.Dir(file)), "/")
-	return top
 }
 
 func groupBy(records []*state.Record, key func(*state.Record) string) map[string][]*state.Record {
@@ -175,14 +181,20 @@ func groupBy(records []*state.Record, key func(*state.Record) string) map[string
 const smallShrink = 5
 
 // largeShrink suspects a source that is half there, or is another add-on's.
-func (p *builder) largeShrink(going []*state.Record) *event.Cause {
-	recorded := 0
+func (p *Planner) largeShrink(going []*state.Record) *event.Cause {
+	recorded, heldBack := 0, 0
 	for _, record := range p.records {
 		if p.counts(record) {
 			recorded++
 		}
 	}
-	if len(going) <= smallShrink || 2*len(going) < recorded {
+	for _, record := range going {
+		if record.HeldBack {
+			heldBack++
+		}
+	}
+	// What has been added since a prune was held back does not make that prune a smaller one.
+	if len(going) <= smallShrink || 2*len(going) < recorded && heldBack <= smallShrink {
 		return nil
 	}
 	return &event.Cause{

@@ -143,6 +143,32 @@ func (p *builder) movedObjects() *event.Cause {
 	}, item, "metadata.namespace")
 }
 
+// swappedNamespace finds another team's objects under names of their own: all objects leave
+// one namespace, and new ones come to another. Add-ons do come and go in those of Kubernetes.
+func (p *builder) swappedNamespace() *event.Cause {
+	if !p.guardsNamespace() || p.Options.AllowShrink {
+		return nil
+	}
+	used, declared := p.namespacesInUse(), p.Bundle.Namespaces()
+	staying := slices.ContainsFunc(declared, func(name string) bool { return used[name] })
+	left := slices.DeleteFunc(p.leaving(), func(record *state.Record) bool {
+		name := record.ID.Namespace
+		return name == "" || slices.Contains(declared, name) || staying && systemNamespace(name)
+	})
+	i := slices.IndexFunc(p.Bundle.Items, func(item *Item) bool {
+		return item.ID.Namespace != "" && !used[item.ID.Namespace] && p.records[item.ID] == nil && item.Hook == nil && !item.CreateOnly
+	})
+	if len(left) == 0 || i < 0 {
+		return nil
+	}
+	return &event.Cause{
+		ID: namespaceChanged, Evidence: evidence(left),
+		Message: fmt.Sprintf("bundle %s would leave namespace %s for %s: %s would be %s",
+			p.Bundle.Name, left[0].ID.Namespace, p.Bundle.Items[i].ID.Namespace, count(len(left), "object"), p.fateOfUndeclared()),
+		Fix: "to install it a second time, give the bundle another name; if you mean it, pass --allow-namespace-change",
+	}
+}
+
 // moves returns, for objects that are no longer declared, an item of the same
 // kind and name in another namespace. One that is new to the bundle comes first.
 func (p *Planner) moves() map[manifest.ID]*Item {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -12,7 +13,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
-// A commandLine holds the text of each source by its name. "dir/a.yaml" is a file of the source "dir".
+// A commandLine holds the text of each source by its name. "dir/a.yaml" is a file of the source "dir",
+// and "deploy/app//a.yaml" one of the source "deploy/app".
 type commandLine map[string]string
 
 func numbered(prefix string, n int) string {
@@ -29,8 +31,12 @@ func (s *situation) draftOf(namespace string, line commandLine, options Options)
 	sources := &Sources{}
 	for _, name := range slices.Sorted(maps.Keys(line)) {
 		source, _, inFolder := strings.Cut(name, "/")
-		if files = append(files, manifest.File{Name: name, Source: source, Data: []byte(line[name])}); line[name] == "" && inFolder {
-			sources.EmptyFiles = append(sources.EmptyFiles, name)
+		if folder, _, nested := strings.Cut(name, "//"); nested {
+			source = folder
+		}
+		file := manifest.File{Name: path.Clean(name), Source: source, Data: []byte(line[name]), Generated: s.generated}
+		if files = append(files, file); line[name] == "" && inFolder {
+			sources.EmptyFiles = append(sources.EmptyFiles, file.Name)
 		} else if line[name] == "" {
 			sources.Empty = append(sources.Empty, name)
 		}
@@ -67,6 +73,8 @@ func TestALikelySlipIsRefused(t *testing.T) {
 	const binding = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: b}, subjects: [{kind: ServiceAccount, name: a, namespace: %s}]}"
 	a, b, placed := numbered("a", 4), numbered("b", 2), configMapDoc("p", "namespace: own")
 	two := commandLine{"a.yaml": a, "b.yaml": b}
+	const shared = "\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: ns}}"
+	in := func(namespace string) string { return configMapDoc("of-"+namespace, "namespace: "+namespace) }
 	shrink, move := Options{AllowShrink: true}, Options{AllowNamespaceChange: true}
 	for name, test := range map[string]struct {
 		before, after commandLine
@@ -87,19 +95,32 @@ func TestALikelySlipIsRefused(t *testing.T) {
 		"a namespace that only a chart has":   {before: commandLine{"a": fmt.Sprintf(binding, "ns")}, after: commandLine{"a": fmt.Sprintf(binding, "default")}, namespace: "default", want: namespaceChanged},
 		"an object's dropped namespace":       {before: commandLine{"a": placed}, after: commandLine{"a": configMapDoc("p", "")}, want: namespaceChanged},
 		"one of two namesakes dropped":        {before: commandLine{"a": placed + "\n---\n" + configMapDoc("p", "")}, after: commandLine{"a": placed}},
+		"a second team's own names":           {before: commandLine{"a": in("one")}, after: commandLine{"a": in("two")}, want: namespaceChanged},
+		"the same, as a move":                 {before: commandLine{"a": in("one")}, after: commandLine{"a": in("two")}, namespace: "two", options: move},
+		"the same beside a common object":     {before: commandLine{"d/a": in("one"), "d/b": in("kube-system")}, after: commandLine{"d/a": in("two"), "d/b": in("kube-system")}, want: namespaceChanged},
+		"a lock that leaves kube-system":      {before: commandLine{"d/a": in("one"), "d/b": in("kube-system")}, after: commandLine{"d/a": in("one"), "d/b": in("two")}},
+		"a namespace that is given up":        {before: commandLine{"d/a": in("one"), "d/b": in("two")}, after: commandLine{"d/a": in("one")}},
 
-		"an empty source":                 {before: two, after: commandLine{"a.yaml": a, "b.yaml": ""}, want: emptySource},
-		"the same, and meant":             {before: two, after: commandLine{"a.yaml": a, "b.yaml": ""}, options: shrink},
-		"an empty source with no prune":   {before: two, after: commandLine{"a.yaml": a, "b.yaml": b, "c.yaml": ""}},
-		"an emptied file in a folder":     {before: commandLine{"dir/a": a, "dir/b": b}, after: commandLine{"dir/a": a, "dir/b": ""}, want: emptySource},
-		"a deleted file in a folder":      {before: commandLine{"dir/a": a, "dir/b": b}, after: commandLine{"dir/a": a, "dir/other": ""}},
-		"a forgotten source":              {before: two, after: commandLine{"a.yaml": a}, want: sourceLeftOut},
-		"the same, and not pruned":        {before: two, after: commandLine{"a.yaml": a}, options: Options{NoPrune: true}},
-		"a source under a new name":       {before: two, after: commandLine{"a.yaml": a, "c.yaml": numbered("b", 1)}},
-		"a source with all new objects":   {before: two, after: commandLine{"a.yaml": a, "b.yaml": numbered("c", 1)}},
-		"a forgotten first pipe":          {before: commandLine{"63": b, "62": a}, after: commandLine{"63": a}, want: sourceLeftOut},
-		"a forgotten file of old records": {before: two, after: commandLine{"a.yaml": a}, unnamed: true, want: sourceLeftOut},
-		"a deleted file of old records":   {before: commandLine{"dir/a": a, "dir/b": b}, after: commandLine{"dir/a": a}, unnamed: true},
+		"an empty source":                          {before: two, after: commandLine{"a.yaml": a, "b.yaml": ""}, want: emptySource},
+		"the same, and meant":                      {before: two, after: commandLine{"a.yaml": a, "b.yaml": ""}, options: shrink},
+		"an empty source with no prune":            {before: two, after: commandLine{"a.yaml": a, "b.yaml": b, "c.yaml": ""}},
+		"an emptied file in a folder":              {before: commandLine{"dir/a": a, "dir/b": b}, after: commandLine{"dir/a": a, "dir/b": ""}, want: emptySource},
+		"a deleted file in a folder":               {before: commandLine{"dir/a": a, "dir/b": b}, after: commandLine{"dir/a": a, "dir/other": ""}},
+		"a forgotten source":                       {before: two, after: commandLine{"a.yaml": a}, want: sourceLeftOut},
+		"the same, and not pruned":                 {before: two, after: commandLine{"a.yaml": a}, options: Options{NoPrune: true}},
+		"a source under a new name":                {before: two, after: commandLine{"a.yaml": a, "c.yaml": numbered("b", 1)}},
+		"a source with all new objects":            {before: two, after: commandLine{"a.yaml": a, "b.yaml": numbered("c", 1)}},
+		"a forgotten first pipe":                   {before: commandLine{"63": b, "62": a}, after: commandLine{"63": a}, want: sourceLeftOut},
+		"a forgotten file of old records":          {before: two, after: commandLine{"a.yaml": a}, unnamed: true, want: sourceLeftOut},
+		"a deleted file of old records":            {before: commandLine{"dir/a": a, "dir/b": b}, after: commandLine{"dir/a": a}, unnamed: true},
+		"an emptied file, spelled otherwise":       {before: commandLine{"dir/a": a, "dir/b": b}, after: commandLine{"/home/dir//a": a, "/home/dir//b": ""}, want: emptySource},
+		"a forgotten file with a shared Namespace": {before: commandLine{"a": b + shared, "b": a + shared}, after: commandLine{"b": a + shared}, want: sourceLeftOut},
+		"the same of old records":                  {before: commandLine{"a": b + shared, "b": a + shared}, after: commandLine{"b": a + shared}, unnamed: true, want: sourceLeftOut},
+		"a new name for a Namespace's file":        {before: commandLine{"v1": b + shared}, after: commandLine{"v2": a + shared}},
+		"two files merged into one":                {before: two, after: commandLine{"a.yaml": a + "\n---\n" + numbered("b", 1)}},
+		"a forgotten folder of old records":        {before: commandLine{"d/app//a": a, "d/db//b": b}, after: commandLine{"d/app//a": a}, unnamed: true, want: sourceLeftOut},
+		"the same with absolute paths":             {before: commandLine{"/d/app//a": a, "/d/db//b": b}, after: commandLine{"/d/app//a": a}, unnamed: true, want: sourceLeftOut},
+		"a new version of old records":             {before: commandLine{"v1/sub/a": a, "v1/b": b}, after: commandLine{"v2/sub/a": a}, unnamed: true},
 
 		"another add-on of the same size": {before: commandLine{"a": numbered("a", 6)}, after: commandLine{"a": numbered("b", 6)}, want: largeShrink},
 		"exactly half":                    {before: commandLine{"a": numbered("a", 12)}, after: commandLine{"a": numbered("a", 6)}, want: largeShrink},
@@ -122,6 +143,27 @@ func TestALikelySlipIsRefused(t *testing.T) {
 		}
 		if moved := p.Namespace() != "ns"; moved != (test.options.AllowNamespaceChange || test.namespace == "own") {
 			t.Errorf("%s: the namespace to record is %s", name, p.Namespace())
+		}
+	}
+}
+
+func TestAPruneThatIsPutOffIsJudgedAsItWouldHaveBeen(t *testing.T) {
+	for name, test := range map[string]struct {
+		before, after commandLine
+		want          string
+	}{
+		"a larger add-on in its place": {commandLine{"a": numbered("a", 8)}, commandLine{"a": numbered("b", 10)}, largeShrink},
+		"a forgotten source":           {commandLine{"a": numbered("a", 4), "b": numbered("b", 2)}, commandLine{"a": numbered("a", 4)}, sourceLeftOut},
+		"an upgrade from another file": {commandLine{"v1": numbered("a", 20)}, commandLine{"v2": numbered("a", 14)}, ""},
+	} {
+		s := newSituation(t).ran(test.before)
+		first, records := s.draftOf("ns", test.after, Options{NoPrune: true}), RecordsOf(s.inventory.Records, s.snapshot.Catalog)
+		first.WriteAhead(records, first.Build())
+		s.inventory.Records = nil
+		maps.Copy(records, RecordsOf(s.ran(test.after).inventory.Records, s.snapshot.Catalog))
+		s.inventory.Records = records.Sorted()
+		if got := strings.Join(causeIDs(s.draftOf("ns", test.after, Options{}).Build().Refusals), " "); got != test.want {
+			t.Errorf("%s: refused for %q, want %q", name, got, test.want)
 		}
 	}
 }

@@ -55,6 +55,13 @@ func (p *builder) addHelmRetirement() {
 	if len(claims) == 0 {
 		return
 	}
+	if p.unproven() {
+		p.warn(&event.Cause{
+			ID: "former-owner", Message: claims[0].String() + " still lists the adopted objects, since this run does not wait to see them work",
+			Fix: "apply again once they are ready; until then, helm uninstall would delete them",
+		})
+		return
+	}
 	done := p.gate("the adopted objects work")
 	for _, step := range p.Steps {
 		if step.Item != nil && p.wanted(step) {

@@ -6,6 +6,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/ready"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -49,6 +50,21 @@ func (p *builder) wanted(step *node) bool {
 		return p.Options.Wait != WaitNone && !p.Exempt(step.Item) && !p.backendExempt(step.Item)
 	}
 	return true
+}
+
+// unproven reports whether the run could converge although an object does not work, without the user having singled it out.
+func (p *builder) unproven() bool {
+	return slices.ContainsFunc(p.items, func(item *Item) bool {
+		if p.Options.Wait != WaitNone && p.Options.Wait != WaitAPIs || !ready.Reports(item.ID) || p.Exempt(item) || item.Hook != nil ||
+			p.Options.Wait == WaitAPIs && wiring.Is(item.ID, kinds.CRD) {
+			return false
+		}
+		live := p.Live(item.ID)
+		if live == nil {
+			return !p.finishedEarlier(item)
+		}
+		return ready.Judge(live, nil).Phase != ready.Ready || !p.Settled(item, live) && !covers(item.Unstructured.Object["spec"], live.Object["spec"])
+	})
 }
 
 // backendExempt spares the user from exempting a webhook as well as the pods behind it.

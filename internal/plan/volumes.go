@@ -35,7 +35,7 @@ type Volumes struct {
 func (p *Planner) VolumeScopes() []string {
 	var namespaces []string
 	for _, item := range p.items {
-		if len(p.droppedKeys(item, p.Live(item.ID))) > 0 {
+		if live := p.Live(item.ID); len(p.droppedKeys(item, live))+len(p.overriddenKeys(item, live)) > 0 {
 			namespaces = append(namespaces, item.ID.Namespace)
 		}
 	}

@@ -69,17 +69,23 @@ type Record struct {
 	Adopted bool `json:"adopted,omitempty"`
 	// Retained marks an object that is no longer declared, and that a prune has left in the bundle.
 	Retained bool `json:"retained,omitempty"`
-	// Values says where a Secret's values came from. It is empty if that is not known.
+	// HeldBack marks an object that is no longer declared, and was one of too many to prune unasked.
+	HeldBack bool `json:"heldBack,omitempty"`
+	// Keys are those that a ConfigMap declares with a value.
+	Keys []string `json:"keys,omitempty"`
+	// Values says where the values of a Secret or a ConfigMap came from. It is empty if that is not known.
 	Values Values `json:"values,omitempty"`
-	// Claims names the volume claims that were used together with a Secret. A name
+	// Generated holds the keys whose present values are generated.
+	Generated []string `json:"generated,omitempty"`
+	// Claims names the volume claims that were used together with such values. A name
 	// that ends in a hyphen stands for those of a StatefulSet's claim template.
 	Claims []string `json:"claims,omitempty"`
 }
 
-// Values says where the values of a Secret came from.
+// Values says where the values of a Secret or a ConfigMap came from.
 type Values string
 
-// The origins of a Secret's values.
+// The origins of values.
 const (
 	Declared  Values = "declared"
 	Generated Values = "generated"

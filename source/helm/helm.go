@@ -76,7 +76,7 @@ func (c Chart) Read(ctx context.Context, target source.Target) ([]source.File, e
 	if rendered, err = distinguishHooks(rendered, target.Namespace); err != nil {
 		return nil, fmt.Errorf("%s: %w", loaded.name, err)
 	}
-	files := loaded.files(rendered, r.generated)
+	files := loaded.files(rendered, r.generated(ctx))
 	secrets := slices.Concat(values.decrypted, r.cluster.credentials())
 	for i := range files { // any template may use any value
 		files[i].Secrets = slices.Clip(secrets)
@@ -85,7 +85,7 @@ func (c Chart) Read(ctx context.Context, target source.Target) ([]source.File, e
 }
 
 // files returns one file at least, so that an empty chart is reported by name.
-func (c loadedChart) files(rendered []*document, generated func(*document) bool) []source.File {
+func (c loadedChart) files(rendered []*document, generated func(*document) []string) []source.File {
 	var files []source.File
 	for _, crd := range c.CRDObjects() {
 		files = append(files, source.File{Name: c.fileName(crd.Filename), Data: crd.File.Data})
@@ -94,14 +94,12 @@ func (c loadedChart) files(rendered []*document, generated func(*document) bool)
 	groups := byTemplate(rendered)
 	for _, template := range slices.Sorted(maps.Keys(groups)) {
 		var parts []yamltext.Document
-		var secrets []string
+		var madeUp []string
 		for _, d := range groups[template] {
-			if parts = append(parts, d.Document); generated(d) {
-				secrets = append(secrets, d.object().GetName())
-			}
+			parts, madeUp = append(parts, d.Document), append(madeUp, generated(d)...)
 		}
 		data, lines := yamltext.Join(parts)
-		files = append(files, source.File{Name: c.fileName(template), Data: data, Lines: lines, Generated: secrets})
+		files = append(files, source.File{Name: c.fileName(template), Data: data, Lines: lines, Generated: madeUp})
 	}
 	if files == nil {
 		return []source.File{{Name: c.name}}

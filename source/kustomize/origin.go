@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -47,8 +48,17 @@ func (d *disk) files(objects []*resource.Resource) ([]source.File, error) {
 		// What has no objects of its own, such as a patch, may have put a value anywhere.
 		files[i].Secrets = d.secrets(func(from string) bool { return from == name || built[from] == nil })
 	}
+	// Kustomize passes over a resource file that has been emptied, as a folder does.
+	for _, path := range slices.Sorted(maps.Keys(d.read)) {
+		if f := d.read[path]; built[f.Name] == nil && noObjects.Match(f.Data) {
+			files = append(files, source.File{Name: f.Name, Discovered: true})
+		}
+	}
 	return files, nil
 }
+
+// noObjects matches what a failed render leaves in a file: nothing, or a list without items.
+var noObjects = regexp.MustCompile(`^(\s|---|null|\{\})*$|(?m:^|[{,]\s*)"?items"?:\s*\[\]`)
 
 // secrets returns the decrypted values of the files whose names are chosen.
 func (d *disk) secrets(chosen func(name string) bool) []string {
