@@ -97,8 +97,8 @@ func (r *run) writeBack(ctx context.Context, planner *plan.Planner, p *plan.Plan
 		r.inventory.Takeovers, changed = left, true
 	}
 	if latest := r.inventory.Latest(); latest != nil && p.Operation != plan.Delete {
-		if r.result.Revision = latest.Number; summary.Converged && !latest.Converged {
-			latest.Converged, changed = true, true
+		if r.result.Revision = latest.Number; summary.Converged {
+			changed = r.inventory.Converge(p.Unproven) || changed
 		}
 	}
 	if !changed {

@@ -85,13 +85,14 @@ func (r *Remover) ForRecreate(ctx context.Context, t *task.Task, guard *write.Gu
 			return false, write.BackupFailed(t, err)
 		}
 	}
-	spares, err := r.protect(ctx, t, live)
-	if err != nil {
-		return false, guard.Failed(ctx, ref, err)
-	}
-	policy := metav1.DeletePropagationBackground
-	if _, hasChildren := plan.ChildResource(t.Step.ID); hasChildren || spares {
-		policy = metav1.DeletePropagationOrphan
+	// A workload leaves all its descendants to its successor.
+	policy := metav1.DeletePropagationOrphan
+	if _, hasChildren := plan.ChildResource(t.Step.ID); !hasChildren {
+		if spares, err := r.protect(ctx, t, live); err != nil {
+			return false, guard.Failed(ctx, ref, err)
+		} else if !spares {
+			policy = metav1.DeletePropagationBackground
+		}
 	}
 	// What has no finalizer is gone with the reply, and is missed for as short a time as can be.
 	gone = policy == metav1.DeletePropagationBackground && len(live.GetFinalizers()) == 0 && !wiring.Is(t.Step.ID, kinds.Pod)

@@ -31,7 +31,11 @@ func (a *apply) put(ctx context.Context) *task.Blocker {
 	}
 	if err == nil {
 		var applied *unstructured.Unstructured
-		applied, err = a.client.Apply(ctx, a.ref, a.conditional(ctx, a.body()))
+		body := a.body()
+		applied, err = a.client.Apply(ctx, a.ref, a.conditional(ctx, body))
+		if replicas, scaled := plan.ScaledTo(a.deleted, body); err == nil && scaled {
+			applied, err = a.client.Merge(ctx, a.ref, cluster.Patch{"metadata": map[string]any{"uid": applied.GetUID()}, "spec": map[string]any{"replicas": replicas}})
+		}
 		// An object from before server-side apply has only now had its fields given to a manager, to be taken over.
 		if untracked := a.live != nil && !plan.Tracked(a.live); err == nil && applied.GetDeletionTimestamp() == nil && !untracked {
 			a.remember(applied)

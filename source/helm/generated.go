@@ -14,7 +14,7 @@ import (
 )
 
 // generated returns a function that names the entries of a Secret or a ConfigMap, as KIND/NAME/KEY, that do
-// not follow from the chart and its values. They change with other random draws and other looked-up values.
+// not follow from the chart and its values. They change with other random values and other looked-up values.
 func (r *renderer) generated(ctx context.Context) func(*document) []string {
 	// A chart reads such an object, or Slipway does for it, to keep a value that was made up.
 	if !slices.ContainsFunc(slices.Collect(maps.Keys(r.cluster.seen)), func(ref kube.Ref) bool { return hasEntries(ref.Kind) }) {
@@ -22,7 +22,7 @@ func (r *renderer) generated(ctx context.Context) func(*document) []string {
 	}
 	other := *r
 	other.cluster = r.cluster.withOtherValues()
-	output, _ := other.render(ctx, r.chart.Chart, newTape().functions(time.Now())) // without it, no entry is known to be declared
+	output, _ := other.render(ctx, r.chart.Chart, newRecorder().functions(time.Now())) // without it, no entry is known to be declared
 	again := map[string]any{}
 	for _, d := range documents(output, nil) {
 		maps.Copy(again, entries(d.object()))
