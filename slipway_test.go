@@ -36,7 +36,7 @@ func TestEveryManifestOfTheCorpusPlansOffline(t *testing.T) {
 				}
 			}
 			// Only Argo CD declares no namespace.
-			warned := slices.ContainsFunc(plan.Warnings, func(w slipway.Cause) bool { return w.Fix == "pass --namespace argocd" })
+			warned := slices.ContainsFunc(plan.Warnings, func(w slipway.Cause) bool { return w.Fix == "use Namespace: argocd" })
 			if warned != (addon == "argo-cd") {
 				t.Errorf("warnings: %v", plan.Warnings)
 			}

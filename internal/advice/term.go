@@ -65,11 +65,13 @@ const (
 	WriteSecrets Term = "WriteSecrets"
 )
 
-// The remedies that are not options.
+// The remedies that are more than an option.
 const (
-	GitCredentials Term = "give a valid user and token in the URL or through a Git credential helper"
-	OtherUser      Term = "run as a user who has it"
-	RunAgain       Term = "run the same command again"
+	// ApplyWithDeleteData takes the command line where a front end's own runs never delete data.
+	ApplyWithDeleteData Term = "use DeleteData"
+	GitCredentials      Term = "give a valid user and token in the URL or through a Git credential helper"
+	OtherUser           Term = "run as a user who has it"
+	RunAgain            Term = "run the same command again"
 )
 
 // The words around an option.

@@ -64,7 +64,7 @@ type agent struct {
 // Run runs an agent until ctx ends. It fails only if it cannot start, and with
 // a *slipway.InputError if it has no usable file, nor the memory of one.
 func Run(ctx context.Context, connection *rest.Config, options Options) error {
-	ctx = advice.NewContext(ctx, terms)
+	ctx = advice.NewContext(ctx, config.Terms)
 	a, err := newAgent(connection, options)
 	if err != nil {
 		return err

@@ -16,7 +16,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kube"
-	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -97,8 +96,8 @@ func (a *attempt) outdated(ctx context.Context) bool {
 
 // converge applies the rest of a bundle whose prune is refused.
 func (a *attempt) converge(ctx context.Context) *runResult {
-	result, err := a.sync(ctx, a.Prune && a.mayPrune)
-	if i := slices.IndexFunc(result.Refusals, plan.OnlyStopsPrune); i >= 0 {
+	result, err := a.sync(ctx, a.mayPrune)
+	if i := slices.IndexFunc(result.Refusals, event.OnlyStopsPrune); i >= 0 {
 		shrink := result.Refusals[i]
 		result, err = a.sync(ctx, false)
 		result.Refusals = append(result.Refusals, shrink)
@@ -109,12 +108,9 @@ func (a *attempt) converge(ctx context.Context) *runResult {
 func (a *attempt) sync(ctx context.Context, prune bool) (*slipway.Result, error) {
 	in := rendered(&a.Bundle, a.target.files)
 	in.Secrets, in.Incomplete = a.target.secrets, !a.target.complete()
-	return a.library.Sync(ctx, a.Name, in, a, slipway.ApplyOptions{
-		RunOptions: slipway.RunOptions{Timeout: time.Duration(a.Timeout), OnEvent: a.observe},
-		Wait:       slipway.Wait(a.Wait), NoWaitFor: a.NoWaitFor, NoPrune: !prune,
-		AllowShrink: a.AllowShrink, AllowNamespaceChange: a.AllowNamespaceChange, AllowRecreate: a.AllowRecreate,
-		TakeOwnership: a.TakeOwnership, AcceptDataLoss: a.AcceptDataLoss,
-	})
+	options := a.ApplyOptions()
+	options.OnEvent, options.NoPrune = a.observe, options.NoPrune || !prune
+	return a.library.Sync(ctx, a.Name, in, a, options)
 }
 
 func (a *attempt) judge(result *event.Result, err error) *runResult {
@@ -125,7 +121,7 @@ func (a *attempt) judge(result *event.Result, err error) *runResult {
 			v.objects = append(v.objects, o)
 		case event.StateKept:
 			if o.Cause != nil && o.Cause.ID != event.IDNotOwned {
-				v.warnings, v.inUse = append(v.warnings, *o.Cause), v.inUse || o.Cause.ID == plan.InUse
+				v.warnings, v.inUse = append(v.warnings, *o.Cause), v.inUse || o.Cause.ID == event.IDInUse
 			}
 		}
 		switch {

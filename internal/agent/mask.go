@@ -91,10 +91,10 @@ func (m *mask) texts(texts []string) (safe []string) {
 	return safe
 }
 
-// cause returns a copy that is masked, and whose fix is in the terms of the agent's file.
+// cause returns a masked copy.
 func (m *mask) cause(cause event.Cause) event.Cause {
-	cause.File, cause.Message, cause.Evidence = m.text(cause.File), m.text(inAgentTerms.Replace(cause.Message)), m.texts(cause.Evidence)
-	cause.Fix = m.text(inAgentTerms.Replace(cause.Fix))
+	cause.File, cause.Message, cause.Evidence = m.text(cause.File), m.text(cause.Message), m.texts(cause.Evidence)
+	cause.Fix = m.text(cause.Fix)
 	return cause
 }
 
@@ -114,23 +114,3 @@ func (m *mask) outcomes(outcomes []event.Outcome) (safe []event.Outcome) {
 	}
 	return safe
 }
-
-// inAgentTerms rewords the advice that the engine gives to someone at a command line.
-var inAgentTerms = strings.NewReplacer(
-	"pass --take-ownership", "set takeOwnership: true",
-	"pass --allow-shrink", "set allowShrink: true",
-	"pass --allow-namespace-change", "set allowNamespaceChange: true",
-	"pass --allow-recreate", "set allowRecreate: true",
-	"or --no-prune", "or prune: false",
-	"pass --accept-data-loss", "set acceptDataLoss: true",
-	"give a valid user and token in the URL or through a Git credential helper", "give a valid token under auth, or with --git-token-file",
-	"pass the directory with -k", "list its folder, which is then rendered",
-	"pass --sops", "set sops: true",
-	"pass --namespace ", "set namespace: ",
-	"pass a longer --timeout", "set a longer timeout",
-	"or --no-wait-for ", "or list under noWaitFor ",
-	"pass --no-wait-for ", "list under noWaitFor ",
-	"run the same command again, with a longer --timeout", "set a longer timeout",
-	"run the same command again", "let the agent try again",
-	"or run as a user who has it", "or name a serviceAccount that has it",
-)

@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -52,7 +53,7 @@ func (w Wait) Run(ctx context.Context, events *task.Events) task.Summary {
 // patiently keeps a wait going until its time-out. Someone else is at work on
 // the add-on, so any cause may clear, apart from the caller's own lack of rights.
 func patiently(b *task.Blocker) *task.Blocker {
-	if b == nil || b == task.Again || b.Final || slices.Contains([]string{"forbidden", "unauthorized"}, b.Cause.ID) {
+	if b == nil || b == task.Again || b.Final || slices.Contains([]string{event.IDForbidden, event.IDUnauthorized}, b.Cause.ID) {
 		return b
 	}
 	b.Patience, b.Poll = task.Forever, 0
@@ -125,7 +126,7 @@ func (w *waiter) attempt(ctx context.Context) *task.Blocker {
 }
 
 func (w *waiter) lacking(what string) *task.Blocker {
-	return &task.Blocker{Waiting: what, Expected: true, Cause: w.task.Cause("api-incomplete", what, "check the name and that the add-on is being installed, or pass a longer --timeout")}
+	return &task.Blocker{Waiting: what, Expected: true, Cause: w.task.Cause("api-incomplete", what, "check the name and that the add-on is being installed, or "+advice.LongerTimeout())}
 }
 
 // growing also goes by how long it has itself seen no new part, since the server's clock may be ahead.

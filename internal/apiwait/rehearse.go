@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -47,7 +48,7 @@ func (w *waiter) sampleReady(ctx context.Context, sample *unstructured.Unstructu
 		})
 	}
 	if kube.Is(err, kube.NamespaceMissing) {
-		return task.Fatal(t.Cause("namespace-missing", "namespace "+ref.Namespace+" does not exist", "choose another with --namespace"))
+		return task.Fatal(t.Cause("namespace-missing", "namespace "+ref.Namespace+" does not exist", "choose another with "+advice.Namespace.String()))
 	} else if err != nil {
 		return t.Failed(err)
 	}
@@ -62,5 +63,5 @@ func (w *waiter) sampleReady(ctx context.Context, sample *unstructured.Unstructu
 
 func notReady(t *task.Task, ref kube.Ref, verdict ready.Verdict) *task.Blocker {
 	what := ref.ID().String() + " is not ready: " + verdict.Message
-	return &task.Blocker{Waiting: what, Expected: true, Cause: t.Cause("not-ready", what, "read the log of the add-on's controller, or pass a longer --timeout")}
+	return &task.Blocker{Waiting: what, Expected: true, Cause: t.Cause("not-ready", what, "read the log of the add-on's controller, or "+advice.LongerTimeout())}
 }

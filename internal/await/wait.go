@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -133,7 +134,7 @@ func (w *watcher) attempt(ctx context.Context) *task.Blocker {
 	case verdict.Phase == ready.Failed:
 		return task.Fatal(w.failure(ctx, verdict))
 	case gone:
-		return task.Fatal(w.task.Cause("deleted-meanwhile", w.task.Step.ID.String()+" was deleted before it was seen to be ready", "find out what deletes it, and run the same command again"))
+		return task.Fatal(w.task.Cause("deleted-meanwhile", w.task.Step.ID.String()+" was deleted before it was seen to be ready", "find out what deletes it, and "+advice.RunAgain.String()))
 	case w.bindsLater(ctx):
 		return nil
 	}
@@ -181,7 +182,7 @@ func (w *watcher) failure(ctx context.Context, verdict ready.Verdict) *event.Cau
 
 func (w *watcher) blocker(verdict ready.Verdict) *task.Blocker {
 	b, id, live := w.task.Waiting(verdict.Message), w.task.Step.ID, w.live
-	exemption := "pass --no-wait-for " + id.Kind + "/" + id.Name + " to go on without it"
+	exemption := advice.Pass(advice.NoWaitFor.With(id.Kind+"/"+id.Name)) + " to go on without it"
 	switch {
 	case verdict == (ready.Verdict{Phase: ready.Pending, Message: noNode}):
 		b.Cause, b.Expected = w.task.Cause("no-nodes", id.String()+" runs no pod, since "+noNode, nodelessFix), false

@@ -58,7 +58,7 @@ func kappActive(app *unstructured.Unstructured) *event.Cause {
 func reconciled(tool string, owner *unstructured.Unstructured, fix string) *event.Cause {
 	object := event.Object{Group: owner.GroupVersionKind().Group, Kind: owner.GetKind(), Namespace: owner.GetNamespace(), Name: owner.GetName()}
 	return &event.Cause{
-		ID: "reconciler-active", Object: &object, Fix: fix,
+		ID: event.IDReconcilerActive, Object: &object, Fix: fix,
 		Message: fmt.Sprintf("%s %s still reconciles its objects, and would undo a change to them", tool, object),
 	}
 }

@@ -16,6 +16,7 @@ var terms = advice.Terms{
 	advice.AllowRisky: "--allow-risky", advice.AllowShrink: "--allow-shrink", advice.Backup: "--backup", advice.NoPrune: "--no-prune",
 	advice.NoWaitFor: "--no-wait-for", advice.TakeOwnership: "--take-ownership",
 	advice.DeleteData: "--delete-data", advice.DeleteTLSSecrets: "delete --delete-data --delete-tls-secrets",
+	advice.ApplyWithDeleteData: "pass --delete-data",
 
 	advice.Files: "-f", advice.Kustomize: "-k", advice.Chart: "--chart", advice.ChartRepo: "--repo", advice.Version: "--version",
 	advice.PlainHTTP: "--plain-http", advice.Values: "--values", advice.Set: "--set", advice.SetString: "--set-string",

@@ -2,12 +2,22 @@ package event
 
 // The IDs of the causes that Slipway's own code tells apart. Package diagnose has those of findings.
 const (
+	IDEmptySource        = "empty-source"
 	IDForbidden          = "forbidden"
 	IDInstalledElsewhere = "installed-elsewhere"
 	IDInterrupted        = "interrupted"
+	IDInUse              = "in-use"
+	IDLargeShrink        = "large-shrink"
 	IDNotOwned           = "not-owned"
 	IDOwnedByOther       = "owned-by-other"
 	IDReconcilerActive   = "reconciler-active"
 	IDSourceEmpty        = "source-empty"
+	IDSourceLeftOut      = "source-left-out"
 	IDSourceUnavailable  = "source-unavailable"
+	IDUnauthorized       = "unauthorized"
 )
+
+// OnlyStopsPrune reports whether a refusal would not apply to a run that prunes nothing.
+func OnlyStopsPrune(refusal Cause) bool {
+	return refusal.ID == IDEmptySource || refusal.ID == IDSourceLeftOut || refusal.ID == IDLargeShrink
+}

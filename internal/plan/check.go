@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -53,10 +54,10 @@ func (p *builder) checkClaims() {
 
 // claimCause says that objects belong to someone else.
 func (p *Planner) claimCause(c claim.Claim, ids []manifest.ID) *event.Cause {
-	cause := p.cause("owned-by-other", ids[0], "belongs to "+c.String(), "pass --take-ownership to adopt it in place, or leave it out of this bundle")
+	cause := p.cause(event.IDOwnedByOther, ids[0], "belongs to "+c.String(), advice.Pass(advice.TakeOwnership)+" to adopt it in place, or leave it out of this bundle")
 	if len(ids) > 1 {
 		cause.Message = fmt.Sprintf("%s and %s belong to %s", ids[0], count(len(ids)-1, "other object"), c)
-		cause.Evidence, cause.Fix = few(ids), "pass --take-ownership to adopt them in place, or leave them out of this bundle"
+		cause.Evidence, cause.Fix = few(ids), advice.Pass(advice.TakeOwnership)+" to adopt them in place, or leave them out of this bundle"
 	}
 	return cause
 }
@@ -74,7 +75,7 @@ func (p *builder) checkSubjects() {
 			}
 			p.warn(p.cause("wrong-namespace", account.ID,
 				fmt.Sprintf("declares no namespace and lands in %s, but %s gives its rights to the account in %s", p.Bundle.Namespace, manifest.IDOf(binding), namespace),
-				"pass --namespace "+namespace))
+				advice.Pass(advice.Namespace.With(namespace))))
 			return
 		}
 	}
@@ -83,12 +84,12 @@ func (p *builder) checkSubjects() {
 func (p *builder) checkPatterns() {
 	for _, pattern := range p.Options.NoWaitFor {
 		if !slices.ContainsFunc(p.Bundle.Items, func(item *Item) bool { return pattern.Matches(item.ID) }) {
-			p.warn(&event.Cause{ID: "unmatched-exemption", Message: fmt.Sprintf("--no-wait-for %s matches no object of the bundle", pattern), Fix: "check its kind and name"})
+			p.warn(&event.Cause{ID: "unmatched-exemption", Message: advice.NoWaitFor.With(pattern.String()) + " matches no object of the bundle", Fix: "check its kind and name"})
 		}
 	}
 }
 
-const acceptFix = "pass --accept-data-loss to go on regardless"
+var acceptFix = advice.Pass(advice.AcceptDataLoss) + " to go on regardless"
 
 func (p *builder) checkCRD(item *Item) {
 	live, desired := p.Definitions(item)

@@ -14,7 +14,7 @@ import (
 func (p *Planner) Confine(plan *Plan) *Plan {
 	confined, refused, takesOver := *plan, map[manifest.ID]*event.Cause{}, true
 	confined.Refusals = slices.DeleteFunc(slices.Clone(plan.Refusals), func(cause event.Cause) bool {
-		if cause.ID == "owned-by-other" || cause.ID == "reconciler-active" {
+		if cause.ID == event.IDOwnedByOther || cause.ID == event.IDReconcilerActive {
 			takesOver = false
 			p.refuseTakeovers(plan, cause, refused)
 			return true
@@ -46,7 +46,7 @@ func (p *Planner) refuseTakeovers(plan *Plan, cause event.Cause, refused map[man
 		if step.Action != event.ActionApply || len(step.Claims) == 0 {
 			continue
 		}
-		if refused[step.ID] = &cause; cause.ID == "owned-by-other" {
+		if refused[step.ID] = &cause; cause.ID == event.IDOwnedByOther {
 			refused[step.ID] = p.claimCause(slices.MaxFunc(step.Claims, compareClaims), []manifest.ID{step.ID})
 		}
 	}
@@ -64,7 +64,7 @@ func (p *Planner) affected(plan *Plan, cause event.Cause) []manifest.ID {
 	ids := append([]manifest.ID{id}, p.dependOnDefinition(id)...)
 	for _, step := range plan.Steps {
 		// A refused permission names one object, and a recreate must not delete what it cannot make again.
-		if cause.ID == "forbidden" && step.Change == event.Recreate && step.ID.GroupKind() == id.GroupKind() && step.ID.Namespace == id.Namespace {
+		if cause.ID == event.IDForbidden && step.Change == event.Recreate && step.ID.GroupKind() == id.GroupKind() && step.ID.Namespace == id.Namespace {
 			ids = append(ids, step.ID)
 		}
 	}

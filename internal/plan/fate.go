@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -50,10 +51,10 @@ func (p *Planner) Fate(record *state.Record, live *unstructured.Unstructured, ho
 		return Gone, nil
 	}
 	if owner := p.newOwner(record, live); owner != "" {
-		return Disowned, p.cause("not-owned", record.ID, owner, "")
+		return Disowned, p.cause(event.IDNotOwned, record.ID, owner, "")
 	}
 	if holding.Wanted {
-		return Disowned, p.cause("not-owned", record.ID, "is declared by another bundle", "")
+		return Disowned, p.cause(event.IDNotOwned, record.ID, "is declared by another bundle", "")
 	}
 	if mark := p.keptBy(live); mark != "" {
 		return Kept, p.cause("keep-annotation", record.ID, "is marked "+mark, "")
@@ -149,9 +150,9 @@ func (p *Planner) indispensable(id manifest.ID, live *unstructured.Unstructured)
 	return ""
 }
 
-const (
-	deleteDataFix = "--delete-data deletes it after a backup"
-	deleteTLSFix  = "delete --delete-data --delete-tls-secrets deletes it after a backup"
+var (
+	deleteDataFix = advice.DeleteData.String() + " deletes it after a backup"
+	deleteTLSFix  = advice.DeleteTLSSecrets.String() + " deletes it after a backup"
 )
 
 // toDelete completes the fix for an object that stays. After a delete it is in no bundle, so a flag alone does nothing.
@@ -178,7 +179,7 @@ func (p *Planner) fateOfData(live *unstructured.Unstructured, holding Holding) (
 	case len(keys) > 0:
 		cause = p.cause("holds-data", id, "holds values that the bundle did not declare: "+strings.Join(keys, ", "), p.toDelete(deleteDataFix))
 	case storesData(live):
-		cause = p.cause("holds-data", id, "may hold data, which no backup of Slipway's includes", p.toDelete("--delete-data deletes it"))
+		cause = p.cause("holds-data", id, "may hold data, which no backup of Slipway's includes", p.toDelete(advice.DeleteData.String()+" deletes it"))
 	default:
 		return Deleted, nil
 	}

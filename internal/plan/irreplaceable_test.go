@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -94,7 +95,7 @@ func TestWhatNoRevisionCouldBringBackStays(t *testing.T) {
 			}
 			draft := s.draftOf("ns", commandLine{"rest": configMapDoc("stays", "")}, run.options)
 			got, cause := draft.Fate(record, s.snapshot.Live[record.ID], s.snapshot.Holdings[record.ID])
-			if got != run.want || got == Retained && !strings.Contains(cause.Fix, "--delete-data") {
+			if got != run.want || got == Retained && !strings.Contains(cause.Fix, advice.DeleteData.String()) {
 				t.Errorf("%s, with %+v: the fate is %d because of %+v, want %d", name, run.options, got, cause, run.want)
 			}
 		}

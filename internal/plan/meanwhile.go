@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -31,10 +32,10 @@ func (p *Planner) Redecide(step *Step, item *Item, live *unstructured.Unstructur
 	case other && p.marked(live) && (step.Change == event.Create || step.Change == event.Recreate):
 		return step.Change, nil // this run made it, and the reply was lost
 	case change == event.Recreate && (other || step.Change != event.Recreate):
-		return change, p.cause(changedMeanwhile, item.ID, "changed while the run was under way, and would now have to be recreated", "run the same command again")
+		return change, p.cause(changedMeanwhile, item.ID, "changed while the run was under way, and would now have to be recreated", advice.RunAgain.String())
 	case other && !deferred && !p.marked(live) && !p.madeForBundle(item, live):
 		return change, p.cause(changedMeanwhile, item.ID, "was created by someone else while the run was under way, and is left as it is",
-			"if the bundle is to adopt it, run the same command again")
+			"if the bundle is to adopt it, "+advice.RunAgain.String())
 	}
 	return change, nil
 }
@@ -62,7 +63,7 @@ func (p *Planner) Rejudge(step *Step, record *state.Record, live *unstructured.U
 	case step.Change == event.Keep:
 		return Kept, step.Cause
 	case !unseen && live.GetUID() != step.UID:
-		return Disowned, p.cause("not-owned", step.ID, "was created after the plan was made", "")
+		return Disowned, p.cause(event.IDNotOwned, step.ID, "was created after the plan was made", "")
 	}
 	return fate, cause
 }

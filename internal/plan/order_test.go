@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -193,7 +194,7 @@ func TestAccountsThatLandAwayFromTheirBindingsAreWarnedOf(t *testing.T) {
 		t.Errorf("warnings: %v", p.Warnings)
 	}
 	p := newSituation(t).plan(Options{}, strings.Replace(rights, "namespace: ns", "namespace: home", 1))
-	if !slices.Equal(causeIDs(p.Warnings), []string{"wrong-namespace"}) || p.Warnings[0].Fix != "pass --namespace home" {
+	if !slices.Equal(causeIDs(p.Warnings), []string{"wrong-namespace"}) || p.Warnings[0].Fix != advice.Pass(advice.Namespace.With("home")) {
 		t.Errorf("warnings: %v", p.Warnings)
 	}
 }

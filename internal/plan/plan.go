@@ -120,7 +120,7 @@ func (p *Plan) ForReview() *Plan {
 	review := *p
 	review.Warnings, review.Refusals = slices.Clone(p.Warnings), nil
 	for _, cause := range p.Refusals {
-		if cause.ID == "forbidden" {
+		if cause.ID == event.IDForbidden {
 			review.Warnings = append(review.Warnings, cause)
 		} else {
 			review.Refusals = append(review.Refusals, cause)

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -49,7 +50,7 @@ func (p *Planner) ForbidsRecreate(item *Item, live *unstructured.Unstructured) *
 	case mark != "" && (item.Hook == nil || !wiring.RunsPods(item.ID)):
 		objection, fix = "it is marked "+mark, "give it a new name, or take the mark off the live object to have it recreated"
 	case loss != "" && !p.Options.AllowRecreate && (!p.Options.DeleteData || !wiring.Is(item.ID, kinds.Secret, kinds.ConfigMap)):
-		objection, fix = "recreating it would lose "+loss, "restore the field, give the object a new name, or pass --allow-recreate to recreate it after a backup"
+		objection, fix = "recreating it would lose "+loss, "restore the field, give the object a new name, or "+advice.Pass(advice.AllowRecreate)+" to recreate it after a backup"
 	default:
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/state"
@@ -83,18 +84,18 @@ func (p *builder) checkValues(item *Item) {
 		return
 	}
 	if keys, why := p.retainedKeys(item, live); len(keys) > 0 {
-		p.warn(p.cause("holds-data", item.ID, "keeps "+strings.Join(keys, ", ")+", which it no longer declares: it "+why, "--delete-data removes them after a backup"))
+		p.warn(p.cause("holds-data", item.ID, "keeps "+strings.Join(keys, ", ")+", which it no longer declares: it "+why, advice.DeleteData.String()+" removes them after a backup"))
 	}
 	replaced := strings.Join(p.ReplacedKeys(item, live), ", ")
 	switch owned := p.owns(item.ID, live); {
 	case replaced == "", owned && p.Options.DeleteData:
 	case owned:
 		p.refuse(p.cause(replacesValues, item.ID, "would get other values of "+replaced+": it "+p.opensVolume(p.records[item.ID], live),
-			"check the chart's values; if you mean it, pass --delete-data to replace them after a backup"))
+			"check the chart's values; if you mean it, "+advice.ApplyWithDeleteData.String()+" to replace them after a backup"))
 	// Another tool's claim has a refusal of its own.
 	case !p.Options.TakeOwnership && item.Hook == nil && len(p.Claims(item, live)) == 0:
 		p.refuse(p.cause(replacesValues, item.ID, "exists with other values of "+replaced+", which no revision could bring back",
-			"check the namespace and the name; if you mean it, pass --take-ownership to replace them after a backup"))
+			"check the namespace and the name; if you mean it, "+advice.Pass(advice.TakeOwnership)+" to replace them after a backup"))
 	default:
 		p.warn(p.cause(replacesValues, item.ID, "is adopted, and loses its values of "+replaced+" after a backup", ""))
 	}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/state"
@@ -19,18 +20,6 @@ type Sources struct {
 	EmptyFiles []string
 	// Bases holds, for each file that would come out differently if it were rendered again, a digest of what it was rendered from.
 	Bases map[string]string
-}
-
-// The IDs of the refusals that stop a prune, and nothing else.
-const (
-	emptySource   = "empty-source"
-	sourceLeftOut = "source-left-out"
-	largeShrink   = "large-shrink"
-)
-
-// OnlyStopsPrune reports whether a refusal would not apply to a run that prunes nothing.
-func OnlyStopsPrune(refusal event.Cause) bool {
-	return slices.Contains([]string{emptySource, sourceLeftOut, largeShrink}, refusal.ID)
 }
 
 // checkSlips refuses a run that looks like a slip of the hand, for the first reason that it finds.
@@ -50,7 +39,7 @@ func (p *builder) suspectPrune() *event.Cause {
 	if going := p.leaving(); len(going) > 0 {
 		for _, rule := range []func([]*state.Record) *event.Cause{p.emptySource, p.emptyFile, p.sourceLeftOut, p.largeShrink} {
 			if cause := rule(going); cause != nil {
-				cause.Fix += "; if you mean it, pass --allow-shrink to prune, or --no-prune to keep the objects"
+				cause.Fix += "; if you mean it, " + advice.Pass(advice.AllowShrink) + " to prune, or " + advice.NoPrune.String() + " to keep the objects"
 				return cause
 			}
 		}
@@ -114,7 +103,7 @@ func (p *builder) emptySource(going []*state.Record) *event.Cause {
 		return nil
 	}
 	return &event.Cause{
-		ID: emptySource, Evidence: evidence(going), Fix: "check the source, or the command that produces it",
+		ID: event.IDEmptySource, Evidence: evidence(going), Fix: "check the source, or the command that produces it",
 		Message: fmt.Sprintf("source %s yields no object, and %s would be pruned", p.Bundle.Sources.Empty[0], count(len(going), "object")),
 	}
 }
@@ -134,7 +123,7 @@ func (p *builder) emptyFile(going []*state.Record) *event.Cause {
 		}
 		if len(lost) > 0 {
 			return &event.Cause{
-				ID: emptySource, File: file, Evidence: evidence(lost), Fix: "restore the file, or delete it if its objects are meant to go",
+				ID: event.IDEmptySource, File: file, Evidence: evidence(lost), Fix: "restore the file, or delete it if its objects are meant to go",
 				Message: fmt.Sprintf("the file no longer holds any object, and the %s that it declared would be pruned", count(len(lost), "object")),
 			}
 		}
@@ -161,7 +150,7 @@ func (p *builder) sourceLeftOut(going []*state.Record) *event.Cause {
 	for _, record := range going {
 		if name := sourceOf(record); name != "" && successors[name] == "" && (!given[name] || taken[name]) {
 			return &event.Cause{
-				ID: sourceLeftOut, Evidence: evidence(bySource[name]), Fix: "name all of the bundle's sources in each run",
+				ID: event.IDSourceLeftOut, Evidence: evidence(bySource[name]), Fix: "name all of the bundle's sources in each run",
 				Message: fmt.Sprintf("source %s of the earlier runs is left out, and its %s would be pruned", name, count(len(bySource[name]), "object")),
 			}
 		}
@@ -198,7 +187,7 @@ func (p *Planner) largeShrink(going []*state.Record) *event.Cause {
 		return nil
 	}
 	return &event.Cause{
-		ID: largeShrink, Evidence: evidence(going), Fix: "check the sources and the bundle's name",
+		ID: event.IDLargeShrink, Evidence: evidence(going), Fix: "check the sources and the bundle's name",
 		Message: fmt.Sprintf("%d of the bundle's %d objects would be pruned, as if its sources were incomplete or another bundle's", len(going), recorded),
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/state"
@@ -59,7 +60,7 @@ func (p *builder) notTheBundlesNamespace() *event.Cause {
 	return &event.Cause{
 		ID: "other-namespace", Evidence: evidence(affected),
 		Message: fmt.Sprintf("bundle %s was applied in namespace %s, not in %s; a bundle's name is the same in every namespace", p.Bundle.Name, recorded, expected),
-		Fix:     "if you mean this bundle, pass --namespace " + recorded,
+		Fix:     "if you mean this bundle, " + advice.Pass(advice.Namespace.With(recorded)),
 	}
 }
 
@@ -77,7 +78,7 @@ func (p *builder) otherNamespace() *event.Cause {
 	cause := &event.Cause{
 		ID: namespaceChanged, Evidence: evidence(left),
 		Message: fmt.Sprintf("bundle %s was applied in namespace %s, and this run is for namespace %s", p.Bundle.Name, was, is),
-		Fix:     "pass --namespace " + was + "; to move the bundle, pass --allow-namespace-change; to install it a second time, give it another name",
+		Fix:     advice.Pass(advice.Namespace.With(was)) + "; to move the bundle, " + advice.Pass(advice.AllowNamespaceChange) + "; to install it a second time, give it another name",
 	}
 	if len(left) > 0 {
 		cause.Message += fmt.Sprintf(": %s in %s would be %s", count(len(left), "object"), was, p.fateOfUndeclared())
@@ -139,7 +140,7 @@ func (p *builder) movedObjects() *event.Cause {
 		ID: namespaceChanged, Evidence: evidence(moved),
 		Message: fmt.Sprintf("%s is now declared in namespace %s: %s would be made anew in another namespace, and %s in the old one",
 			moved[0].ID, item.ID.Namespace, count(len(moved), "object"), p.fateOfUndeclared()),
-		Fix: "restore the namespace in the source; if you mean it, pass --allow-namespace-change; to install it a second time, give the bundle another name",
+		Fix: "restore the namespace in the source; if you mean it, " + advice.Pass(advice.AllowNamespaceChange) + "; to install it a second time, give the bundle another name",
 	}, item, "metadata.namespace")
 }
 
@@ -165,7 +166,7 @@ func (p *builder) swappedNamespace() *event.Cause {
 		ID: namespaceChanged, Evidence: evidence(left),
 		Message: fmt.Sprintf("bundle %s would leave namespace %s for %s: %s would be %s",
 			p.Bundle.Name, left[0].ID.Namespace, p.Bundle.Items[i].ID.Namespace, count(len(left), "object"), p.fateOfUndeclared()),
-		Fix: "to install it a second time, give the bundle another name; if you mean it, pass --allow-namespace-change",
+		Fix: "to install it a second time, give the bundle another name; if you mean it, " + advice.Pass(advice.AllowNamespaceChange),
 	}
 }
 

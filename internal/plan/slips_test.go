@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
@@ -101,29 +102,29 @@ func TestALikelySlipIsRefused(t *testing.T) {
 		"a lock that leaves kube-system":      {before: commandLine{"d/a": in("one"), "d/b": in("kube-system")}, after: commandLine{"d/a": in("one"), "d/b": in("two")}},
 		"a namespace that is given up":        {before: commandLine{"d/a": in("one"), "d/b": in("two")}, after: commandLine{"d/a": in("one")}},
 
-		"an empty source":                          {before: two, after: commandLine{"a.yaml": a, "b.yaml": ""}, want: emptySource},
+		"an empty source":                          {before: two, after: commandLine{"a.yaml": a, "b.yaml": ""}, want: event.IDEmptySource},
 		"the same, and meant":                      {before: two, after: commandLine{"a.yaml": a, "b.yaml": ""}, options: shrink},
 		"an empty source with no prune":            {before: two, after: commandLine{"a.yaml": a, "b.yaml": b, "c.yaml": ""}},
-		"an emptied file in a folder":              {before: commandLine{"dir/a": a, "dir/b": b}, after: commandLine{"dir/a": a, "dir/b": ""}, want: emptySource},
+		"an emptied file in a folder":              {before: commandLine{"dir/a": a, "dir/b": b}, after: commandLine{"dir/a": a, "dir/b": ""}, want: event.IDEmptySource},
 		"a deleted file in a folder":               {before: commandLine{"dir/a": a, "dir/b": b}, after: commandLine{"dir/a": a, "dir/other": ""}},
-		"a forgotten source":                       {before: two, after: commandLine{"a.yaml": a}, want: sourceLeftOut},
+		"a forgotten source":                       {before: two, after: commandLine{"a.yaml": a}, want: event.IDSourceLeftOut},
 		"the same, and not pruned":                 {before: two, after: commandLine{"a.yaml": a}, options: Options{NoPrune: true}},
 		"a source under a new name":                {before: two, after: commandLine{"a.yaml": a, "c.yaml": numbered("b", 1)}},
 		"a source with all new objects":            {before: two, after: commandLine{"a.yaml": a, "b.yaml": numbered("c", 1)}},
-		"a forgotten first pipe":                   {before: commandLine{"63": b, "62": a}, after: commandLine{"63": a}, want: sourceLeftOut},
-		"a forgotten file of old records":          {before: two, after: commandLine{"a.yaml": a}, unnamed: true, want: sourceLeftOut},
+		"a forgotten first pipe":                   {before: commandLine{"63": b, "62": a}, after: commandLine{"63": a}, want: event.IDSourceLeftOut},
+		"a forgotten file of old records":          {before: two, after: commandLine{"a.yaml": a}, unnamed: true, want: event.IDSourceLeftOut},
 		"a deleted file of old records":            {before: commandLine{"dir/a": a, "dir/b": b}, after: commandLine{"dir/a": a}, unnamed: true},
-		"an emptied file, spelled otherwise":       {before: commandLine{"dir/a": a, "dir/b": b}, after: commandLine{"/home/dir//a": a, "/home/dir//b": ""}, want: emptySource},
-		"a forgotten file with a shared Namespace": {before: commandLine{"a": b + shared, "b": a + shared}, after: commandLine{"b": a + shared}, want: sourceLeftOut},
-		"the same of old records":                  {before: commandLine{"a": b + shared, "b": a + shared}, after: commandLine{"b": a + shared}, unnamed: true, want: sourceLeftOut},
+		"an emptied file, spelled otherwise":       {before: commandLine{"dir/a": a, "dir/b": b}, after: commandLine{"/home/dir//a": a, "/home/dir//b": ""}, want: event.IDEmptySource},
+		"a forgotten file with a shared Namespace": {before: commandLine{"a": b + shared, "b": a + shared}, after: commandLine{"b": a + shared}, want: event.IDSourceLeftOut},
+		"the same of old records":                  {before: commandLine{"a": b + shared, "b": a + shared}, after: commandLine{"b": a + shared}, unnamed: true, want: event.IDSourceLeftOut},
 		"a new name for a Namespace's file":        {before: commandLine{"v1": b + shared}, after: commandLine{"v2": a + shared}},
 		"two files merged into one":                {before: two, after: commandLine{"a.yaml": a + "\n---\n" + numbered("b", 1)}},
-		"a forgotten folder of old records":        {before: commandLine{"d/app//a": a, "d/db//b": b}, after: commandLine{"d/app//a": a}, unnamed: true, want: sourceLeftOut},
-		"the same with absolute paths":             {before: commandLine{"/d/app//a": a, "/d/db//b": b}, after: commandLine{"/d/app//a": a}, unnamed: true, want: sourceLeftOut},
+		"a forgotten folder of old records":        {before: commandLine{"d/app//a": a, "d/db//b": b}, after: commandLine{"d/app//a": a}, unnamed: true, want: event.IDSourceLeftOut},
+		"the same with absolute paths":             {before: commandLine{"/d/app//a": a, "/d/db//b": b}, after: commandLine{"/d/app//a": a}, unnamed: true, want: event.IDSourceLeftOut},
 		"a new version of old records":             {before: commandLine{"v1/sub/a": a, "v1/b": b}, after: commandLine{"v2/sub/a": a}, unnamed: true},
 
-		"another add-on of the same size": {before: commandLine{"a": numbered("a", 6)}, after: commandLine{"a": numbered("b", 6)}, want: largeShrink},
-		"exactly half":                    {before: commandLine{"a": numbered("a", 12)}, after: commandLine{"a": numbered("a", 6)}, want: largeShrink},
+		"another add-on of the same size": {before: commandLine{"a": numbered("a", 6)}, after: commandLine{"a": numbered("b", 6)}, want: event.IDLargeShrink},
+		"exactly half":                    {before: commandLine{"a": numbered("a", 12)}, after: commandLine{"a": numbered("a", 6)}, want: event.IDLargeShrink},
 		"less than half":                  {before: commandLine{"a": numbered("a", 13)}, after: commandLine{"a": numbered("a", 7)}},
 		"only five":                       {before: commandLine{"a": numbered("a", 6)}, after: commandLine{"a": numbered("a", 1)}},
 
@@ -138,8 +139,8 @@ func TestALikelySlipIsRefused(t *testing.T) {
 		p := s.draftOf(cmp.Or(test.namespace, "ns"), test.after, test.options).build()
 		if got := strings.Join(causeIDs(p.Refusals), " "); got != test.want {
 			t.Errorf("%s: refused for %q, want %q: %v", name, got, test.want, p.Refusals)
-		} else if got != "" && !strings.Contains(p.Refusals[0].Fix, "pass --") {
-			t.Errorf("%s: the fix names no flag: %s", name, p.Refusals[0].Fix)
+		} else if got != "" && !strings.Contains(p.Refusals[0].Fix, advice.Verb.String()) {
+			t.Errorf("%s: the fix names no option: %s", name, p.Refusals[0].Fix)
 		}
 		if moved := p.Namespace() != "ns"; moved != (test.options.AllowNamespaceChange || test.namespace == "own") {
 			t.Errorf("%s: the namespace to record is %s", name, p.Namespace())
@@ -152,8 +153,8 @@ func TestAPruneThatIsPutOffIsJudgedAsItWouldHaveBeen(t *testing.T) {
 		before, after commandLine
 		want          string
 	}{
-		"a larger add-on in its place": {commandLine{"a": numbered("a", 8)}, commandLine{"a": numbered("b", 10)}, largeShrink},
-		"a forgotten source":           {commandLine{"a": numbered("a", 4), "b": numbered("b", 2)}, commandLine{"a": numbered("a", 4)}, sourceLeftOut},
+		"a larger add-on in its place": {commandLine{"a": numbered("a", 8)}, commandLine{"a": numbered("b", 10)}, event.IDLargeShrink},
+		"a forgotten source":           {commandLine{"a": numbered("a", 4), "b": numbered("b", 2)}, commandLine{"a": numbered("a", 4)}, event.IDSourceLeftOut},
 		"an upgrade from another file": {commandLine{"v1": numbered("a", 20)}, commandLine{"v2": numbered("a", 14)}, ""},
 	} {
 		s := newSituation(t).ran(test.before)

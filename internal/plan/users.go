@@ -67,15 +67,12 @@ func (p *Planner) RollsOver(user Dependent, id manifest.ID) bool {
 	return false
 }
 
-// InUse is the ID of the cause for which an object stays only until its last user has gone.
-const InUse = "in-use"
-
 func (p *Planner) stillUsed(id manifest.ID, users []manifest.ID) *event.Cause {
 	fix := "a later run prunes it once nothing uses it; " + deleteDataFix
 	if p.Options.Operation == Delete {
 		fix = p.toDelete(deleteDataFix)
 	}
-	cause := p.cause(InUse, id, "is still used by "+users[0].String(), fix)
+	cause := p.cause(event.IDInUse, id, "is still used by "+users[0].String(), fix)
 	if len(users) > 1 {
 		cause.Evidence = few(users)
 	}

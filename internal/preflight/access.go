@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
@@ -66,9 +67,9 @@ func (c *checker) access(ctx context.Context) ([]event.Cause, error) {
 		if ref.Namespace != "" {
 			where = "in namespace " + ref.Namespace
 		}
-		causes = append(causes, *c.planner.Cause("forbidden", first[ref],
+		causes = append(causes, *c.planner.Cause(event.IDForbidden, first[ref],
 			fmt.Sprintf("you are forbidden to %s %s %s, which %s needs", strings.Join(missing[ref], " and "), resource, where, first[ref]),
-			"have that permission granted, or run as a user who has it"))
+			"have that permission granted, or "+advice.OtherUser.String()))
 	}
 	return append(causes, c.escalation(ctx)...), nil
 }
@@ -101,7 +102,7 @@ func (c *checker) escalation(ctx context.Context) (causes []event.Cause) {
 		item := c.planner.Item(step.ID)
 		_, err := c.client.DryRun(ctx, kube.At(item.Resource, step.ID.Namespace, step.ID.Name), c.planner.Body(item, nil))
 		if fault := kube.Classify(err); fault.Escalates() {
-			causes = append(causes, *c.planner.Cause("forbidden", step.ID, fault.Message, "run as a user who holds these permissions, or who may escalate roles"))
+			causes = append(causes, *c.planner.Cause(event.IDForbidden, step.ID, fault.Message, "run as a user who holds these permissions, or who may escalate roles"))
 		}
 	}
 	return causes

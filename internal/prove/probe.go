@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kube"
@@ -62,7 +63,7 @@ func (p *Prover) untilProven(ctx context.Context, t *task.Task, attempt func(liv
 		if err != nil {
 			return t.Failed(err)
 		} else if live == nil {
-			return task.Fatal(t.Cause("deleted-meanwhile", t.Step.ID.String()+" was deleted before it was seen to work", "find out what deletes it, and run the same command again"))
+			return task.Fatal(t.Cause("deleted-meanwhile", t.Step.ID.String()+" was deleted before it was seen to work", "find out what deletes it, and "+advice.RunAgain.String()))
 		}
 		return attempt(live)
 	})

@@ -52,7 +52,7 @@ func (p *Prover) byReading(ctx context.Context, t *task.Task, e wiring.Endpoint,
 	}
 	if kube.ClassifyText(reason).Class == kube.Forbidden {
 		if _, err := p.hasAddress(ctx, e); kube.Is(err, kube.Forbidden) {
-			cause := t.Cause("forbidden", "cannot probe "+e.String()+", nor read its backend: "+err.Error(), "deploy/rbac/wait.yaml has a role that may read it")
+			cause := t.Cause(event.IDForbidden, "cannot probe "+e.String()+", nor read its backend: "+err.Error(), "deploy/rbac/wait.yaml has a role that may read it")
 			return nil, &task.Blocker{Cause: cause, Patience: task.CachePatience}
 		}
 		reason, fix = "you may not send the dry-run that would show it", "to rule out a wrong CA or a firewall, run as a user who may create the API's objects"

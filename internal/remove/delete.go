@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -217,7 +218,7 @@ func (d *deletion) delete(ctx context.Context, live *unstructured.Unstructured, 
 
 func terminating(t *task.Task, ref kube.Ref) *task.Blocker {
 	b := t.Waiting("it is terminating")
-	b.Cause = t.Cause("not-deleted", ref.ID().String()+" is still terminating", "pass a longer --timeout; `slipway doctor` names what holds it")
+	b.Cause = t.Cause("not-deleted", ref.ID().String()+" is still terminating", advice.LongerTimeout()+"; `slipway doctor` names what holds it")
 	b.Diagnose = t.WhyTerminating(ref)
 	return b
 }

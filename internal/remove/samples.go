@@ -46,5 +46,5 @@ func Samples(ctx context.Context, client *cluster.Client, r *plan.Rehearsal, fin
 			}
 		}
 	}
-	return errors.Join(append(errs, ctx.Err())...)
+	return errors.Join(append(errs, context.Cause(ctx))...)
 }

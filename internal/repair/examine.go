@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
@@ -33,7 +34,7 @@ func (m *repairer) propose(ctx context.Context) (*plan.Repair, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, examinationTime)
+	ctx, cancel := cluster.WithTimeout(ctx, examinationTime)
 	defer cancel()
 	c := &plan.Case{Findings: diagnosis.Findings, Wiring: diagnosis.Report.Wiring}
 	if slices.ContainsFunc(c.Findings, func(f *diagnose.Finding) bool { return len(f.Cures) > 0 }) {
@@ -54,7 +55,7 @@ func (m *repairer) propose(ctx context.Context) (*plan.Repair, error) {
 
 // examine has its own time, so that a repair that ran out of it still says what is left.
 func (m *repairer) examine(ctx context.Context) (*examine.Diagnosis, error) {
-	ctx, cancel := context.WithTimeout(ctx, min(examinationTime, max(time.Until(m.deadline), cluster.CleanupTimeout)))
+	ctx, cancel := cluster.WithTimeout(ctx, min(examinationTime, max(time.Until(m.deadline), cluster.CleanupTimeout)))
 	defer cancel()
 	diagnosis, err := examine.Cluster(ctx, m.Client, m.StateNamespace)
 	if err == nil {
@@ -100,7 +101,7 @@ func (m *repairer) gather(ctx context.Context, c *plan.Case) error {
 	}
 	// Without the inventories, a backend that could be restored would count as gone.
 	if c.Bundles, err = m.installed(ctx); err != nil {
-		return fmt.Errorf("cannot read the inventories in %s; --state-namespace names another namespace: %w", m.StateNamespace, err)
+		return fmt.Errorf("cannot read the inventories in %s; %s names another namespace: %w", m.StateNamespace, advice.StateNamespace, err)
 	}
 	return nil
 }

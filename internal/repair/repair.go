@@ -146,7 +146,7 @@ func (m *repairer) warn(causes ...event.Cause) {
 
 // execute runs one plan, adds how its objects fared to the result, and lifts its exemptions.
 func (m *repairer) execute(ctx context.Context, p *plan.Plan, perform func(context.Context, *step) *event.Cause) error {
-	ctx, cancel := context.WithDeadline(ctx, m.deadline)
+	ctx, cancel := cluster.WithTimeout(ctx, time.Until(m.deadline))
 	defer cancel()
 	server, err := m.Client.Version(ctx)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/backup"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
@@ -47,7 +48,7 @@ func (s *step) cure(ctx context.Context, remedy *plan.Remedy) *event.Cause {
 // note puts a change in the backup. It must not be made unless that returns nil.
 func (s *step) note(entries ...backup.Entry) *task.Blocker {
 	if err := s.journal.Add(entries...); err != nil {
-		return task.Fatal(s.task.Cause("backup", err.Error(), "pass --backup with a file that can be written"))
+		return task.Fatal(s.task.Cause("backup", err.Error(), advice.Pass(advice.Backup)+" with a file that can be written"))
 	}
 	return nil
 }

@@ -7,7 +7,9 @@ import (
 	"os"
 	"time"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/backup"
+	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -28,11 +30,11 @@ func (m *repairer) undo(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	reading, cancel := context.WithDeadline(ctx, m.deadline)
+	reading, cancel := cluster.WithTimeout(ctx, time.Until(m.deadline))
 	defer cancel()
 	if here, _ := observe.ClusterID(reading, m.Client); here != "" && heading.Cluster != "" && here != heading.Cluster {
 		cause := fmt.Sprintf("the backup, of %s, is of another cluster", heading.Time.Format(time.DateTime))
-		return manifest.Problems{{Origin: manifest.Origin{File: path, Line: 1}, Cause: cause, Fix: "choose the cluster that was repaired with --context"}}
+		return manifest.Problems{{Origin: manifest.Origin{File: path, Line: 1}, Cause: cause, Fix: "choose the cluster that was repaired with " + advice.KubeContext.String()}}
 	}
 	u := plan.NewUndo(entries)
 	if len(u.Steps) > 0 {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/graph"
@@ -41,15 +42,15 @@ func policyOf(class kube.Class) policy {
 		return policy{"webhook-down", "restore the webhook's backend; `slipway doctor` traces what is wrong with it", LeasePatience, ""}
 	case kube.QuotaPending:
 		return policy{
-			"quota-pending", "run the same command again once the quota has a status", Forever,
+			"quota-pending", advice.RunAgain.String() + " once the quota has a status", Forever,
 			"a ResourceQuota has yet to count its kind, which for a new kind can take five minutes",
 		}
 	case kube.Denied:
 		return policy{"denied", "change the object, or the policy that denies it", CachePatience, ""}
 	case kube.Forbidden:
-		return policy{"forbidden", "have that permission granted, or run as a user who has it", CachePatience, ""}
+		return policy{event.IDForbidden, "have that permission granted, or " + advice.OtherUser.String(), CachePatience, ""}
 	case kube.Unauthorized:
-		return policy{"unauthorized", "renew your credentials", CachePatience, ""}
+		return policy{event.IDUnauthorized, "renew your credentials", CachePatience, ""}
 	case kube.Invalid, kube.Exists:
 		return policy{"invalid", "correct the object", CachePatience, ""}
 	case kube.UnknownField:
@@ -59,12 +60,12 @@ func policyOf(class kube.Class) policy {
 	case kube.NamespaceMissing:
 		return policy{"namespace-missing", "", CachePatience, ""}
 	case kube.NamespaceTerminating:
-		return policy{"namespace-terminating", "wait until it is gone, and run the same command again", Forever, ""}
+		return policy{"namespace-terminating", "wait until it is gone, and " + advice.RunAgain.String(), Forever, ""}
 	case kube.NotServed, kube.NotFound:
 		// A cluster with several API servers gives a new CRD five seconds to spread.
 		return policy{"kind-not-served", "check that its CRD or APIService is in place", 15 * time.Second, "the API server does not serve its kind yet"}
 	case kube.Transient, kube.Throttled:
-		return policy{"server-unavailable", "check the API server, and run the same command again", LeasePatience, ""}
+		return policy{"server-unavailable", "check the API server, and " + advice.RunAgain.String(), LeasePatience, ""}
 	}
 	return policy{"api-error", "", CachePatience, ""}
 }

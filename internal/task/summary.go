@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/graph"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -19,7 +20,7 @@ func (x *execution) summary() Summary {
 		summary.Results[i], summary.Converged = t.Result, summary.Converged && t.Result.Done
 		if t.Step.Action == event.ActionArm && !t.Result.Done && t.Succeeded(t.Step.ID, event.ActionApply) {
 			t.Warn(t.Cause("not-armed", "the new webhooks of "+t.Step.ID.String()+" are registered but enforce nothing, since they were not proven",
-				"remove the cause of the failure, and run the same command again"))
+				"remove the cause of the failure, and "+advice.RunAgain.String()))
 		}
 		if t.Step.ID.Kind != "" {
 			byID[t.Step.ID] = append(byID[t.Step.ID], t)

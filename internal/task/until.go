@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/graph"
@@ -57,9 +58,9 @@ func Fatal(cause *event.Cause) *Blocker { return &Blocker{Cause: cause, Final: t
 
 // Waiting returns the blocker of something that simply takes its time.
 func (t *Task) Waiting(what string) *Blocker {
-	fix := "pass a longer --timeout"
+	fix := advice.LongerTimeout()
 	if t.Item != nil && (t.Step.Action == event.ActionWait || t.Step.Action == event.ActionProbe) {
-		fix += ", or --no-wait-for " + t.Step.ID.Kind + "/" + t.Step.ID.Name + " to go on without it"
+		fix += ", or " + advice.NoWaitFor.With(t.Step.ID.Kind+"/"+t.Step.ID.Name) + " to go on without it"
 	}
 	return &Blocker{Waiting: what, Cause: t.Cause("not-ready", t.Step.ID.String()+" is not ready: "+what, fix), Expected: true, Patience: Forever}
 }
@@ -221,11 +222,11 @@ func (t *Task) abandoned(ctx context.Context, known *event.Cause, state string) 
 	subject := "could not " + t.Step.Summary
 	switch reason := context.Cause(ctx); {
 	case errors.Is(reason, context.Canceled):
-		return t.Cause("interrupted", "the run was interrupted and "+subject+": "+state, "run the same command again to finish")
+		return t.Cause(event.IDInterrupted, "the run was interrupted and "+subject+": "+state, advice.RunAgain.String()+" to finish")
 	case errors.Is(reason, ErrLockLost):
-		return t.Cause("lock-lost", reason.Error(), "run the same command again to finish")
+		return t.Cause("lock-lost", reason.Error(), advice.RunAgain.String()+" to finish")
 	case known != nil:
 		return known
 	}
-	return t.Cause("timeout", "the time ran out and the run "+subject+": "+state, "run the same command again, with a longer --timeout")
+	return t.Cause("timeout", "the time ran out and the run "+subject+": "+state, advice.RunAgain.String()+", with a longer "+advice.Timeout.String())
 }

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/backup"
 	"github.com/slipway-k8s/slipway/internal/task"
 )
@@ -22,5 +23,5 @@ func (b Backup) Save(objects ...*unstructured.Unstructured) error {
 
 // BackupFailed returns the blocker that ends a step whose object could not be saved.
 func BackupFailed(t *task.Task, err error) *task.Blocker {
-	return task.Fatal(t.Cause("backup", t.Step.ID.String()+" stays, since its backup failed: "+err.Error(), "pass --backup with a file on a disk that has room"))
+	return task.Fatal(t.Cause("backup", t.Step.ID.String()+" stays, since its backup failed: "+err.Error(), advice.Pass(advice.Backup)+" with a file on a disk that has room"))
 }

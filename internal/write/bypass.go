@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -122,7 +123,7 @@ func (b *Bypass) Lift(ctx context.Context) error {
 	return cluster.Cleanup(ctx, func(ctx context.Context) (failures error) {
 		for _, ref := range refs {
 			if err := edit(ctx, b.client, ref, webhook.Lift); err != nil {
-				failures = errors.Join(failures, fmt.Errorf("cannot lift the exemption on %s; run the same command again: %w", ref.ID(), err))
+				failures = errors.Join(failures, fmt.Errorf("cannot lift the exemption on %s; %s: %w", ref.ID(), advice.RunAgain, err))
 			}
 		}
 		return failures

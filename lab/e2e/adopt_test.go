@@ -119,7 +119,7 @@ func TestHelmUninstallsNothingThatWasAdopted(t *testing.T) {
 		labCheck(t, err)
 		bundle := bundleOf("cm", manifest)
 
-		s.wantRefused(bundle, slipway.ApplyOptions{}, "owned-by-other", "Helm release certs/"+release, "--take-ownership")
+		s.wantRefused(bundle, slipway.ApplyOptions{}, "owned-by-other", "Helm release certs/"+release, "TakeOwnership")
 		s.wantCause(s.op.apply(bundle, slipway.ApplyOptions{TakeOwnership: true}).Warnings, "claim-retired", release)
 		s.run(s.command(helm, "uninstall", release, flags[0]))
 		if plan, err := s.op.Plan(t.Context(), bundle, slipway.ApplyOptions{}); err != nil || plan.Pending {
@@ -170,7 +170,7 @@ func TestAnotherToolsClaimTakesAFlag(t *testing.T) {
 			s := newRemoveScene(t)
 			s.set(removeConfigMap("settings", tc.marks))
 			uid, bundle, take := s.get("ConfigMap NAME/settings").GetUID(), s.bundle(removeConfigMap("settings")), slipway.ApplyOptions{TakeOwnership: true}
-			s.wantRefused(bundle, slipway.ApplyOptions{}, "owned-by-other", tc.tool, "--take-ownership")
+			s.wantRefused(bundle, slipway.ApplyOptions{}, "owned-by-other", tc.tool, "TakeOwnership")
 			if tc.kind != "" {
 				owner := "{apiVersion: " + tc.group + "/v1, kind: " + tc.kind + ", metadata: {name: app, namespace: NAME}, spec: %s}"
 				s.set(fmt.Sprintf(crd, tc.group, tc.kind, strings.ToLower(tc.kind)+"s"), fmt.Sprintf(owner, tc.active))

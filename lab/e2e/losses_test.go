@@ -87,7 +87,7 @@ func TestAGeneratedPasswordStaysAsLongAsItsVolume(t *testing.T) {
 	s := newRemoveScene(t)
 	chart := s.databaseChart()
 	s.op.apply(s.chartWith(chart), slipway.ApplyOptions{})
-	s.wantCause(s.op.apply(s.chartWith(chart, "admin=false"), slipway.ApplyOptions{}).Warnings, "holds-data", "keeps admin", "--delete-data")
+	s.wantCause(s.op.apply(s.chartWith(chart, "admin=false"), slipway.ApplyOptions{}).Warnings, "holds-data", "keeps admin", "DeleteData")
 	s.wantIdle(s.chartWith(chart, "admin=false"))
 	s.wantInBackup(s.op.apply(s.chartWith(chart, "admin=false"), s.withBackup(slipway.ApplyOptions{DeleteData: true})), "admin:")
 	if data := s.get("Secret NAME/password").Object["data"].(map[string]any); len(data) != 1 {
@@ -96,7 +96,7 @@ func TestAGeneratedPasswordStaysAsLongAsItsVolume(t *testing.T) {
 
 	without := s.chartWith(chart, "db=false")
 	for range 2 {
-		s.wantKept(s.op.apply(without, slipway.ApplyOptions{}), "Secret NAME/password", "holds-data", "data-db-0", "--delete-data")
+		s.wantKept(s.op.apply(without, slipway.ApplyOptions{}), "Secret NAME/password", "holds-data", "data-db-0", "DeleteData")
 	}
 	s.wantIdle(without)
 	if status, err := s.op.Status(t.Context(), s.name); err != nil || !status.Healthy || status.Objects[len(status.Objects)-1].State != slipway.StateKept {
@@ -135,7 +135,7 @@ func TestWhatWasAdoptedOutlivesTheBundle(t *testing.T) {
 	const secret = "{apiVersion: v1, kind: Secret, metadata: {namespace: NAME, name: theirs}, stringData: {token: %s}}"
 	s.set(fmt.Sprintf(secret, "theirs"), removeConfigMap("theirs"))
 	s.apply(removeConfigMap("mine"))
-	s.wantRefused(s.bundle(removeConfigMap("mine"), fmt.Sprintf(secret, "mine")), slipway.ApplyOptions{}, "replaces-values", "token", "--take-ownership")
+	s.wantRefused(s.bundle(removeConfigMap("mine"), fmt.Sprintf(secret, "mine")), slipway.ApplyOptions{}, "replaces-values", "token", "TakeOwnership")
 
 	all := []string{removeConfigMap("mine"), removeConfigMap("new"), removeConfigMap("theirs"), fmt.Sprintf(secret, "theirs")}
 	s.apply(all...)
@@ -146,7 +146,7 @@ func TestWhatWasAdoptedOutlivesTheBundle(t *testing.T) {
 	s.wantGone("ConfigMap NAME/new")
 
 	s.apply(all...)
-	s.wantKept(s.apply(all[0]), "Secret NAME/theirs", "holds-data", "existed before", "--delete-data")
+	s.wantKept(s.apply(all[0]), "Secret NAME/theirs", "holds-data", "existed before", "DeleteData")
 	s.wantKept(s.delete(), "Secret NAME/theirs", "holds-data")
 	s.wantInBackup(s.op.apply(s.bundle(fmt.Sprintf(secret, "mine")), s.withBackup(slipway.ApplyOptions{})), base64.StdEncoding.EncodeToString([]byte("theirs")))
 }
@@ -221,7 +221,7 @@ func TestALoadBalancerIsRecreatedOnlyOnRequest(t *testing.T) {
 		return nil
 	})
 	changed := s.bundle(fmt.Sprintf(service, "loadBalancerClass: example.test/other"))
-	s.wantRefused(changed, slipway.ApplyOptions{}, "immutable-field", "external address", "--allow-recreate")
+	s.wantRefused(changed, slipway.ApplyOptions{}, "immutable-field", "external address", "AllowRecreate")
 	s.wantInBackup(s.op.apply(changed, s.withBackup(slipway.ApplyOptions{AllowRecreate: true})), "name: door")
 }
 

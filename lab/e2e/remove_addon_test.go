@@ -83,7 +83,7 @@ func TestDeleteLeavesAWorkingClusterAndAReinstallPicksUp(t *testing.T) {
 
 	s.wantNothingPointsAt(addon.Namespace)
 	s.wantGone("Widget.NAME.example.test NAME/own", "Deployment NAME-system/NAME", "ClusterRoleBinding/NAME", "Secret slipway-system/slipway.NAME")
-	s.wantKept(result, removeWidgetCRD, "holds-data", "--delete-data", "Widget NAME/bystander-")
+	s.wantKept(result, removeWidgetCRD, "holds-data", "DeleteData", "Widget NAME/bystander-")
 	s.wantKept(result, "Secret NAME-system/NAME-tls", "holds-data", "tls.key")
 	s.wantKept(result, "Namespace/NAME-system", "holds-data", "NAME-tls")
 	s.wantCause(result.Warnings, "orphaned-finalizers", "Widget NAME/bystander-")

@@ -39,7 +39,7 @@ func TestPruneTakesOnlyWhatTheBundleStillOwnsAndHoldsNoData(t *testing.T) {
 	s.patch("Secret NAME/filled", cluster.Patch{"stringData": map[string]any{"placeholder": "key"}})
 	s.op.apply(bundleOf(s.name+"-b", s.yaml(removeConfigMap("moved"))), slipway.ApplyOptions{TakeOwnership: true})
 
-	s.wantRefused(s.bundle(documents[0]), slipway.ApplyOptions{}, "large-shrink", "--allow-shrink")
+	s.wantRefused(s.bundle(documents[0]), slipway.ApplyOptions{}, "large-shrink", "AllowShrink")
 	var input *slipway.InputError
 	if _, err := s.op.try(s.bundle("# nothing"), slipway.ApplyOptions{AllowShrink: true}); !errors.As(err, &input) {
 		t.Errorf("got %v for an empty source", err)
@@ -141,7 +141,7 @@ func TestANamespaceWithATLSSecretTakesBothFlags(t *testing.T) {
 	s.apply(namespace)
 	s.set(removeTLSSecret("tls"))
 	options := slipway.DeleteOptions{DeleteData: true, Backup: filepath.Join(t.TempDir(), "backup.yaml")}
-	s.wantKept(s.op.remove(s.name, options), "Namespace/NAME", "holds-data", "--delete-tls-secrets")
+	s.wantKept(s.op.remove(s.name, options), "Namespace/NAME", "holds-data", "DeleteTLSSecrets")
 	s.apply(namespace)
 	options.DeleteTLSSecrets = true
 	backup := s.op.remove(s.name, options).Backup

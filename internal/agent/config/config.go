@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 )
 
@@ -52,6 +54,34 @@ type Bundle struct {
 
 	// GitLab is true where globs and inclusions mean what they do to GitLab's agent.
 	GitLab bool
+}
+
+// ApplyOptions returns the options of the bundle's runs.
+func (b *Bundle) ApplyOptions() slipway.ApplyOptions {
+	return slipway.ApplyOptions{
+		RunOptions: slipway.RunOptions{Timeout: time.Duration(b.Timeout)},
+		Wait:       slipway.Wait(b.Wait), NoWaitFor: b.NoWaitFor, NoPrune: !b.Prune,
+		AllowShrink: b.AllowShrink, AllowNamespaceChange: b.AllowNamespaceChange, AllowRecreate: b.AllowRecreate,
+		TakeOwnership: b.TakeOwnership, AcceptDataLoss: b.AcceptDataLoss,
+	}
+}
+
+// Terms are the keys of the agent's file that stand for the options which Slipway's
+// messages name. The rest keep the words of the command that started the agent.
+var Terms = advice.Terms{
+	advice.Verb: "set", advice.Separator: ": ", advice.Namespace: "namespace", advice.NoWaitFor: "noWaitFor", advice.Timeout: "timeout",
+
+	advice.AcceptDataLoss: "acceptDataLoss: true", advice.AllowNamespaceChange: "allowNamespaceChange: true", advice.AllowRecreate: "allowRecreate: true",
+	advice.AllowShrink: "allowShrink: true", advice.NoPrune: "prune: false", advice.TakeOwnership: "takeOwnership: true",
+	// The agent never deletes data.
+	advice.DeleteData: "slipway apply " + advice.DeleteData.String(), advice.DeleteTLSSecrets: "slipway " + advice.DeleteTLSSecrets.String(),
+	advice.ApplyWithDeleteData: "run slipway apply --delete-data",
+
+	advice.Files: "path", advice.Kustomize: "kustomize", advice.Chart: "chart", advice.Git: "git", advice.SOPS: "sops: true", advice.Substitute: "substitute: true",
+
+	advice.GitCredentials: "give a valid token under auth, or with " + advice.GitTokenFile.String(),
+	advice.OtherUser:      "name a serviceAccount that has it",
+	advice.RunAgain:       "let the agent try again",
 }
 
 // A Source is one of the four kinds, with the keys that fit it.

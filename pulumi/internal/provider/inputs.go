@@ -1,6 +1,11 @@
 package provider
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/advice"
+)
 
 var providerFields = []field{
 	{"kubeconfig", text, "The path of a kubeconfig, or its contents. It is kept secret. The default is the ambient one: `KUBECONFIG`, `~/.kube/config` or the pod's service account."},
@@ -25,6 +30,33 @@ var commonFields = []field{
 	{"deleteData", boolean, "When the resource is deleted, also delete the CRDs, namespaces, volumes and Secrets that hold other people's data, after a backup. An update never does. It takes effect after an `up` has recorded it."},
 	{"deleteTlsSecrets", boolean, "When the resource is deleted, also delete the TLS Secrets of the deleted Certificates, after a backup."},
 	{"backup", text, "The file for the backup that `deleteData` or `deleteTlsSecrets` makes. The default is a new file in the user's state folder, which a CI runner may not keep."},
+}
+
+func (o *operation) applyOptions() slipway.ApplyOptions {
+	in := o.inputs
+	return slipway.ApplyOptions{
+		RunOptions: slipway.RunOptions{Timeout: o.timeout},
+		Wait:       slipway.Wait(in.Text("wait")), NoWaitFor: in.Texts("noWaitFor"), NoHooks: in.Bool("noHooks"), NoPrune: in.Bool("noPrune"),
+		AllowShrink: in.Bool("allowShrink"), TakeOwnership: in.Bool("takeOwnership"), AcceptDataLoss: in.Bool("acceptDataLoss"),
+		AllowNamespaceChange: in.Bool("allowNamespaceChange"), AllowRecreate: in.Bool("allowRecreate"), Backup: in.Text("backup"),
+	}
+}
+
+// terms are the inputs that stand for the options which Slipway's messages name.
+var terms = advice.Terms{
+	advice.Verb: "set", advice.Timeout: "`customTimeouts`", advice.BundleName: "`name`", advice.Namespace: "`namespace`",
+	advice.StateNamespace: "`stateNamespace`", advice.Kubeconfig: "the provider's `kubeconfig`",
+
+	advice.AcceptDataLoss: "`acceptDataLoss`", advice.AllowNamespaceChange: "`allowNamespaceChange`", advice.AllowRecreate: "`allowRecreate`",
+	advice.AllowRisky: "`allowRisky`", advice.AllowShrink: "`allowShrink`", advice.Backup: "`backup`", advice.NoPrune: "`noPrune`",
+	advice.NoWaitFor: "`noWaitFor`", advice.TakeOwnership: "`takeOwnership`",
+	// An update never deletes data.
+	advice.DeleteData: "a delete with `deleteData`", advice.DeleteTLSSecrets: "a delete with `deleteData` and `deleteTlsSecrets`",
+	advice.ApplyWithDeleteData: "run `slipway apply --delete-data`",
+
+	advice.Files: "`files`", advice.Kustomize: "`kustomize`", advice.Chart: "`chart`", advice.ChartRepo: "`repo`", advice.Version: "`version`",
+	advice.PlainHTTP: "`plainHttp`", advice.Values: "`values`", advice.Git: "`git`", advice.GitRef: "`gitRef`", advice.GitPath: "`gitPaths`",
+	advice.SHA256: "`sha256`", advice.SOPS: "`sops`", advice.Substitute: "`variables`", advice.From: "`from`",
 }
 
 var certManagerFields = slices.Concat([]field{

@@ -93,13 +93,3 @@ func (o *operation) connect() (err error) {
 	o.claims, err = newClaims(config, o.id)
 	return err
 }
-
-func (o *operation) applyOptions() slipway.ApplyOptions {
-	in := o.inputs
-	return slipway.ApplyOptions{
-		RunOptions: slipway.RunOptions{Timeout: o.timeout},
-		Wait:       slipway.Wait(in.Text("wait")), NoWaitFor: in.Texts("noWaitFor"), NoHooks: in.Bool("noHooks"), NoPrune: in.Bool("noPrune"),
-		AllowShrink: in.Bool("allowShrink"), TakeOwnership: in.Bool("takeOwnership"), AcceptDataLoss: in.Bool("acceptDataLoss"),
-		AllowNamespaceChange: in.Bool("allowNamespaceChange"), AllowRecreate: in.Bool("allowRecreate"), Backup: in.Text("backup"),
-	}
-}

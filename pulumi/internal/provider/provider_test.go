@@ -8,6 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 var update = flag.Bool("update", false, "rewrite schema.json")
@@ -71,18 +73,18 @@ func TestTheComponentsInputsBecomeTheChartsValues(t *testing.T) {
 
 func TestMessagesNameInputsButLeaveCommandsAlone(t *testing.T) {
 	for given, want := range map[string]string{
-		"  fix    pass --take-ownership to adopt it":              "  fix    pass `takeOwnership` to adopt it",
-		"pass a longer --timeout; `slipway doctor` names it":      "pass a longer `customTimeouts`; `slipway doctor` names it",
-		"--delete-data deletes it after a backup":                 "a delete with `deleteData` removes it after a backup",
-		"run kubectl delete secret --namespace a -f b":            "",
-		"pass --leader-election-namespace a, or --namespace=b":    "",
-		"  │ error: unknown flag --version":                       "",
-		"      + [\"--v=2\", \"a --name b\"]\ncertificate --name": "      + [\"--v=2\", \"a --name b\"]\ncertificate `name`",
+		advice.Pass(advice.TakeOwnership) + " to adopt it":     "set `takeOwnership` to adopt it",
+		advice.Pass(advice.Namespace.With("web")):              "set `namespace`: web",
+		advice.LongerTimeout() + "; `slipway doctor` names it": "set a longer `customTimeouts`; `slipway doctor` names it",
+		advice.DeleteData.String() + " deletes it":             "a delete with `deleteData` deletes it",
+		"run kubectl delete secret --namespace a -f b":         "",
+		"pass --leader-election-namespace a, or --namespace=b": "",
+		"error: unknown flag --version":                        "",
 	} {
 		if want == "" {
 			want = given
 		}
-		if got := inInputs(given); got != want {
+		if got := new(reporter).words(given); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -21,10 +21,9 @@ type reporter struct {
 	urn    urn
 }
 
-// words makes text fit to be shown. It masks first, since a reworded secret would
-// no longer be found. Pulumi would take <{% for the start of a colour.
+// words makes text fit to be shown. Pulumi would take <{% for the start of a colour.
 func (v *reporter) words(text string) string {
-	lines := strings.Split(inInputs(terms.Text(v.mask(text))), "\n")
+	lines := strings.Split(terms.Text(v.mask(text)), "\n")
 	for i, line := range lines {
 		lines[i] = report.Line(line)
 	}

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
+)
+
+var (
+	flagInText = regexp.MustCompile(`(?:^|[^\w-])(--[a-z][a-z0-9-]*|-[fk]\b)`)
+	// command matches a command to run, which has its flags whoever prints it.
+	command = regexp.MustCompile("\\b(slipway|kubectl|helm|flux) [a-z%][^;`]*")
+)
+
+// ownFlags returns the flags of all commands, with their dashes.
+func ownFlags() map[string]bool {
+	root, flags := newApp("slipway", nil, io.Discard, io.Discard).root(), map[string]bool{}
+	note := func(f *pflag.Flag) { flags["--"+f.Name], flags["-"+f.Shorthand] = true, true }
+	root.PersistentFlags().VisitAll(note)
+	for _, cmd := range root.Commands() {
+		cmd.Flags().VisitAll(note)
+	}
+	return flags
+}
+
+// literals calls visit for each string in a Go file.
+func literals(t *testing.T, path string, visit func(at token.Position, text string)) {
+	files := token.NewFileSet()
+	file, err := parser.ParseFile(files, path, nil, parser.SkipObjectResolution)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for node := range ast.Preorder(file) {
+		if literal, ok := node.(*ast.BasicLit); ok && literal.Kind == token.STRING {
+			text, _ := strconv.Unquote(literal.Value) // it has been parsed
+			visit(files.Position(literal.Pos()), text)
+		}
+	}
+}
+
+func TestOnlyTheCommandLineNamesItsFlags(t *testing.T) {
+	flags := ownFlags()
+	err := filepath.WalkDir("../..", func(path string, entry fs.DirEntry, err error) error {
+		switch name := filepath.ToSlash(path); {
+		case err != nil:
+			return err
+		case entry.IsDir() && slices.Contains([]string{"../../.git", "../../lab", "../../internal/cli", "../../internal/cmd"}, name):
+			return filepath.SkipDir
+		case strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go"):
+			literals(t, path, func(at token.Position, text string) {
+				for _, match := range flagInText.FindAllStringSubmatch(command.ReplaceAllString(text, ""), -1) {
+					// The one that is passed over is Helm's.
+					if flags[match[1]] && !strings.HasPrefix(text, "; add --no-hooks, or the chart's") {
+						t.Errorf("%s names %s: use an advice.Term", at, match[1])
+					}
+				}
+			})
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestEveryOptionThatAMessageCanNameIsAFlag(t *testing.T) {
+	flags := ownFlags()
+	notOptions := []advice.Term{advice.GitCredentials, advice.OtherUser, advice.RunAgain, advice.Verb, advice.Separator, "fmt", "⟦", "⟧", " ", "a longer "}
+	literals(t, "../advice/term.go", func(at token.Position, text string) {
+		matches := flagInText.FindAllStringSubmatch(terms[advice.Term(text)], -1)
+		unknown := slices.ContainsFunc(matches, func(match []string) bool { return !flags[match[1]] })
+		if (matches == nil || unknown) && !slices.Contains(notOptions, advice.Term(text)) {
+			t.Errorf("%s: terms has no flag for %q", at, text)
+		}
+	})
+}
