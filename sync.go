@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
 // The types of [Client.Sync].
@@ -24,6 +25,8 @@ type (
 	ObjectRef = kube.Ref
 	// A Resource is one kind in one version.
 	Resource = kinds.Resource
+	// WebhookRules say which requests an admission webhook is called for.
+	WebhookRules = wiring.Admission
 )
 
 // ErrNothingToApply ends a Sync that has no object, and no earlier revision to keep.

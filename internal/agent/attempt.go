@@ -193,9 +193,9 @@ func (a *attempt) observe(e event.Event) {
 	}
 }
 
-func (a *attempt) Recall(ref kube.Ref) *unstructured.Unstructured { return a.objectCache.cached(ref) }
+func (a *attempt) Cached(ref kube.Ref) *unstructured.Unstructured { return a.objectCache.cached(ref) }
 
-func (a *attempt) Settled(ref kube.Ref, object *unstructured.Unstructured) {
+func (a *attempt) Applied(ref kube.Ref, object *unstructured.Unstructured) {
 	if wiring.Registers(ref.ID()) && slices.ContainsFunc(webhook.Endpoints(object), webhook.Limited) {
 		a.limited.Store(ref.Kind+"/"+ref.Name, true)
 	}

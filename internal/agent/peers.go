@@ -5,13 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apiserver/pkg/admission"
-
+	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
-	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -39,8 +37,8 @@ func (b *bundle) yields(id manifest.ID) bool {
 	return !b.Suspend && d != nil && (!b.Takes(id.GroupKind()) || !d.unknown && !d.mayDeclare(id))
 }
 
-// Confer asks all sources for news, since the other half of a move may be in a commit that has not been polled yet.
-func (a *attempt) Confer(ctx context.Context, dropped []kube.Ref) {
+// Refresh asks all sources for news, since the other half of a move may be in a commit that has not been polled yet.
+func (a *attempt) Refresh(ctx context.Context, dropped []kube.Ref) {
 	if slices.ContainsFunc(dropped, func(ref kube.Ref) bool { return !a.stays(ref.ID()) }) {
 		a.leader.refresh()
 		a.unsure.Store(!a.leader.awaitSources(ctx, peerSourcesWait))
@@ -122,7 +120,7 @@ func keyOf(e wiring.Endpoint) webhookKey {
 
 // Awaits keeps an object from slipping past a webhook that another bundle has
 // yet to register or to arm. The API server would let it: it has the CRD sooner.
-func (a *attempt) Awaits(item *plan.Item, world *wiring.World) string {
+func (a *attempt) Awaits(id slipway.ObjectID, matches func(slipway.WebhookRules) bool) string {
 	a.leader.mu.Lock()
 	defer a.leader.mu.Unlock()
 	for _, other := range a.leader.bundles {
@@ -131,31 +129,16 @@ func (a *attempt) Awaits(item *plan.Item, world *wiring.World) string {
 		}
 		for _, e := range other.desired.webhooks {
 			answered, over := other.answering[keyOf(e)]
-			if answered || a.target.declared[keyOf(e).configuration] || !matches(e, item, world) {
+			if answered || a.target.declared[keyOf(e).configuration] || !matches(e.Admission) {
 				continue
 			}
 			// A tenant could declare a webhook that it may not register, and hold others up for good.
-			if other.Account() == "" && other.ownsKind(e, item.ID.Group) || !over && a.waitsBriefly(e, item) {
+			if other.Account() == "" && other.ownsKind(e, id.Group) || !over && a.waitsBriefly(e, id) {
 				return e.String() + " of bundle " + other.Name
 			}
 		}
 	}
 	return ""
-}
-
-func matches(e wiring.Endpoint, item *plan.Item, world *wiring.World) bool {
-	if len(e.Rules) == 0 { // they are filled in at run time
-		return !kinds.Builtin(item.ID.Group)
-	}
-	around := world.NamespaceLabels(item.ID.Namespace)
-	if item.ID.Namespace == "" {
-		around = nil
-	}
-	if e.Covers(item.Resource, world.Catalog(), admission.Create, admission.Update) && e.Selects(item.GetLabels(), around) {
-		return true
-	}
-	workload := wiring.ReadWorkload(item.Content())
-	return workload != nil && e.Covers(kinds.Pod, world.Catalog(), admission.Create) && e.Selects(workload.Labels, around)
 }
 
 // ownsKind reports whether a webhook is part of the add-on that defines a
@@ -172,10 +155,10 @@ func (b *bundle) ownsKind(e wiring.Endpoint, group string) bool {
 	return false
 }
 
-// waitsBriefly is false for what a webhook may need to start: that one, or one of the item's own bundle.
-func (a *attempt) waitsBriefly(e wiring.Endpoint, item *plan.Item) bool {
-	fitting := item.ID.Namespace == "" || item.ID.Namespace == e.Service.Namespace || len(a.target.webhooks) > 0
-	return time.Since(a.began) < peerWebhookWait && (!kinds.Builtin(item.ID.Group) || !fitting)
+// waitsBriefly is false for what a webhook may need to start: that one, or one of the object's own bundle.
+func (a *attempt) waitsBriefly(e wiring.Endpoint, id manifest.ID) bool {
+	fitting := id.Namespace == "" || id.Namespace == e.Service.Namespace || len(a.target.webhooks) > 0
+	return time.Since(a.began) < peerWebhookWait && (!kinds.Builtin(id.Group) || !fitting)
 }
 
 // noteWebhooks records whether the webhooks of a configuration answer. Once one has, the API server guards it.

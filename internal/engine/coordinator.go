@@ -23,16 +23,16 @@ var ErrNothingToApply = errors.New("there is nothing to apply")
 // input, so its runs apply what they can where another's would be refused.
 type Coordinator interface {
 	write.Peers
-	// Confer is called before a plan that may prune these objects, to bring Wants up to date.
-	Confer(ctx context.Context, dropped []kube.Ref)
+	// Refresh is called before a plan that may prune these objects, to bring Wants up to date.
+	Refresh(ctx context.Context, dropped []kube.Ref)
 	// Wants reports whether an object that the bundle no longer declares has to stay.
 	Wants(id manifest.ID) bool
 	// Yields reports whether another bundle has given up an object that still bears its label.
 	Yields(bundle string, id manifest.ID) bool
 	// Moved reports whether an object of the latest revision is now another bundle's to apply, or nobody's.
 	Moved(id manifest.ID) bool
-	// Recall returns an object as it was last settled, if it is known not to have changed since.
-	Recall(ref kube.Ref) *unstructured.Unstructured
+	// Cached returns an object as it was last applied, if it is known not to have changed since.
+	Cached(ref kube.Ref) *unstructured.Unstructured
 }
 
 // placeWhatIsSound makes a bundle without the objects at fault, and fills the gaps in the input from the latest revision.
@@ -116,13 +116,13 @@ func (j *job) recall(ctx context.Context, snapshot *plan.Snapshot, records []sta
 		}
 	}
 	if prunes && len(dropped) > 0 {
-		j.Coordinator.Confer(ctx, dropped)
+		j.Coordinator.Refresh(ctx, dropped)
 	}
 	for _, item := range j.bundle.Items {
 		if item.Unknown || hashes[item.ID] != item.Hash {
 			continue
 		}
-		if live := j.Coordinator.Recall(kube.At(item.Resource, item.ID.Namespace, item.ID.Name)); live != nil {
+		if live := j.Coordinator.Cached(kube.At(item.Resource, item.ID.Namespace, item.ID.Name)); live != nil {
 			snapshot.Live[item.ID] = live
 		}
 	}

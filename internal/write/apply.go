@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/observe"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/probe"
@@ -33,10 +34,10 @@ type Applier struct {
 
 // Peers is what an agent knows of its other bundles, and wants to know of this one.
 type Peers interface {
-	// Settled is told of each owned object as it was written or found unchanged.
-	Settled(ref kube.Ref, object *unstructured.Unstructured)
-	// Awaits names another bundle's webhook that has to see an item and does not answer yet, or returns "".
-	Awaits(item *plan.Item, world *wiring.World) string
+	// Applied is told of each owned object as it was written or found unchanged.
+	Applied(ref kube.Ref, object *unstructured.Unstructured)
+	// Awaits names another bundle's webhook that matches an object and does not answer yet, or returns "".
+	Awaits(id manifest.ID, matches func(wiring.Admission) bool) string
 }
 
 // An apply is the state of one object's write, across its attempts.
@@ -126,7 +127,8 @@ func (a *apply) attempt(ctx context.Context) *task.Blocker {
 		}
 	}
 	if a.Peers != nil && a.deleted == nil {
-		if name := a.Peers.Awaits(a.item, a.planner.World); name != "" {
+		matches := func(rules wiring.Admission) bool { return a.planner.Matches(rules, a.item) }
+		if name := a.Peers.Awaits(a.item.ID, matches); name != "" {
 			b := a.task.Waiting("it needs " + name + ", which does not answer yet")
 			b.Poll = 100 * time.Millisecond
 			return b
@@ -208,7 +210,7 @@ func (a *apply) remember(object *unstructured.Unstructured) {
 		applied.Object = object
 	}
 	if a.Peers != nil && object != nil && applied.Owned && a.item.Hook == nil {
-		a.Peers.Settled(a.ref, object)
+		a.Peers.Applied(a.ref, object)
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
