@@ -24,7 +24,7 @@ apiVersion: v1
 kind: Secret
 metadata: {name: {{ .Values.secret }}}
 stringData:
-  user: {{ randAlphaNum 20 }}
+  user: {{ .Values.user | default (randAlphaNum 20) }}
   {{- if .Values.admin }}
   admin: {{ randAlphaNum 20 }}
   {{- end }}
@@ -87,6 +87,7 @@ func TestAGeneratedPasswordStaysAsLongAsItsVolume(t *testing.T) {
 	s := newRemoveScene(t)
 	chart := s.databaseChart()
 	s.op.apply(s.chartWith(chart), slipway.ApplyOptions{})
+	s.wantRefused(s.chartWith(chart, "user=staging"), slipway.ApplyOptions{}, "replaces-values", "user", "data-db-0")
 	s.wantCause(s.op.apply(s.chartWith(chart, "admin=false"), slipway.ApplyOptions{}).Warnings, "holds-data", "keeps admin", "DeleteData")
 	s.wantIdle(s.chartWith(chart, "admin=false"))
 	s.wantInBackup(s.op.apply(s.chartWith(chart, "admin=false"), s.withBackup(slipway.ApplyOptions{DeleteData: true})), "admin:")
@@ -148,7 +149,8 @@ func TestWhatWasAdoptedOutlivesTheBundle(t *testing.T) {
 	s.apply(all...)
 	s.wantKept(s.apply(all[0]), "Secret NAME/theirs", "holds-data", "existed before", "DeleteData")
 	s.wantKept(s.delete(), "Secret NAME/theirs", "holds-data")
-	s.wantInBackup(s.op.apply(s.bundle(fmt.Sprintf(secret, "mine")), s.withBackup(slipway.ApplyOptions{})), base64.StdEncoding.EncodeToString([]byte("theirs")))
+	s.wantRefused(s.bundle(fmt.Sprintf(secret, "mine")), slipway.ApplyOptions{}, "replaces-values", "token")
+	s.wantInBackup(s.op.apply(s.bundle(fmt.Sprintf(secret, "mine")), s.withBackup(slipway.ApplyOptions{TakeOwnership: true})), base64.StdEncoding.EncodeToString([]byte("theirs")))
 }
 
 func TestWhatAPodStillNamesGoesInALaterRun(t *testing.T) {
