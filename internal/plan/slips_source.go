@@ -39,7 +39,7 @@ func (p *Planner) followSources() (sourceOf func(*state.Record) string, successo
 			continue
 		}
 		// Many sources declare the same Namespace, so one that was there before does not take another's place by that.
-		if was := sourceOf(record); was != "" && successors[was] != was && !(known[item.Source] && wiring.Is(item.ID, kinds.Namespace)) {
+		if was := sourceOf(record); was != "" && successors[was] != was && (!known[item.Source] || !wiring.Is(item.ID, kinds.Namespace)) {
 			successors[was] = cmp.Or(item.Source, was)
 		}
 	}
