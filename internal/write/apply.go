@@ -145,7 +145,7 @@ func (a *apply) attempt(ctx context.Context) *task.Blocker {
 		return nil
 	case a.item.CreateOnly:
 		return a.create(ctx)
-	case a.live != nil && change == event.Recreate && a.deleted == nil:
+	case a.live != nil && change == event.Recreate && a.deleted == nil && a.live.GetUID() == a.task.Step.UID:
 		if b := a.deleteOld(ctx); b != nil {
 			return b
 		}
