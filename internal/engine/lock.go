@@ -52,7 +52,7 @@ func (r *run) locked(ctx context.Context, work func(context.Context) error) erro
 
 // lockLeft finds the Lease of a run that was killed before it wrote the inventory, or after it removed it.
 func (r *run) lockLeft(ctx context.Context) bool {
-	lease, _ := r.client.Get(ctx, kube.At(kinds.Lease, r.namespace, inventory.Prefix+r.Name))
+	lease, _ := r.stateClient.Get(ctx, kube.At(kinds.Lease, r.namespace, inventory.Prefix+r.Name))
 	return lease != nil
 }
 
