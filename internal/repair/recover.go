@@ -111,7 +111,7 @@ func (r *recovery) saveAll(ctx context.Context, d *crd.Definition) (stopped *tas
 
 // lost names the fields that an object would lose if only its apiVersion were changed. A controller writes its status again.
 func lost(d *crd.Definition, object *unstructured.Unstructured) []string {
-	paths := slices.DeleteFunc(d.Rejected(d.Storage(), object.Object), func(path string) bool { return strings.HasPrefix(strings.TrimPrefix(path, "."), "status") })
+	paths := slices.DeleteFunc(d.Rejected(d.Storage(), object.Object), func(path string) bool { return strings.HasPrefix(strings.TrimPrefix(path, ".")+".", "status.") })
 	if d.Converts || len(paths) == 0 {
 		return nil
 	}
