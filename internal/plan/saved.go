@@ -4,6 +4,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -79,7 +80,9 @@ func (p *Planner) Departure(saved, now *event.SavedPlan) *event.Cause {
 		cause.Message = "the plan was made for another cluster or bundle"
 		return cause
 	}
-	resumes := p.revision.Number > saved.Revision && !p.revision.Converged
+	// An input that comes out differently each time cannot be told by its digest.
+	sameInput := p.revision.Digest == p.Bundle.Digest || slices.ContainsFunc(p.Bundle.Items, func(item *Item) bool { return p.after(item) != item.Hash })
+	resumes := p.revision.Number > saved.Revision && !p.revision.Converged && sameInput
 	if differences := differences(saved.Writes, now.Writes, resumes); len(differences) > 0 {
 		cause.Message, cause.Evidence = "the sources or the cluster have changed since the plan was made, and the run would differ from it", differences
 		return cause
