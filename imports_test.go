@@ -1,8 +1,15 @@
 package slipway_test
 
 import (
+	"go/ast"
+	"go/importer"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -104,4 +111,91 @@ func TestTheAgentAndTheProviderUseThePublicAPI(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestOnlyWriteImportsMigrate(t *testing.T) {
+	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...") {
+		if paths := strings.Fields(line); slices.Contains(paths[1:], module+"/internal/migrate") && paths[0] != module+"/internal/write" {
+			t.Errorf("%s imports migrate", paths[0])
+		}
+	}
+}
+
+// callers lists the only packages of internal that may use each function that changes a cluster.
+// The inventory and the agent write their own state.
+var callers = map[string][]string{
+	"Client.Apply":           {"write", "agent", "agent/statusstore"},
+	"Client.Create":          {"write", "inventory", "agent"},
+	"Client.Update":          {"write", "inventory"},
+	"Client.UpdateNow":       {"inventory"},
+	"Client.Merge":           {"write", "migrate", "agent"},
+	"Client.Edit":            {"write", "claim"},
+	"Client.Rewrite":         {"migrate"},
+	"Client.Delete":          {"remove", "inventory"},
+	"Client.DeleteUnchanged": {"remove", "inventory"},
+	// It is the one function of claim that edits.
+	"claim.Retire": {"write"},
+}
+
+func TestOnePackageWritesAndOneDeletes(t *testing.T) {
+	const cluster = module + "/internal/cluster"
+	exports, sources := map[string]string{}, map[string][]string{}
+	format := `{{.ImportPath}}|{{.Export}}|{{range .Deps}}{{if eq . "` + cluster + `"}}{{join $.GoFiles " "}}{{end}}{{end}}`
+	for _, line := range goList(t, "-export", "-deps", "-f", format, "./...") {
+		fields := strings.Split(line, "|")
+		if exports[fields[0]] = fields[1]; fields[2] != "" {
+			sources[fields[0]] = strings.Fields(fields[2])
+		}
+	}
+	positions := token.NewFileSet()
+	imports := importer.ForCompiler(positions, "gc", func(path string) (io.ReadCloser, error) { return os.Open(exports[path]) })
+	clusterPackage, err := imports.Import(cluster)
+	if err != nil {
+		t.Fatal(err)
+	}
+	client, used := types.NewPointer(clusterPackage.Scope().Lookup("Client").Type()), map[string]bool{}
+	sources[module+"/internal/claim"] = goList(t, "-f", `{{join .GoFiles "\n"}}`, "./internal/claim")
+	for path, files := range sources {
+		for identifier, object := range uses(t, positions, imports, path, files) {
+			name := functionName(object, client)
+			if used[name] = true; callers[name] != nil && !slices.Contains(callers[name], strings.TrimPrefix(path, module+"/internal/")) {
+				t.Errorf("%s uses %s, which is for %v", positions.Position(identifier.Pos()), name, callers[name])
+			}
+		}
+	}
+	for name := range callers {
+		if !used[name] {
+			t.Errorf("no use of %s was found", name)
+		}
+	}
+}
+
+// uses returns what each identifier of a package stands for.
+func uses(t *testing.T, positions *token.FileSet, imports types.Importer, path string, names []string) map[*ast.Ident]types.Object {
+	var files []*ast.File
+	for _, name := range names {
+		file, err := parser.ParseFile(positions, filepath.Join("."+strings.TrimPrefix(path, module), name), nil, parser.SkipObjectResolution)
+		if err != nil {
+			t.Fatal(err)
+		}
+		files = append(files, file)
+	}
+	info := &types.Info{Uses: map[*ast.Ident]types.Object{}}
+	if _, err := (&types.Config{Importer: imports}).Check(path, positions, files, info); err != nil {
+		t.Fatal(err)
+	}
+	return info.Uses
+}
+
+// functionName names a function or a method of the client, also through an interface. It returns "" for anything else.
+func functionName(object types.Object, client types.Type) string {
+	function, ok := object.(*types.Func)
+	switch {
+	case !ok:
+	case function.Signature().Recv() == nil:
+		return function.Pkg().Name() + "." + function.Name()
+	case types.AssignableTo(client, function.Signature().Recv().Type()):
+		return "Client." + function.Name()
+	}
+	return ""
 }
