@@ -13,34 +13,34 @@ import (
 // Build makes the plan.
 func (p *Planner) Build() *Plan { return p.build().finish() }
 
-func (d *Planner) build() *builder {
-	p := d.newBuilder()
-	for _, item := range d.items {
-		p.addItem(item)
+func (p *Planner) build() *builder {
+	b := p.newBuilder()
+	for _, item := range p.items {
+		b.addItem(item)
 	}
-	orphans := d.recordedOrphans()
-	for _, item := range d.items {
-		p.addAdoption(item)
-		p.addRecreation(item, orphans[item])
+	orphans := p.recordedOrphans()
+	for _, item := range p.items {
+		b.addAdoption(item)
+		b.addRecreation(item, orphans[item])
 	}
-	for _, item := range d.items {
-		p.addCRDChange(item)
-		p.addEndpoints(item)
-		p.orderService(item)
+	for _, item := range p.items {
+		b.addCRDChange(item)
+		b.addEndpoints(item)
+		b.orderService(item)
 	}
-	p.addNeeds(d.World.Needs())
-	p.addWaves()
-	p.addHooks()
-	p.addHelmRetirement()
-	p.addRemovals()
-	p.addRelaxations()
-	p.check()
-	p.breakCycles()
-	p.markCures()
-	p.trim()
-	p.proveForWrites()
-	p.sort()
-	return p
+	b.addNeeds(p.World.Needs())
+	b.addWaves()
+	b.addHooks()
+	b.addHelmRetirement()
+	b.addRemovals()
+	b.addRelaxations()
+	b.check()
+	b.breakCycles()
+	b.markCures()
+	b.trim()
+	b.proveForWrites()
+	b.sort()
+	return b
 }
 
 func (p *builder) addItem(item *Item) {

@@ -25,8 +25,8 @@ func newUpgrade(t *testing.T) *upgrade {
 	return &upgrade{s, []string{valueDoc("new", ""), configMapDoc("added", ""), configMapDoc("same", "")}, "cluster"}
 }
 
-func (u *upgrade) live(name string) *unstructured.Unstructured {
-	return u.snapshot.Live[idOfConfigMap(name)]
+func (u *upgrade) changed() *unstructured.Unstructured {
+	return u.snapshot.Live[idOfConfigMap("a")]
 }
 
 func (u *upgrade) save() (*Planner, *event.SavedPlan) {
@@ -51,10 +51,10 @@ func TestWhatDepartsFromASavedPlan(t *testing.T) {
 	}{
 		"nothing":                  {func(*upgrade) {}, ""},
 		"the order of documents":   {func(u *upgrade) { slices.Reverse(u.documents) }, ""},
-		"a status":                 {func(u *upgrade) { rewrite(u.live("a"), "kubectl-edit", map[string]any{"phase": "x"}, "status") }, ""},
-		"a controller's own field": {func(u *upgrade) { rewrite(u.live("a"), "operator", "x", "data", "theirs") }, ""},
-		"a field of no concern":    {func(u *upgrade) { rewrite(u.live("a"), "kubectl-label", "x", "metadata", "labels", "team") }, ""},
-		"a hand edit":              {func(u *upgrade) { rewrite(u.live("a"), "kubectl-edit", "mine", "data", "key") }, "changed in the cluster: update"},
+		"a status":                 {func(u *upgrade) { rewrite(u.changed(), "kubectl-edit", map[string]any{"phase": "x"}, "status") }, ""},
+		"a controller's own field": {func(u *upgrade) { rewrite(u.changed(), "operator", "x", "data", "theirs") }, ""},
+		"a field of no concern":    {func(u *upgrade) { rewrite(u.changed(), "kubectl-label", "x", "metadata", "labels", "team") }, ""},
+		"a hand edit":              {func(u *upgrade) { rewrite(u.changed(), "kubectl-edit", "mine", "data", "key") }, "changed in the cluster: update"},
 		"other content":            {func(u *upgrade) { u.documents[0] = valueDoc("newer", "") }, "other content: update"},
 		"a further object":         {func(u *upgrade) { u.documents = append(u.documents, configMapDoc("more", "")) }, "not in the plan: create"},
 		"a further deletion":       {func(u *upgrade) { u.documents = u.documents[:2] }, "not in the plan: delete"},
@@ -64,7 +64,7 @@ func TestWhatDepartsFromASavedPlan(t *testing.T) {
 			u.exists(fixtureObjects(t, configMapDoc("added", "namespace: ns"))[0].DeepCopy())
 		}, "planned as \"create"},
 		"another UID": {func(u *upgrade) {
-			u.live("a").SetUID("another")
+			u.changed().SetUID("another")
 			u.inventory.Records[slices.IndexFunc(u.inventory.Records, func(r state.Record) bool { return r.ID.Name == "a" })].UID = "another"
 		}, "another object of the same name: update"},
 

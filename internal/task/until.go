@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// FirstPause and LongestPause bound the time between attempts while all is well.
-	FirstPause   = 10 * time.Millisecond
+	// FirstPause is the shortest time between attempts.
+	FirstPause = 10 * time.Millisecond
+	// LongestPause is the longest while all is well.
 	LongestPause = 500 * time.Millisecond
 	// stuckPause is the longest once a cause is known.
 	stuckPause     = time.Second
