@@ -26,7 +26,7 @@ func (c *Client) Rollback(ctx context.Context, name string, revision int, option
 	if revision < 0 {
 		err = invalid(fmt.Sprintf("%d is not a revision", revision), "")
 	}
-	request := engine.Request{Name: name, Revision: revision, Options: planOptions, Backup: options.Backup, OnEvent: options.OnEvent}
+	request := engine.Request{Name: name, Revision: revision, Options: planOptions, Approved: options.Plan, Backup: options.Backup, OnEvent: options.OnEvent}
 	return c.run(ctx, name, request, options.RunOptions, cmp.Or(checkLabel("bundle name", name), err))
 }
 

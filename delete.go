@@ -23,7 +23,7 @@ func (c *Client) PlanDelete(ctx context.Context, name string, options DeleteOpti
 }
 
 func (o DeleteOptions) request(name string) engine.Request {
-	return engine.Request{Name: name, Backup: o.Backup, OnEvent: o.OnEvent, Options: plan.Options{
+	return engine.Request{Name: name, Approved: o.Plan, Backup: o.Backup, OnEvent: o.OnEvent, Options: plan.Options{
 		Operation: plan.Delete, Wait: plan.WaitAll, NoHooks: o.NoHooks, DeleteData: o.DeleteData, DeleteTLSSecrets: o.DeleteTLSSecrets,
 		Namespace: o.RequireNamespace,
 	}}

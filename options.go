@@ -64,6 +64,9 @@ type ApplyOptions struct {
 	// a new file in the user's state folder: on Linux, slipway under $XDG_STATE_HOME
 	// or ~/.local/state. The result has its path.
 	Backup string
+	// Plan, if set, is the Saved field of an earlier plan. If the run would now
+	// make other writes or deletions, it is refused and says what differs.
+	Plan *SavedPlan
 }
 
 // DeleteOptions shape a delete. The zero value keeps all data.
@@ -79,8 +82,9 @@ type DeleteOptions struct {
 	DeleteTLSSecrets bool
 	// RequireNamespace is as in ApplyOptions.
 	RequireNamespace string
-	// Backup is as in ApplyOptions.
+	// Backup and Plan are as in ApplyOptions.
 	Backup string
+	Plan   *SavedPlan
 }
 
 // MigrateOptions shape a migration. The zero value rewrites the objects in the

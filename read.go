@@ -24,10 +24,11 @@ func (b Bundle) request(config *rest.Config, stateNamespace string, options Appl
 	if len(b.Sources) == 0 || slices.ContainsFunc(b.Sources, func(s source.Source) bool { return s == nil }) {
 		return engine.Request{}, invalid("the bundle has no source, or a nil one", "")
 	}
+	pipes := &source.Pipes{}
 	return engine.Request{
-		Name: b.Name, Options: planOptions, Backup: options.Backup, OnEvent: options.OnEvent,
+		Name: b.Name, Options: planOptions, Approved: options.Plan, Backup: options.Backup, OnEvent: options.OnEvent,
 		Read: func(ctx context.Context, revision int) (*input.Input, error) {
-			return input.Read(ctx, b.Sources, source.Target{Bundle: b.Name, Namespace: b.Namespace, StateNamespace: stateNamespace, Config: config, Revision: revision})
+			return input.Read(ctx, b.Sources, source.Target{Bundle: b.Name, Namespace: b.Namespace, StateNamespace: stateNamespace, Config: config, Revision: revision, Pipes: pipes})
 		},
 	}, nil
 }

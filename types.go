@@ -11,6 +11,8 @@ type (
 	Cause = event.Cause
 	// A Plan says what a run would do, in which order and why.
 	Plan = event.Plan
+	// A SavedPlan lists the writes of a plan, and holds no secret value. It can be stored as JSON.
+	SavedPlan = event.SavedPlan
 	// A Step is one write, wait or probe of a plan.
 	Step = event.Step
 	// A Need is something that a step waits for.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/slipway-k8s/slipway/source/internal/fetch"
 )
@@ -33,7 +34,7 @@ var urlScheme = regexp.MustCompile(`^\s*[A-Za-z][A-Za-z0-9+.:-]+://`)
 
 type localPath string
 
-func (p localPath) Read(ctx context.Context, _ Target) ([]File, error) {
+func (p localPath) Read(ctx context.Context, target Target) ([]File, error) {
 	path := string(p)
 	if path == "" {
 		return nil, errors.New("the path is empty: name a file, a directory, a glob or a URL")
@@ -42,8 +43,11 @@ func (p localPath) Read(ctx context.Context, _ Target) ([]File, error) {
 	switch {
 	case err == nil && info.IsDir():
 		return readDirectory(ctx, path)
+	case err == nil && !info.Mode().IsRegular() && target.Pipes != nil:
+		first, _ := target.Pipes.streams.LoadOrStore(path, fileStream(path))
+		return first.(*stream).Read(ctx, target)
 	case err == nil:
-		return readNamed(ctx, path)
+		return fileStream(path).Read(ctx, target)
 	case strings.ContainsAny(path, "*?[{"):
 		return readGlob(ctx, path)
 	default:
@@ -51,9 +55,12 @@ func (p localPath) Read(ctx context.Context, _ Target) ([]File, error) {
 	}
 }
 
-// readNamed reads any kind of file, since a shell's <(command) is a pipe.
-func readNamed(ctx context.Context, path string) ([]File, error) {
-	return newStream(path, func() ([]byte, error) { return readFile(path, fetch.MaxSize) }).Read(ctx, Target{})
+// Pipes holds what was read from pipes, which yield their content only once. The zero value is ready for use.
+type Pipes struct{ streams sync.Map }
+
+// fileStream reads any kind of file, since a shell's <(command) is a pipe.
+func fileStream(path string) *stream {
+	return newStream(path, func() ([]byte, error) { return readFile(path, fetch.MaxSize) })
 }
 
 func readFile(path string, limit int64) ([]byte, error) {

@@ -32,6 +32,9 @@ type Target struct {
 	// Revision is the bundle's latest revision, or 0 until one has converged.
 	Revision int
 
+	// Pipes, if not nil, keeps what was read from pipes, for a caller who reads the sources again.
+	Pipes *Pipes
+
 	// The remaining fields are set by a source that wraps another.
 
 	// Root, if not empty, is a checkout that no path in its files may leave.
@@ -55,6 +58,9 @@ type File struct {
 	Lines []int
 	// Secrets are values that must appear in no output, such as those that were encrypted.
 	Secrets []string
+	// Basis is empty unless the file would come out differently if it were read again. It
+	// then stands for what the file was made from, and a saved plan compares it instead.
+	Basis string
 	// Source is the name that [Named] gave to the file's source, or empty.
 	Source string
 	// Generated names the entries of Secrets and ConfigMaps, as KIND/NAME/KEY, whose values the

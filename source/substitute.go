@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -57,7 +58,13 @@ func (s substitution) file(f File) (File, error) {
 	if !ok || foreign || !strings.Contains(text, "$") {
 		return f, nil
 	}
-	text, lines, faults := variables.Expand(escapeSecrets(text, f.Secrets), s.lookup, fetch.MaxSize)
+	text, lines, faults := variables.Expand(escapeSecrets(text, f.Secrets), func(name string) (string, bool) {
+		value, found := s.lookup(name)
+		if f.Basis != "" {
+			f.Basis = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %s %q", f.Basis, name, value)))
+		}
+		return value, found
+	}, fetch.MaxSize)
 	var errs []error
 	for _, fault := range faults {
 		errs = append(errs, fmt.Errorf("%s: %s", manifest.Origin{File: f.Name, Line: yamltext.Line(f.Lines, fault.Line)}, fault.Cause))

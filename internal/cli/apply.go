@@ -12,6 +12,7 @@ import (
 func (a *app) applyCommand() *cobra.Command {
 	var sources sourceFlags
 	var options slipway.ApplyOptions
+	var saved string
 	cmd := &cobra.Command{
 		Use:        "apply NAME SOURCE...",
 		GroupID:    groupChange,
@@ -31,10 +32,24 @@ prompts. If it is interrupted, the same command finishes the job.`,
     --chart oci://quay.io/jetstack/charts/cert-manager --version v1.21.1 --set crds.enabled=true
 
   # Do not wait for a certificate that takes hours
-  slipway apply web -k overlays/production --no-wait-for Certificate/web`,
-		Args:              bundleName(0),
+  slipway apply web -k overlays/production --no-wait-for Certificate/web
+
+  # Run a plan that has been reviewed, or nothing
+  slipway apply --plan web.plan`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if saved != "" && len(args) == 0 {
+				return nil
+			}
+			return bundleName(0)(cmd, args)
+		},
 		ValidArgsFunction: a.completeBundle,
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if saved != "" {
+				if options.Plan, err = loadPlan(cmd, saved); err != nil {
+					return err
+				}
+				args = append(args, options.Plan.Bundle)
+			}
 			bundle, err := a.bundle(args[0], &sources)
 			if err != nil {
 				return err
@@ -50,6 +65,7 @@ prompts. If it is interrupted, the same command finishes the job.`,
 		},
 	}
 	sources.register(cmd)
+	cmd.Flags().Var((*single)(&saved), "plan", "run the plan that plan --out saved in `FILE`, and refuse if the run would differ")
 	applyFlags(cmd, &options)
 	a.outputFlag(cmd)
 	return cmd

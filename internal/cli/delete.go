@@ -39,7 +39,7 @@ terminal it shows the same and stops, unless --yes is given.`,
 			options.RequireNamespace = *a.connection.kubectl.Namespace
 			client, err := a.writer()
 			if err == nil && !yes {
-				err = a.confirmDelete(cmd.Context(), client, args[0], options)
+				err = a.confirmDelete(cmd.Context(), client, args[0], &options)
 			}
 			if err != nil {
 				return err
@@ -60,9 +60,9 @@ terminal it shows the same and stops, unless --yes is given.`,
 	return cmd
 }
 
-// confirmDelete shows what would go and what would stay, and asks.
-func (a *app) confirmDelete(ctx context.Context, client *slipway.Client, name string, options slipway.DeleteOptions) error {
-	plan, err := client.PlanDelete(ctx, name, options)
+// confirmDelete shows what would go and what would stay, and asks. It holds the options to that plan.
+func (a *app) confirmDelete(ctx context.Context, client *slipway.Client, name string, options *slipway.DeleteOptions) error {
+	plan, err := client.PlanDelete(ctx, name, *options)
 	if err != nil && (plan == nil || !errors.Is(err, slipway.ErrNotConverged)) {
 		return err
 	}
@@ -80,5 +80,6 @@ func (a *app) confirmDelete(ctx context.Context, client *slipway.Client, name st
 		// Going on unasked could delete a bundle that was installed a moment ago.
 		return exitCode(exitOK)
 	}
+	options.Plan = plan.Saved
 	return a.confirm(ctx, fmt.Sprintf("Delete %+q?", name))
 }

@@ -47,7 +47,7 @@ func applyFlags(cmd *cobra.Command, options *slipway.ApplyOptions) {
 	timeoutFlag(cmd, &options.Timeout)
 	completeFlag(cmd, "no-wait-for", cobra.NoFileCompletions)
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if options.Backup != "" && !options.DeleteData && !options.AllowRecreate && !options.TakeOwnership {
+		if options.Backup != "" && !flags.Changed("plan") && !options.DeleteData && !options.AllowRecreate && !options.TakeOwnership {
 			return usagef("--backup has no effect without --delete-data, --allow-recreate or --take-ownership")
 		}
 		return nil

@@ -14,6 +14,7 @@ type planFlags struct {
 	sources                sourceFlags
 	options                slipway.ApplyOptions
 	offline, exitCode, all bool
+	out                    string
 }
 
 func (a *app) planCommand() *cobra.Command {
@@ -35,10 +36,16 @@ shows. It exits 1 if the run would be refused.`,
   slipway plan cert-manager -f cert-manager.yaml --offline -o mermaid
 
   # In CI: exit 3 if the cluster differs from the manifests
-  slipway plan cert-manager -f manifests/ --exit-code`,
+  slipway plan cert-manager -f manifests/ --exit-code
+
+  # Save it, to be reviewed and then run with apply --plan
+  slipway plan web -k overlays/production --out web.plan`,
 		Args:              bundleName(0),
 		ValidArgsFunction: a.completeBundle,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if flags.offline && flags.out != "" {
+				return usagef("--out saves a plan for one cluster, so it does not go with --offline")
+			}
 			plan, err := a.plan(cmd.Context(), args[0], &flags)
 			if err != nil && (plan == nil || !errors.Is(err, slipway.ErrNotConverged)) {
 				return err
@@ -47,12 +54,18 @@ shows. It exits 1 if the run would be refused.`,
 			if err := a.printPlan(plan, report.Detail(flags.all)); err != nil {
 				return err
 			}
+			if flags.out != "" && len(plan.Refusals) == 0 {
+				if err := a.savePlan(cmd, flags.out, plan.Saved); err != nil {
+					return err
+				}
+			}
 			return forecastCode(len(plan.Refusals) > 0, plan.Pending && flags.exitCode)
 		},
 	}
 	flags.sources.register(cmd)
 	cmd.Flags().BoolVar(&flags.offline, "offline", false, "plan for an empty cluster, and contact none")
 	cmd.Flags().BoolVar(&flags.all, "all", false, "show every step and every need")
+	cmd.Flags().Var((*single)(&flags.out), "out", "save the plan in `FILE`, for apply --plan")
 	exitCodeFlag(cmd, &flags.exitCode)
 	applyFlags(cmd, &flags.options)
 	a.outputFlag(cmd, formatMermaid)

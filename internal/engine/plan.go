@@ -79,6 +79,7 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*event.Plan, error)
 	}
 	exported := j.redactor.Plan(planner.Export(p))
 	exported.Saved = planner.Save(p, id)
+	exported.Saved.Reveals = j.input.Known().Reveals
 	return exported, refused(p)
 }
 

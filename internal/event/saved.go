@@ -12,6 +12,9 @@ type SavedPlan struct {
 	// Revision is the bundle's latest when the plan was made, or 0.
 	Revision int          `json:"revision"`
 	Writes   []SavedWrite `json:"writes"`
+	// Reveals reports whether a text, such as an argument to be stored with the plan, may give away one of the
+	// bundle's secret values. It is set only in a plan that has just been made.
+	Reveals func(text string) bool `json:"-"`
 }
 
 // A SavedWrite is one step of a saved plan that changes the cluster.

@@ -4,6 +4,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -76,7 +77,10 @@ func (p *Planner) after(item *Item) string {
 // The run that finishes an interrupted one may have fewer, on objects that are half done.
 func (p *Planner) Departure(saved, now *event.SavedPlan) *event.Cause {
 	cause := &event.Cause{ID: "plan-changed", Fix: "make a new plan, and review it"}
-	if saved.Bundle != now.Bundle || saved.Cluster != now.Cluster {
+	if saved.Format != now.Format {
+		cause.Message = fmt.Sprintf("the plan is of format %d, and this release of Slipway reads format %d", saved.Format, now.Format)
+		return cause
+	} else if saved.Bundle != now.Bundle || saved.Cluster != now.Cluster {
 		cause.Message = "the plan was made for another cluster or bundle"
 		return cause
 	}

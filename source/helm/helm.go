@@ -49,7 +49,7 @@ func (c Chart) Read(ctx context.Context, target source.Target) ([]source.File, e
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := c.load(ctx)
+	loaded, err := c.load(ctx, target)
 	if err != nil {
 		return nil, err
 	}
@@ -78,8 +78,9 @@ func (c Chart) Read(ctx context.Context, target source.Target) ([]source.File, e
 	}
 	files := loaded.files(rendered, r.generated(ctx))
 	secrets := slices.Concat(values.decrypted, r.cluster.credentials())
+	basis := r.basis()
 	for i := range files { // any template may use any value
-		files[i].Secrets = slices.Clip(secrets)
+		files[i].Secrets, files[i].Basis = slices.Clip(secrets), basis
 	}
 	return files, nil
 }

@@ -37,8 +37,8 @@ type origin struct {
 	download func(context.Context) ([]byte, error)
 }
 
-func (c Chart) load(ctx context.Context) (loadedChart, error) {
-	loaded, err := c.open(ctx)
+func (c Chart) load(ctx context.Context, target source.Target) (loadedChart, error) {
+	loaded, err := c.open(ctx, target)
 	if err == nil {
 		err = c.check(loaded.Chart)
 	}
@@ -48,13 +48,13 @@ func (c Chart) load(ctx context.Context) (loadedChart, error) {
 	return loaded, err
 }
 
-func (c Chart) open(ctx context.Context) (loadedChart, error) {
+func (c Chart) open(ctx context.Context, target source.Target) (loadedChart, error) {
 	sum, err := fetch.ParseSum(c.SHA256)
 	if err != nil {
 		return loadedChart{}, err
 	}
 	if info, err := os.Stat(c.Ref); err == nil && c.Repo == "" {
-		return c.openLocal(ctx, info.IsDir(), sum)
+		return c.openLocal(ctx, target, info.IsDir(), sum)
 	}
 	from, err := c.locate()
 	if err != nil {
@@ -75,10 +75,10 @@ func (c Chart) open(ctx context.Context) (loadedChart, error) {
 	return loaded, err
 }
 
-func (c Chart) openLocal(ctx context.Context, isDir bool, sum fetch.Sum) (loaded loadedChart, err error) {
+func (c Chart) openLocal(ctx context.Context, target source.Target, isDir bool, sum fetch.Sum) (loaded loadedChart, err error) {
 	loaded.name = c.Ref
 	if !isDir {
-		files, err := source.Path(c.Ref).Read(ctx, source.Target{})
+		files, err := source.Path(c.Ref).Read(ctx, target)
 		if err != nil {
 			return loadedChart{}, err
 		}

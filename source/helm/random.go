@@ -38,7 +38,8 @@ func (r *renderer) renderStably(ctx context.Context) ([]*document, error) {
 	rendered := documents(output, r.lines(ctx, output, recorded, now))
 	again, err := r.render(ctx, r.chart.Chart, recorded.functions(now.Add(later)))
 	// A chart may refuse a date so far ahead, and then there is nothing to compare.
-	if err != nil || maps.Equal(output, again) {
+	steady := err != nil || maps.Equal(output, again)
+	if r.varies = len(recorded.calls) > 0 || !steady; steady {
 		return rendered, context.Cause(ctx)
 	}
 	return rendered, stabilize(rendered, documents(again, nil), r.liveObjects(ctx))

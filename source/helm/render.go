@@ -36,6 +36,8 @@ type renderer struct {
 	context common.Values
 	// private holds every value that the user gave: any may be a password.
 	private []string
+	// varies is true once the chart has been seen to draw a random value, or to depend on the date.
+	varies bool
 }
 
 func newRenderer(ctx context.Context, c loadedChart, values userValues, target source.Target) (*renderer, error) {
