@@ -45,10 +45,12 @@ func (c *Client) Follow(ctx context.Context, ref kube.Ref, filter kube.Filter) *
 		c.listAndWatch(ctx, ref, filter, watchHandlers{
 			// A watch from version 0 needs no list: it starts with what the server's
 			// cache holds. That may be a little stale, which users detect by the generation.
-			list:    func(context.Context) (string, error) { return "0", nil },
-			opened:  func() { f.setLive(true); opened() },
-			lost:    func(error) { f.setLive(false); opened() },
-			changed: f.record,
+			list:   func(context.Context) (string, error) { return "0", nil },
+			opened: func() { f.setLive(true); opened() },
+			lost:   func(error) { f.setLive(false); opened() },
+			changed: func(object any, deleted bool) {
+				f.record(Observed{Object: object.(*unstructured.Unstructured), Deleted: deleted})
+			},
 		})
 	}()
 	return f
@@ -84,11 +86,11 @@ func (f *Feed) Changed(name string) <-chan struct{} {
 	return f.waiters[name]
 }
 
-func (f *Feed) record(object *unstructured.Unstructured, deleted bool) {
+func (f *Feed) record(s Observed) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.seen[object.GetUID()] = Observed{Object: object, Deleted: deleted}
-	for _, name := range []string{object.GetName(), ""} {
+	f.seen[s.Object.GetUID()] = s
+	for _, name := range []string{s.Object.GetName(), ""} {
 		if waiter := f.waiters[name]; waiter != nil {
 			close(waiter)
 			delete(f.waiters, name)

@@ -6,16 +6,14 @@ import (
 	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
-// Metadata is an object's metadata. A Tracker can rely on its identity, versions,
-// deletion time, labels and annotations.
+// Metadata is an object's metadata. From a list it comes without managedFields.
 type Metadata = metav1.ObjectMeta
 
-// A Tracker is told what happens in a collection, from one goroutine.
+// A Tracker is told what happens in a collection, one thing at a time.
 type Tracker interface {
 	// Listed replaces all that is known with the collection as of a version.
 	Listed(objects []Metadata, resourceVersion string)
@@ -32,11 +30,8 @@ func (c *Client) Track(ctx context.Context, ref kube.Ref, filter kube.Filter, tr
 		list:   func(ctx context.Context) (string, error) { return c.listMetadata(ctx, ref, filter, tracker) },
 		opened: func() {},
 		lost:   tracker.Lost,
-		changed: func(o *unstructured.Unstructured, deleted bool) {
-			tracker.Changed(Metadata{
-				Namespace: o.GetNamespace(), Name: o.GetName(), UID: o.GetUID(), ResourceVersion: o.GetResourceVersion(), Generation: o.GetGeneration(),
-				DeletionTimestamp: o.GetDeletionTimestamp(), Labels: o.GetLabels(), Annotations: o.GetAnnotations(),
-			}, deleted)
+		changed: func(object any, deleted bool) {
+			tracker.Changed(object.(*metav1.PartialObjectMetadata).ObjectMeta, deleted)
 		},
 	})
 }
