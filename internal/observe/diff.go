@@ -51,8 +51,6 @@ func compare(ctx context.Context, client *cluster.Client, p *plan.Planner, step 
 		return diff
 	}
 	if step.Change != event.Recreate && live.GetAPIVersion() == body.GetAPIVersion() {
-		body = body.DeepCopy()
-		body.SetResourceVersion("")
 		after, err := client.DryRun(ctx, kube.At(item.Resource, step.ID.Namespace, step.ID.Name), body)
 		if err == nil {
 			diff.Fields = plan.Compare(live, plan.Finished(item, taken, after))

@@ -15,8 +15,7 @@ import (
 )
 
 // Body returns what to apply for an item, over a live object that may be nil:
-// the declared object without what is not Slipway's to own. If that depends on
-// the live object, it carries that object's resourceVersion as a condition.
+// the declared object without what is not Slipway's to own.
 // The result may be the item's own content, and must not be changed.
 func (p *Planner) Body(item *Item, live *unstructured.Unstructured) *unstructured.Unstructured {
 	t := tailor{Planner: p, item: item, live: live, body: item.Content()}
@@ -26,18 +25,14 @@ func (p *Planner) Body(item *Item, live *unstructured.Unstructured) *unstructure
 	for _, rule := range []func(){t.createOnly, t.stringData, t.emptyValues, t.generatedValues, t.aggregatedRules, t.replicas, t.conversionCA, t.serviceCA, t.webhooks} {
 		rule()
 	}
-	if t.conditional && live != nil {
-		t.edit()
-		t.body.SetResourceVersion(live.GetResourceVersion())
-	}
 	return t.body
 }
 
 type tailor struct {
 	*Planner
-	item                *Item
-	live, body          *unstructured.Unstructured
-	copied, conditional bool
+	item       *Item
+	live, body *unstructured.Unstructured
+	copied     bool
 }
 
 func (t *tailor) edit() map[string]any {
@@ -68,7 +63,6 @@ func (t *tailor) leave(path ...string) {
 	keys := setKeys(path)
 	if value := t.liveAt(path...); value != nil && ours(t.live).has(keys...) && len(managersOf(t.live, keys...)) == 0 {
 		set(t.edit(), value, path...)
-		t.conditional = true
 	} else if at(t.body.Object, path...) != nil {
 		unstructured.RemoveNestedField(t.edit(), path...)
 	}
@@ -98,7 +92,6 @@ func (t *tailor) emptyValues() {
 	if !Fillable(t.item) {
 		return
 	}
-	t.conditional = true
 	for key, value := range child(t.edit(), "data") {
 		filled, _ := t.liveAt("data", key).(string)
 		theirs := wiring.Is(t.item.ID, kinds.Secret) || slices.ContainsFunc(managersOf(t.live, "f:data", "f:"+key), isProgram)

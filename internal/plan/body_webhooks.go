@@ -21,7 +21,6 @@ func (t *tailor) webhooks() {
 		return
 	}
 	t.edit()
-	t.conditional = true
 	for _, e := range wiring.Endpoints(t.item.Content()) {
 		if entry := webhook.Entry(t.body, e.Name); entry != nil {
 			t.webhookCA(e, entry)

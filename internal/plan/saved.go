@@ -41,7 +41,7 @@ func (p *Planner) Save(plan *Plan, identity string) *event.SavedPlan {
 	return saved
 }
 
-// before stands for the live values that an apply replaces. It passes over what controllers have taken for theirs.
+// before stands for the live values that an apply replaces. It passes over those that the apply leaves to a controller.
 func (p *Planner) before(item *Item) string {
 	live, record := p.Live(item.ID), p.records[item.ID]
 	switch {
@@ -51,10 +51,11 @@ func (p *Planner) before(item *Item) string {
 		return "recorded " + record.Hash
 	}
 	var edits []any
+	body := p.Body(item, live)
 	for _, entry := range manifest.ManagedFields(live) {
-		if name := text(entry, "manager"); !isProgram(name) && !strings.HasPrefix(name, manager) && entry["subresource"] != "status" {
+		if !strings.HasPrefix(text(entry, "manager"), manager) && entry["subresource"] != "status" {
 			edited, _ := fields(child(entry, "fieldsV1")).extract(live.Object).(map[string]any)
-			if part := project(edited, managed(item.Content())); !covers(part, nil) {
+			if part := project(edited, managed(body)); !covers(part, body.Object) {
 				edits = append(edits, part)
 			}
 		}

@@ -71,7 +71,6 @@ func (t *tailor) generatedValues() {
 	keys, _ := t.retainedKeys(t.item, t.live)
 	for _, key := range keys {
 		set(t.edit(), t.liveAt("data", key), "data", key)
-		t.conditional = true
 	}
 }
 

@@ -29,8 +29,10 @@ func fill(v reflect.Value) {
 			v.Set(reflect.ValueOf(noon))
 			return
 		}
-		for _, field := range v.Fields() {
-			fill(field)
+		for declared, field := range v.Fields() {
+			if declared.Tag.Get("json") != "-" {
+				fill(field)
+			}
 		}
 	case reflect.String:
 		v.SetString("s")
