@@ -24,12 +24,12 @@ type planFile struct {
 	Withheld []string `json:"withheld,omitempty"`
 }
 
-// ownFlags are about one invocation of plan or apply, and not about the run that is planned.
-var ownFlags = []string{"all", "backup", "exit-code", "help", "offline", "out", "output", "plan", "timeout"}
+// unsavedFlags are about one invocation of plan or apply, and not about the run that is planned.
+var unsavedFlags = []string{"all", "backup", "exit-code", "help", "offline", "out", "output", "plan", "timeout"}
 
 // savedFlag returns one of a command's flags that a plan file may hold, or nil. The cluster is always the caller's choice.
 func savedFlag(cmd *cobra.Command, name string) *pflag.Flag {
-	if name == "namespace" || name == "state-namespace" || cmd.LocalNonPersistentFlags().Lookup(name) != nil && !slices.Contains(ownFlags, name) {
+	if name == "namespace" || name == "state-namespace" || cmd.LocalNonPersistentFlags().Lookup(name) != nil && !slices.Contains(unsavedFlags, name) {
 		return cmd.Flags().Lookup(name)
 	}
 	return nil
