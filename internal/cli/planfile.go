@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
@@ -39,6 +40,9 @@ func (a *app) savePlan(cmd *cobra.Command, path string, saved *slipway.SavedPlan
 	namespace, err := a.connection.namespace()
 	if err != nil {
 		return err
+	}
+	if saved.Cluster == "" && slices.ContainsFunc(saved.Writes, func(w event.SavedWrite) bool { return w.Object.Kind == "Secret" && w.After != "" }) {
+		return errors.New("cannot save a plan that writes a Secret: you may not get the namespace kube-system, whose UID keeps the plan's digests from being guessed")
 	}
 	file := planFile{SavedPlan: *saved, Flags: map[string][]string{}}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {

@@ -78,8 +78,10 @@ func (r *run) converge(ctx context.Context) error {
 		r.bypass.Adopt(ctx, planner.World)
 		return r.writeBack(ctx, planner, p, summary)
 	})
-	r.result.Converged = summary.Converged && err == nil
-	return errors.Join(task.Err(ctx, r.result.Converged), err)
+	if r.result.Converged = summary.Converged && err == nil; err != nil {
+		return errors.Join(task.Err(ctx, false), err)
+	}
+	return task.Err(ctx, summary.Converged)
 }
 
 // decide returns the plan to run.

@@ -8,6 +8,7 @@ type SavedPlan struct {
 	Format int    `json:"format"`
 	Bundle string `json:"bundle"`
 	// Cluster is a digest of the cluster's identity, or "" if that could not be read.
+	// The other digests then have no key, and a Secret's values could be guessed from them.
 	Cluster string `json:"cluster,omitempty"`
 	// Revision is the bundle's latest when the plan was made, or 0.
 	Revision int          `json:"revision"`

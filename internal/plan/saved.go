@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 // Save lists the writes of a plan. The cluster's identity is the key of its digests, so that
@@ -43,11 +45,11 @@ func (p *Planner) Save(plan *Plan, identity string) *event.SavedPlan {
 
 // before stands for the live values that an apply replaces. It passes over those that the apply leaves to a controller.
 func (p *Planner) before(item *Item) string {
-	live, record := p.Live(item.ID), p.records[item.ID]
+	live, record := p.Live(item.ID), cmp.Or(p.records[item.ID], &state.Record{})
 	switch {
-	case live == nil || record == nil:
+	case live == nil:
 		return ""
-	case record.Hash == "" || asRecorded(record, live):
+	case record.UID != "" && (record.Hash == "" || asRecorded(record, live)):
 		return "recorded " + record.Hash
 	}
 	var edits []any
@@ -88,7 +90,11 @@ func (p *Planner) Departure(saved, now *event.SavedPlan) *event.Cause {
 	// An input that comes out differently each time cannot be told by its digest.
 	sameInput := p.revision.Digest == p.Bundle.Digest || slices.ContainsFunc(p.Bundle.Items, func(item *Item) bool { return p.after(item) != item.Hash })
 	resumes := p.revision.Number > saved.Revision && !p.revision.Converged && sameInput
-	if differences := differences(saved.Writes, now.Writes, resumes); len(differences) > 0 {
+	writes := slices.DeleteFunc(slices.Clone(now.Writes), func(w event.SavedWrite) bool {
+		item := p.byID[manifest.ID{Group: w.Object.Group, Kind: w.Object.Kind, Namespace: w.Object.Namespace, Name: w.Object.Name}]
+		return resumes && item != nil && item.Hook != nil && w.Action == event.ActionDelete // a hook that has run is deleted to run again
+	})
+	if differences := differences(saved.Writes, writes, resumes); len(differences) > 0 {
 		cause.Message, cause.Evidence = "the sources or the cluster have changed since the plan was made, and the run would differ from it", differences
 		return cause
 	}
@@ -145,7 +151,7 @@ func (p *Plan) Within(earlier *Plan) *Plan {
 	for _, step := range p.Steps {
 		listed := index.Step(step.ID, step.Action)
 		destroys := step.Change == event.Delete && step.UID != "" || step.Change == event.Recreate
-		if destroys && (listed == nil || listed.Change != step.Change && listed.Change != event.Deferred) {
+		if destroys && (listed == nil || listed.Change != event.Deferred && (listed.Change != step.Change || listed.UID != step.UID)) {
 			unlisted = append(unlisted, step.Summary)
 		}
 	}
