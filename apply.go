@@ -16,18 +16,17 @@ import (
 // The result is never nil.
 func (c *Client) Apply(ctx context.Context, bundle Bundle, options ApplyOptions) (*Result, error) {
 	request, err := bundle.request(c.config, c.stateNamespace, options)
-	return c.run(ctx, bundle.Name, request, options.RunOptions, err)
+	return c.run(ctx, request, err)
 }
 
 // Rollback applies a stored revision again, under the same checks as any apply.
 // Revision 0 means the last one before the latest that converged. The result is never nil.
 func (c *Client) Rollback(ctx context.Context, name string, revision int, options ApplyOptions) (*Result, error) {
-	planOptions, err := options.forPlan(plan.Rollback)
-	if revision < 0 {
+	request, err := newRequest(name, plan.Rollback, options)
+	if request.Revision = revision; revision < 0 {
 		err = invalid(fmt.Sprintf("%d is not a revision", revision), "")
 	}
-	request := engine.Request{Name: name, Revision: revision, Options: planOptions, Approved: options.Plan, Backup: options.Backup, OnEvent: options.OnEvent}
-	return c.run(ctx, name, request, options.RunOptions, cmp.Or(checkLabel("bundle name", name), err))
+	return c.run(ctx, request, err)
 }
 
 // Plan says what Apply would do. It changes nothing. If the checks before the
@@ -52,10 +51,10 @@ func (c *Client) Diff(ctx context.Context, bundle Bundle, options ApplyOptions) 
 	return call(ctx, options.RunOptions, err, func(ctx context.Context) (*Diff, error) { return c.engine.Diff(ctx, request) })
 }
 
-func (c *Client) run(ctx context.Context, name string, request engine.Request, options RunOptions, mistake error) (*Result, error) {
-	request.OnEvent = advice.Callback(ctx, request.OnEvent)
-	result, err := call(ctx, options, mistake, func(ctx context.Context) (*Result, error) { return c.engine.Run(ctx, request) })
-	return cmp.Or(result, &Result{Bundle: name}), err
+func (c *Client) run(ctx context.Context, request engine.Request, mistake error) (*Result, error) {
+	request.Options.OnEvent = advice.Callback(ctx, request.Options.OnEvent)
+	result, err := call(ctx, request.Options.RunOptions, mistake, func(ctx context.Context) (*Result, error) { return c.engine.Run(ctx, request) })
+	return cmp.Or(result, &Result{Bundle: request.Name}), err
 }
 
 // call does work within its time-out, unless there is a mistake in its arguments.

@@ -12,19 +12,20 @@ import (
 // stays, and the result says why. A bundle that does not exist is no error.
 // The result is never nil.
 func (c *Client) Delete(ctx context.Context, name string, options DeleteOptions) (*Result, error) {
-	return c.run(ctx, name, options.request(name), options.RunOptions, checkLabel("bundle name", name))
+	request, err := options.request(name)
+	return c.run(ctx, request, err)
 }
 
 // PlanDelete says what Delete would remove and keep. It changes nothing.
 func (c *Client) PlanDelete(ctx context.Context, name string, options DeleteOptions) (*Plan, error) {
-	return call(ctx, options.RunOptions, checkLabel("bundle name", name), func(ctx context.Context) (*Plan, error) {
-		return c.engine.Plan(ctx, options.request(name))
-	})
+	request, err := options.request(name)
+	return call(ctx, options.RunOptions, err, func(ctx context.Context) (*Plan, error) { return c.engine.Plan(ctx, request) })
 }
 
-func (o DeleteOptions) request(name string) engine.Request {
-	return engine.Request{Name: name, Approved: o.Plan, Backup: o.Backup, OnEvent: o.OnEvent, Options: plan.Options{
-		Operation: plan.Delete, Wait: plan.WaitAll, NoHooks: o.NoHooks, DeleteData: o.DeleteData, DeleteTLSSecrets: o.DeleteTLSSecrets,
-		Namespace: o.RequireNamespace,
-	}}
+func (o DeleteOptions) request(name string) (engine.Request, error) {
+	request, err := newRequest(name, plan.Delete, ApplyOptions{
+		RunOptions: o.RunOptions, NoHooks: o.NoHooks, DeleteData: o.DeleteData, RequireNamespace: o.RequireNamespace, Backup: o.Backup, Plan: o.Plan,
+	})
+	request.Options.DeleteTLSSecrets = o.DeleteTLSSecrets
+	return request, err
 }

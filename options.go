@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/slipway-k8s/slipway/internal/engine"
+	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -12,62 +14,22 @@ import (
 // DefaultTimeout bounds a run unless its options say otherwise.
 const DefaultTimeout = 10 * time.Minute
 
-// RunOptions are common to every kind of run.
-type RunOptions struct {
-	// Timeout bounds the run. Zero means DefaultTimeout.
-	Timeout time.Duration
-	// OnEvent, if set, is told of the run's progress, one event at a time. The
-	// run waits for it to return.
-	OnEvent func(Event)
-}
-
-// A Wait says how much a run waits for. Whatever a later write needs is always waited for.
-type Wait string
-
-// The degrees of waiting.
-const (
-	// WaitAll waits for every object that reports readiness. It is the default.
-	WaitAll Wait = "all"
-	// WaitAPIs waits until CRDs are established, and webhooks and aggregated APIs answer.
-	WaitAPIs Wait = "apis"
-	// WaitNone waits for nothing else.
-	WaitNone Wait = "none"
+type (
+	// RunOptions are common to every kind of run: its Timeout, and OnEvent for its progress.
+	RunOptions = event.RunOptions
+	// ApplyOptions shape an apply or a rollback. They are the flags of `slipway apply`,
+	// such as NoPrune and TakeOwnership. The zero value is the default.
+	ApplyOptions = event.ApplyOptions
+	// A Wait says how much a run waits for. Whatever a later write needs is always waited for.
+	Wait = event.Wait
 )
 
-// ApplyOptions shape an apply or a rollback. The zero value is the default.
-type ApplyOptions struct {
-	RunOptions
-	Wait Wait
-	// NoWaitFor exempts objects from waiting, as KIND, KIND/NAME or KIND/NAMESPACE/NAME.
-	NoWaitFor []string
-	// NoHooks leaves out the objects that are Helm hooks.
-	NoHooks bool
-	// NoPrune leaves the objects that are no longer declared, and keeps their records.
-	NoPrune bool
-	// AllowShrink prunes even when a source is empty or left out, or half of the objects would go.
-	AllowShrink bool
-	// AllowNamespaceChange lets the bundle, or objects of it, move to another namespace.
-	AllowNamespaceChange bool
-	// AllowRecreate also recreates, after a backup, a LoadBalancer Service and an
-	// object that holds what others wrote, if a field that cannot change does.
-	AllowRecreate bool
-	// RequireNamespace, if set, refuses the run unless the bundle was applied in that namespace.
-	RequireNamespace string
-	// TakeOwnership adopts objects that another tool or bundle claims.
-	TakeOwnership bool
-	// AcceptDataLoss changes a CRD even if that invalidates or prunes stored objects.
-	AcceptDataLoss bool
-	// DeleteData also prunes what holds data that the bundle did not declare, after a backup.
-	DeleteData bool
-	// Backup is the file for that backup. If it holds an earlier backup, the new
-	// one gets a numbered name beside it; no other file may be there. Empty means
-	// a new file in the user's state folder: on Linux, slipway under $XDG_STATE_HOME
-	// or ~/.local/state. The result has its path.
-	Backup string
-	// Plan, if set, is the Saved field of an earlier plan. If the run would now
-	// make other writes or deletions, it is refused and says what differs.
-	Plan *SavedPlan
-}
+// The degrees of waiting: for every object, which is the default, only for APIs, or for nothing else.
+const (
+	WaitAll  = event.WaitAll
+	WaitAPIs = event.WaitAPIs
+	WaitNone = event.WaitNone
+)
 
 // DeleteOptions shape a delete. The zero value keeps all data.
 type DeleteOptions struct {
@@ -97,18 +59,14 @@ type MigrateOptions struct {
 	Remove []string
 }
 
-func (o ApplyOptions) forPlan(operation plan.Operation) (plan.Options, error) {
-	wait := cmp.Or(o.Wait, WaitAll)
-	if wait != WaitAll && wait != WaitAPIs && wait != WaitNone {
-		return plan.Options{}, invalid(fmt.Sprintf("cannot wait for %q", wait), "choose all, apis or none")
+// newRequest checks a bundle's name and the options of its run.
+func newRequest(name string, operation plan.Operation, o ApplyOptions) (engine.Request, error) {
+	o.Wait = cmp.Or(o.Wait, WaitAll)
+	_, err := wiring.ParsePatterns(o.NoWaitFor)
+	if o.Wait != WaitAll && o.Wait != WaitAPIs && o.Wait != WaitNone {
+		err = invalid(fmt.Sprintf("cannot wait for %q", o.Wait), "choose all, apis or none")
+	} else if err != nil {
+		err = invalid("cannot exempt from waiting: "+err.Error(), "")
 	}
-	patterns, err := wiring.ParsePatterns(o.NoWaitFor)
-	if err != nil {
-		return plan.Options{}, invalid("cannot exempt from waiting: "+err.Error(), "")
-	}
-	return plan.Options{
-		Operation: operation, Wait: plan.Wait(wait), NoWaitFor: patterns, NoHooks: o.NoHooks, NoPrune: o.NoPrune, AllowShrink: o.AllowShrink,
-		TakeOwnership: o.TakeOwnership, AcceptDataLoss: o.AcceptDataLoss, DeleteData: o.DeleteData,
-		AllowNamespaceChange: o.AllowNamespaceChange, AllowRecreate: o.AllowRecreate, Namespace: o.RequireNamespace,
-	}, nil
+	return engine.Request{Name: name, Options: plan.Options{ApplyOptions: o, Operation: operation}}, cmp.Or(checkLabel("bundle name", name), err)
 }

@@ -17,18 +17,16 @@ import (
 // request checks a bundle and its options. The config is nil offline.
 func (b Bundle) request(config *rest.Config, stateNamespace string, options ApplyOptions) (engine.Request, error) {
 	b.Namespace = cmp.Or(b.Namespace, metav1.NamespaceDefault)
-	planOptions, err := options.forPlan(plan.Upgrade)
-	if err := cmp.Or(checkLabel("bundle name", b.Name), checkLabel("namespace", b.Namespace), err); err != nil {
-		return engine.Request{}, err
+	request, err := newRequest(b.Name, plan.Upgrade, options)
+	if err := cmp.Or(err, checkLabel("namespace", b.Namespace)); err != nil {
+		return request, err
 	}
 	if len(b.Sources) == 0 || slices.ContainsFunc(b.Sources, func(s source.Source) bool { return s == nil }) {
-		return engine.Request{}, invalid("the bundle has no source, or a nil one", "")
+		return request, invalid("the bundle has no source, or a nil one", "")
 	}
 	pipes := &source.Pipes{}
-	return engine.Request{
-		Name: b.Name, Options: planOptions, Approved: options.Plan, Backup: options.Backup, OnEvent: options.OnEvent,
-		Read: func(ctx context.Context, revision int) (*input.Input, error) {
-			return input.Read(ctx, b.Sources, source.Target{Bundle: b.Name, Namespace: b.Namespace, StateNamespace: stateNamespace, Config: config, Revision: revision, Pipes: pipes})
-		},
-	}, nil
+	request.Read = func(ctx context.Context, revision int) (*input.Input, error) {
+		return input.Read(ctx, b.Sources, source.Target{Bundle: b.Name, Namespace: b.Namespace, StateNamespace: stateNamespace, Config: config, Revision: revision, Pipes: pipes})
+	}
+	return request, nil
 }

@@ -37,13 +37,10 @@ var ErrNothingToApply = engine.ErrNothingToApply
 // read, keeps the last good state of the rest, and then prunes nothing.
 // The result is never nil. Sync and its types may change between releases.
 func (c *Client) Sync(ctx context.Context, name string, rendered Rendered, coordinator Coordinator, options ApplyOptions) (*Result, error) {
-	planOptions, err := options.forPlan(plan.Upgrade)
-	request := engine.Request{
-		Name: name, Options: planOptions, Backup: options.Backup, OnEvent: options.OnEvent, Coordinator: coordinator,
-		Read: func(context.Context, int) (*input.Input, error) {
-			in, _ := input.Parse(rendered) // its faults make it incomplete
-			return in, nil
-		},
+	request, err := newRequest(name, plan.Upgrade, options)
+	request.Coordinator, request.Read = coordinator, func(context.Context, int) (*input.Input, error) {
+		in, _ := input.Parse(rendered) // its faults make it incomplete
+		return in, nil
 	}
-	return c.run(ctx, name, request, options.RunOptions, cmp.Or(checkLabel("bundle name", name), checkLabel("namespace", rendered.Namespace), err))
+	return c.run(ctx, request, cmp.Or(err, checkLabel("namespace", rendered.Namespace)))
 }

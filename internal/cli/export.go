@@ -29,7 +29,6 @@ type exportFlags struct {
 	target     plan.Target
 	dir        string
 	fluxSource string
-	noWaitFor  []string
 	force      bool
 	timeout    time.Duration
 }

@@ -34,7 +34,7 @@ func (f *exportFlags) register(cmd *cobra.Command) {
 		export.RefuseSecrets, export.OmitSecrets, export.WriteSecrets)
 	flags.BoolVar(&f.force, "force", false, "replace files that were changed or are not this export's, and move objects that may hold data to another stage")
 	flags.BoolVar(&f.plan.NoHooks, "no-hooks", false, "leave out a chart's Helm hooks")
-	flags.StringSliceVar(&f.noWaitFor, "no-wait-for", nil, "flux: give `KIND[/NAME]` no health check; can be repeated")
+	flags.StringSliceVar(&f.plan.NoWaitFor, "no-wait-for", nil, "flux: give `KIND[/NAME]` no health check; can be repeated")
 	flags.Var((*single)(&sync.Path), "sync-path", "flux, argocd: the folder's `PATH` in its repository, instead of that in the enclosing clone")
 	flags.Var((*single)(&sync.Namespace), "sync-namespace", "flux, argocd: the `NAMESPACE` of the Kustomizations or the Application, instead of flux-system or argocd")
 	flags.Var((*single)(&f.fluxSource), "sync-source", "flux: the source's `[KIND/]NAME`, instead of GitRepository/flux-system")
@@ -51,8 +51,8 @@ func (f *exportFlags) complete(cmd *cobra.Command, args []string) (err error) {
 	if err := cmp.Or(f.checkTool(cmd), f.checkSync()); err != nil {
 		return err
 	}
-	f.plan.Operation, f.plan.Wait = plan.Install, plan.WaitAll
-	if f.plan.NoWaitFor, err = wiring.ParsePatterns(f.noWaitFor); err != nil {
+	f.plan.Operation, f.plan.Wait = plan.Install, slipway.WaitAll
+	if _, err = wiring.ParsePatterns(f.plan.NoWaitFor); err != nil {
 		return usagef("invalid --no-wait-for: %w", err)
 	}
 	name := strings.Join(args, "")

@@ -42,8 +42,8 @@ func (e *Engine) Migrate(ctx context.Context, names []string, m plan.Migration, 
 func (e *Engine) Repairs(ctx context.Context) repair.Cluster {
 	return repair.Cluster{
 		Client: e.client, Store: e.store(), StateNamespace: e.namespace, Redactor: e.Redactor(ctx),
-		Reapply: func(ctx context.Context, name string, revision int, options plan.Options, onEvent func(event.Event)) (*event.Result, error) {
-			return e.Run(ctx, Request{Name: name, Revision: revision, Options: options, OnEvent: onEvent})
+		Reapply: func(ctx context.Context, name string, revision int, options plan.Options) (*event.Result, error) {
+			return e.Run(ctx, Request{Name: name, Revision: revision, Options: options})
 		},
 	}
 }

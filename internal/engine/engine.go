@@ -50,11 +50,6 @@ type Request struct {
 	// Revision is the one to roll back to or, in another run without Read, the one that has to be the latest. It may be 0.
 	Revision int
 	Options  plan.Options
-	// Approved, if set, lists the only writes that the run may make.
-	Approved *event.SavedPlan
-	// Backup is the file for deleted data, or "" for a new one in the user's state folder.
-	Backup  string
-	OnEvent func(event.Event)
 	// Coordinator is nil unless an agent asks.
 	Coordinator Coordinator
 }

@@ -126,7 +126,7 @@ func (e *Engine) Diff(ctx context.Context, request Request) (*event.Diff, error)
 
 // Status compares a bundle's latest revision with the cluster.
 func (e *Engine) Status(ctx context.Context, name string) (*event.Status, error) {
-	j, err := e.prepare(ctx, Request{Name: name, Options: plan.Options{NoHooks: true, NoPrune: true}})
+	j, err := e.prepare(ctx, Request{Name: name, Options: plan.Options{ApplyOptions: event.ApplyOptions{NoHooks: true, NoPrune: true}}})
 	if err != nil {
 		return nil, err
 	} else if !j.stored {

@@ -57,7 +57,7 @@ func (r *run) revive(ctx context.Context, planner *plan.Planner, p *plan.Plan) (
 
 func (r *run) planRevival(ctx context.Context, revision int, dead []wiring.Endpoint) (*plan.Planner, *plan.Plan, error) {
 	earlier := *r.job
-	earlier.Request = Request{Name: r.Name, Revision: revision, Options: plan.Options{Operation: plan.Rollback, Wait: plan.WaitAll, NoHooks: true, NoPrune: true}}
+	earlier.Request = Request{Name: r.Name, Revision: revision, Options: plan.Options{Operation: plan.Rollback, ApplyOptions: event.ApplyOptions{Wait: event.WaitAll, NoHooks: true, NoPrune: true}}}
 	if err := cmp.Or(earlier.read(ctx), earlier.place(ctx)); err != nil {
 		return nil, nil, err
 	}

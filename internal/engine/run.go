@@ -36,7 +36,7 @@ func (e *Engine) Run(ctx context.Context, request Request) (*event.Result, error
 	if err != nil {
 		return result, err
 	}
-	r := &run{job: j, events: task.NewEvents(j.OnEvent, j.redactor), store: e.store(), result: result}
+	r := &run{job: j, events: task.NewEvents(j.Options.OnEvent, j.redactor), store: e.store(), result: result}
 	r.bypass = write.NewBypass(e.client, j.version, r.events)
 	r.bypass.SetMembers(plan.MembersOf(j.bundle, j.inventory.Records))
 	r.store.Retry = (&stateRetry{client: e.client, bundle: j.Name, bypass: r.bypass, events: r.events}).retry
@@ -87,7 +87,7 @@ func (r *run) converge(ctx context.Context) error {
 // decide returns the plan to run.
 func (r *run) decide(ctx context.Context) (*plan.Planner, *plan.Plan, error) {
 	planner, p, err := r.plan(ctx, false)
-	if err == nil && r.Approved != nil {
+	if err == nil && r.Options.Plan != nil {
 		p, err = r.holdToApproved(ctx, planner, p)
 	}
 	if err == nil && len(p.Stranded) > 0 && len(p.Refusals) == 0 {
@@ -102,12 +102,12 @@ func (r *run) decide(ctx context.Context) (*plan.Planner, *plan.Plan, error) {
 // holdToApproved refuses a plan whose writes are not those that were approved.
 func (r *run) holdToApproved(ctx context.Context, planner *plan.Planner, p *plan.Plan) (_ *plan.Plan, err error) {
 	var id string
-	if r.Approved.Cluster != "" {
+	if r.Options.Plan.Cluster != "" {
 		if id, err = observe.ClusterID(ctx, r.client); err != nil {
 			return nil, err
 		}
 	}
-	if cause := planner.Departure(r.Approved, planner.Save(p, id)); cause != nil {
+	if cause := planner.Departure(r.Options.Plan, planner.Save(p, id)); cause != nil {
 		return p.With(nil, []event.Cause{*cause}), nil
 	}
 	return p, nil
@@ -118,7 +118,7 @@ func (r *run) openBackup(p *plan.Plan) (saved write.Backup, err error) {
 	if !p.BacksUp {
 		return saved, nil
 	}
-	path, err := backup.Path(r.Backup, r.Name, time.Now())
+	path, err := backup.Path(r.Options.Backup, r.Name, time.Now())
 	if err == nil {
 		saved.File, err = backup.Follow(path)
 	}

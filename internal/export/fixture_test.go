@@ -45,7 +45,7 @@ func planOfFiles(t tester, files ...manifest.File) planned {
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
-	return planBundle(bundle, plan.Options{Wait: plan.WaitAll})
+	return planBundle(bundle, plan.Options{ApplyOptions: event.ApplyOptions{Wait: event.WaitAll}})
 }
 
 // planned is a plan with the planner that made it.

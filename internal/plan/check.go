@@ -82,7 +82,7 @@ func (p *builder) checkSubjects() {
 }
 
 func (p *builder) checkPatterns() {
-	for _, pattern := range p.Options.NoWaitFor {
+	for _, pattern := range p.noWaitFor {
 		if !slices.ContainsFunc(p.Bundle.Items, func(item *Item) bool { return pattern.Matches(item.ID) }) {
 			p.warn(&event.Cause{ID: "unmatched-exemption", Message: advice.NoWaitFor.With(pattern.String()) + " matches no object of the bundle", Fix: "check its kind and name"})
 		}

@@ -70,7 +70,7 @@ func (s *situation) bundle(documents ...string) *Bundle {
 func (s *situation) plan(options Options, documents ...string) *builder {
 	s.t.Helper()
 	if options.Wait == "" {
-		options.Wait = WaitAll
+		options.Wait = event.WaitAll
 	}
 	return NewPlanner(s.bundle(documents...), s.inventory, s.snapshot, options).build()
 }

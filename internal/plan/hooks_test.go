@@ -54,7 +54,7 @@ func TestHooksRunOnlyInTheirOperation(t *testing.T) {
 		"an unchanged bundle":        {earlier: digest, converged: true},
 		"a rollback":                 {earlier: "other", converged: true, options: Options{Operation: Rollback}, want: []string{"pre-rollback", "post-rollback"}},
 		"a delete":                   {earlier: digest, converged: true, options: Options{Operation: Delete}, want: []string{"pre-delete", "post-delete"}},
-		"no hooks":                   {options: Options{NoHooks: true}},
+		"no hooks":                   {options: Options{ApplyOptions: event.ApplyOptions{NoHooks: true}}},
 	} {
 		s := newSituation(t)
 		if test.earlier != "" {
@@ -92,7 +92,7 @@ func TestHooksOfOneWeightAreLoadedBeforeTheirJobRuns(t *testing.T) {
 }
 
 func TestHooksThatAWriteNeedsAreWaitedForWhateverTheOptions(t *testing.T) {
-	expectOrder(t, newSituation(t).plan(Options{Wait: WaitNone}, hooksJobDoc("migrate", "pre-install", 0, ""), configMapDoc("settings", "")),
+	expectOrder(t, newSituation(t).plan(Options{ApplyOptions: event.ApplyOptions{Wait: event.WaitNone}}, hooksJobDoc("migrate", "pre-install", 0, ""), configMapDoc("settings", "")),
 		"apply ConfigMap ns/settings > wait Job ns/migrate")
 }
 

@@ -64,7 +64,7 @@ func TestASecretWithOthersValuesIsRecreatedOnlyOnRequest(t *testing.T) {
 	s := newSituation(t).installed(fmt.Sprintf(secret, "Opaque"))
 	set(s.snapshot.Live[wiring.IDOf(kinds.Secret, "ns", "x")].Object, "a2V5", "data", "tls.key")
 	for deleteData, want := range map[bool][]string{false: {"immutable-field"}, true: nil} {
-		if got := causeIDs(s.plan(Options{DeleteData: deleteData}, fmt.Sprintf(secret, "example.test/key")).Refusals); !slices.Equal(got, want) {
+		if got := causeIDs(s.plan(Options{ApplyOptions: event.ApplyOptions{DeleteData: deleteData}}, fmt.Sprintf(secret, "example.test/key")).Refusals); !slices.Equal(got, want) {
 			t.Errorf("with DeleteData %t the refusals are %v, want %v", deleteData, got, want)
 		}
 	}

@@ -86,7 +86,7 @@ func TestWhatNoRevisionCouldBringBackStays(t *testing.T) {
 		for _, run := range []struct {
 			options Options
 			want    Fate
-		}{{Options{}, Retained}, {Options{Operation: Rollback}, Retained}, {Options{Operation: Delete}, Kept}, {Options{DeleteData: true}, BackedUp}} {
+		}{{Options{}, Retained}, {Options{Operation: Rollback}, Retained}, {Options{Operation: Delete}, Kept}, {Options{ApplyOptions: event.ApplyOptions{DeleteData: true}}, BackedUp}} {
 			switch {
 			case run.options.Operation == Rollback && record.Adopted:
 				run.want = Kept
@@ -107,7 +107,7 @@ func TestARetainedObjectIsNoWorkForLaterRunsUntilItIsDeclaredAgain(t *testing.T)
 	s := newSituation(t).ran(both)
 	record := s.record("Secret ns/password")
 	record.Adopted, record.Retained = true, true
-	p := s.draftOf("ns", rest, Options{Wait: WaitNone}).build()
+	p := s.draftOf("ns", rest, Options{ApplyOptions: event.ApplyOptions{Wait: event.WaitNone}}).build()
 	if step := p.Step(record.ID, event.ActionDelete); p.finish().Pending() || len(p.Refusals) > 0 || step.Cause == nil || len(step.Needs) > 0 {
 		t.Errorf("the plan is %s", asJSON(p.Export(p.finish())))
 	}

@@ -81,7 +81,7 @@ func TestAnApplyWritesOnlyWhatItsPlanCovers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s, id := newSituation(t), idOfConfigMap("a")
 			test.before(s)
-			planner, p := s.finished(Options{TakeOwnership: test.takesOver}, valueDoc("new", ""))
+			planner, p := s.finished(Options{ApplyOptions: event.ApplyOptions{TakeOwnership: test.takesOver}}, valueDoc("new", ""))
 			change, cause := planner.Redecide(p.Index().Step(id, event.ActionApply), planner.Item(id), test.now(s.snapshot.Live[id].DeepCopy()))
 			if causeID(cause) != test.refusal || cause == nil && change != test.want {
 				t.Errorf("got %q and %v, want %q and %q", change, cause, test.want, test.refusal)
@@ -122,7 +122,7 @@ func TestADeletionHitsOnlyWhatItsPlanListed(t *testing.T) {
 			then, now := newSituation(t).installed(valueDoc("old", "")), newSituation(t).installed(valueDoc("old", ""))
 			test.planned(then)
 			test.now(now)
-			planner, p := then.finished(Options{AllowShrink: true}, configMapDoc("b", ""))
+			planner, p := then.finished(Options{ApplyOptions: event.ApplyOptions{AllowShrink: true}}, configMapDoc("b", ""))
 			step := p.Index().Step(id, event.ActionDelete)
 			if fate, cause := planner.Rejudge(step, step.Record, now.snapshot.Live[id], Holding{}); fate != test.want || causeID(cause) != test.why {
 				t.Errorf("got %v and %v, want %v and %q", fate, cause, test.want, test.why)

@@ -1,16 +1,6 @@
 package plan
 
-import "github.com/slipway-k8s/slipway/internal/wiring"
-
-// A Wait says how much a run waits for, beyond what its own writes need.
-type Wait string
-
-// The degrees of waiting.
-const (
-	WaitAll  Wait = "all"
-	WaitAPIs Wait = "apis"
-	WaitNone Wait = "none"
-)
+import "github.com/slipway-k8s/slipway/internal/event"
 
 // An Operation is the kind of run. Its value is the second half of a Helm hook's event.
 type Operation string
@@ -25,14 +15,8 @@ const (
 
 // Options are the user's choices for a run.
 type Options struct {
+	event.ApplyOptions
 	Operation Operation
-	Wait      Wait
-	NoWaitFor []wiring.Pattern
-
-	NoHooks, NoPrune, AllowShrink, TakeOwnership bool
-	AcceptDataLoss, DeleteData, DeleteTLSSecrets bool
-
-	AllowNamespaceChange, AllowRecreate bool
-	// Namespace, if set, has to be the one that is recorded for the bundle.
-	Namespace string
+	// DeleteTLSSecrets is the one option that only a delete has.
+	DeleteTLSSecrets bool
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
-	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
 const (
@@ -143,18 +142,18 @@ func TestACycleOfTheUsersOwnAnnotationsIsBadInput(t *testing.T) {
 
 func TestAWaitIsDroppedOnlyIfNoWriteNeedsIt(t *testing.T) {
 	documents := []string{crdDoc("Widget"), webhookDoc("hook", "example.test", "widgets", ""), deploymentDoc("hook", ""), serviceDoc("hook"), deploymentDoc("app", "")}
-	hook, _ := wiring.ParsePatterns([]string{"Deployment/hook"})
+	hook := []string{"Deployment/hook"}
 	for name, test := range map[string]struct {
 		options Options
 		widget  bool
 		want    string
 	}{
 		"all":                         {want: ""},
-		"apis":                        {options: Options{Wait: WaitAPIs}, want: "app"},
-		"none":                        {options: Options{Wait: WaitNone}, want: "widgets.example.test app hook hook"},
-		"none, with an object":        {options: Options{Wait: WaitNone}, widget: true, want: "app w"},
-		"the backend":                 {options: Options{NoWaitFor: hook}, want: "hook hook"},
-		"the backend, with an object": {options: Options{NoWaitFor: hook}, widget: true, want: ""},
+		"apis":                        {options: Options{ApplyOptions: event.ApplyOptions{Wait: event.WaitAPIs}}, want: "app"},
+		"none":                        {options: Options{ApplyOptions: event.ApplyOptions{Wait: event.WaitNone}}, want: "widgets.example.test app hook hook"},
+		"none, with an object":        {options: Options{ApplyOptions: event.ApplyOptions{Wait: event.WaitNone}}, widget: true, want: "app w"},
+		"the backend":                 {options: Options{ApplyOptions: event.ApplyOptions{NoWaitFor: hook}}, want: "hook hook"},
+		"the backend, with an object": {options: Options{ApplyOptions: event.ApplyOptions{NoWaitFor: hook}}, widget: true, want: ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			documents := slices.Clone(documents)

@@ -20,7 +20,9 @@ type Planner struct {
 	Bundle   *Bundle
 	Snapshot *Snapshot
 	Options  Options
-	World    *wiring.World
+	// noWaitFor is that option, parsed.
+	noWaitFor []wiring.Pattern
+	World     *wiring.World
 
 	// items are those of this run: without idle hooks, with implicit namespaces.
 	items   []*Item
@@ -90,6 +92,7 @@ func NewPlanner(bundle *Bundle, inv state.Bundle, snapshot *Snapshot, options Op
 	all := slices.Concat(bundle.Items, p.implicitNamespaces())
 	p.World = wiring.New(contents(slices.DeleteFunc(slices.Clone(all), p.skips)), snapshot.Catalog, snapshot.NamespaceLabels())
 	p.scaled = ScaleTargets(p.World.OfKind(kinds.Autoscaler))
+	p.noWaitFor, _ = wiring.ParsePatterns(options.NoWaitFor) // the caller has checked them
 	p.Options.Operation = p.operation(inv)
 	hooks := p.runsHooks(inv)
 	for _, item := range all {

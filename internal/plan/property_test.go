@@ -74,7 +74,9 @@ func disturb(t *rapid.T, s *situation) map[manifest.ID]string {
 func randomOptions(t *rapid.T) Options {
 	return Options{
 		Operation: rapid.SampledFrom([]Operation{Upgrade, Upgrade, Rollback, Delete}).Draw(t, "operation"),
-		Wait:      rapid.SampledFrom([]Wait{WaitAll, WaitAPIs, WaitNone}).Draw(t, "wait"), AllowShrink: true, TakeOwnership: true,
+		ApplyOptions: event.ApplyOptions{
+			Wait: rapid.SampledFrom([]event.Wait{event.WaitAll, event.WaitAPIs, event.WaitNone}).Draw(t, "wait"), AllowShrink: true, TakeOwnership: true,
+		},
 	}
 }
 
@@ -175,7 +177,7 @@ func BenchmarkPlanning(b *testing.B) {
 			s := newSituation(b)
 			bundle := s.bundle(documents...)
 			for b.Loop() {
-				NewPlanner(bundle, s.inventory, s.snapshot, Options{Wait: WaitAll}).build()
+				NewPlanner(bundle, s.inventory, s.snapshot, Options{ApplyOptions: event.ApplyOptions{Wait: event.WaitAll}}).build()
 			}
 		})
 	}

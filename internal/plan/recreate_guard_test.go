@@ -50,7 +50,7 @@ func TestARecreateThatLosesSomethingHasToBeAskedFor(t *testing.T) {
 			test.change(s, s.snapshot.Live[s.inventory.Records[0].ID])
 		}
 		for _, allowed := range []bool{false, true} {
-			p := s.draftOf("ns", commandLine{"a": fmt.Sprintf(test.document, 2)}, Options{AllowRecreate: allowed}).build()
+			p := s.draftOf("ns", commandLine{"a": fmt.Sprintf(test.document, 2)}, Options{ApplyOptions: event.ApplyOptions{AllowRecreate: allowed}}).build()
 			refused := test.objection != "" && (test.final || !allowed)
 			if len(p.Refusals) > 0 != refused || refused && !strings.Contains(p.Refusals[0].Message, test.objection) || p.Steps[0].Change != event.Recreate {
 				t.Errorf("%s, allowed %t: the plan is to %s, and the refusals are %v", name, allowed, p.Steps[0].Summary, p.Refusals)

@@ -27,7 +27,7 @@ func removalChange(value any, path ...string) func(*unstructured.Unstructured) {
 
 func TestTheFateOfWhatIsNoLongerDeclared(t *testing.T) {
 	some := []manifest.ID{{Kind: "Secret", Namespace: "own", Name: "x"}}
-	data, both := Options{Operation: Delete, DeleteData: true}, Options{Operation: Delete, DeleteData: true, DeleteTLSSecrets: true}
+	data, both := Options{Operation: Delete, ApplyOptions: event.ApplyOptions{DeleteData: true}}, Options{Operation: Delete, DeleteTLSSecrets: true, ApplyOptions: event.ApplyOptions{DeleteData: true}}
 	keptCRD := strings.Replace(crdDoc("Thing"), "metadata: {", "metadata: {annotations: {helm.sh/resource-policy: keep}, ", 1)
 	for name, tc := range map[string]struct {
 		document string
@@ -56,7 +56,7 @@ func TestTheFateOfWhatIsNoLongerDeclared(t *testing.T) {
 		"the namespace of the state":   {document: "{apiVersion: v1, kind: Namespace, metadata: {name: slipway-system}}", options: both, want: Kept},
 		"marked, whatever the flags":   {document: configMapDoc("c", "annotations: {helm.sh/resource-policy: keep}"), options: both, want: Kept},
 		"a CRD that its chart marks":   {document: keptCRD, options: Options{Operation: Delete}, want: Kept},
-		"the same in a prune of data":  {document: keptCRD, options: Options{DeleteData: true}, want: Kept},
+		"the same in a prune of data":  {document: keptCRD, options: Options{ApplyOptions: event.ApplyOptions{DeleteData: true}}, want: Kept},
 		"the same in a delete of data": {document: keptCRD, holding: Holding{Data: some}, options: data, want: BackedUp},
 		"a CRD that its user marked":   {document: crdDoc("Thing"), change: removalChange("keep", "metadata", "annotations", helmPolicy), options: both, want: Kept},
 	} {
@@ -93,7 +93,7 @@ func TestTheFateOfADescendant(t *testing.T) {
 		{crdDoc("Thing"), full, [3]Fate{Kept, Kept, Kept}},
 		{removalSpace, full, [3]Fate{Kept, BackedUp, Kept}},
 	} {
-		for i, options := range []Options{{}, {DeleteData: true}, {DeleteTLSSecrets: true}} {
+		for i, options := range []Options{{}, {ApplyOptions: event.ApplyOptions{DeleteData: true}}, {DeleteTLSSecrets: true}} {
 			if got := newSituation(t).plan(options, configMapDoc("stays", "")).FateOfDescendant(liveObject(t, tc.document), tc.holding); got != tc.want[i] {
 				t.Errorf("%s with %+v: the fate is %d, want %d", tc.document, options, got, tc.want[i])
 			}

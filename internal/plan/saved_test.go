@@ -30,13 +30,13 @@ func (u *upgrade) changed() *unstructured.Unstructured {
 }
 
 func (u *upgrade) save() (*Planner, *event.SavedPlan) {
-	planner, p := u.finished(Options{Operation: Upgrade, AllowShrink: true}, u.documents...)
+	planner, p := u.finished(Options{Operation: Upgrade, ApplyOptions: event.ApplyOptions{AllowShrink: true}}, u.documents...)
 	return planner, planner.Save(p, u.cluster)
 }
 
 // killed leaves the inventory as a run of these documents does before its first write.
 func (u *upgrade) killed(documents ...string) {
-	planner, p := u.finished(Options{Operation: Upgrade, AllowShrink: true}, documents...)
+	planner, p := u.finished(Options{Operation: Upgrade, ApplyOptions: event.ApplyOptions{AllowShrink: true}}, documents...)
 	records := RecordsOf(u.inventory.Records, u.snapshot.Catalog)
 	planner.WriteAhead(records, p)
 	u.inventory.Records = records.Sorted()
@@ -95,7 +95,7 @@ func TestValuesThatAChartMakesUpAreNoDifference(t *testing.T) {
 	save := func(value, basis string) (*Planner, *event.SavedPlan) {
 		bundle := u.bundle(valueDoc(value, ""))
 		bundle.Sources = &Sources{Bases: map[string]string{"in.yaml": basis}}
-		planner := NewPlanner(bundle, u.inventory, u.snapshot, Options{Operation: Upgrade, NoPrune: true})
+		planner := NewPlanner(bundle, u.inventory, u.snapshot, Options{Operation: Upgrade, ApplyOptions: event.ApplyOptions{NoPrune: true}})
 		return planner, planner.Save(planner.Build(), u.cluster)
 	}
 	_, saved := save("first", "chart")

@@ -43,7 +43,7 @@ func TestAGeneratedValueThatOpensAVolumeIsNotReplacedUnasked(t *testing.T) {
 				s.generated = nil
 			}
 			for _, asked := range []bool{false, true} {
-				p := s.draftOf("ns", database(kind, test.password, test.host), Options{DeleteData: asked}).Build()
+				p := s.draftOf("ns", database(kind, test.password, test.host), Options{ApplyOptions: event.ApplyOptions{DeleteData: asked}}).Build()
 				if slices.Contains(causeIDs(p.Refusals), replacesValues) != (test.replaced && !asked) || p.BacksUp != test.replaced {
 					t.Errorf("%s in a %s, asked %t: backs up is %t, and the refusals are %v", name, kind, asked, p.BacksUp, p.Refusals)
 				}
@@ -69,7 +69,7 @@ func TestAnAdoptionThatTakesASecretsValuesHasToBeAskedFor(t *testing.T) {
 		setManager(live, "kubectl-client-side-apply", "Update", fieldSetOf(managed(live)))
 		s.exists(live)
 		for _, asked := range []bool{false, true} {
-			p := s.plan(Options{TakeOwnership: asked}, fmt.Sprintf(secret, declared)).finish()
+			p := s.plan(Options{ApplyOptions: event.ApplyOptions{TakeOwnership: asked}}, fmt.Sprintf(secret, declared)).finish()
 			if len(p.Refusals) > 0 != (loses && !asked) || p.BacksUp != loses {
 				t.Errorf("%s, asked %t: backs up is %t, and the refusals are %v", declared, asked, p.BacksUp, p.Refusals)
 			}
@@ -100,7 +100,7 @@ func TestOnlyARecreateThatLosesSomethingNeedsABackup(t *testing.T) {
 	const service = "{apiVersion: v1, kind: Service, metadata: {name: x}, spec: {type: %s, clusterIP: 198.18.0.%d}}"
 	for kind, want := range map[string]bool{"ClusterIP": false, loadBalancer: true} {
 		s := newSituation(t).installed(fmt.Sprintf(service, kind, 1), configMapDoc("pruned", ""))
-		if got := s.plan(Options{AllowRecreate: true}, fmt.Sprintf(service, kind, 2), configMapDoc("new", "")).finish().BacksUp; got != want {
+		if got := s.plan(Options{ApplyOptions: event.ApplyOptions{AllowRecreate: true}}, fmt.Sprintf(service, kind, 2), configMapDoc("new", "")).finish().BacksUp; got != want {
 			t.Errorf("for the type %s, backs up is %t", kind, got)
 		}
 	}
@@ -108,15 +108,15 @@ func TestOnlyARecreateThatLosesSomethingNeedsABackup(t *testing.T) {
 
 func TestHelmKeepsItsRecordUntilTheObjectsAreSeenToWork(t *testing.T) {
 	for name, test := range map[string]struct {
-		wait           Wait
+		wait           event.Wait
 		pod            string
 		ready, retires bool
 	}{
-		"a run that waits":          {wait: WaitAll, pod: "hostname: new", retires: true},
-		"a change without a wait":   {wait: WaitNone, pod: "hostname: new", ready: true},
-		"a wait for the APIs alone": {wait: WaitAPIs, pod: "hostname: new", ready: true},
-		"what is still not ready":   {wait: WaitNone},
-		"what has become ready":     {wait: WaitNone, ready: true, retires: true},
+		"a run that waits":          {wait: event.WaitAll, pod: "hostname: new", retires: true},
+		"a change without a wait":   {wait: event.WaitNone, pod: "hostname: new", ready: true},
+		"a wait for the APIs alone": {wait: event.WaitAPIs, pod: "hostname: new", ready: true},
+		"what is still not ready":   {wait: event.WaitNone},
+		"what has become ready":     {wait: event.WaitNone, ready: true, retires: true},
 	} {
 		s := newSituation(t).installed(deploymentDoc("web", ""))
 		if s.inventory.Takeovers = []state.Release{{Namespace: "ns", Name: "web"}}; test.ready {
@@ -125,7 +125,7 @@ func TestHelmKeepsItsRecordUntilTheObjectsAreSeenToWork(t *testing.T) {
 				"conditions": []any{map[string]any{"type": "Available", "status": "True"}},
 			}
 		}
-		p := s.plan(Options{Wait: test.wait}, deploymentDoc("web", test.pod)).finish()
+		p := s.plan(Options{ApplyOptions: event.ApplyOptions{Wait: test.wait}}, deploymentDoc("web", test.pod)).finish()
 		if got := slices.ContainsFunc(p.Steps, func(step *Step) bool { return step.Action == event.ActionRetire }); got != test.retires || p.Unproven == got {
 			t.Errorf("%s: Helm's record is changed is %t, and unproven is %t", name, got, p.Unproven)
 		}

@@ -43,7 +43,7 @@ func (p *Planner) namespacesInUse() map[string]bool {
 // notTheBundlesNamespace checks the namespace that the user expects the bundle in.
 // If the recorded one holds none of its objects, any that does will do.
 func (p *builder) notTheBundlesNamespace() *event.Cause {
-	expected, recorded := p.Options.Namespace, p.recordedNamespace
+	expected, recorded := p.Options.RequireNamespace, p.recordedNamespace
 	if expected == "" || recorded == "" || expected == recorded {
 		return nil
 	}

@@ -76,7 +76,7 @@ func TestALikelySlipIsRefused(t *testing.T) {
 	two := commandLine{"a.yaml": a, "b.yaml": b}
 	const shared = "\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: ns}}"
 	in := func(namespace string) string { return configMapDoc("of-"+namespace, "namespace: "+namespace) }
-	shrink, move := Options{AllowShrink: true}, Options{AllowNamespaceChange: true}
+	shrink, move := Options{ApplyOptions: event.ApplyOptions{AllowShrink: true}}, Options{ApplyOptions: event.ApplyOptions{AllowNamespaceChange: true}}
 	for name, test := range map[string]struct {
 		before, after commandLine
 		namespace     string
@@ -87,7 +87,7 @@ func TestALikelySlipIsRefused(t *testing.T) {
 	}{
 		"the same again":                      {before: two, after: two},
 		"a forgotten namespace":               {before: two, after: two, namespace: "default", want: namespaceChanged},
-		"the same without a prune":            {before: two, after: two, namespace: "default", options: Options{NoPrune: true}, want: namespaceChanged},
+		"the same without a prune":            {before: two, after: two, namespace: "default", options: Options{ApplyOptions: event.ApplyOptions{NoPrune: true}}, want: namespaceChanged},
 		"the same with another flag":          {before: two, after: two, namespace: "default", options: shrink, want: namespaceChanged},
 		"a move that is meant":                {before: two, after: two, namespace: "default", options: move},
 		"a second team's objects":             {before: two, after: commandLine{"a.yaml": numbered("c", 1)}, namespace: "team", want: namespaceChanged},
@@ -108,7 +108,7 @@ func TestALikelySlipIsRefused(t *testing.T) {
 		"an emptied file in a folder":              {before: commandLine{"dir/a": a, "dir/b": b}, after: commandLine{"dir/a": a, "dir/b": ""}, want: event.IDEmptySource},
 		"a deleted file in a folder":               {before: commandLine{"dir/a": a, "dir/b": b}, after: commandLine{"dir/a": a, "dir/other": ""}},
 		"a forgotten source":                       {before: two, after: commandLine{"a.yaml": a}, want: event.IDSourceLeftOut},
-		"the same, and not pruned":                 {before: two, after: commandLine{"a.yaml": a}, options: Options{NoPrune: true}},
+		"the same, and not pruned":                 {before: two, after: commandLine{"a.yaml": a}, options: Options{ApplyOptions: event.ApplyOptions{NoPrune: true}}},
 		"a source under a new name":                {before: two, after: commandLine{"a.yaml": a, "c.yaml": numbered("b", 1)}},
 		"a source with all new objects":            {before: two, after: commandLine{"a.yaml": a, "b.yaml": numbered("c", 1)}},
 		"a forgotten first pipe":                   {before: commandLine{"63": b, "62": a}, after: commandLine{"63": a}, want: event.IDSourceLeftOut},
@@ -128,9 +128,9 @@ func TestALikelySlipIsRefused(t *testing.T) {
 		"less than half":                  {before: commandLine{"a": numbered("a", 13)}, after: commandLine{"a": numbered("a", 7)}},
 		"only five":                       {before: commandLine{"a": numbered("a", 6)}, after: commandLine{"a": numbered("a", 1)}},
 
-		"a delete in the bundle's namespace": {before: two, after: two, options: Options{Operation: Delete, Namespace: "ns"}},
-		"a delete in another":                {before: two, after: two, options: Options{Operation: Delete, Namespace: "team"}, want: "other-namespace"},
-		"a delete where all its objects are": {before: commandLine{"a": placed}, after: commandLine{"a": placed}, options: Options{Operation: Delete, Namespace: "own"}},
+		"a delete in the bundle's namespace": {before: two, after: two, options: Options{Operation: Delete, ApplyOptions: event.ApplyOptions{RequireNamespace: "ns"}}},
+		"a delete in another":                {before: two, after: two, options: Options{Operation: Delete, ApplyOptions: event.ApplyOptions{RequireNamespace: "team"}}, want: "other-namespace"},
+		"a delete where all its objects are": {before: commandLine{"a": placed}, after: commandLine{"a": placed}, options: Options{Operation: Delete, ApplyOptions: event.ApplyOptions{RequireNamespace: "own"}}},
 	} {
 		s := newSituation(t).ran(test.before)
 		for i := 0; test.unnamed && i < len(s.inventory.Records); i++ {
@@ -158,7 +158,7 @@ func TestAPruneThatIsPutOffIsJudgedAsItWouldHaveBeen(t *testing.T) {
 		"an upgrade from another file": {commandLine{"v1": numbered("a", 20)}, commandLine{"v2": numbered("a", 14)}, ""},
 	} {
 		s := newSituation(t).ran(test.before)
-		first, records := s.draftOf("ns", test.after, Options{NoPrune: true}), RecordsOf(s.inventory.Records, s.snapshot.Catalog)
+		first, records := s.draftOf("ns", test.after, Options{ApplyOptions: event.ApplyOptions{NoPrune: true}}), RecordsOf(s.inventory.Records, s.snapshot.Catalog)
 		first.WriteAhead(records, first.Build())
 		s.inventory.Records = nil
 		maps.Copy(records, RecordsOf(s.ran(test.after).inventory.Records, s.snapshot.Catalog))

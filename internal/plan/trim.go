@@ -35,7 +35,7 @@ func (p *builder) markCures() {
 // Exempt reports whether the user singled an item out from waiting.
 func (p *Planner) Exempt(item *Item) bool {
 	return item.CreateOnly || wiring.Annotation(item.Content(), manifest.WaitAnnotation) == "false" ||
-		slices.ContainsFunc(p.Options.NoWaitFor, func(pattern wiring.Pattern) bool { return pattern.Matches(item.ID) })
+		slices.ContainsFunc(p.noWaitFor, func(pattern wiring.Pattern) bool { return pattern.Matches(item.ID) })
 }
 
 // wanted reports whether a step runs for its own sake.
@@ -45,9 +45,9 @@ func (p *builder) wanted(step *node) bool {
 		return false
 	case event.ActionWait:
 		return step.Item != nil && !p.Exempt(step.Item) &&
-			(p.Options.Wait == WaitAll || p.Options.Wait == WaitAPIs && wiring.Is(step.ID, kinds.CRD))
+			(p.Options.Wait == event.WaitAll || p.Options.Wait == event.WaitAPIs && wiring.Is(step.ID, kinds.CRD))
 	case event.ActionProbe:
-		return p.Options.Wait != WaitNone && !p.Exempt(step.Item) && !p.backendExempt(step.Item)
+		return p.Options.Wait != event.WaitNone && !p.Exempt(step.Item) && !p.backendExempt(step.Item)
 	}
 	return true
 }
@@ -55,8 +55,8 @@ func (p *builder) wanted(step *node) bool {
 // unproven reports whether the run could converge although an object does not work, without the user having singled it out.
 func (p *builder) unproven() bool {
 	return slices.ContainsFunc(p.items, func(item *Item) bool {
-		if p.Options.Wait != WaitNone && p.Options.Wait != WaitAPIs || !ready.Reports(item.ID) || p.Exempt(item) || item.Hook != nil ||
-			p.Options.Wait == WaitAPIs && wiring.Is(item.ID, kinds.CRD) {
+		if p.Options.Wait != event.WaitNone && p.Options.Wait != event.WaitAPIs || !ready.Reports(item.ID) || p.Exempt(item) || item.Hook != nil ||
+			p.Options.Wait == event.WaitAPIs && wiring.Is(item.ID, kinds.CRD) {
 			return false
 		}
 		live := p.Live(item.ID)

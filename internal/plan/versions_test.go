@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/slipway-k8s/slipway/internal/crd"
+	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -157,7 +158,7 @@ func TestHarmToStoredObjectsStopsARunUnlessItIsAccepted(t *testing.T) {
 	} {
 		s := upgradeFrom(t, upgradeRelease{versions: "v1"})
 		s.snapshot.Audits[upgradeCRDID] = Audit{Harm: []crd.Harm{test.harm}}
-		p := s.plan(Options{AcceptDataLoss: test.accept}, upgradeRelease{versions: "v1 v2"}.documents()...)
+		p := s.plan(Options{ApplyOptions: event.ApplyOptions{AcceptDataLoss: test.accept}}, upgradeRelease{versions: "v1 v2"}.documents()...)
 		if !slices.Equal(causeIDs(p.Refusals), test.refusal) || !slices.Equal(causeIDs(p.Warnings), test.warning) {
 			t.Errorf("%s: refusals %v, warnings %v", name, causeIDs(p.Refusals), causeIDs(p.Warnings))
 		}
@@ -168,7 +169,7 @@ func TestNoFlagSkipsAReleaseOrChangesAScope(t *testing.T) {
 	rescoped := upgradeRelease{versions: "v1"}.documents()
 	rescoped[0] = strings.Replace(rescoped[0], "Namespaced", "Cluster", 1)
 	for want, documents := range map[string][]string{"no-common-version": upgradeRelease{versions: "v2"}.documents(), "crd-scope": rescoped} {
-		p := upgradeFrom(t, upgradeRelease{versions: "v1"}).plan(Options{AcceptDataLoss: true, DeleteData: true}, documents...)
+		p := upgradeFrom(t, upgradeRelease{versions: "v1"}).plan(Options{ApplyOptions: event.ApplyOptions{AcceptDataLoss: true, DeleteData: true}}, documents...)
 		if got := causeIDs(p.Refusals); !slices.Equal(got, []string{want}) {
 			t.Errorf("the refusals are %v, want %s", got, want)
 		}

@@ -46,7 +46,7 @@ type Cluster struct {
 	StateNamespace string
 	Redactor       *redact.Redactor
 	// Reapply runs a bundle's latest revision again, unless that is no longer the one of this number.
-	Reapply func(ctx context.Context, name string, revision int, options plan.Options, onEvent func(event.Event)) (*event.Result, error)
+	Reapply func(ctx context.Context, name string, revision int, options plan.Options) (*event.Result, error)
 }
 
 // A repairer is the state of a repair, across its rounds.

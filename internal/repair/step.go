@@ -141,12 +141,11 @@ func (s *step) restore(ctx context.Context) *event.Cause {
 		return s.task.Cause("restore-failed", fmt.Sprintf("the inventory of bundle %s cannot be read: %v", name, err), "apply the add-on from its sources")
 	}
 	finishes := slices.ContainsFunc(s.remedy.Cures, func(cure diagnose.Cure) bool { _, ok := cure.(diagnose.Reapply); return ok })
-	options := plan.Options{Operation: plan.Upgrade, Wait: plan.WaitAll, NoPrune: !finishes}
+	options := plan.Options{Operation: plan.Upgrade, ApplyOptions: event.ApplyOptions{Wait: event.WaitAll, NoPrune: !finishes}}
+	options.OnEvent = s.relay
 	for _, record := range inv.Records {
 		if record.Unverified {
-			// The text is of Slipway's own making.
-			patterns, _ := wiring.ParsePatterns([]string{record.ID.Kind + "/" + strings.TrimPrefix(record.ID.Namespace+"/"+record.ID.Name, "/")})
-			options.NoWaitFor = append(options.NoWaitFor, patterns...)
+			options.NoWaitFor = append(options.NoWaitFor, record.ID.Kind+"/"+strings.TrimPrefix(record.ID.Namespace+"/"+record.ID.Name, "/"))
 		}
 	}
 	bundle := &unstructured.Unstructured{Object: map[string]any{"kind": s.task.Step.ID.Kind, "metadata": map[string]any{"name": name}}}
@@ -154,7 +153,7 @@ func (s *step) restore(ctx context.Context) *event.Cause {
 		return b.Cause
 	}
 	planned := s.bundles[slices.IndexFunc(s.bundles, func(b plan.Installed) bool { return b.Name == name })]
-	result, err := s.Reapply(ctx, name, planned.Revision, options, s.relay)
+	result, err := s.Reapply(ctx, name, planned.Revision, options)
 	if err != nil {
 		return s.restoreFailure(result, err)
 	}
