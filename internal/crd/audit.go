@@ -31,7 +31,7 @@ type change struct {
 func NewAudit(live, desired *Definition) (*Audit, error) {
 	a := &Audit{}
 	for _, v := range desired.Versions {
-		for _, listed := range witnesses(live, desired, v) {
+		for _, listed := range versionsToCheck(live, desired, v) {
 			if live.details[listed].equal(desired.details[v.Name]) {
 				continue
 			}
@@ -50,8 +50,8 @@ func NewAudit(live, desired *Definition) (*Audit, error) {
 	return a, nil
 }
 
-// witnesses returns the live versions whose objects have to fit the new schema of v.
-func witnesses(live, desired *Definition, v Version) []string {
+// versionsToCheck returns the live versions whose objects have to fit the new schema of v.
+func versionsToCheck(live, desired *Definition, v Version) []string {
 	served := slices.DeleteFunc(live.Served(), func(name string) bool { return desired.details[name] == nil })
 	var names []string
 	if slices.Contains(served, v.Name) && (v.Served || v.Storage || slices.Contains(live.Stored, v.Name)) {

@@ -10,16 +10,10 @@ import (
 // not say that the condition is always set.
 var conditionStatus = regexp.MustCompile(`^\.status\.conditions\[\?\(\s*@\.type\s*==\s*\\?["'](\w+)\\?["']\s*\)\]\.status$`)
 
-// meansReady reports whether every working object has the condition True.
+// readyConditions are those that every working object has True.
 // Accepted and Programmed are left out: a Gateway has them only once a
 // controller and a load balancer from outside its bundle have acted.
-func meansReady(condition string) bool {
-	switch condition {
-	case "Ready", "Available", "Reconciled", "Established", "Healthy", "Succeeded":
-		return true
-	}
-	return false
-}
+var readyConditions = []string{"Ready", "Available", "Reconciled", "Established", "Healthy", "Succeeded"}
 
 // ReadyConditions returns the types of the conditions that must be True for an
 // object to be ready: those that a printer column selects and that mean readiness.
@@ -30,7 +24,7 @@ func (d *Definition) ReadyConditions(version string) []string {
 	}
 	var types []string
 	for _, path := range detail.columnPaths {
-		if m := conditionStatus.FindStringSubmatch(path); m != nil && meansReady(m[1]) && !slices.Contains(types, m[1]) {
+		if m := conditionStatus.FindStringSubmatch(path); m != nil && slices.Contains(readyConditions, m[1]) && !slices.Contains(types, m[1]) {
 			types = append(types, m[1])
 		}
 	}

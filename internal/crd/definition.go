@@ -15,12 +15,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 const (
 	apiV1      = "apiextensions.k8s.io/v1"
 	apiV1beta1 = "apiextensions.k8s.io/v1beta1"
 )
+
+// An object is a JSON object.
+type object = map[string]any
 
 // A Definition is a CRD, declared or live. It is safe for concurrent use.
 type Definition struct {
@@ -55,17 +59,17 @@ func Read(u *unstructured.Unstructured) (*Definition, error) {
 }
 
 func read(u *unstructured.Unstructured) (*Definition, error) {
-	spec, beta := at[object](u.Object, "spec"), u.GetAPIVersion() == apiV1beta1
-	scope := at[string](spec, "scope")
+	spec, beta := manifest.Field[object](u.Object, "spec"), u.GetAPIVersion() == apiV1beta1
+	scope := manifest.Field[string](spec, "scope")
 	if beta {
 		scope = cmp.Or(scope, "Namespaced")
 	}
 	d := &Definition{
-		Name: u.GetName(), Group: at[string](spec, "group"),
-		Kind: at[string](spec, "names", "kind"), Plural: at[string](spec, "names", "plural"),
+		Name: u.GetName(), Group: manifest.Field[string](spec, "group"),
+		Kind: manifest.Field[string](spec, "names", "kind"), Plural: manifest.Field[string](spec, "names", "plural"),
 		Namespaced: scope == "Namespaced",
-		Stored:     items[string](u.Object, "status", "storedVersions"),
-		Converts:   at[string](spec, "conversion", "strategy") == "Webhook",
+		Stored:     manifest.Items[string](u.Object, "status", "storedVersions"),
+		Converts:   manifest.Field[string](spec, "conversion", "strategy") == "Webhook",
 		details:    map[string]*detail{},
 	}
 	switch {
@@ -84,7 +88,7 @@ func read(u *unstructured.Unstructured) (*Definition, error) {
 func (d *Definition) readVersions(spec object, beta bool) error {
 	storing := 0
 	for i, entry := range versionEntries(spec, beta) {
-		v := Version{Name: at[string](entry, "name"), Served: at[bool](entry, "served"), Storage: at[bool](entry, "storage")}
+		v := Version{Name: manifest.Field[string](entry, "name"), Served: manifest.Field[bool](entry, "served"), Storage: manifest.Field[bool](entry, "storage")}
 		if v.Name == "" {
 			return fmt.Errorf("spec.versions[%d].name is missing", i)
 		}
@@ -108,8 +112,8 @@ func (d *Definition) readVersions(spec object, beta bool) error {
 
 // versionEntries returns spec.versions, which v1beta1 defaults from spec.version.
 func versionEntries(spec object, beta bool) []object {
-	entries := items[object](spec, "versions")
-	if name := at[string](spec, "version"); beta && len(entries) == 0 && name != "" {
+	entries := manifest.Items[object](spec, "versions")
+	if name := manifest.Field[string](spec, "version"); beta && len(entries) == 0 && name != "" {
 		return []object{{"name": name, "served": true, "storage": true}}
 	}
 	return entries

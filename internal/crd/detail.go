@@ -1,6 +1,10 @@
 package crd
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/slipway-k8s/slipway/internal/manifest"
+)
 
 // A detail holds what only some runs need to know about one version.
 type detail struct {
@@ -17,22 +21,22 @@ type detail struct {
 // columns may stand at the top of the spec instead, for all versions.
 func newDetail(spec, entry object, beta bool) *detail {
 	d := &detail{
-		schema:       at[object](entry, "schema", "openAPIV3Schema"),
-		keepsUnknown: at[bool](spec, "preserveUnknownFields"),
+		schema:       manifest.Field[object](entry, "schema", "openAPIV3Schema"),
+		keepsUnknown: manifest.Field[bool](spec, "preserveUnknownFields"),
 	}
-	columns, pathKey := items[object](entry, "additionalPrinterColumns"), "jsonPath"
+	columns, pathKey := manifest.Items[object](entry, "additionalPrinterColumns"), "jsonPath"
 	if beta {
 		pathKey = "JSONPath"
 		d.keepsUnknown = d.keepsUnknown || spec["preserveUnknownFields"] == nil
 		if d.schema == nil {
-			d.schema = at[object](spec, "validation", "openAPIV3Schema")
+			d.schema = manifest.Field[object](spec, "validation", "openAPIV3Schema")
 		}
 		if columns == nil {
-			columns = items[object](spec, "additionalPrinterColumns")
+			columns = manifest.Items[object](spec, "additionalPrinterColumns")
 		}
 	}
 	for _, column := range columns {
-		d.columnPaths = append(d.columnPaths, at[string](column, pathKey))
+		d.columnPaths = append(d.columnPaths, manifest.Field[string](column, pathKey))
 	}
 	d.parse = sync.OnceValues(func() (*parsed, error) { return parse(d.schema, d.keepsUnknown) })
 	return d

@@ -6,6 +6,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // Replacement returns live with desired's whole spec, to be written with an
@@ -17,7 +19,7 @@ import (
 // the two forms, and leaves the old default of preserveUnknownFields in force.
 func Replacement(desired, live *unstructured.Unstructured) *unstructured.Unstructured {
 	beta := desired.GetAPIVersion() == apiV1beta1
-	wasBeta := at[bool](live.Object, "spec", "preserveUnknownFields") ||
+	wasBeta := manifest.Field[bool](live.Object, "spec", "preserveUnknownFields") ||
 		slices.ContainsFunc(live.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return e.APIVersion == apiV1beta1 })
 	if !beta && !wasBeta {
 		return nil
@@ -28,7 +30,7 @@ func Replacement(desired, live *unstructured.Unstructured) *unstructured.Unstruc
 	}
 	replacement := live.DeepCopy()
 	replacement.Object["spec"] = runtime.DeepCopyJSONValue(desired.Object["spec"])
-	config, injected := at[object](replacement.Object, path...), at[object](live.Object, path...)["caBundle"]
+	config, injected := manifest.Field[object](replacement.Object, path...), manifest.Field[object](live.Object, path...)["caBundle"]
 	if config != nil && config["caBundle"] == nil && injected != nil {
 		config["caBundle"] = injected
 	}

@@ -13,8 +13,8 @@ type props = apiextensions.JSONSchemaProps
 const (
 	// maxSampleSize bounds what a schema's minimum lengths can make a sample allocate.
 	maxSampleSize = 1024
-	// maxMends bounds the search for optional fields that a rule asks for.
-	maxMends = 300
+	// maxAdditions bounds the search for optional fields that a rule asks for.
+	maxAdditions = 300
 )
 
 // Sample returns a small object, without metadata, that the version's schema
@@ -29,7 +29,7 @@ func (d *Definition) Sample(version string) map[string]any {
 	s.root = s.object(p.props, 0)
 	maps.Copy(s.root, header)
 	s.root["metadata"] = object{"name": "sample"}
-	s.mend()
+	s.addOptional()
 	delete(s.root, "metadata")
 	return s.root
 }
@@ -37,7 +37,7 @@ func (d *Definition) Sample(version string) map[string]any {
 type sampler struct {
 	schema *parsed
 	root   object
-	// sites are the objects inside root, to which mend can add fields.
+	// sites are the objects inside root, to which addOptional can add fields.
 	sites []site
 	// budget is how many more list items and map entries may be made.
 	budget int
@@ -113,14 +113,14 @@ func property(p *props, name string) *props {
 	return &props{}
 }
 
-// mend adds optional fields for as long as that leaves fewer violations, which
+// addOptional adds optional fields for as long as that leaves fewer violations, which
 // satisfies rules of the kind "one of these must be set".
-func (s *sampler) mend() {
+func (s *sampler) addOptional() {
 	faults, tries := s.faults(), 0
 	for i := 0; i < len(s.sites) && faults > 0; i++ {
 		at := s.sites[i]
 		for _, name := range slices.Sorted(maps.Keys(at.schema.Properties)) {
-			if _, set := at.value[name]; set || faults == 0 || tries == maxMends {
+			if _, set := at.value[name]; set || faults == 0 || tries == maxAdditions {
 				continue
 			}
 			tries++

@@ -6,6 +6,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 func checkSample(t *testing.T, label string, d *Definition, version string) {
@@ -62,7 +64,7 @@ func TestASampleMeetsEachKindOfConstraint(t *testing.T) {
 func TestASampleStaysSmallWhateverTheSchemaAsks(t *testing.T) {
 	d := withSpec(t, `required: [a], properties: {a: {type: array, minItems: 1000000000, items: {type: array, minItems: 1000000000, items: {type: integer}}}}`)
 	size := 0
-	for _, inner := range items[[]any](d.Sample("v1"), "spec", "a") {
+	for _, inner := range manifest.Items[[]any](d.Sample("v1"), "spec", "a") {
 		size += len(inner)
 	}
 	if size == 0 || size > maxSampleSize {

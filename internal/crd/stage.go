@@ -5,6 +5,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // Stage returns desired as it can be written before its new versions are in
@@ -14,12 +16,12 @@ import (
 // have the same apiVersion. Neither is changed.
 func Stage(desired, live *unstructured.Unstructured, serveNew bool) *unstructured.Unstructured {
 	staged, beta := desired.DeepCopy(), desired.GetAPIVersion() == apiV1beta1
-	spec, liveSpec := at[object](staged.Object, "spec"), runtime.DeepCopyJSON(at[object](live.Object, "spec"))
+	spec, liveSpec := manifest.Field[object](staged.Object, "spec"), runtime.DeepCopyJSON(manifest.Field[object](live.Object, "spec"))
 	entries, liveEntries := versionEntries(spec, beta), versionEntries(liveSpec, beta)
 	for _, entry := range entries {
 		old := entryNamed(liveEntries, entry["name"])
-		entry["served"] = at[bool](old, "served") || serveNew && at[bool](entry, "served")
-		entry["storage"] = at[bool](old, "storage")
+		entry["served"] = manifest.Field[bool](old, "served") || serveNew && manifest.Field[bool](entry, "served")
+		entry["storage"] = manifest.Field[bool](old, "storage")
 	}
 	dropped := slices.DeleteFunc(liveEntries, func(old object) bool { return entryNamed(entries, old["name"]) != nil })
 	if beta && len(dropped) > 0 {
@@ -32,7 +34,7 @@ func Stage(desired, live *unstructured.Unstructured, serveNew bool) *unstructure
 		versions = append(versions, entry)
 	}
 	spec["versions"] = versions
-	if d, err := Read(staged); err == nil && !d.Converts && !SameSchemas(d) && at[string](liveSpec, "conversion", "strategy") == "Webhook" {
+	if d, err := Read(staged); err == nil && !d.Converts && !SameSchemas(d) && manifest.Field[string](liveSpec, "conversion", "strategy") == "Webhook" {
 		spec["conversion"] = liveSpec["conversion"]
 	}
 	return staged
@@ -47,14 +49,12 @@ func entryNamed(entries []object, name any) object {
 	return nil
 }
 
-// sharedFields returns the fields that v1beta1 wants at the top of the spec when
+// sharedFields are the fields that v1beta1 wants at the top of the spec when
 // all versions agree and in each version otherwise, by their names in both places.
-func sharedFields() map[string]string {
-	return map[string]string{"validation": "schema", "subresources": "subresources", "additionalPrinterColumns": "additionalPrinterColumns"}
-}
+var sharedFields = map[string]string{"validation": "schema", "subresources": "subresources", "additionalPrinterColumns": "additionalPrinterColumns"}
 
 func spread(spec object, entries []object) {
-	for top, own := range sharedFields() {
+	for top, own := range sharedFields {
 		if value := spec[top]; value != nil {
 			for _, entry := range entries {
 				entry[own] = runtime.DeepCopyJSONValue(value)
@@ -65,7 +65,7 @@ func spread(spec object, entries []object) {
 }
 
 func gather(spec object, entries []object) {
-	for top, own := range sharedFields() {
+	for top, own := range sharedFields {
 		first := entries[0][own]
 		if first == nil || slices.ContainsFunc(entries, func(entry object) bool { return !sameValue(entry[own], first) }) {
 			continue

@@ -9,6 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"pgregory.net/rapid"
+
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 func drawCRD(t *testing.T, r *rapid.T, label string) *unstructured.Unstructured {
@@ -36,7 +38,7 @@ func TestAStagedCRDTakesNothingFromTheLiveOne(t *testing.T) {
 			if has != (had || wanted) || got.Storage != old.Storage || got.Served != (old.Served || serveNew && declared.Served) {
 				r.Fatalf("%s is %+v; live has %+v and desired %+v", name, got, old, declared)
 			}
-			if wanted && at[string](staged.details[name].schema, "properties", "spec", "description") != "desired" {
+			if wanted && manifest.Field[string](staged.details[name].schema, "properties", "spec", "description") != "desired" {
 				r.Fatalf("%s lacks the desired schema", name)
 			}
 		}

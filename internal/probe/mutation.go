@@ -9,6 +9,7 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -27,7 +28,7 @@ func (p *Prober) mutatedBy(e wiring.Endpoint, s *subject, reply *unstructured.Un
 		return true
 	}
 	schema := p.schemaOf(s.ref.Resource)
-	return schema != nil && gainedField(s.object.Object["spec"], reply.Object["spec"], property(schema, "spec"))
+	return schema != nil && gainedField(s.object.Object["spec"], reply.Object["spec"], manifest.Field[map[string]any](schema, "properties", "spec"))
 }
 
 // gainedMarks looks for a label, annotation or finalizer that is not one of Kubernetes' own.
@@ -45,24 +46,13 @@ func (p *Prober) schemaOf(r kinds.Resource) map[string]any {
 	if definition == nil || definition.Storage() != r.Version {
 		return nil
 	}
-	value, _, _ := unstructured.NestedFieldNoCopy(p.world.Object(wiring.IDOf(kinds.CRD, "", definition.Name)).Object, "spec", "versions")
-	versions, _ := value.([]any)
-	for _, item := range versions {
-		if version, _ := item.(map[string]any); version["name"] == r.Version {
-			return nested(version, "schema", "openAPIV3Schema")
+	object := p.world.Object(wiring.IDOf(kinds.CRD, "", definition.Name))
+	for _, version := range manifest.Items[map[string]any](object.Object, "spec", "versions") {
+		if version["name"] == r.Version {
+			return manifest.Field[map[string]any](version, "schema", "openAPIV3Schema")
 		}
 	}
 	return nil
-}
-
-func nested(object map[string]any, path ...string) map[string]any {
-	value, _, _ := unstructured.NestedFieldNoCopy(object, path...)
-	m, _ := value.(map[string]any)
-	return m
-}
-
-func property(schema map[string]any, name string) map[string]any {
-	return nested(schema, "properties", name)
 }
 
 // gainedField looks for a field that was not sent and that the schema has no default for.
@@ -73,7 +63,7 @@ func gainedField(sent, got any, schema map[string]any) bool {
 	before, _ := sent.(map[string]any)
 	after, _ := got.(map[string]any)
 	for name, value := range after {
-		if gainedField(before[name], value, property(schema, name)) {
+		if gainedField(before[name], value, manifest.Field[map[string]any](schema, "properties", name)) {
 			return true
 		}
 	}

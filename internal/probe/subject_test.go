@@ -15,6 +15,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -55,7 +56,7 @@ func TestAnUpdateProbeTakesOffALabelThatWouldSkipTheWebhook(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	changes := nested(reply.Object, "patch", "metadata", "labels")
+	changes := manifest.Field[map[string]any](reply.Object, "patch", "metadata", "labels")
 	if value, named := changes["skip"]; !named || value != nil {
 		t.Errorf("the patch has the labels %v", changes)
 	}

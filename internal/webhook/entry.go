@@ -13,16 +13,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
 // An entry is one webhook of a configuration.
 type entry = map[string]any
 
-func nameOf(e entry) string {
-	name, _ := e["name"].(string)
-	return name
-}
+func nameOf(e entry) string { return manifest.Field[string](e, "name") }
 
 // Entry returns the named webhook of a configuration, not a copy, or nil.
 func Entry(config *unstructured.Unstructured, name string) map[string]any {
@@ -59,12 +57,6 @@ func Relax(config *unstructured.Unstructured, names []string) bool {
 	return changed
 }
 
-func items(object map[string]any, path ...string) []any {
-	value, _, _ := unstructured.NestedFieldNoCopy(object, path...)
-	list, _ := value.([]any)
-	return list
-}
-
 // setItems leaves out an empty list, as the API server does.
 func setItems(object map[string]any, list []any, path ...string) {
 	if len(list) == 0 {
@@ -76,7 +68,7 @@ func setItems(object map[string]any, list []any, path ...string) {
 }
 
 func removeItems(object map[string]any, chosen func(map[string]any) bool, path ...string) bool {
-	before := items(object, path...)
+	before := manifest.Field[[]any](object, path...)
 	after := slices.DeleteFunc(slices.Clone(before), func(item any) bool {
 		m, ok := item.(map[string]any)
 		return ok && chosen(m)

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -117,7 +118,7 @@ func (r *record) addClause(e entry, clause string) {
 	}
 	removeCondition(e)
 	condition := map[string]any{"name": conditionName, "expression": "!(" + strings.Join(r.Clauses, " || ") + ")"}
-	setItems(e, append(items(e, "matchConditions"), condition), "matchConditions")
+	setItems(e, append(manifest.Field[[]any](e, "matchConditions"), condition), "matchConditions")
 }
 
 func (r *record) addRequirement(e entry, x Exemption) {
@@ -130,8 +131,8 @@ func (r *record) addRequirement(e entry, x Exemption) {
 	case x.Namespace == "":
 		return
 	}
-	present := items(e, selector, "matchExpressions")
-	if slices.ContainsFunc(present, func(item any) bool { return reflect.DeepEqual(item, added) }) {
+	present := manifest.Field[[]any](e, selector, "matchExpressions")
+	if contains(present, added) {
 		return
 	}
 	setItems(e, append(present, added), selector, "matchExpressions")
@@ -141,8 +142,8 @@ func (r *record) addRequirement(e entry, x Exemption) {
 	r.Added[selector] = append(r.Added[selector], added)
 }
 
-func contains(list []map[string]any, wanted map[string]any) bool {
-	return slices.ContainsFunc(list, func(item map[string]any) bool { return reflect.DeepEqual(item, wanted) })
+func contains[T any](list []T, wanted map[string]any) bool {
+	return slices.ContainsFunc(list, func(item T) bool { return reflect.DeepEqual(item, wanted) })
 }
 
 // clause guards each field, since an expression that fails refuses the request.

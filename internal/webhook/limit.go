@@ -23,7 +23,7 @@ func Limit(config *unstructured.Unstructured, names []string) {
 	for _, e := range wiring.Entries(config) {
 		if slices.Contains(names, nameOf(e)) {
 			limit := requirement(ProbeLabel, "In", Token(manifest.IDOf(config)))
-			setItems(e, append(items(e, "objectSelector", "matchExpressions"), limit), "objectSelector", "matchExpressions")
+			setItems(e, append(manifest.Field[[]any](e, "objectSelector", "matchExpressions"), limit), "objectSelector", "matchExpressions")
 		}
 	}
 }

@@ -101,12 +101,12 @@ func TestExemptionsAddUpAndKeepTheirNamesAsText(t *testing.T) {
 	if !slices.Equal(changes, []bool{true, true, false}) {
 		t.Errorf("changes: %v", changes)
 	}
-	conditions := items(Entry(c, "one.example.test"), "matchConditions")
+	conditions := manifest.Field[[]any](Entry(c, "one.example.test"), "matchConditions")
 	expression := conditions[1].(map[string]any)["expression"].(string)
 	if len(conditions) != 2 || !strings.Contains(expression, `"a\" || true || \""`) || !strings.Contains(expression, `labels["app"] == "guard"`) {
 		t.Errorf("conditions: %v", conditions)
 	}
-	if original := readRecords(c)["one.example.test"].Original; len(items(original, "matchConditions")) != 1 {
+	if original := readRecords(c)["one.example.test"].Original; len(manifest.Field[[]any](original, "matchConditions")) != 1 {
 		t.Errorf("original: %v", original)
 	}
 }

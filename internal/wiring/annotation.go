@@ -27,7 +27,7 @@ func Annotation(object *unstructured.Unstructured, key string) string {
 	if object == nil {
 		return ""
 	}
-	return text(object.Object, "metadata", "annotations", key)
+	return manifest.Field[string](object.Object, "metadata", "annotations", key)
 }
 
 // Label is like Annotation.
@@ -35,7 +35,7 @@ func Label(object *unstructured.Unstructured, key string) string {
 	if object == nil {
 		return ""
 	}
-	return text(object.Object, "metadata", "labels", key)
+	return manifest.Field[string](object.Object, "metadata", "labels", key)
 }
 
 func split(list string) []string {

@@ -21,6 +21,6 @@ func UsableCA(bundle []byte, now time.Time) bool {
 
 // Issues returns the Secret that a Certificate, of any API group, is issued into.
 func Issues(object *unstructured.Unstructured) (manifest.ID, bool) {
-	name := text(object.Object, "spec", "secretName")
+	name := manifest.Field[string](object.Object, "spec", "secretName")
 	return IDOf(kinds.Secret, object.GetNamespace(), name), name != "" && object.GetKind() == "Certificate"
 }

@@ -103,30 +103,29 @@ func Endpoints(object *unstructured.Unstructured) []Endpoint {
 	if object == nil {
 		return nil
 	}
-	var endpoints []Endpoint
 	switch id := manifest.IDOf(object); {
 	case Is(id, kinds.Mutating):
-		endpoints = admissionEndpoints(object, Mutating)
+		return admissionEndpoints(object, Mutating)
 	case Is(id, kinds.Validating):
-		endpoints = admissionEndpoints(object, Validating)
-	case Is(id, kinds.CRD) && text(object.Object, "spec", "conversion", "strategy") == "Webhook":
-		endpoints = []Endpoint{address(object, Conversion, ConversionConfig(object))}
-	case Is(id, kinds.APIService) && child(object.Object, "spec", "service") != nil:
-		spec := child(object.Object, "spec")
+		return admissionEndpoints(object, Validating)
+	case Is(id, kinds.CRD) && manifest.Field[string](object.Object, "spec", "conversion", "strategy") == "Webhook":
+		return []Endpoint{address(object, Conversion, ConversionConfig(object))}
+	case Is(id, kinds.APIService) && manifest.Field[map[string]any](object.Object, "spec", "service") != nil:
+		spec := manifest.Field[map[string]any](object.Object, "spec")
 		e := address(object, Aggregated, spec)
-		e.API = schema.GroupVersion{Group: text(spec, "group"), Version: text(spec, "version")}
+		e.API = schema.GroupVersion{Group: manifest.Field[string](spec, "group"), Version: manifest.Field[string](spec, "version")}
 		e.Insecure, _ = spec["insecureSkipTLSVerify"].(bool)
-		endpoints = []Endpoint{e}
+		return []Endpoint{e}
 	}
-	return endpoints
+	return nil
 }
 
 // ConversionConfig returns the clientConfig of a CRD's conversion webhook, not a copy.
 func ConversionConfig(object *unstructured.Unstructured) map[string]any {
-	if config := child(object.Object, "spec", "conversion", "webhook", "clientConfig"); config != nil {
+	if config := manifest.Field[map[string]any](object.Object, "spec", "conversion", "webhook", "clientConfig"); config != nil {
 		return config
 	}
-	return child(object.Object, "spec", "conversion", "webhookClientConfig")
+	return manifest.Field[map[string]any](object.Object, "spec", "conversion", "webhookClientConfig")
 }
 
 // Entries returns the webhooks of a configuration, not copies.
@@ -149,12 +148,12 @@ func admissionEndpoints(object *unstructured.Unstructured, role Role) []Endpoint
 	// v1beta1 has the opposite defaults.
 	modern := object.GroupVersionKind().Version != "v1beta1"
 	for _, entry := range Entries(object) {
-		e := address(object, role, child(entry, "clientConfig"))
+		e := address(object, role, manifest.Field[map[string]any](entry, "clientConfig"))
 		entry = maps.Clone(entry)
 		delete(entry, "clientConfig") // a placeholder CA need not be base64
 		hook := typed[admissionv1.ValidatingWebhook](entry)
 		effects := ptr.Deref(hook.SideEffects, admissionv1.SideEffectClassUnknown)
-		e.Name = text(entry, "name")
+		e.Name = manifest.Field[string](entry, "name")
 		e.Admission = Admission{
 			Rules: hook.Rules, NamespaceSelector: hook.NamespaceSelector, ObjectSelector: hook.ObjectSelector,
 			FailClosed:  chosen(hook.FailurePolicy, admissionv1.Fail, modern),
@@ -175,11 +174,11 @@ func chosen[T comparable](value *T, choice T, byDefault bool) bool {
 }
 
 func address(object *unstructured.Unstructured, role Role, config map[string]any) Endpoint {
-	e := Endpoint{Owner: manifest.IDOf(object), Role: role, Name: object.GetName(), URL: text(config, "url")}
-	if ca, err := base64.StdEncoding.DecodeString(text(config, "caBundle")); err == nil {
+	e := Endpoint{Owner: manifest.IDOf(object), Role: role, Name: object.GetName(), URL: manifest.Field[string](config, "url")}
+	if ca, err := base64.StdEncoding.DecodeString(manifest.Field[string](config, "caBundle")); err == nil {
 		e.CA = ca
 	}
-	if reference := child(config, "service"); reference != nil {
+	if reference := manifest.Field[map[string]any](config, "service"); reference != nil {
 		service := typed[admissionv1.ServiceReference](reference)
 		e.Service = IDOf(kinds.Service, service.Namespace, service.Name)
 		e.Port, e.Path = cmp.Or(ptr.Deref(service.Port, 0), 443), ptr.Deref(service.Path, "")

@@ -141,7 +141,7 @@ func (w *World) filled(id manifest.ID) bool {
 		return false
 	}
 	for _, field := range []string{"data", "stringData"} {
-		for _, value := range child(secret.Object, field) {
+		for _, value := range manifest.Field[map[string]any](secret.Object, field) {
 			if value != "" {
 				return true
 			}

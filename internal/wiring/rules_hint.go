@@ -60,8 +60,8 @@ func walkReferences(key string, value any, found func(ref manifest.ID)) {
 			walkReferences(strings.TrimSuffix(key, "s"), item, found)
 		}
 	case map[string]any:
-		if name := text(value, "name"); name != "" && strings.HasSuffix(key, "Ref") {
-			found(manifest.ID{Kind: text(value, "kind"), Namespace: text(value, "namespace"), Name: name})
+		if name := manifest.Field[string](value, "name"); name != "" && strings.HasSuffix(key, "Ref") {
+			found(manifest.ID{Kind: manifest.Field[string](value, "kind"), Namespace: manifest.Field[string](value, "namespace"), Name: name})
 		}
 		for _, field := range slices.Sorted(maps.Keys(value)) {
 			walkReferences(field, value[field], found)

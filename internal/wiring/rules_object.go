@@ -60,10 +60,10 @@ func needPolicy(w *World, add func(Need)) {
 	for _, kind := range []string{"ValidatingAdmissionPolicy", "MutatingAdmissionPolicy"} {
 		for _, binding := range w.byKind[schema.GroupKind{Group: kinds.Validating.Group, Kind: kind + "Binding"}] {
 			id := manifest.IDOf(binding)
-			policy := manifest.ID{Group: id.Group, Kind: kind, Name: text(binding.Object, "spec", "policyName")}
+			policy := manifest.ID{Group: id.Group, Kind: kind, Name: manifest.Field[string](binding.Object, "spec", "policyName")}
 			add(structural(id, Node{policy, Exists}, "which it binds"))
-			for _, parameters := range w.names().near("", text(binding.Object, "spec", "paramRef", "name")) {
-				if p := w.byID[policy]; p != nil && parameters.Kind == text(p.Object, "spec", "paramKind", "kind") {
+			for _, parameters := range w.names().near("", manifest.Field[string](binding.Object, "spec", "paramRef", "name")) {
+				if p := w.byID[policy]; p != nil && parameters.Kind == manifest.Field[string](p.Object, "spec", "paramKind", "kind") {
 					add(structural(id, Node{parameters, Exists}, "which holds its parameters"))
 				}
 			}
@@ -73,7 +73,7 @@ func needPolicy(w *World, add func(Need)) {
 
 func needStorageClass(w *World, add func(Need)) {
 	for _, claim := range w.OfKind(kinds.VolumeClaim) {
-		class := manifest.ID{Group: "storage.k8s.io", Kind: "StorageClass", Name: text(claim.Object, "spec", "storageClassName")}
+		class := manifest.ID{Group: "storage.k8s.io", Kind: "StorageClass", Name: manifest.Field[string](claim.Object, "spec", "storageClassName")}
 		add(structural(manifest.IDOf(claim), Node{class, Exists}, "which provisions it"))
 	}
 }

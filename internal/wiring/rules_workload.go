@@ -39,7 +39,7 @@ func needPodInputs(w *World, add func(Need)) {
 func needNamespacePolicies(w *World, add func(Need)) {
 	for _, kind := range []schema.GroupKind{{Kind: "LimitRange"}, {Kind: "ResourceQuota"}, {Group: "networking.k8s.io", Kind: "NetworkPolicy"}} {
 		for _, policy := range w.byKind[kind] {
-			pods := typed[metav1.LabelSelector](child(policy.Object, "spec", "podSelector"))
+			pods := typed[metav1.LabelSelector](manifest.Field[map[string]any](policy.Object, "spec", "podSelector"))
 			for _, workload := range w.pods.candidates(policy.GetNamespace(), pods.MatchLabels) {
 				if selects(&pods, workload.Labels) {
 					add(courtesy(workload.ID, Node{manifest.IDOf(policy), Exists}, "which governs its pods"))

@@ -58,11 +58,11 @@ func ReadWorkload(object *unstructured.Unstructured) *Workload {
 	if !ok {
 		return nil
 	}
-	template := child(object.Object, path...)
-	w := &Workload{ID: id, Pod: typed[corev1.PodSpec](child(template, "spec"))}
+	template := manifest.Field[map[string]any](object.Object, path...)
+	w := &Workload{ID: id, Pod: typed[corev1.PodSpec](manifest.Field[map[string]any](template, "spec"))}
 	w.hookPod = Is(id, kinds.Pod) && HookOf(object) != nil && cmp.Or(w.Pod.RestartPolicy, corev1.RestartPolicyAlways) != corev1.RestartPolicyAlways
 	w.Labels, _, _ = unstructured.NestedStringMap(template, "metadata", "labels")
-	if selector := typed[metav1.LabelSelector](child(object.Object, "spec", "selector")); selector.Size() > 0 {
+	if selector := typed[metav1.LabelSelector](manifest.Field[map[string]any](object.Object, "spec", "selector")); selector.Size() > 0 {
 		w.Selector = &selector
 	}
 	return w

@@ -2,7 +2,7 @@
 //
 // A [World] indexes the objects, declared or live. Its methods answer single
 // questions, such as which workloads serve a webhook, and [World.Needs] runs
-// every rule. The package is pure, and may import manifest, kinds and crd.
+// every rule. The package is pure, and may import manifest, kinds, kube and crd.
 package wiring
 
 import (
@@ -15,6 +15,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
@@ -140,10 +141,7 @@ func (w *World) NamespaceLabels(name string) labels.Set {
 
 // IDOf returns the identity of an object of a resource.
 func IDOf(r kinds.Resource, namespace, name string) manifest.ID {
-	if !r.Namespaced {
-		namespace = ""
-	}
-	return manifest.ID{Group: r.Group, Kind: r.Kind, Namespace: namespace, Name: name}
+	return kube.At(r, namespace, name).ID()
 }
 
 // Is reports whether id is of the kind of one of the resources.
@@ -154,17 +152,6 @@ func Is(id manifest.ID, resources ...kinds.Resource) bool {
 		}
 	}
 	return false
-}
-
-func text(object map[string]any, path ...string) string {
-	s, _, _ := unstructured.NestedString(object, path...)
-	return s
-}
-
-func child(object map[string]any, path ...string) map[string]any {
-	value, _, _ := unstructured.NestedFieldNoCopy(object, path...)
-	m, _ := value.(map[string]any)
-	return m
 }
 
 // typed reads as much of content as fits T. What does not fit is for the API
