@@ -74,15 +74,12 @@ func (s *Snapshot) uncalled(e wiring.Endpoint) bool {
 	return err == nil && !slices.ContainsFunc(slices.Concat(d.Served(), d.Stored), func(version string) bool { return version != d.Storage() })
 }
 
-// Definition checks that the stored objects of a CRD can be read.
-func Definition(s *Snapshot, d *crd.Definition) *Finding { return versionMissing(s, d) }
-
 // Locks checks the leader locks that the workloads of a namespace declare. An
 // add-on's webhook may well answer while its controller does nothing.
 func Locks(s *Snapshot, namespace string) (findings []*Finding) {
 	workloads, _ := s.workloads(namespace)
 	for _, live := range workloads {
-		if e, ok := declaredElection(wiring.ReadWorkload(live)); ok && !dormant(live) && !e.Finishes() {
+		if e, ok := declaredElection(wiring.ReadWorkload(live)); ok && !hasZeroReplicas(live) && !e.Finishes() {
 			findings = append(findings, electionTrouble(s, e))
 		}
 	}

@@ -35,7 +35,7 @@ func Endpoint(s *Snapshot, e wiring.Endpoint, failure string) *Finding {
 		}
 		if !s.NoRunActive && !s.backend(e).serves() {
 			// Its pods are starting. What will keep the CA away can be told already.
-			return first(s, c, injectionHopeless)
+			return first(s, c, injectorsDown)
 		}
 		return first(s, c, networkTrouble, caTrouble, certificateTrouble, replyTrouble)
 	})

@@ -19,14 +19,10 @@ import (
 
 type object = unstructured.Unstructured
 
-// refOf guesses at version v1, which is exact for built-in kinds and spares discovery for most others.
-func refOf(id manifest.ID) kube.Ref {
-	return kube.At(kinds.Guess(id.GroupKind().WithVersion("v1")), id.Namespace, id.Name)
-}
-
-// get returns an object, and whether it is known to be there or absent.
+// get returns an object, and whether it is known to be there or absent. It guesses at
+// version v1, which is exact for built-in kinds and spares discovery for most others.
 func (s *Snapshot) get(id manifest.ID) (o *object, known bool) {
-	ref := refOf(id)
+	ref := kube.V1(id)
 	if o, err := ask(s, Get{Ref: ref}); o != nil || err != nil || kinds.Builtin(id.Group) {
 		return o, err == nil
 	}
@@ -55,7 +51,7 @@ func (s *Snapshot) list(r kinds.Resource, namespace, labels string) (all []*obje
 // namesakes returns the objects of id's kind and name in other namespaces.
 func (s *Snapshot) namesakes(id manifest.ID) []manifest.ID {
 	filter := kube.Filter{Fields: fields.OneTermEqualSelector("metadata.name", id.Name).String(), MetadataOnly: true}
-	all, _ := ask(s, List{Ref: kube.In(refOf(id).Resource, ""), Filter: filter})
+	all, _ := ask(s, List{Ref: kube.In(kube.V1(id).Resource, ""), Filter: filter})
 	var others []manifest.ID
 	for _, o := range all {
 		if o.GetNamespace() != id.Namespace && o.GetDeletionTimestamp() == nil {
@@ -130,10 +126,7 @@ func as[T any](o *object) *T {
 	return value
 }
 
-func text(o *object, path ...string) string {
-	value, _, _ := unstructured.NestedString(o.Object, path...)
-	return value
-}
+func text(o *object, path ...string) string { return manifest.Field[string](o.Object, path...) }
 
 func number(o *object, path ...string) (int64, bool) {
 	value, ok, _ := unstructured.NestedInt64(o.Object, path...)
@@ -142,12 +135,9 @@ func number(o *object, path ...string) (int64, bool) {
 
 // condition returns the status of a condition, and its message or else its reason.
 func condition(o *object, kind string) (status, words string) {
-	value, _, _ := unstructured.NestedFieldNoCopy(o.Object, "status", "conditions")
-	list, _ := value.([]any)
-	for _, item := range list {
-		if c, _ := item.(map[string]any); c["type"] == kind {
-			c := &object{Object: c}
-			return text(c, "status"), cmp.Or(text(c, "message"), text(c, "reason"))
+	for _, c := range manifest.Items[map[string]any](o.Object, "status", "conditions") {
+		if c["type"] == kind {
+			return manifest.Field[string](c, "status"), cmp.Or(manifest.Field[string](c, "message"), manifest.Field[string](c, "reason"))
 		}
 	}
 	return "", ""

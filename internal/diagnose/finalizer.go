@@ -112,13 +112,13 @@ func (h hold) controllers(s *Snapshot, namespace string) (workloads []*object, k
 
 // orphans looks at each namespace, since a Role may give one a controller that the others lack.
 func (h hold) orphans(s *Snapshot) []*object {
-	deserted := map[string]bool{}
+	uncontrolled := map[string]bool{}
 	return filter(h.objects, func(o *object) bool {
-		if _, seen := deserted[o.GetNamespace()]; !seen {
+		if _, seen := uncontrolled[o.GetNamespace()]; !seen {
 			controllers, known := h.controllers(s, o.GetNamespace())
-			deserted[o.GetNamespace()] = known && len(controllers) == 0
+			uncontrolled[o.GetNamespace()] = known && len(controllers) == 0
 		}
-		return deserted[o.GetNamespace()]
+		return uncontrolled[o.GetNamespace()]
 	})
 }
 

@@ -43,7 +43,7 @@ type Finding struct {
 func found(id ID, about manifest.ID, format string, args ...any) *Finding {
 	return &Finding{
 		Cause:    event.Cause{ID: string(id), Object: new(objectOf(about)), Message: fmt.Sprintf(format, args...)},
-		Severity: id.Severity(), Patience: id.patience(),
+		Severity: id.Severity(), Patience: patience[id],
 	}
 }
 

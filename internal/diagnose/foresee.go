@@ -27,7 +27,7 @@ func (f *Forecast) add(finding *Finding, certain bool) {
 func Foresee(s *Snapshot, bundle *wiring.World) Forecast {
 	var forecast Forecast
 	for _, w := range bundle.Workloads() {
-		if e, ok := declaredElection(w); ok && !dormant(bundle.Object(w.ID)) {
+		if e, ok := declaredElection(w); ok && !hasZeroReplicas(bundle.Object(w.ID)) {
 			forecast.add(foreseeLock(s, bundle, e))
 		}
 	}

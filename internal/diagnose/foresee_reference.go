@@ -6,6 +6,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -42,13 +43,13 @@ func needed(bundle *wiring.World, e wiring.Endpoint) bool {
 
 // mayCreate allows for the bundle's own controllers, and for one elsewhere that acts on its custom resources.
 func mayCreate(bundle *wiring.World, id manifest.ID) bool {
-	return len(bundle.Creators(refOf(id).Resource, id.Namespace)) > 0 || bundle.HasCustomResources(func(other manifest.ID) bool {
+	return len(bundle.Creators(kube.V1(id).Resource, id.Namespace)) > 0 || bundle.HasCustomResources(func(other manifest.ID) bool {
 		return other.Kind != certificateKind && !strings.HasSuffix(other.Kind, "Issuer") && bundle.Definition(other.GroupKind()) == nil
 	})
 }
 
 func declaredNamesake(bundle *wiring.World, id manifest.ID) (manifest.ID, bool) {
-	for _, o := range bundle.OfKind(refOf(id).Resource) {
+	for _, o := range bundle.OfKind(kube.V1(id).Resource) {
 		if o.GetName() == id.Name {
 			return manifest.IDOf(o), true
 		}
@@ -63,7 +64,7 @@ func foreseeSource(s *Snapshot, bundle *wiring.World, e wiring.Endpoint) (f *Fin
 	if source.Name == "" || issued || bundle.Object(source) != nil {
 		return nil, false
 	}
-	makeable := len(bundle.Creators(refOf(source).Resource, source.Namespace)) > 0
+	makeable := len(bundle.Creators(kube.V1(source).Resource, source.Namespace)) > 0
 	if makeable && wiring.Is(source, kinds.Secret) {
 		return nil, false
 	}
@@ -86,7 +87,7 @@ func foreseeSource(s *Snapshot, bundle *wiring.World, e wiring.Endpoint) (f *Fin
 
 func injectsItself(bundle *wiring.World, e wiring.Endpoint) bool {
 	return slices.ContainsFunc(bundle.Backends(e), func(w *wiring.Workload) bool {
-		return w.May(refOf(e.Owner).Resource, "", e.Owner.Name, "update", "patch") != wiring.NoRight
+		return w.May(kube.V1(e.Owner).Resource, "", e.Owner.Name, "update", "patch") != wiring.NoRight
 	})
 }
 

@@ -115,8 +115,6 @@ var patience = map[ID]time.Duration{
 // IDs returns every ID, sorted.
 func IDs() []ID { return slices.Sorted(maps.Keys(patience)) }
 
-func (id ID) patience() time.Duration { return patience[id] }
-
 // Severity returns the usual severity. A fault that breaks nothing yet is reported as a risk.
 func (id ID) Severity() event.Severity {
 	if slices.Contains([]ID{CAExpiring, CertificateExpiring, MatchesItself, MatchesSystem, RunUnfinished}, id) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -14,7 +15,7 @@ import (
 // endpoint's CA. Many controllers may update registrations, so an injector also
 // has to be the add-on's own, or to work on the API group that the annotation names.
 func (s *Snapshot) injectors(e wiring.Endpoint) (workloads []*object, known bool) {
-	registration, issued := refOf(e.Owner).Resource, kinds.Resource{Group: s.injectionGroup(e), Plural: "certificates"}
+	registration, issued := kube.V1(e.Owner).Resource, kinds.Resource{Group: s.injectionGroup(e), Plural: "certificates"}
 	return s.entitled("", func(account *wiring.Workload) bool {
 		right := account.May(registration, "", e.Owner.Name, "update", "patch")
 		if e.Injected {
@@ -51,17 +52,17 @@ func injectorUnbound(s *Snapshot, c call) *Finding {
 		return nil
 	}
 	workloads, _ := s.workloads(c.Service.Namespace)
-	return among(s, workloads[:min(len(workloads), maxNeighbours)], func(s *Snapshot, live *object) *Finding {
+	return among(s, workloads[:min(len(workloads), maxLogsRead)], func(s *Snapshot, live *object) *Finding {
 		f := permissionDenied(s, wiring.ReadWorkload(live))
-		if f == nil || s.entitledToAnything(live) && !strings.Contains(f.Message, refOf(c.Owner).Plural) {
+		if f == nil || s.entitledToAnything(live) && !strings.Contains(f.Message, kube.V1(c.Owner).Plural) {
 			return nil
 		}
 		return f
 	})
 }
 
-// maxNeighbours bounds the logs that are read in a namespace that many add-ons share.
-const maxNeighbours = 6
+// maxLogsRead bounds the logs that are read in a namespace that many add-ons share.
+const maxLogsRead = 6
 
 // entitledToAnything reports whether some cluster-wide binding names the workload's account.
 func (s *Snapshot) entitledToAnything(live *object) bool {
@@ -86,8 +87,8 @@ func aboutToBeInjected(s *Snapshot, c call) bool {
 	}) || s.young(c.Owner, startUp)
 }
 
-// injectionHopeless reports only what time will not cure, while an add-on is starting.
-func injectionHopeless(s *Snapshot, c call) *Finding {
+// injectorsDown reports only what time will not cure, while an add-on is starting.
+func injectorsDown(s *Snapshot, c call) *Finding {
 	if caMissing(s, c) == nil {
 		return nil
 	}

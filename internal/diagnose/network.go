@@ -59,7 +59,8 @@ func connectionRefused(s *Snapshot, c call) *Finding {
 	return f.fix("check that the server listens on port %d on all addresses, and that no firewall rejects the control plane's traffic to it", b.podPort)
 }
 
-// unreachable knocks to tell a call that never arrives from one that the server is slow to answer.
+// unreachable sends a GET through the proxy, to tell a call that never arrives
+// from one that the server is slow to answer.
 func unreachable(s *Snapshot, c call) *Finding {
 	if !c.says(timedOut) && !c.says(noRoute) {
 		return nil

@@ -91,7 +91,7 @@ func (facts scene) answer(question Question) any {
 	case Kinds:
 		catalog := &kinds.Catalog{}
 		for _, o := range facts.objects {
-			catalog.Add(refOf(manifest.IDOf(o)).Resource)
+			catalog.Add(kube.V1(manifest.IDOf(o)).Resource)
 		}
 		return catalog
 	case Registered:

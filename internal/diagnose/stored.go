@@ -28,8 +28,9 @@ func readable(d *crd.Definition) kinds.Resource {
 	return d.Resource(d.Storage())
 }
 
-// versionMissing has to read the objects: storedVersions, which should tell, is what was edited.
-func versionMissing(s *Snapshot, d *crd.Definition) *Finding {
+// Definition checks that the stored objects of a CRD can be read. It has to
+// read them: storedVersions, which should tell, is what was edited.
+func Definition(s *Snapshot, d *crd.Definition) *Finding {
 	if len(d.Served()) == 0 {
 		return nil
 	}
@@ -58,7 +59,7 @@ func versionMissingIn(s *Snapshot, message string) *Finding {
 	return among(s, filter(catalog.All(), func(r kinds.Resource) bool { return r.Group == m[1] }), func(s *Snapshot, r kinds.Resource) *Finding {
 		if live, _ := s.get(wiring.IDOf(kinds.CRD, "", r.String())); live != nil {
 			if d, err := crd.Read(live); err == nil {
-				return versionMissing(s, d)
+				return Definition(s, d)
 			}
 		}
 		return nil

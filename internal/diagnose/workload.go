@@ -126,14 +126,14 @@ func oldPodInTheWay(s *Snapshot, r rollout) *Finding {
 	})
 }
 
-func dormant(workload *object) bool {
+func hasZeroReplicas(workload *object) bool {
 	replicas, ok := number(workload, "spec", "replicas")
 	return ok && replicas == 0
 }
 
 // scaledToZero is no trouble for the workload itself, only for what needs it.
 func scaledToZero(_ *Snapshot, live *object) *Finding {
-	if !dormant(live) {
+	if !hasZeroReplicas(live) {
 		return nil
 	}
 	id := manifest.IDOf(live)

@@ -29,13 +29,13 @@ func Object(ctx context.Context, c *cluster.Client, live *unstructured.Unstructu
 	if live == nil {
 		return nil
 	}
-	return briefly(ctx, c, func(s *diagnose.Snapshot) *diagnose.Finding { return diagnose.Object(s, live) })
+	return quickCheck(ctx, c, func(s *diagnose.Snapshot) *diagnose.Finding { return diagnose.Object(s, live) })
 }
 
 // Endpoint says why an endpoint of a live registration does not answer. The
 // failure is the API server's error, or "" if it was not called.
 func Endpoint(ctx context.Context, c *cluster.Client, e wiring.Endpoint, failure string) *diagnose.Finding {
-	return briefly(ctx, c, func(s *diagnose.Snapshot) *diagnose.Finding { return diagnose.Endpoint(s, e, failure) })
+	return quickCheck(ctx, c, func(s *diagnose.Snapshot) *diagnose.Finding { return diagnose.Endpoint(s, e, failure) })
 }
 
 // Sound reports whether reading shows nothing that keeps an endpoint from
@@ -52,23 +52,23 @@ func Sound(ctx context.Context, c *cluster.Client, e wiring.Endpoint) bool {
 
 // Failure is like Endpoint, for an error of the class WebhookDown or ConversionDown.
 func Failure(ctx context.Context, c *cluster.Client, fault kube.Fault) *diagnose.Finding {
-	return briefly(ctx, c, func(s *diagnose.Snapshot) *diagnose.Finding { return diagnose.Failure(s, fault) })
+	return quickCheck(ctx, c, func(s *diagnose.Snapshot) *diagnose.Finding { return diagnose.Failure(s, fault) })
 }
 
 // Controller says why a workload whose pods are ready does nothing.
 func Controller(ctx context.Context, c *cluster.Client, w *wiring.Workload) *diagnose.Finding {
-	return briefly(ctx, c, func(s *diagnose.Snapshot) *diagnose.Finding { return diagnose.Controller(s, w) })
+	return quickCheck(ctx, c, func(s *diagnose.Snapshot) *diagnose.Finding { return diagnose.Controller(s, w) })
 }
 
 // Unattended says why no controller works on a custom resource.
 func Unattended(ctx context.Context, c *cluster.Client, ref kube.Ref) *diagnose.Finding {
-	return briefly(ctx, c, func(s *diagnose.Snapshot) *diagnose.Finding { return diagnose.Unattended(s, ref) })
+	return quickCheck(ctx, c, func(s *diagnose.Snapshot) *diagnose.Finding { return diagnose.Unattended(s, ref) })
 }
 
 // Foresee returns what will keep a bundle from working, and what well may.
 // Without a client nothing is certain.
 func Foresee(ctx context.Context, c *cluster.Client, bundle *wiring.World) (certain, likely []event.Cause) {
-	forecast := briefly(ctx, c, func(s *diagnose.Snapshot) diagnose.Forecast { return diagnose.Foresee(s, bundle) })
+	forecast := quickCheck(ctx, c, func(s *diagnose.Snapshot) diagnose.Forecast { return diagnose.Foresee(s, bundle) })
 	return causes(forecast.Certain), causes(forecast.Likely)
 }
 
@@ -80,7 +80,7 @@ func causes(findings []*diagnose.Finding) []event.Cause {
 	return all
 }
 
-func briefly[T any](ctx context.Context, c *cluster.Client, check func(*diagnose.Snapshot) T) T {
+func quickCheck[T any](ctx context.Context, c *cluster.Client, check func(*diagnose.Snapshot) T) T {
 	ctx, cancel := cluster.Within(ctx, quickTimeout)
 	defer cancel()
 	return runCheck(ctx, newExaminer(c, nil), check)

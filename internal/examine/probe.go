@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
-	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/probe"
@@ -27,13 +26,13 @@ func (x *examiner) probe(ctx context.Context, q diagnose.Probe) (diagnose.Call, 
 	if at < 0 {
 		return diagnose.Call{Message: "it was registered only just now"}, nil
 	}
-	e, limit := endpoints[at], knockTime
+	e, limit := endpoints[at], callTimeout
 	if q.Patient {
 		limit = longestCall
 	}
 	// A slow probe will be followed by a GET through the proxy. Starting that early keeps a hang from costing twice.
 	if e.URL == "" {
-		early := time.AfterFunc(knockTime/3, func() { _, _ = x.answer(ctx, diagnose.ProxyGet{Service: e.Service, Port: e.Port}) })
+		early := time.AfterFunc(callTimeout/3, func() { _, _ = x.answer(ctx, diagnose.ProxyGet{Service: e.Service, Port: e.Port}) })
 		defer early.Stop()
 	}
 	limited, cancel := cluster.Within(ctx, limit)
@@ -55,16 +54,8 @@ func (x *examiner) probe(ctx context.Context, q diagnose.Probe) (diagnose.Call, 
 }
 
 func (x *examiner) call(ctx context.Context, e wiring.Endpoint) probe.Answer {
-	prober := x.survey.prober
-	switch e.Role {
-	case wiring.Aggregated:
-		return prober.Aggregated(ctx, e)
-	case wiring.Conversion:
-		definitions := x.survey.world.Definitions()
-		if at := slices.IndexFunc(definitions, func(d *crd.Definition) bool { return d.Name == e.Name }); at >= 0 {
-			return prober.Conversion(ctx, definitions[at])
-		}
-		return probe.Answer{Proof: probe.Unproven, Failure: "its CRD cannot be read"}
+	if e.Admits() {
+		return x.survey.prober.Once(ctx, e)
 	}
-	return prober.Once(ctx, e)
+	return x.survey.prober.Endpoint(ctx, e, x.survey.world.Object(e.Owner))
 }

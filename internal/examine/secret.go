@@ -36,7 +36,7 @@ func withoutSecrets(secret *object) *object {
 
 // log is empty for a container that has none yet, or whose node does not answer.
 func (x *examiner) log(ctx context.Context, q diagnose.Log) ([]string, error) {
-	ctx, cancel := cluster.Within(ctx, knockTime)
+	ctx, cancel := cluster.Within(ctx, callTimeout)
 	defer cancel()
 	text, err := x.client.Log(ctx, q.Pod, q.Container, logLines, q.Previous)
 	if forbidden(err) {

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// knockTime is many times what a connection within a cluster takes.
-	knockTime = 3 * time.Second
+	// callTimeout is many times what a connection within a cluster takes.
+	callTimeout = 3 * time.Second
 	// probeName is the name in every dry-run create.
 	probeName = "slipway-probe"
 )
@@ -26,7 +26,7 @@ const (
 // attempt returns how a request ended. That the caller lacks the right, or that
 // time ran out, is also an error, as it leaves the question open.
 func attempt(ctx context.Context, request func(context.Context) error) (kube.Fault, error) {
-	ctx, cancel := cluster.Within(ctx, knockTime)
+	ctx, cancel := cluster.Within(ctx, callTimeout)
 	defer cancel()
 	err := request(ctx)
 	fault := kube.Classify(err)
@@ -77,7 +77,7 @@ func (x *examiner) proxyGet(ctx context.Context, q diagnose.ProxyGet) (diagnose.
 	if !wiring.ValidName(q.Service.Namespace) || !wiring.ValidName(q.Service.Name) {
 		return diagnose.Call{}, nil
 	}
-	timely, done := cluster.Within(ctx, knockTime)
+	timely, done := cluster.Within(ctx, callTimeout)
 	defer done()
 	// The request outlives that limit, by what allowForLoad grants.
 	limited, cancel := context.WithCancel(context.WithoutCancel(timely))
@@ -89,7 +89,7 @@ func (x *examiner) proxyGet(ctx context.Context, q diagnose.ProxyGet) (diagnose.
 	case ctx.Err() != nil:
 		return diagnose.Call{}, context.Cause(ctx)
 	case err != nil && limited.Err() != nil:
-		return diagnose.Call{Outcome: diagnose.Hung, Message: fmt.Sprintf("a GET through the API server's Service proxy got no answer within %s", knockTime)}, nil
+		return diagnose.Call{Outcome: diagnose.Hung, Message: fmt.Sprintf("a GET through the API server's Service proxy got no answer within %s", callTimeout)}, nil
 	case fault.Class == kube.Forbidden && strings.Contains(fault.Message, "services/proxy"):
 		return diagnose.Call{}, err
 	case strings.Contains(fault.Message, "tls: certificate required"), strings.Contains(fault.Message, "tls: bad certificate"):
@@ -109,5 +109,5 @@ func (x *examiner) allowForLoad(ctx context.Context) {
 	start := time.Now()
 	// Only the time counts, and an early end is the caller's to notice.
 	_, _ = x.client.Ask(ctx, "/version", nil)
-	_ = cluster.Pause(ctx, min(20*time.Since(start), 4*knockTime))
+	_ = cluster.Pause(ctx, min(20*time.Since(start), 4*callTimeout))
 }
