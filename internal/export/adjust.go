@@ -12,23 +12,23 @@ import (
 
 // adjust makes up for what the plan leaves to the run.
 func (x *exporter) adjust() {
-	x.findOutsiders()
+	x.findExternal()
 	x.followOperators()
 	// A backend's own wants come first: they say which registrations it cannot start without.
-	x.keepCompany(func(n *node) bool { return wiring.RunsPods(n.item.ID) })
+	x.linkWants(func(n *node) bool { return wiring.RunsPods(n.item.ID) })
 	for _, n := range x.graph.nodes {
 		if wiring.Registers(n.item.ID) {
 			x.registerLate(n)
 		}
 	}
-	x.keepCompany(func(n *node) bool { return n.custom() || n.registers() })
+	x.linkWants(func(n *node) bool { return n.custom() || n.registers() })
 	x.bindClaims()
 }
 
-func (x *exporter) findOutsiders() {
+func (x *exporter) findExternal() {
 	for _, n := range x.graph.nodes {
 		dependencies, _ := wiring.Dependencies(n.item.Content()) // the plan has checked them
-		n.outsiders = slices.DeleteFunc(dependencies, func(id manifest.ID) bool { return x.graph.byID[id] != nil })
+		n.external = slices.DeleteFunc(dependencies, func(id manifest.ID) bool { return x.graph.byID[id] != nil })
 	}
 }
 
@@ -50,9 +50,9 @@ func (x *exporter) followOperators() {
 	}
 }
 
-// keepCompany puts an object no earlier than what it does not work without,
+// linkWants puts an object no earlier than what it does not work without,
 // since the tools wait for a whole stage before they start the next.
-func (x *exporter) keepCompany(chosen func(*node) bool) {
+func (x *exporter) linkWants(chosen func(*node) bool) {
 	for _, n := range x.graph.nodes {
 		if chosen(n) {
 			for _, other := range n.wants.sorted() {

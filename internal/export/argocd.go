@@ -23,7 +23,7 @@ const (
 
 // argoCD gives each stage a wave of one Application.
 func (x *exporter) argoCD() {
-	x.warnOfOutsiders()
+	x.warnOfExternal()
 	var ignored []any
 	for _, n := range x.graph.nodes {
 		annotate(n.body, wiring.WaveAnnotation, strconv.Itoa(n.stage.wave()))

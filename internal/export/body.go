@@ -31,9 +31,9 @@ func (x *exporter) omitIdleHooks() {
 func (x *exporter) prepareBodies() {
 	for _, n := range x.graph.nodes {
 		n.body = x.planner.Body(n.item, nil).DeepCopy()
-		strike(n.body, "labels", manifest.BundleLabel)
+		removeKeys(n.body, "labels", manifest.BundleLabel)
 		// A hook's place is in the order now. Argo CD would move it out again, ahead of its namespace or behind what waits for it.
-		strike(n.body, "annotations", manifest.StateAnnotation, "helm.sh/hook", "helm.sh/hook-weight", "helm.sh/hook-delete-policy")
+		removeKeys(n.body, "annotations", manifest.StateAnnotation, "helm.sh/hook", "helm.sh/hook-weight", "helm.sh/hook-delete-policy")
 		x.guessScope(n)
 		if ttl := []string{"spec", "ttlSecondsAfterFinished"}; x.ordinaryJob(n) && has(n.body, ttl...) {
 			unstructured.RemoveNestedField(n.body.Object, ttl...)
@@ -52,9 +52,8 @@ func has(body *unstructured.Unstructured, path ...string) bool {
 	return found
 }
 
-func strike(body *unstructured.Unstructured, field string, keys ...string) {
-	value, _, _ := unstructured.NestedFieldNoCopy(body.Object, "metadata", field)
-	entries, _ := value.(object)
+func removeKeys(body *unstructured.Unstructured, field string, keys ...string) {
+	entries := manifest.Field[object](body.Object, "metadata", field)
 	for _, key := range keys {
 		delete(entries, key)
 	}

@@ -21,7 +21,7 @@ func (x *exporter) configSync() {
 		if n.createOnly() {
 			annotate(n.body, "client.lifecycle.config.k8s.io/mutation", "ignore")
 		}
-		strike(n.body, "annotations", wiring.DependsOnAnnotation)
+		removeKeys(n.body, "annotations", wiring.DependsOnAnnotation)
 		if references := x.references(n); len(references) > 0 {
 			annotate(n.body, wiring.DependsOnAnnotation, strings.Join(references, ","))
 		}
@@ -40,7 +40,7 @@ func (x *exporter) references(n *node) []string {
 			references = append(references, reference(manifest.IDOf(other.body)))
 		}
 	}
-	for _, id := range n.outsiders {
+	for _, id := range n.external {
 		references = append(references, reference(id))
 		x.warn("dependency-outside", n.item, "depends on "+id.String()+", which is not in the export", "keep that in the same RootSync or RepoSync, or Config Sync refuses this object")
 	}

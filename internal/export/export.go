@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -144,22 +145,17 @@ func (x *exporter) addObjects(parent string) {
 	}
 }
 
-// warnOfOutsiders is for a tool that can order only the objects of the export.
-func (x *exporter) warnOfOutsiders() {
+// warnOfExternal is for a tool that can order only the objects of the export.
+func (x *exporter) warnOfExternal() {
 	for _, n := range x.graph.nodes {
-		for _, id := range n.outsiders {
+		for _, id := range n.external {
 			x.warn("dependency-outside", n.item, "depends on "+id.String()+", which is not in the export, so nothing waits for that", "export them together")
 		}
 	}
 }
 
 func annotate(body *unstructured.Unstructured, key, value string) {
-	annotations := body.GetAnnotations()
-	if annotations == nil {
-		annotations = map[string]string{}
-	}
-	annotations[key] = value
-	body.SetAnnotations(annotations)
+	body.SetAnnotations(labels.Merge(body.GetAnnotations(), labels.Set{key: value}))
 }
 
 // object is a map in a document.

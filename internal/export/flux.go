@@ -25,7 +25,7 @@ const (
 // flux gives each stage a Kustomization of its own. Flux writes nothing of a
 // Kustomization until all of it has passed a dry-run, and so through its webhooks.
 func (x *exporter) flux() {
-	x.warnOfOutsiders()
+	x.warnOfExternal()
 	for _, n := range x.graph.nodes {
 		if n.protected() {
 			annotate(n.body, fluxGroup+"/prune", "disabled")

@@ -34,8 +34,8 @@ type node struct {
 	needs needs
 	// wants is what it does not work without. Where that closes no cycle, it is among its needs too.
 	wants needs
-	// outsiders are what its depends-on annotation names and the export lacks.
-	outsiders []manifest.ID
+	// external holds what its depends-on annotation names and the export lacks.
+	external []manifest.ID
 	// unserved is true if its kind looks like a mistake.
 	unserved bool
 	// setting is true if it has to be kept apart from the backend of a webhook that takes it.

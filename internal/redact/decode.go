@@ -2,6 +2,7 @@ package redact
 
 import (
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -42,7 +43,7 @@ type escape func(text string) (plain string, n int)
 // escapes returns a decoder for texts that have any of the signs.
 func escapes(read escape, signs ...string) func(string) decoded {
 	return func(text string) (d decoded) {
-		if !containsAny(text, signs) {
+		if !slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(text, sign) }) {
 			return d
 		}
 		d = decoded{make([]byte, 0, len(text)), make([]span, 0, len(text))}
@@ -61,15 +62,6 @@ func escapes(read escape, signs ...string) func(string) decoded {
 		}
 		return d
 	}
-}
-
-func containsAny(text string, signs []string) bool {
-	for _, sign := range signs {
-		if strings.Contains(text, sign) {
-			return true
-		}
-	}
-	return false
 }
 
 // backslash reads the escapes of Go, JSON, YAML and the shell.

@@ -36,6 +36,14 @@ func (p *page) field(indent, label, text string) {
 	}
 }
 
+// fields adds several parts under one label.
+func (p *page) fields(indent, label string, texts []string) {
+	for _, text := range texts {
+		p.field(indent, label, text)
+		label = ""
+	}
+}
+
 // cause explains a heading about object, which may be nil.
 func (p *page) cause(indent string, cause *event.Cause, object *event.Object) {
 	if cause == nil {

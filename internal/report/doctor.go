@@ -105,11 +105,11 @@ func countHealth(r *event.Report, health event.Health) int {
 	return n
 }
 
-// verdict sums a report up in one line.
-func verdict(r *event.Report) string {
-	found := "No fault found"
+// countFindings words the number of faults and risks, as in "1 fault left, 2 risks".
+func countFindings(r *event.Report, noFault, suffix string) string {
+	found := noFault
 	if n := r.Count(event.Fault); n > 0 {
-		found = count(n, "fault")
+		found = count(n, "fault") + suffix
 	}
 	if n := r.Count(event.Risk); n > 0 {
 		found += ", " + count(n, "risk")
@@ -117,6 +117,12 @@ func verdict(r *event.Report) string {
 	if len(r.Unchecked) > 0 {
 		found += ", but not everything could be checked"
 	}
+	return found
+}
+
+// verdict sums a report up in one line.
+func verdict(r *event.Report) string {
+	found := countFindings(r, "No fault found", "")
 	var states []string
 	for _, state := range []struct {
 		health event.Health

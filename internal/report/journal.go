@@ -15,9 +15,9 @@ const (
 	restate = 5 * time.Second
 	// heartbeat is the most. CI systems end jobs that stay silent.
 	heartbeat = time.Minute
-	// afterword is how long a failure waits for the end of the run. If the result
+	// failureDelay is how long a failure waits for the end of the run. If the result
 	// comes that soon, it says the same, and the log need not.
-	afterword = 500 * time.Millisecond
+	failureDelay = 500 * time.Millisecond
 )
 
 // stampWidth is the width of the time that starts each line.
@@ -30,8 +30,8 @@ type journal struct {
 	// live is true when a live view shows the waits, so that the log need not.
 	live  bool
 	shown map[causeKey]bool
-	// crowdAt is when the waits were last too many to list.
-	crowdAt time.Time
+	// summarizedAt is when the waits were last too many to list.
+	summarizedAt time.Time
 	// failures are not yet in the log. Their times are this process's own.
 	failures []event.Event
 }
@@ -56,8 +56,8 @@ func (j *journal) record(e event.Event, t *task, now time.Time) {
 	}
 }
 
-// admit logs the failures that happened by a time.
-func (j *journal) admit(by time.Time) {
+// logFailures logs the failures that happened by a time.
+func (j *journal) logFailures(by time.Time) {
 	for ; len(j.failures) > 0 && !j.failures[0].Time.After(by); j.failures = j.failures[1:] {
 		e := j.failures[0]
 		j.entry(e.Time, markFailed, joined(e.Step.Summary, detail(e.Message, e.Cause)))
@@ -110,8 +110,8 @@ func (j *journal) remind(tasks []*task, now time.Time) {
 		}
 	}
 	if len(tasks) > maxListed && len(due) > 0 {
-		if now.Sub(j.crowdAt) >= restate {
-			j.crowdAt = now
+		if now.Sub(j.summarizedAt) >= restate {
+			j.summarizedAt = now
 			j.entry(now, markWaiting, fmt.Sprintf("%d steps are under way, such as: %s", len(tasks), due[0].title()))
 			for _, t := range due {
 				t.told, t.toldAt = t.waitsFor, now

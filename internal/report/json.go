@@ -52,34 +52,28 @@ type Version struct {
 
 // Write writes value as an indented document.
 func (k Kind[T]) Write(w io.Writer, value T) error {
-	line, err := document(string(k), reflect.ValueOf(value))
-	if err != nil {
+	var line, indented bytes.Buffer
+	if err := k.WriteLine(&line, value); err != nil {
 		return err
 	}
-	var indented bytes.Buffer
-	if err := json.Indent(&indented, line, "", "  "); err != nil {
+	if err := json.Indent(&indented, line.Bytes(), "", "  "); err != nil {
 		return err
 	}
-	_, err = indented.WriteTo(w)
+	_, err := indented.WriteTo(w)
 	return err
 }
 
 // WriteLine writes value as a document on one line, for a stream of them.
 func (k Kind[T]) WriteLine(w io.Writer, value T) error {
-	line, err := document(string(k), reflect.ValueOf(value))
-	if err != nil {
-		return err
-	}
-	_, err = w.Write(line)
-	return err
-}
-
-func document(kind string, value reflect.Value) ([]byte, error) {
 	var e encoder
-	fmt.Fprintf(&e, `{"apiVersion":%q,"kind":%q`, APIVersion, kind)
-	e.members(value, ",")
+	fmt.Fprintf(&e, `{"apiVersion":%q,"kind":%q`, APIVersion, string(k))
+	e.members(reflect.ValueOf(value), ",")
 	e.WriteString("}\n")
-	return e.Bytes(), e.err
+	if e.err != nil {
+		return e.err
+	}
+	_, err := w.Write(e.Bytes())
+	return err
 }
 
 // An encoder follows the json tags, except that a list is always there and never

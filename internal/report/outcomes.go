@@ -62,7 +62,7 @@ func (p *page) incident(in *incident, verdict func(event.Outcome) string) {
 	}
 	p.gap()
 	p.text(markFailed, bold.of(located(lead.Object)+" "+verdict(lead)))
-	p.needs("", lead.Needs)
+	p.fields("", "needs", lead.Needs)
 	if lead.Cause == nil || lead.Cause.Message != lead.Message {
 		p.field("", "state", lead.Message)
 	}
@@ -81,17 +81,9 @@ func (p *page) heldUp(blocked []event.Outcome, explain bool) {
 	p.line(plain.of("  This holds up " + count(len(blocked), "object") + ":"))
 	p.objects(objectsOf(blocked[:1]))
 	if explain {
-		p.needs("    ", blocked[0].Needs)
+		p.fields("    ", "needs", blocked[0].Needs)
 	}
 	p.objects(objectsOf(blocked[1:]))
-}
-
-func (p *page) needs(indent string, chain []string) {
-	label := "needs"
-	for _, link := range chain {
-		p.field(indent, label, link)
-		label = ""
-	}
 }
 
 func (p *page) objects(objects []event.Object) {

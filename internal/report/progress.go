@@ -103,9 +103,9 @@ func (p *Progress) frame(last bool) string {
 	defer p.mu.Unlock()
 	now := time.Now()
 	if last {
-		p.log.admit(now)
+		p.log.logFailures(now)
 	} else {
-		p.log.admit(now.Add(-afterword))
+		p.log.logFailures(now.Add(-failureDelay))
 	}
 	if !p.log.live && !last {
 		p.log.remind(p.taskList.running(now, patience), now)

@@ -58,11 +58,7 @@ func (p *page) withheld(causes []event.Cause) {
 	for _, cause := range causes {
 		p.gap()
 		p.text(markKept, bold.of("Not done unasked, since "+cause.Message))
-		label := "would"
-		for _, step := range cause.Evidence {
-			p.field("", label, step)
-			label = ""
-		}
+		p.fields("", "would", cause.Evidence)
 		p.field("", "run", cause.Fix)
 	}
 }
@@ -108,17 +104,11 @@ func (p *page) left(result *event.RepairResult) {
 }
 
 func repairVerdict(result *event.RepairResult, verb string) (mark, text span) {
-	report := event.Report{Findings: result.Left}
-	left := "No fault is left"
+	report := &event.Report{Findings: result.Left, Unchecked: result.Unchecked}
+	left := countFindings(report, "No fault is left", " left")
 	mark = markDone
-	if n := report.Count(event.Fault); n > 0 {
-		left, mark = count(n, "fault")+" left", markWarning
-	}
-	if n := report.Count(event.Risk); n > 0 {
-		left += ", " + count(n, "risk")
-	}
-	if len(result.Unchecked) > 0 {
-		left += ", but not everything could be checked"
+	if report.Count(event.Fault) > 0 {
+		mark = markWarning
 	}
 	switch done := len(inState(result.Objects, event.StateReady)) + len(inState(result.Objects, event.StateDeleted)); {
 	case !result.Converged && len(result.Left) == 0:

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -63,8 +64,5 @@ func phrase(step *event.Step) string {
 		event.ActionPurge:   "delete the remaining objects of",
 		event.ActionSweep:   "remove the leftover",
 	}
-	if words, ok := phrases[step.Action]; ok {
-		return words
-	}
-	return string(step.Action)
+	return cmp.Or(phrases[step.Action], string(step.Action))
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,12 +20,7 @@ func count(n int, noun string) string {
 
 func plural(noun string) string {
 	ends := func(suffixes ...string) bool {
-		for _, suffix := range suffixes {
-			if strings.HasSuffix(noun, suffix) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(noun, suffix) })
 	}
 	switch {
 	case ends("ss", "us", "x", "ch", "sh"):
@@ -65,13 +61,12 @@ func (t *tally) nouns() string {
 // of returns, for example, "2 created, 1 kept", in the given order. Names that
 // the order lacks come last.
 func (t *tally) of(order ...string) string {
+	rest := slices.DeleteFunc(slices.Clone(t.names), func(name string) bool { return slices.Contains(order, name) })
 	var parts []string
-	seen := map[string]bool{}
-	for _, name := range append(order[:len(order):len(order)], t.names...) {
-		if t.counts[name] > 0 && !seen[name] {
+	for _, name := range slices.Concat(order, rest) {
+		if t.counts[name] > 0 {
 			parts = append(parts, strconv.Itoa(t.counts[name])+" "+name)
 		}
-		seen[name] = true
 	}
 	return strings.Join(parts, ", ")
 }
