@@ -168,7 +168,7 @@ func TestNoReplacementDeletesTheBundle(t *testing.T) {
 }
 
 func TestOnlyADeleteThatIsToldToRemovesData(t *testing.T) {
-	c, r, inputs := scene(t, "data", object{"deleteData": true, "backup": "saved.yaml"})
+	c, r, inputs := scene(t, "data", object{"deleteData": true, "backup": "saved.yaml", "allowNamespaceChange": true})
 	in := func(namespace string) object {
 		return with(inputs, object{"namespace": namespace, "manifests": []any{"{apiVersion: v1, kind: Namespace, metadata: {name: " + namespace + "}}", configMap("ours", "1")}})
 	}

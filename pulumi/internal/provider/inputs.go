@@ -44,7 +44,7 @@ func (o *operation) applyOptions() slipway.ApplyOptions {
 
 // terms are the inputs that stand for the options which Slipway's messages name.
 var terms = advice.Terms{
-	advice.Verb: "set", advice.Timeout: "`customTimeouts`", advice.BundleName: "`name`", advice.Namespace: "`namespace`",
+	advice.Verb: "pass", advice.Separator: " ", advice.Timeout: "`customTimeouts`", advice.BundleName: "`name`", advice.Namespace: "`namespace`",
 	advice.StateNamespace: "`stateNamespace`", advice.Kubeconfig: "the provider's `kubeconfig`",
 
 	advice.AcceptDataLoss: "`acceptDataLoss`", advice.AllowNamespaceChange: "`allowNamespaceChange`", advice.AllowRecreate: "`allowRecreate`",

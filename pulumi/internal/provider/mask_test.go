@@ -35,7 +35,7 @@ func TestNoPartOfASecretIsShown(t *testing.T) {
 
 func TestASecretIsFoundHoweverAMessageSpellsIt(t *testing.T) {
 	for name, tc := range map[string]struct{ secret, message, want string }{
-		"with a flag in it":     {"login --name tiger", "bad: login --name tiger; " + advice.Pass(advice.BundleName), "bad: [secret]; set `name`"},
+		"with a flag in it":     {"login --name tiger", "bad: login --name tiger; " + advice.Pass(advice.BundleName), "bad: [secret]; pass `name`"},
 		"without its line end":  {"tiger\n", "bad: tiger", "bad: [secret]"},
 		"with a tab":            {"tiger\tlily", "bad: tiger\tlily", "bad: [secret]"},
 		"in JSON":               {"tiger&lily", `bad: "tiger\u0026lily"`, `bad: "[secret]"`},

@@ -73,9 +73,9 @@ func TestTheComponentsInputsBecomeTheChartsValues(t *testing.T) {
 
 func TestMessagesNameInputsButLeaveCommandsAlone(t *testing.T) {
 	for given, want := range map[string]string{
-		advice.Pass(advice.TakeOwnership) + " to adopt it":     "set `takeOwnership` to adopt it",
-		advice.Pass(advice.Namespace.With("web")):              "set `namespace`: web",
-		advice.LongerTimeout() + "; `slipway doctor` names it": "set a longer `customTimeouts`; `slipway doctor` names it",
+		advice.Pass(advice.TakeOwnership) + " to adopt it":     "pass `takeOwnership` to adopt it",
+		advice.Pass(advice.Namespace.With("web")):              "pass `namespace` web",
+		advice.LongerTimeout() + "; `slipway doctor` names it": "pass a longer `customTimeouts`; `slipway doctor` names it",
 		advice.DeleteData.String() + " deletes it":             "a delete with `deleteData` deletes it",
 		"run kubectl delete secret --namespace a -f b":         "",
 		"pass --leader-election-namespace a, or --namespace=b": "",
