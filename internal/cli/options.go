@@ -41,14 +41,14 @@ func applyFlags(cmd *cobra.Command, options *slipway.ApplyOptions) {
 	flags.BoolVar(&options.AllowNamespaceChange, "allow-namespace-change", false, "let the bundle, or objects of it, move to another namespace")
 	flags.BoolVar(&options.AllowRecreate, "allow-recreate", false, "recreate even a LoadBalancer Service or an object that holds what others wrote, after a backup")
 	flags.BoolVar(&options.TakeOwnership, "take-ownership", false, "adopt objects that another tool or bundle claims")
-	flags.BoolVar(&options.AcceptDataLoss, "accept-data-loss", false, "change a CRD even if that invalidates or prunes stored objects")
+	flags.BoolVar(&options.AcceptDataLoss, "accept-data-loss", false, "change a CRD even if that invalidates or prunes stored objects, after a backup of those")
 	flags.BoolVar(&options.DeleteData, "delete-data", false, "also prune what holds data that no revision could bring back, after a backup")
 	backupFlag(cmd, &options.Backup)
 	timeoutFlag(cmd, &options.Timeout)
 	completeFlag(cmd, "no-wait-for", cobra.NoFileCompletions)
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if options.Backup != "" && !flags.Changed("plan") && !options.DeleteData && !options.AllowRecreate && !options.TakeOwnership {
-			return usagef("--backup has no effect without --delete-data, --allow-recreate or --take-ownership")
+		if options.Backup != "" && !flags.Changed("plan") && !options.DeleteData && !options.AllowRecreate && !options.TakeOwnership && !options.AcceptDataLoss {
+			return usagef("--backup has no effect without --delete-data, --accept-data-loss, --allow-recreate or --take-ownership")
 		}
 		return nil
 	}

@@ -46,7 +46,7 @@ type ApplyOptions struct {
 	RequireNamespace string
 	// TakeOwnership adopts objects that another tool or bundle claims.
 	TakeOwnership bool
-	// AcceptDataLoss changes a CRD even if that invalidates or prunes stored objects.
+	// AcceptDataLoss changes a CRD even if that invalidates or prunes stored objects, after a backup of those.
 	AcceptDataLoss bool
 	// DeleteData also prunes what holds data that the bundle did not declare, after a backup.
 	DeleteData bool

@@ -70,7 +70,7 @@ func (q *inquiry) askAboutItems(ctx context.Context, writing bool) {
 			rescaled[item.ID.Namespace] = true
 			q.group.Go(func() error { return q.autoscalers(ctx, item.ID.Namespace) })
 		}
-		if _, ok := plan.ChildResource(item.ID); ok && writing && !q.planner.Settled(item, live) && q.planner.Immutable(item, live) != "" {
+		if _, ok := plan.ChildResource(item.ID); ok && writing && !q.planner.AppliedAsDeclared(item, live) && q.planner.Immutable(item, live) != "" {
 			q.group.Go(func() error { return q.children(ctx, live) })
 		}
 		if current, _ := q.planner.Definitions(item); current != nil && writing {

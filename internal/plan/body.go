@@ -18,7 +18,7 @@ import (
 // the declared object without what is not Slipway's to own.
 // The result may be the item's own content, and must not be changed.
 func (p *Planner) Body(item *Item, live *unstructured.Unstructured) *unstructured.Unstructured {
-	t := tailor{Planner: p, item: item, live: live, body: item.Content()}
+	t := bodyBuilder{Planner: p, item: item, live: live, body: item.Content()}
 	if live != nil {
 		t.body = claim.Carry(live, t.body)
 	}
@@ -28,21 +28,22 @@ func (p *Planner) Body(item *Item, live *unstructured.Unstructured) *unstructure
 	return t.body
 }
 
-type tailor struct {
+// A bodyBuilder is a body in the making. It copies the declared object before its first change.
+type bodyBuilder struct {
 	*Planner
 	item       *Item
 	live, body *unstructured.Unstructured
 	copied     bool
 }
 
-func (t *tailor) edit() map[string]any {
+func (t *bodyBuilder) edit() map[string]any {
 	if !t.copied {
 		t.body, t.copied = t.body.DeepCopy(), true
 	}
 	return t.body.Object
 }
 
-func (t *tailor) liveAt(path ...string) any {
+func (t *bodyBuilder) liveAt(path ...string) any {
 	if t.live == nil {
 		return nil
 	}
@@ -59,7 +60,7 @@ func setKeys(path []string) []string {
 
 // leave gives a field up. While Slipway is its only manager, leaving it out
 // would remove it, so it is applied as it stands.
-func (t *tailor) leave(path ...string) {
+func (t *bodyBuilder) leave(path ...string) {
 	keys := setKeys(path)
 	if value := t.liveAt(path...); value != nil && ours(t.live).has(keys...) && len(managersOf(t.live, keys...)) == 0 {
 		set(t.edit(), value, path...)
@@ -68,14 +69,14 @@ func (t *tailor) leave(path ...string) {
 	}
 }
 
-func (t *tailor) createOnly() {
+func (t *bodyBuilder) createOnly() {
 	if wiring.Annotation(t.body, manifest.CreateOnlyAnnotation) != "" {
 		unstructured.RemoveNestedField(t.edit(), "metadata", "annotations", manifest.CreateOnlyAnnotation)
 	}
 }
 
 // stringData is applied as data, since only data has managers.
-func (t *tailor) stringData() {
+func (t *bodyBuilder) stringData() {
 	if !wiring.Is(t.item.ID, kinds.Secret) || child(t.body.Object, "stringData") == nil {
 		return
 	}
@@ -88,7 +89,7 @@ func (t *tailor) stringData() {
 
 // emptyValues are left to whoever has filled them. In a ConfigMap, where an
 // empty value may be a setting, that has to be a controller.
-func (t *tailor) emptyValues() {
+func (t *bodyBuilder) emptyValues() {
 	if !Fillable(t.item) {
 		return
 	}
@@ -101,19 +102,19 @@ func (t *tailor) emptyValues() {
 	}
 }
 
-func (t *tailor) aggregatedRules() {
+func (t *bodyBuilder) aggregatedRules() {
 	if wiring.Is(t.item.ID, kinds.ClusterRole) && child(t.body.Object, "aggregationRule") != nil {
 		t.leave("rules")
 	}
 }
 
-func (t *tailor) replicas() {
+func (t *bodyBuilder) replicas() {
 	if t.autoscaled(t.item.ID) {
 		t.leave("spec", "replicas")
 	}
 }
 
-func (t *tailor) conversionCA() {
+func (t *bodyBuilder) conversionCA() {
 	if !wiring.Is(t.item.ID, kinds.CRD) {
 		return
 	}
@@ -126,7 +127,7 @@ func (t *tailor) conversionCA() {
 	}
 }
 
-func (t *tailor) serviceCA() {
+func (t *bodyBuilder) serviceCA() {
 	if !wiring.Is(t.item.ID, kinds.APIService) {
 		return
 	}
@@ -139,7 +140,7 @@ func (t *tailor) serviceCA() {
 	}
 }
 
-func (t *tailor) ca(e wiring.Endpoint, path []string) {
+func (t *bodyBuilder) ca(e wiring.Endpoint, path []string) {
 	switch current, _ := named(wiring.Endpoints(t.live), e.Name); {
 	case t.declaresCA(e, current, managersOf(t.live, setKeys(path)...)):
 	case t.keepsCA(e, current):
@@ -151,7 +152,7 @@ func (t *tailor) ca(e wiring.Endpoint, path []string) {
 
 // declaresCA reports whether the declared CA is the one to write: it is no
 // placeholder, and nobody is meant to inject another.
-func (t *tailor) declaresCA(declared, current wiring.Endpoint, managers []string) bool {
+func (t *bodyBuilder) declaresCA(declared, current wiring.Endpoint, managers []string) bool {
 	if declared.Injected || !wiring.UsableCA(declared.CA, t.Snapshot.Now) {
 		return false
 	}
@@ -160,7 +161,7 @@ func (t *tailor) declaresCA(declared, current wiring.Endpoint, managers []string
 }
 
 // keepsCA reports whether a live CA that the bundle does not declare has to stay.
-func (t *tailor) keepsCA(declared, current wiring.Endpoint) bool {
+func (t *bodyBuilder) keepsCA(declared, current wiring.Endpoint) bool {
 	return !declared.Insecure && (declared.Injected || declared.URL == "") && wiring.UsableCA(current.CA, t.Snapshot.Now)
 }
 

@@ -16,7 +16,7 @@ const platformManager = "admissionsenforcer"
 // webhooks leaves to the add-on and the platform what they rewrite. It also
 // applies dropped webhooks as they stand: an apply cannot remove an entry that
 // an injector co-owns, so an edit does that afterwards.
-func (t *tailor) webhooks() {
+func (t *bodyBuilder) webhooks() {
 	if !wiring.Registers(t.item.ID) {
 		return
 	}
@@ -32,7 +32,7 @@ func (t *tailor) webhooks() {
 	}
 }
 
-func (t *tailor) webhookCA(e wiring.Endpoint, entry map[string]any) {
+func (t *bodyBuilder) webhookCA(e wiring.Endpoint, entry map[string]any) {
 	current, _ := named(wiring.Endpoints(t.live), e.Name)
 	keys := []string{"f:webhooks", nameKey(e.Name), "f:clientConfig", "f:caBundle"}
 	managers := managersOf(t.live, keys...)
@@ -47,7 +47,7 @@ func (t *tailor) webhookCA(e wiring.Endpoint, entry map[string]any) {
 
 // startingValues cedes only changes that an add-on is known to make. Any other
 // is drift, above all one from Fail to Ignore.
-func (t *tailor) startingValues(e wiring.Endpoint, entry map[string]any) {
+func (t *bodyBuilder) startingValues(e wiring.Endpoint, entry map[string]any) {
 	current := webhook.Entry(t.live, e.Name)
 	rewriters := func(field string) []string {
 		keys := []string{"f:webhooks", nameKey(e.Name), "f:" + field}
@@ -65,7 +65,7 @@ func (t *tailor) startingValues(e wiring.Endpoint, entry map[string]any) {
 	// A selector is one value, so a change to the manifest has to replace it whole.
 	extenders := rewriters("namespaceSelector")
 	extended := slices.Contains(extenders, platformManager) || len(extenders) > 0 && t.patchesItself(e)
-	if extended && t.Settled(t.item, t.live) && extends(child(entry, "namespaceSelector"), child(current, "namespaceSelector")) {
+	if extended && t.AppliedAsDeclared(t.item, t.live) && extends(child(entry, "namespaceSelector"), child(current, "namespaceSelector")) {
 		delete(entry, "namespaceSelector")
 	}
 }

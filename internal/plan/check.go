@@ -133,3 +133,8 @@ func (p *Planner) Judge(item *Item, harms []crd.Harm) (refusals, warnings []even
 	}
 	return refusals, warnings
 }
+
+// HarmsObjects reports whether a CRD's new schemas are known to prune or invalidate stored objects, which the user has accepted.
+func (p *Planner) HarmsObjects(id manifest.ID) bool {
+	return p.Options.AcceptDataLoss && slices.ContainsFunc(p.Snapshot.Audits[id].Harm, func(harm crd.Harm) bool { return harm.Kind != crd.Defaulted && !harm.InStatus })
+}

@@ -26,7 +26,7 @@ func (p *Planner) Decide(item *Item, live *unstructured.Unstructured) event.Chan
 		return event.Unchanged
 	case p.runsAgain(item, live):
 		return event.Recreate
-	case p.Settled(item, live) && !p.drifted(item, live):
+	case p.AppliedAsDeclared(item, live) && !p.drifted(item, live):
 		return event.Unchanged
 	case p.Immutable(item, live) != "" && Recreatable(item.ID):
 		return event.Recreate

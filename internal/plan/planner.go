@@ -143,7 +143,7 @@ func (p *Planner) itemsByUID() map[types.UID]manifest.ID {
 func (p *Planner) intactDefinitions() map[*unstructured.Unstructured]bool {
 	intact := map[*unstructured.Unstructured]bool{}
 	for _, item := range p.Bundle.Items {
-		if live := p.Snapshot.Live[item.ID]; wiring.Is(item.ID, kinds.CRD) && p.Settled(item, live) {
+		if live := p.Snapshot.Live[item.ID]; wiring.Is(item.ID, kinds.CRD) && p.AppliedAsDeclared(item, live) {
 			intact[live] = asRecorded(p.records[item.ID], live)
 		}
 	}
@@ -203,8 +203,8 @@ func (p *Planner) holdsUpNamespace(live *unstructured.Unstructured) bool {
 	return slices.ContainsFunc(wiring.Endpoints(live), func(e wiring.Endpoint) bool { return p.namespaceGoing(e.Service.Namespace) })
 }
 
-// Settled reports whether an object was applied as it is now declared, and is still the same object.
-func (p *Planner) Settled(item *Item, live *unstructured.Unstructured) bool {
+// AppliedAsDeclared reports whether an object was applied as it is now declared, and is still the same object.
+func (p *Planner) AppliedAsDeclared(item *Item, live *unstructured.Unstructured) bool {
 	record := p.records[item.ID]
 	return record != nil && live != nil && record.UID == live.GetUID() && record.Hash == item.Hash && !record.Retained
 }

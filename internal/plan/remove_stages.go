@@ -72,12 +72,12 @@ func addOnFinalizer(name string) bool {
 // chainStages starts the removal when the rest of the run has succeeded.
 // Registrations go as soon as their successors answer, since a dead one does harm.
 func (p *builder) chainStages(turns [stages][]*node) {
-	serving, settled := p.gate("the new workloads and APIs work"), p.gate("everything that is declared works")
+	serving, working := p.gate("the new workloads and APIs work"), p.gate("everything that is declared works")
 	for _, step := range p.Steps {
-		p.beforeRemoval(step, serving, settled)
+		p.beforeRemoval(step, serving, working)
 	}
 	serving.need(p.hooksDone(before), wiring.Structure, "the pre-"+string(p.Options.Operation)+" hooks")
-	settled.need(serving, wiring.Phase, serving.Summary)
+	working.need(serving, wiring.Phase, serving.Summary)
 	var previous *node
 	for at, steps := range turns {
 		if stage(at) == definitions && p.Options.Operation == Delete {
@@ -93,13 +93,13 @@ func (p *builder) chainStages(turns [stages][]*node) {
 			if stage(at) == registrations {
 				step.need(serving, wiring.Structure, "the new workloads and APIs working")
 			} else {
-				step.need(settled, wiring.Structure, "everything that is declared working, since a failed part may still need it")
+				step.need(working, wiring.Structure, "everything that is declared working, since a failed part may still need it")
 			}
 			gate.need(step, wiring.Phase, step.Summary)
 		}
 		previous = gate
 	}
-	p.Steps = slices.DeleteFunc(p.Steps, func(step *node) bool { return p.detachEmpty(step, serving, settled) })
+	p.Steps = slices.DeleteFunc(p.Steps, func(step *node) bool { return p.detachEmpty(step, serving, working) })
 }
 
 func summaryOf(step *node) string {
@@ -110,7 +110,7 @@ func summaryOf(step *node) string {
 }
 
 // beforeRemoval waits for workloads and APIs whatever --wait says: the removal is a later write that needs them.
-func (p *builder) beforeRemoval(step, serving, settled *node) {
+func (p *builder) beforeRemoval(step, serving, working *node) {
 	if step.Item == nil || p.Options.Operation == Delete || step.Action == event.ActionDelete {
 		return
 	}
@@ -120,17 +120,17 @@ func (p *builder) beforeRemoval(step, serving, settled *node) {
 	case step.Action == event.ActionProbe, step.Action == event.ActionArm, waits && wiring.RunsPods(step.ID) && step.Item.Hook == nil:
 		serving.need(step, wiring.Phase, step.Summary)
 	case p.wanted(step):
-		settled.need(step, wiring.Phase, step.Summary)
+		working.need(step, wiring.Phase, step.Summary)
 	}
 }
 
 // detachEmpty drops the opening gates of a delete that has nothing to wait for.
-func (p *builder) detachEmpty(step, serving, settled *node) bool {
-	if len(serving.Needs) > 0 || len(settled.Needs) > 1 {
+func (p *builder) detachEmpty(step, serving, working *node) bool {
+	if len(serving.Needs) > 0 || len(working.Needs) > 1 {
 		return false
 	}
-	step.Needs = slices.DeleteFunc(step.Needs, func(n edge) bool { return n.Step == serving || n.Step == settled })
-	return step == serving || step == settled
+	step.Needs = slices.DeleteFunc(step.Needs, func(n edge) bool { return n.Step == serving || n.Step == working })
+	return step == serving || step == working
 }
 
 // addPostDeleteHooks puts those hooks between the rest and the CRDs and namespaces.

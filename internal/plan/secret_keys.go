@@ -67,7 +67,7 @@ func (p *Planner) dropsKeys(item *Item, live *unstructured.Unstructured) bool {
 	return len(retained) < len(p.droppedKeys(item, live))
 }
 
-func (t *tailor) generatedValues() {
+func (t *bodyBuilder) generatedValues() {
 	keys, _ := t.retainedKeys(t.item, t.live)
 	for _, key := range keys {
 		set(t.edit(), t.liveAt("data", key), "data", key)
@@ -131,6 +131,6 @@ func (p *builder) backsUp() bool {
 			return step.Writes() && deletesData
 		}
 		live := p.Live(step.ID)
-		return step.Change == event.Recreate && (deletesData || p.LostInRecreate(step.Item, live) != "") || len(p.ReplacedKeys(step.Item, live)) > 0
+		return step.Change == event.Recreate && (deletesData || p.LostInRecreate(step.Item, live) != "") || len(p.ReplacedKeys(step.Item, live)) > 0 || p.HarmsObjects(step.ID)
 	})
 }

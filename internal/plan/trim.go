@@ -63,7 +63,7 @@ func (p *builder) unproven() bool {
 		if live == nil {
 			return !p.finishedEarlier(item)
 		}
-		return ready.Judge(live, nil).Phase != ready.Ready || !p.Settled(item, live) && !covers(item.Unstructured.Object["spec"], live.Object["spec"])
+		return ready.Judge(live, nil).Phase != ready.Ready || !p.AppliedAsDeclared(item, live) && !covers(item.Unstructured.Object["spec"], live.Object["spec"])
 	})
 }
 

@@ -25,7 +25,7 @@ type Migration struct {
 // unless the item is a CRD that exists and may change.
 func (p *Planner) Definitions(item *Item) (live, desired *crd.Definition) {
 	object := p.Live(item.ID)
-	if !wiring.Is(item.ID, kinds.CRD) || item.CreateOnly || p.Settled(item, object) && !p.drifted(item, object) {
+	if !wiring.Is(item.ID, kinds.CRD) || item.CreateOnly || p.AppliedAsDeclared(item, object) && !p.drifted(item, object) {
 		return nil, nil
 	}
 	if live, desired = readCRD(object), readCRD(item.Content()); live == nil || desired == nil {

@@ -153,6 +153,10 @@ func (a *apply) attempt(ctx context.Context) *task.Blocker {
 		if err := a.Backup.Save(a.live); err != nil {
 			return BackupFailed(a.task, err)
 		}
+	case a.live != nil && a.planner.HarmsObjects(a.item.ID) && (a.task.Step.Action == event.ActionWire || !a.task.Has(event.ActionWire)):
+		if err := a.saveObjects(ctx); err != nil {
+			return BackupFailed(a.task, err)
+		}
 	}
 	return a.put(ctx)
 }

@@ -35,6 +35,15 @@ func (w *Applier) Stage(ctx context.Context, t *task.Task, serveNew bool) *event
 	return a.run(ctx)
 }
 
+// saveObjects backs up the objects of a CRD, as they are before it changes.
+func (a *apply) saveObjects(ctx context.Context) error {
+	definition, err := crd.Read(a.live)
+	if err != nil {
+		return err
+	}
+	return a.client.Pages(ctx, kube.In(plan.Readable(definition), ""), kube.Filter{}, func(page []*unstructured.Unstructured) error { return a.Backup.Save(page...) })
+}
+
 // Wire gives a CRD its conversion webhook. It serves the new versions in the same write where there is no CA to wait for.
 func (w *Applier) Wire(ctx context.Context, t *task.Task) *event.Cause {
 	live := w.planner.Live(t.Step.ID)

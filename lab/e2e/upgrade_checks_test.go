@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -85,8 +86,12 @@ func TestUpgradeThatWouldHarmStoredObjectsIsRefusedBeforeAnyWrite(t *testing.T) 
 
 	options := s.options()
 	options.AcceptDataLoss = true
-	if result := s.apply(s.bundle(pruning), options); upgradeCause(result.Warnings, "schema-pruned") == nil {
+	result := s.apply(s.bundle(pruning), options)
+	if upgradeCause(result.Warnings, "schema-pruned") == nil {
 		t.Errorf("the accepted loss is not among the warnings: %v", result.Warnings)
+	}
+	if saved, err := os.ReadFile(result.Backup); strings.Count(string(saved), " size: ") != 2 {
+		t.Errorf("the backup lacks the pruned fields (%v):\n%s", err, saved)
 	}
 }
 
