@@ -69,6 +69,7 @@ sweep: lab-binaries
 	go test -race ./...
 	go test -count 1 ./internal/export -sweep
 	cd lab && go test -count 1 -timeout 4h ./e2e -sweep
+	cd lab && go test -count 1 -timeout 2h -race ./e2e
 
 # Measures Slipway beside kubectl, Helm, Flux's library and a floor. `bin/bench -h` lists the flags.
 BENCH_FLAGS ?=
