@@ -65,7 +65,7 @@ func (r *run) planRevival(ctx context.Context, revision int, dead []wiring.Endpo
 	if err != nil || len(p.Refusals) > 0 {
 		return planner, p, err
 	}
-	return planner, planner.BuildRevival(dead), nil
+	return planner, planner.BuildRevival(dead).Within(&plan.Plan{}), nil // it may delete nothing
 }
 
 // revivalEvents tells of steps that are not those of the run's plan as the run's own waiting.

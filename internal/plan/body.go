@@ -169,7 +169,7 @@ func (t *bodyBuilder) keepsCA(declared, current wiring.Endpoint) bool {
 // object. Only a controller would change it straight back.
 func isProgram(manager string) bool {
 	return !slices.ContainsFunc(
-		[]string{"kubectl", "oc", "helm", "k9s", "curl", "Mozilla", "node-fetch", "dashboard", "before-first-apply", "slipway"},
+		[]string{"kubectl", "oc", "helm", "k9s", "curl", "Mozilla", "node-fetch", "dashboard", "Terraform", "pulumi", "OpenAPI", "before-first-apply", "slipway"},
 		func(tool string) bool { return manager == tool || strings.HasPrefix(manager, tool+"-") })
 }
 

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/advice"
@@ -46,8 +47,11 @@ func (p *Planner) madeForBundle(item *Item, live *unstructured.Unstructured) boo
 	for _, entry := range manifest.ManagedFields(live) {
 		managers = append(managers, text(entry, "manager"))
 	}
+	owned := slices.ContainsFunc(live.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
+		return slices.ContainsFunc(p.items, func(other *Item) bool { return other.ID.Kind == owner.Kind && other.ID.Name == owner.Name })
+	})
 	byController := len(p.World.Creators(item.Resource, item.ID.Namespace)) > 0 && !slices.ContainsFunc(managers, func(name string) bool { return !isProgram(name) })
-	return byController || wiring.Is(item.ID, kinds.Namespace) || len(live.GetOwnerReferences()) > 0 || p.debris(live) || slices.Contains(managers, "kube-controller-manager")
+	return byController || wiring.Is(item.ID, kinds.Namespace) || owned || p.debris(live) || slices.Contains(managers, "kube-controller-manager")
 }
 
 // Rejudge is Fate just before a step's deletion. It deletes no other object than

@@ -32,6 +32,13 @@ func TestAnApplyWritesOnlyWhatItsPlanCovers(t *testing.T) {
 	others := func(metadata string) func(object) object {
 		return func(object) object { return madeByOthers(t, metadata) }
 	}
+	ownedBy := func(name string) func(object) object {
+		return func(object) object {
+			live := madeByOthers(t, "")
+			live.SetOwnerReferences([]metav1.OwnerReference{{Kind: "ConfigMap", Name: name}})
+			return live
+		}
+	}
 	ourOwn := func(object) object {
 		live := newSituation(t).installed(valueDoc("new", "")).snapshot.Live[idOfConfigMap("a")]
 		live.SetUID("just made")
@@ -53,15 +60,12 @@ func TestAnApplyWritesOnlyWhatItsPlanCovers(t *testing.T) {
 		"made by Helm":                          {before: absent, now: others(helmMarks), refusal: "owned-by-other"},
 		"made by Helm, with a takeover":         {before: absent, takesOver: true, now: others(helmMarks), refusal: "owned-by-other"},
 		"made by another bundle":                {before: absent, now: others("labels: {" + manifest.BundleLabel + ": other}"), refusal: "owned-by-other"},
-		"made by a controller": {before: absent, want: event.Adopt, now: func(object) object {
-			live := madeByOthers(t, "")
-			live.SetOwnerReferences([]metav1.OwnerReference{{UID: "owner"}})
-			return live
-		}},
-		"as it was":                {before: installed, now: same, want: event.Update},
-		"deleted":                  {before: installed, now: func(object) object { return nil }, want: event.Create},
-		"replaced by someone else": {before: installed, now: others(""), refusal: changedMeanwhile},
-		"made immutable":           {before: installed, refusal: changedMeanwhile, now: func(live object) object { live.Object["immutable"] = true; return live }},
+		"made for an object of the bundle":      {before: absent, now: ownedBy("owner"), want: event.Adopt},
+		"made for another object":               {before: absent, now: ownedBy("stranger"), refusal: changedMeanwhile},
+		"as it was":                             {before: installed, now: same, want: event.Update},
+		"deleted":                               {before: installed, now: func(object) object { return nil }, want: event.Create},
+		"replaced by someone else":              {before: installed, now: others(""), refusal: changedMeanwhile},
+		"made immutable":                        {before: installed, refusal: changedMeanwhile, now: func(live object) object { live.Object["immutable"] = true; return live }},
 		"moved to another bundle": {before: installed, refusal: "owned-by-other", now: func(live object) object {
 			rewrite(live, manager, "other", "metadata", "labels", manifest.BundleLabel)
 			return live
@@ -81,7 +85,7 @@ func TestAnApplyWritesOnlyWhatItsPlanCovers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s, id := newSituation(t), idOfConfigMap("a")
 			test.before(s)
-			planner, p := s.finished(Options{ApplyOptions: event.ApplyOptions{TakeOwnership: test.takesOver}}, valueDoc("new", ""))
+			planner, p := s.finished(Options{ApplyOptions: event.ApplyOptions{TakeOwnership: test.takesOver}}, valueDoc("new", ""), configMapDoc("owner", ""))
 			change, cause := planner.Redecide(p.Index().Step(id, event.ActionApply), planner.Item(id), test.now(s.snapshot.Live[id].DeepCopy()))
 			if causeID(cause) != test.refusal || cause == nil && change != test.want {
 				t.Errorf("got %q and %v, want %q and %q", change, cause, test.want, test.refusal)

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
-	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 // Save lists the writes of a plan. The cluster's identity is the key of its digests, so that
@@ -43,14 +41,11 @@ func (p *Planner) Save(plan *Plan, identity string) *event.SavedPlan {
 	return saved
 }
 
-// before stands for the live values that an apply replaces. It passes over those that the apply leaves to a controller.
+// before stands for the live values that others have written and an apply replaces, or is "" if there are none.
 func (p *Planner) before(item *Item) string {
-	live, record := p.Live(item.ID), cmp.Or(p.records[item.ID], &state.Record{})
-	switch {
-	case live == nil:
+	live := p.Live(item.ID)
+	if live == nil {
 		return ""
-	case record.UID != "" && (record.Hash == "" || asRecorded(record, live)):
-		return "recorded " + record.Hash
 	}
 	var edits []any
 	body := p.Body(item, live)
@@ -63,9 +58,9 @@ func (p *Planner) before(item *Item) string {
 		}
 	}
 	if len(edits) == 0 {
-		return "recorded " + record.Hash
+		return ""
 	}
-	return "edited " + hash(edits)
+	return hash(edits)
 }
 
 // after stands for what an item is to be: its content or, if its chart makes values up anew each time, the chart's input.
@@ -87,21 +82,30 @@ func (p *Planner) Departure(saved, now *event.SavedPlan) *event.Cause {
 		cause.Message = "the plan was made for another cluster or bundle"
 		return cause
 	}
-	// An input that comes out differently each time cannot be told by its digest.
-	sameInput := p.revision.Digest == p.Bundle.Digest || slices.ContainsFunc(p.Bundle.Items, func(item *Item) bool { return p.after(item) != item.Hash })
-	resumes := p.revision.Number > saved.Revision && !p.revision.Converged && sameInput
-	writes := slices.DeleteFunc(slices.Clone(now.Writes), func(w event.SavedWrite) bool {
+	resumes, writes := p.resumes(), slices.Clone(now.Writes)
+	for i, w := range writes {
 		item := p.byID[manifest.ID{Group: w.Object.Group, Kind: w.Object.Kind, Namespace: w.Object.Namespace, Name: w.Object.Name}]
-		return resumes && item != nil && item.Hook != nil && w.Action == event.ActionDelete // a hook that has run is deleted to run again
-	})
-	if differences := differences(saved.Writes, writes, resumes); len(differences) > 0 {
+		if resumes && item != nil && item.Hook != nil {
+			writes[i].Change = event.Create // a hook that has run is replaced, to run again
+		}
+	}
+	if differences := differences(saved.Writes, writes, resumes, !resumes && now.Revision != saved.Revision); len(differences) > 0 {
 		cause.Message, cause.Evidence = "the sources or the cluster have changed since the plan was made, and the run would differ from it", differences
 		return cause
 	}
 	return nil
 }
 
-func differences(saved, now []event.SavedWrite, resumes bool) (lines []string) {
+// resumes reports whether the last run was of the same input, and left something undone.
+func (p *Planner) resumes() bool {
+	// An input that comes out differently each time cannot be told by its digest.
+	sameInput := p.revision.Digest == p.Bundle.Digest || slices.ContainsFunc(p.Bundle.Items, func(item *Item) bool { return p.after(item) != item.Hash })
+	unwritten := slices.ContainsFunc(p.items, func(item *Item) bool { return p.records[item.ID] != nil && p.records[item.ID].Hash == "" })
+	return p.revision.Number > 0 && sameInput && (!p.revision.Converged || unwritten)
+}
+
+// differences compares writes. If another run came between, each of its objects may have changed.
+func differences(saved, now []event.SavedWrite, resumes, afterAnother bool) (lines []string) {
 	type key struct {
 		action event.Action
 		object event.Object
@@ -123,16 +127,17 @@ func differences(saved, now []event.SavedWrite, resumes bool) (lines []string) {
 		delete(left, keyOf(write))
 		destroys := write.Change == event.Delete && write.UID != "" || write.Change == event.Recreate
 		switch {
+		case !found && resumes && write.Action == event.ActionDelete && !destroys:
 		case !found:
 			lines = append(lines, "not in the plan: "+write.Summary)
 		case planned.After != write.After:
 			lines = append(lines, "other content: "+write.Summary)
-		case resumes && !destroys:
+		case resumes && !destroys && write.Change != event.Adopt && write.Before == "": // it is the run's own, half done
 		case planned.Change != write.Change || planned.Summary != write.Summary && write.Action == event.ActionDelete:
 			lines = append(lines, "planned as \""+planned.Summary+"\": "+write.Summary)
 		case planned.UID != write.UID:
 			lines = append(lines, "another object of the same name: "+write.Summary)
-		case planned.Before != write.Before && !resumes:
+		case planned.Before != write.Before, afterAnother && write.Change == event.Update:
 			lines = append(lines, "changed in the cluster: "+write.Summary)
 		}
 	}

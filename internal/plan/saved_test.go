@@ -2,6 +2,7 @@ package plan
 
 import (
 	"encoding/base64"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -75,7 +76,15 @@ func TestWhatDepartsFromASavedPlan(t *testing.T) {
 		}, ""},
 		"a killed run, and other content":      {func(u *upgrade) { u.killed(u.documents...); u.documents[0] = valueDoc("newer", "") }, "other content: update"},
 		"a killed run, and a further deletion": {func(u *upgrade) { u.killed(u.documents...); u.documents = u.documents[:2] }, "not in the plan: delete"},
-		"a killed run of other sources":        {func(u *upgrade) { u.killed(valueDoc("theirs", ""), configMapDoc("same", "")) }, "changed in the cluster: update"},
+		"a killed run, and a hand edit": {func(u *upgrade) {
+			u.killed(u.documents...)
+			rewrite(u.changed(), "kubectl-edit", "mine", "data", "key")
+		}, "changed in the cluster: update"},
+		"a killed run, and an object that appeared": {func(u *upgrade) {
+			u.killed(u.documents...)
+			u.exists(fixtureObjects(t, configMapDoc("added", "namespace: ns"))[0].DeepCopy())
+		}, "planned as \"create"},
+		"a killed run of other sources": {func(u *upgrade) { u.killed(valueDoc("theirs", ""), configMapDoc("same", "")) }, "changed in the cluster: update"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := newUpgrade(t)
@@ -87,6 +96,18 @@ func TestWhatDepartsFromASavedPlan(t *testing.T) {
 				t.Errorf("got %s, want %q", asJSON(cause), test.want)
 			}
 		})
+	}
+}
+
+func TestAPlanThatRetriesARunOrHasAHookCanBeResumed(t *testing.T) {
+	hook := hooksJobDoc("migrate", "pre-upgrade", 0, "")
+	u := newUpgrade(t)
+	u.documents = append(u.documents, hook)
+	u.killed(u.documents...)
+	_, saved := u.save()
+	maps.Copy(u.snapshot.Live, newSituation(t).installed(hook, configMapDoc("added", "")).snapshot.Live)
+	if planner, now := u.save(); len(now.Writes) == 0 || planner.Departure(saved, now) != nil {
+		t.Errorf("got %s for %s", asJSON(planner.Departure(saved, now)), asJSON(now))
 	}
 }
 
@@ -129,9 +150,10 @@ func TestASavedPlanHoldsNoSecretValueAndNoUnkeyedHash(t *testing.T) {
 		return "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {password: " + value + "}}"
 	}
 	s := newSituation(t).installed(secret("old-password"))
+	rewrite(s.snapshot.Live[s.inventory.Records[0].ID], "kubectl-edit", base64.StdEncoding.EncodeToString([]byte("edited-password")), "data", "password")
 	planner, p := s.finished(Options{}, secret("new-password"))
 	here, there := planner.Save(p, "this-cluster"), planner.Save(p, "that-cluster")
-	for _, text := range []string{"old-password", "new-password", "this-cluster", planner.Items()[0].Hash, s.inventory.Records[0].Hash, s.inventory.Records[0].Seen} {
+	for _, text := range []string{"old-password", "edited-password", "new-password", "this-cluster", planner.Items()[0].Hash, s.inventory.Records[0].Hash, s.inventory.Records[0].Seen} {
 		if file := asJSON(here); strings.Contains(file, text) || strings.Contains(file, base64.StdEncoding.EncodeToString([]byte(text))) {
 			t.Errorf("%s holds %s", file, text)
 		}

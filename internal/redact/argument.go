@@ -6,22 +6,30 @@ import (
 	"strings"
 )
 
-// withLogin matches a URL that has a user or a query, either of which may be a token.
-var withLogin = regexp.MustCompile(`(?i)https?://(?:[^/\s]*@|\S*\?)`)
+var (
+	// withLogin matches a URL that has a user or a query, either of which may be a token.
+	withLogin = regexp.MustCompile(`(?i)https?://(?:[^/\s]*@|\S*\?)`)
+	// credentialList matches the start of a list of credentials, or an item of one.
+	credentialList = regexp.MustCompile(`(?i)` + credentialName + `s?(?:=\{|\[\d+\]=)`)
+)
 
 // Reveals reports whether a command line's argument, such as a URL or KEY=VALUE,KEY=VALUE, may give a secret value away.
 func (k Known) Reveals(argument string) bool {
-	if withLogin.MatchString(argument) || slices.ContainsFunc(credentials(argument), func(text string) bool { return !trivial(text) }) {
+	if withLogin.MatchString(argument) || credentialList.MatchString(argument) || slices.ContainsFunc(credentials(argument), func(text string) bool { return !trivial(text) }) {
 		return true
 	}
-	for assignment := range strings.SplitSeq(argument, ",") {
-		_, given, _ := strings.Cut(assignment, "=")
+	_, values, _ := strings.Cut(argument, "=")
+	for part := range strings.FieldsFuncSeq(values, func(r rune) bool { return strings.ContainsRune(",{}", r) }) {
+		_, after, _ := strings.Cut(part, "=") // all but the first may follow a key of their own
 		for _, value := range k.Values {
-			inside := !trivial(given) && (strings.Contains(value.Text, given) || inBase64(value.Text) == given)
-			if inside || given != "" && given == value.Text || !value.Setting() && !trivial(value.Text) && strings.Contains(argument, value.Text) {
+			if value.holds(part) || value.holds(after) || !value.Setting() && !trivial(value.Text) && strings.Contains(argument, value.Text) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+func (v Value) holds(text string) bool {
+	return text != "" && (text == v.Text || text == inBase64(v.Text)) || !trivial(text) && strings.Contains(v.Text, text)
 }

@@ -2,9 +2,14 @@ package helm
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 
 	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // basis returns a digest of all that a render read, apart from chance and the clock, or "" if it read neither.
@@ -25,7 +30,19 @@ func (r *renderer) basis() string {
 	}
 	add(r.chart.Chart)
 	for ref, found := range r.cluster.seen {
-		read[ref.Path()] = []any{found["data"], found["spec"]} // a status or a resourceVersion moves by itself
+		items, isList := found["items"].([]any)
+		if !isList {
+			items = []any{found}
+		}
+		for _, item := range items {
+			content, _ := item.(map[string]any)
+			// The bundle's own objects come and go with its runs, and a status or a resourceVersion moves by itself.
+			if o := (unstructured.Unstructured{Object: content}); o.GetName() != "" && o.GetLabels()[manifest.BundleLabel] != r.release.name {
+				rest := maps.Clone(content)
+				rest["status"], rest["metadata"] = nil, []any{o.GetLabels(), o.GetAnnotations()}
+				read[kube.At(ref.Resource, o.GetNamespace(), o.GetName()).Path()] = rest
+			}
+		}
 	}
 	encoded, _ := json.Marshal(read) // it is all data
 	return digest(encoded)
