@@ -15,6 +15,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // Active returns a cause while a controller still acts on the claim, and would
@@ -97,7 +98,7 @@ func isRecordOf(record, app *unstructured.Unstructured, id string) bool {
 	var spec struct {
 		LabelValue string `json:"labelValue"`
 	}
-	text, _ := mapAt(record.Object, "data")["spec"].(string)
+	text := manifest.StringAt(record.Object, "data", "spec")
 	name := strings.TrimSuffix(record.GetName(), ".apps.k14s.io")
 	return json.Unmarshal([]byte(text), &spec) == nil && spec.LabelValue == id &&
 		record.GetNamespace() == app.GetNamespace() && (name == app.GetName()+".app" || name == app.GetName()+"-ctrl")

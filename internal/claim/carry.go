@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // Carry returns declared with the labels that kapp put into the immutable parts
@@ -18,20 +20,20 @@ func Carry(live, declared *unstructured.Unstructured) *unstructured.Unstructured
 	if live == nil || live.GroupVersionKind().Group != "apps" {
 		return declared
 	}
-	added := kappLabels(mapAt(live.Object, "spec", "selector", "matchLabels"))
+	added := kappLabels(manifest.MapAt(live.Object, "spec", "selector", "matchLabels"))
 	claims := claimTemplates(live)
-	if len(added) == 0 && (len(claims) == 0 || len(kappLabels(mapAt(claims[0], "metadata", "labels"))) == 0) {
+	if len(added) == 0 && (len(claims) == 0 || len(kappLabels(manifest.MapAt(claims[0], "metadata", "labels"))) == 0) {
 		return declared
 	}
 	carried := declared.DeepCopy()
 	addLabels(carried.Object, added, "spec", "selector", "matchLabels")
-	if !reflect.DeepEqual(mapAt(carried.Object, "spec", "selector"), mapAt(live.Object, "spec", "selector")) {
+	if !reflect.DeepEqual(manifest.MapAt(carried.Object, "spec", "selector"), manifest.MapAt(live.Object, "spec", "selector")) {
 		return declared
 	}
 	addLabels(carried.Object, added, "spec", "template", "metadata", "labels")
 	for i, template := range claimTemplates(carried) {
 		if i < len(claims) {
-			addLabels(template, kappLabels(mapAt(claims[i], "metadata", "labels")), "metadata", "labels")
+			addLabels(template, kappLabels(manifest.MapAt(claims[i], "metadata", "labels")), "metadata", "labels")
 		}
 	}
 	return carried
@@ -51,7 +53,7 @@ func addLabels(object, labels map[string]any, path ...string) {
 }
 
 func claimTemplates(u *unstructured.Unstructured) []map[string]any {
-	list, _ := mapAt(u.Object, "spec")["volumeClaimTemplates"].([]any)
+	list, _ := manifest.MapAt(u.Object, "spec")["volumeClaimTemplates"].([]any)
 	var templates []map[string]any
 	for _, item := range list {
 		if template, ok := item.(map[string]any); ok {

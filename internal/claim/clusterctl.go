@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 
@@ -98,7 +97,7 @@ func searched(catalog *kinds.Catalog, a adoption) []kube.Ref {
 		switch {
 		case resource.ReadOnly, resource.Kind == "Endpoints", resource.Kind == kinds.EndpointSlice.Kind: // these two copy a Service's labels
 		case resource.Namespaced:
-			for namespace := range maps.Keys(a.namespaces) {
+			for namespace := range a.namespaces {
 				collections = append(collections, kube.In(resource, namespace))
 			}
 		default:

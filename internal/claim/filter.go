@@ -19,9 +19,9 @@ var documentStart = regexp.MustCompile(`(?m)^---`)
 type manifestFilter struct {
 	adoption
 	namespace string
-	// struck counts the objects removed. Of those, holders were not adopted but
+	// removed counts the objects removed. Of those, holders were not adopted but
 	// hold something that was.
-	struck  int
+	removed int
 	holders []manifest.ID
 	left    []manifest.ID
 }
@@ -31,11 +31,11 @@ func withoutAdopted(r *release, a adoption) (manifestFilter, error) {
 	s := manifestFilter{adoption: a, namespace: r.Namespace}
 	var hooks []hook
 	for _, h := range r.Hooks {
-		before := s.struck
+		before := s.removed
 		if _, err := s.stream(h.manifest); err != nil {
 			return s, fmt.Errorf("a hook of revision %d: %w", r.Version, err)
 		}
-		if s.struck == before {
+		if s.removed == before {
 			hooks = append(hooks, h)
 		}
 	}
@@ -59,11 +59,11 @@ func (s *manifestFilter) stream(text string) (string, error) {
 		if yaml.Unmarshal([]byte(strings.TrimPrefix(document, "---")), &object) != nil {
 			return "", fmt.Errorf("document %d is not a YAML object", max(i, 1))
 		}
-		before := s.struck
+		before := s.removed
 		if !s.keeps(object) {
 			continue
 		}
-		if s.struck > before {
+		if s.removed > before {
 			list, err := yaml.Marshal(object)
 			if err != nil {
 				return "", err
@@ -96,7 +96,7 @@ func (s *manifestFilter) keeps(object map[string]any) bool {
 		s.left = append(s.left, id)
 		return true
 	}
-	s.struck++
+	s.removed++
 	return false
 }
 

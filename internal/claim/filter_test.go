@@ -35,7 +35,7 @@ func TestAdoptedObjectsAndTheirHoldersAreStruck(t *testing.T) {
 		if diff := cmp.Diff(kept+tc.rest+kept, r.Manifest); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
-		if struck := len(r.Hooks) == 1; struck == strings.HasPrefix(tc.document, "#") {
+		if removed := len(r.Hooks) == 1; removed == strings.HasPrefix(tc.document, "#") {
 			t.Errorf("%s: %d hooks are left", name, len(r.Hooks))
 		}
 	}

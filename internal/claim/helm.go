@@ -120,7 +120,7 @@ func (t *retirement) edit(record *unstructured.Unstructured) (bool, error) {
 		return false, err
 	}
 	// Sharing a namespace with an adopted object does not make a release the owner.
-	t.concerned = t.concerned || s.struck > len(s.holders) || r.Name == t.claim.Name && r.Namespace == t.claim.Namespace
+	t.concerned = t.concerned || s.removed > len(s.holders) || r.Name == t.claim.Name && r.Namespace == t.claim.Namespace
 	if t.latest == nil || r.Version >= t.latest.Version {
 		t.latest, t.left, t.holders = r, s.left, s.holders
 	}
@@ -131,7 +131,7 @@ func (t *retirement) edit(record *unstructured.Unstructured) (bool, error) {
 	if len(t.left) == 0 {
 		r.Hooks = slices.DeleteFunc(r.Hooks, runsOnRemoval)
 	}
-	if s.struck == 0 && len(r.Hooks) == hooks {
+	if s.removed == 0 && len(r.Hooks) == hooks {
 		return false, nil
 	}
 	return true, r.writeTo(record)

@@ -1,7 +1,6 @@
 package claim
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -42,7 +41,7 @@ func isInstaller(live *unstructured.Unstructured, entry metav1.ManagedFieldsEntr
 	if metav1.GetControllerOf(live) != nil {
 		return false
 	}
-	return ownsAMark(fields) || entry.Manager == genericManager && ownsABirthField(fields)
+	return ownsAMark(fields) || entry.Manager == genericManager && ownsACreationField(fields)
 }
 
 // ownsAMark finds an installer under any name: Helm inside Terraform, or a
@@ -53,14 +52,13 @@ func ownsAMark(fields *fieldpath.Set) bool {
 		func(m mark) bool { return fields.Has(m.path()) })
 }
 
-// ownsABirthField looks for fields that an object is created with and that no
+// ownsACreationField looks for fields that an object is created with and that no
 // controller has a reason to change.
-func ownsABirthField(fields *fieldpath.Set) bool {
+func ownsACreationField(fields *fieldpath.Set) bool {
+	exact := []string{"type", "spec.group", "spec.sessionAffinity", "webhooks[].sideEffects", "spec.template.spec.restartPolicy", "metadata.labels." + managedBy.key}
 	for path := range fields.All() {
-		switch p := dotted(path); {
-		case p == "roleRef", p == "type", p == "spec.group", p == "spec.sessionAffinity", p == "webhooks[].sideEffects",
-			within(p, "roleRef"), within(p, "spec.selector"), p == "spec.template.spec.restartPolicy",
-			p == "metadata.labels."+managedBy.key:
+		p := dotted(path)
+		if within(p, "roleRef", "spec.selector") || slices.Contains(exact, p) {
 			return true
 		}
 	}
@@ -70,7 +68,7 @@ func ownsABirthField(fields *fieldpath.Set) bool {
 // fieldsOf gives an entry that cannot be read no fields, so it is left alone.
 func fieldsOf(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
 	fields := fieldpath.NewSet()
-	if entry.FieldsV1 == nil || fields.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())) != nil {
+	if entry.FieldsV1 == nil || fields.FromJSON(entry.FieldsV1.GetRawReader()) != nil {
 		return fieldpath.NewSet()
 	}
 	return fields

@@ -64,11 +64,3 @@ func drop(u *unstructured.Unstructured, marks ...mark) (dropped bool) {
 	}
 	return dropped
 }
-
-// mapAt returns the map at a path, not a copy of it, or nil.
-func mapAt(object map[string]any, path ...string) map[string]any {
-	for _, key := range path {
-		object, _ = object[key].(map[string]any)
-	}
-	return object
-}

@@ -8,12 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 const applications = "applications.argoproj.io"
 
 func fluxActive(owner *unstructured.Unstructured) *event.Cause {
-	if mapAt(owner.Object, "spec")["suspend"] == true {
+	if manifest.MapAt(owner.Object, "spec")["suspend"] == true {
 		return nil
 	}
 	kind, namespace, name := owner.GetKind(), owner.GetNamespace(), owner.GetName()
@@ -27,7 +28,7 @@ func fluxResource(kind string) string { return strings.ToLower(kind) + "s." + fl
 // argoActive is nil for an Application that syncs only when a person says so.
 func argoActive(app *unstructured.Unstructured) *event.Cause {
 	namespace, name := app.GetNamespace(), app.GetName()
-	automated := mapAt(app.Object, "spec", "syncPolicy", "automated")
+	automated := manifest.MapAt(app.Object, "spec", "syncPolicy", "automated")
 	switch {
 	case annotation("argocd.argoproj.io/skip-reconcile").value(app) == "true":
 		return nil
@@ -44,7 +45,7 @@ func argoActive(app *unstructured.Unstructured) *event.Cause {
 }
 
 func kappActive(app *unstructured.Unstructured) *event.Cause {
-	if spec := mapAt(app.Object, "spec"); spec["paused"] == true || spec["canceled"] == true {
+	if spec := manifest.MapAt(app.Object, "spec"); spec["paused"] == true || spec["canceled"] == true {
 		return nil
 	}
 	resource, name := "apps.kappctrl.k14s.io", app.GetName()

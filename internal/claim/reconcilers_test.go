@@ -44,7 +44,7 @@ func TestANameInACommandStaysOneWord(t *testing.T) {
 			t.Errorf("%q became %s (%v)", name, got, err)
 		}
 	}
-	if text := LetGo(Claim{Tool: ArgoCD, Name: "--all\n\x1b"}); strings.ContainsAny(text, "\n\x1b") || strings.Contains(text, " --all") {
+	if text := DetachAdvice(Claim{Tool: ArgoCD, Name: "--all\n\x1b"}); strings.ContainsAny(text, "\n\x1b") || strings.Contains(text, " --all") {
 		t.Errorf("got %q", text)
 	}
 }

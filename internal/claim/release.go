@@ -9,6 +9,8 @@ import (
 	"io"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // maxReleaseSize is far above what Helm can compress into one Secret.
@@ -58,7 +60,7 @@ func layers(record *unstructured.Unstructured) int {
 // readRelease returns nil for a damaged record. It gives no reason, as a
 // decoder's error may quote a Secret.
 func readRelease(record *unstructured.Unstructured) *release {
-	text, _ := mapAt(record.Object, "data")["release"].(string)
+	text := manifest.StringAt(record.Object, "data", "release")
 	data, err := []byte(text), error(nil)
 	for i := 0; i < layers(record) && err == nil; i++ {
 		data, err = base64.StdEncoding.AppendDecode(nil, data)

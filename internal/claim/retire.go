@@ -49,8 +49,8 @@ func (a adoption) holds(id manifest.ID, object map[string]any) bool {
 	case "Namespace":
 		return a.namespaces[id.Name]
 	case "CustomResourceDefinition.apiextensions.k8s.io":
-		group, _ := mapAt(object, "spec")["group"].(string)
-		kind, _ := mapAt(object, "spec", "names")["kind"].(string)
+		group := manifest.StringAt(object, "spec", "group")
+		kind := manifest.StringAt(object, "spec", "names", "kind")
 		return a.kinds[manifest.ID{Group: group, Kind: kind}]
 	}
 	return false

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // A field is one that an installer manages.
@@ -92,7 +94,7 @@ func (f field) isKeyMaterial() bool {
 }
 
 func (f field) holdsKey(key string) bool {
-	encoded, _ := mapAt(f.live.Object, "data")[key].(string)
+	encoded := manifest.StringAt(f.live.Object, "data", key)
 	value, _ := base64.StdEncoding.DecodeString(encoded)
 	return strings.Contains(string(value), "-----BEGIN ") || slices.Contains([]string{".key", ".crt", ".pem", ".p12", ".jks"}, path.Ext(key))
 }
@@ -106,7 +108,7 @@ func (f field) cameFromAFile(key string) bool {
 	case beforeFirstApply:
 		var applied map[string]any
 		return json.Unmarshal([]byte(lastApplied.value(f.live)), &applied) == nil &&
-			(mapAt(applied, "data")[key] != nil || mapAt(applied, "stringData")[key] != nil)
+			(manifest.MapAt(applied, "data")[key] != nil || manifest.MapAt(applied, "stringData")[key] != nil)
 	}
 	return false
 }

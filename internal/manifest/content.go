@@ -58,7 +58,7 @@ func checkContent(o *Object, text []byte) (problems Problems) {
 // and for a CRD, whose descriptions may give examples.
 func keepsCiphertext(o *Object) bool {
 	return o.GetKind() == "SopsSecret" || o.GetKind() == "CustomResourceDefinition" ||
-		stringAt(o.Object, "metadata", "annotations", CiphertextAnnotation) == "true"
+		StringAt(o.Object, "metadata", "annotations", CiphertextAnnotation) == "true"
 }
 
 // eachString visits the strings in a value, with their paths as Locate takes them.

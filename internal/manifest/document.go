@@ -28,14 +28,19 @@ type document struct {
 
 // origin converts a line of the document to a place in its file.
 func (d *document) origin(line int) Origin {
-	line += d.line - 1
+	return Origin{File: d.file, Line: SourceLine(d.lines, line+d.line-1)}
+}
+
+// SourceLine returns where line n of a text came from, or 0 if that is unknown.
+// Nil lines mean that the text is the original.
+func SourceLine(lines []int, n int) int {
 	switch {
-	case d.lines == nil:
-		return Origin{File: d.file, Line: line}
-	case line < 1 || line > len(d.lines):
-		return Origin{File: d.file}
+	case lines == nil:
+		return n
+	case n < 1 || n > len(lines):
+		return 0
 	}
-	return Origin{File: d.file, Line: d.lines[line-1]}
+	return lines[n-1]
 }
 
 // tree returns the document's syntax tree, which callers must not change.

@@ -93,14 +93,14 @@ func (v envValues) evaluate(items []item) map[string]int {
 	return env
 }
 
-func envName(it item) string { return stringAt(it.fields, "name") }
+func envName(it item) string { return StringAt(it.fields, "name") }
 
 // $$ is an escaped dollar.
 var envReference = regexp.MustCompile(`\$\$|\$\(([^)]+)\)`)
 
 func references(it item) []string {
 	var names []string
-	for _, match := range envReference.FindAllStringSubmatch(stringAt(it.fields, "value"), -1) {
+	for _, match := range envReference.FindAllStringSubmatch(StringAt(it.fields, "value"), -1) {
 		if match[1] != "" {
 			names = append(names, match[1])
 		}
@@ -110,7 +110,7 @@ func references(it item) []string {
 
 // isOptional holds for an entry that the kubelet skips when its source is missing.
 func isOptional(it item) bool {
-	for _, source := range mapAt(it.fields, "valueFrom") {
+	for _, source := range MapAt(it.fields, "valueFrom") {
 		if asMap(source)["optional"] == true {
 			return true
 		}

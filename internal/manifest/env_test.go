@@ -46,7 +46,7 @@ func TestAVariableWhoseEarlierValueMattersIsRefused(t *testing.T) {
 func containerEnv(object map[string]any, secret string) map[string]string {
 	values := map[string]string{}
 	for _, entry := range listAt(asMap(listAt(object, "spec", "containers")[0]), "env") {
-		name, value := stringAt(asMap(entry), "name"), stringAt(asMap(entry), "value")
+		name, value := StringAt(asMap(entry), "name"), StringAt(asMap(entry), "value")
 		replacements := []string{"$$", "$"}
 		for known, v := range values {
 			replacements = append(replacements, "$("+known+")", v)

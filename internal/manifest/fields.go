@@ -8,23 +8,21 @@ import "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 func valueAt(m map[string]any, path ...string) any {
 	var value any = m
 	for _, key := range path {
-		parent, _ := value.(map[string]any)
-		value = parent[key]
+		value = asMap(value)[key]
 	}
 	return value
 }
 
-func mapAt(m map[string]any, path ...string) map[string]any {
-	value, _ := valueAt(m, path...).(map[string]any)
-	return value
-}
+// MapAt returns the map at a path, or nil.
+func MapAt(m map[string]any, path ...string) map[string]any { return asMap(valueAt(m, path...)) }
 
 func listAt(m map[string]any, path ...string) []any {
 	value, _ := valueAt(m, path...).([]any)
 	return value
 }
 
-func stringAt(m map[string]any, path ...string) string {
+// StringAt returns the string at a path, or "".
+func StringAt(m map[string]any, path ...string) string {
 	value, _ := valueAt(m, path...).(string)
 	return value
 }

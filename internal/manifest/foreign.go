@@ -45,7 +45,7 @@ func notAManifest(value any, at Origin) (Problem, bool) {
 }
 
 func describeForeign(m map[string]any, file string) (what, fix string, _ Reason) {
-	apiVersion := stringAt(m, "apiVersion")
+	apiVersion := StringAt(m, "apiVersion")
 	group, _, _ := strings.Cut(apiVersion, "/")
 	switch {
 	case isEncrypted(m):

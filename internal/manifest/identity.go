@@ -37,34 +37,32 @@ var identityFields = []identityField{
 func checkIdentity(o *Object) Problems {
 	var problems Problems
 	for _, f := range identityFields {
-		if p, ok := f.check(o); ok {
-			problems = append(problems, p)
-		}
+		problems = append(problems, f.check(o)...)
 	}
 	return problems
 }
 
-func (f identityField) check(o *Object) (Problem, bool) {
+func (f identityField) check(o *Object) Problems {
 	path, value := strings.Join(f.path, "."), valueAt(o.Object, f.path...)
 	text, isString := value.(string)
 	switch {
 	case value == nil, value == "":
 		if f.example == "" {
-			return Problem{}, false
+			return nil
 		}
-		return f.missing(o, path), true
+		return Problems{f.missing(o, path)}
 	case !isString:
-		return o.problemAt(path, path+" is "+typeName(value)+", not a string", stringFix(value)), true
+		return Problems{o.problemAt(path, path+" is "+typeName(value)+", not a string", stringFix(value))}
 	case strings.ContainsAny(text, "{$<") && placeholder.MatchString(text):
 		p := unrendered(o.Locate(path))
 		p.Cause += ": " + path + " holds a placeholder"
 		p.Fix = "render it first (a Helm chart with " + advice.Chart.String() + ", variables with " + advice.Substitute.String() + ")"
-		return p, true
+		return Problems{p}
 	}
 	if want := f.rule(o, text); want != "" {
-		return o.problemAt(path, path+" is not valid", "use "+want), true
+		return Problems{o.problemAt(path, path+" is not valid", "use "+want)}
 	}
-	return Problem{}, false
+	return nil
 }
 
 func (f identityField) missing(o *Object, path string) Problem {
@@ -74,7 +72,7 @@ func (f identityField) missing(o *Object, path string) Problem {
 	}
 	last := len(f.path) - 1
 	fix := fmt.Sprintf("add it, as in %q", f.path[last]+": "+f.example)
-	for key := range mapAt(o.Object, f.path[:last]...) {
+	for key := range MapAt(o.Object, f.path[:last]...) {
 		if key != f.path[last] && strings.EqualFold(key, f.path[last]) {
 			fix = "keys are case-sensitive: write " + f.path[last]
 		}

@@ -77,7 +77,7 @@ func TestAnObjectThatWasNotParsedIsLocatedAtItsOrigin(t *testing.T) {
 
 func TestACloneSharesNoFields(t *testing.T) {
 	o := mustParse(t, deployment)[0]
-	mapAt(o.Clone().Object, "metadata", "labels")["a"] = "changed"
+	MapAt(o.Clone().Object, "metadata", "labels")["a"] = "changed"
 	if got := o.GetLabels()["a"]; got != "b" {
 		t.Errorf("the original's label became %q", got)
 	}

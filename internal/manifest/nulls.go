@@ -71,7 +71,7 @@ func dropSchemaNulls(value any, names bool) {
 
 // dropEmptyMetadata makes an object that was cleaned equal to one written clean.
 func dropEmptyMetadata(o *Object) {
-	metadata := mapAt(o.Object, "metadata")
+	metadata := MapAt(o.Object, "metadata")
 	dropIfEmpty(metadata, "labels", "annotations")
 	if metadata["namespace"] == "" {
 		delete(metadata, "namespace")

@@ -13,7 +13,7 @@ func portKey(field string) func(map[string]any) string {
 		if !ok {
 			return ""
 		}
-		return fmt.Sprintf("port %d/%s", number, cmp.Or(stringAt(port, "protocol"), defaultProtocol))
+		return fmt.Sprintf("port %d/%s", number, cmp.Or(StringAt(port, "protocol"), defaultProtocol))
 	}
 }
 
@@ -21,24 +21,17 @@ func portKey(field string) func(map[string]any) string {
 // may refer to either.
 func mergeContainerPorts(a, b map[string]any) map[string]any {
 	// A host port without an address listens on all of them.
-	if a["hostPort"] != nil && b["hostPort"] != nil && stringAt(a, "hostIP") != stringAt(b, "hostIP") {
+	if a["hostPort"] != nil && b["hostPort"] != nil && StringAt(a, "hostIP") != StringAt(b, "hostIP") {
 		return nil
 	}
 	return union(a, b)
 }
 
 func mergeServicePorts(a, b map[string]any) map[string]any {
-	if !reflect.DeepEqual(targetPort(a), targetPort(b)) {
+	if !reflect.DeepEqual(cmp.Or(a["targetPort"], a["port"]), cmp.Or(b["targetPort"], b["port"])) {
 		return nil
 	}
 	return union(a, b)
-}
-
-func targetPort(port map[string]any) any {
-	if target := port["targetPort"]; target != nil {
-		return target
-	}
-	return port["port"]
 }
 
 // union returns the fields of both, or nil if they disagree on one.

@@ -114,13 +114,13 @@ func secondObject(mapping *yaml.Node) *yaml.Node {
 // isList spares a custom resource whose kind happens to end in List: it has a
 // name, and its items, if any, are not objects.
 func isList(m map[string]any) bool {
-	kind := stringAt(m, "kind")
+	kind := StringAt(m, "kind")
 	if !strings.HasSuffix(kind, "List") {
 		return false
 	}
 	items, hasItems := m["items"]
 	list, _ := items.([]any)
-	return kind == "List" || hasItems && stringAt(m, "metadata", "name") == "" || slices.ContainsFunc(list, resemblesObject)
+	return kind == "List" || hasItems && StringAt(m, "metadata", "name") == "" || slices.ContainsFunc(list, resemblesObject)
 }
 
 func (r *parsedDocument) collectItems(list map[string]any, n *yaml.Node, trail []int) {
@@ -131,7 +131,7 @@ func (r *parsedDocument) collectItems(list map[string]any, n *yaml.Node, trail [
 		return
 	}
 	// The API server leaves the type out of the items of a typed list.
-	if kind := strings.TrimSuffix(stringAt(list, "kind"), "List"); kind != "" {
+	if kind := strings.TrimSuffix(StringAt(list, "kind"), "List"); kind != "" {
 		for _, item := range items {
 			if m, ok := item.(map[string]any); ok && m["kind"] == nil && m["apiVersion"] == nil {
 				m["kind"], m["apiVersion"] = kind, list["apiVersion"]

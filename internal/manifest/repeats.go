@@ -19,11 +19,11 @@ func MergeRepeats(o *Object) Problems {
 	gk := o.GroupVersionKind().GroupKind()
 	if path, ok := podPath(gk); ok {
 		path = append(path, "spec")
-		m.podSpec(mapAt(o.Object, path...), strings.Join(path, "."))
+		m.podSpec(MapAt(o.Object, path...), strings.Join(path, "."))
 	}
 	switch gk.String() {
 	case "Service":
-		m.list(mapAt(o.Object, "spec"), "spec", "ports", byKey(portKey("port"), mergeServicePorts))
+		m.list(MapAt(o.Object, "spec"), "spec", "ports", byKey(portKey("port"), mergeServicePorts))
 	case "ServiceAccount":
 		m.list(o.Object, "", "secrets", byKey(fieldKey("name"), mergeEqual))
 	}
@@ -171,7 +171,7 @@ func fieldKey(fields ...string) func(map[string]any) string {
 	return func(m map[string]any) string {
 		parts := make([]string, len(fields))
 		for i, field := range fields {
-			parts[i] = stringAt(m, field)
+			parts[i] = StringAt(m, field)
 		}
 		if slices.Contains(parts, "") {
 			return ""

@@ -11,19 +11,19 @@ const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 // dropServerFields removes what a cluster wrote into the object, so that the
 // output of kubectl get can be applied to any cluster.
 func dropServerFields(o *Object) {
-	metadata := mapAt(o.Object, "metadata")
+	metadata := MapAt(o.Object, "metadata")
 	if isExported(metadata) {
 		dropAllocated(o)
 	}
 	delete(o.Object, "status")
 	deleteKeys(metadata, "uid", "resourceVersion", "generation", "creationTimestamp", "managedFields",
 		"selfLink", "deletionTimestamp", "deletionGracePeriodSeconds")
-	deleteKeys(mapAt(metadata, "annotations"), lastApplied,
+	deleteKeys(MapAt(metadata, "annotations"), lastApplied,
 		"deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation")
 	switch o.qualifiedKind() {
 	case "Namespace":
-		delete(mapAt(o.Object, "spec"), "finalizers")
-		delete(mapAt(metadata, "labels"), "kubernetes.io/metadata.name")
+		delete(MapAt(o.Object, "spec"), "finalizers")
+		delete(MapAt(metadata, "labels"), "kubernetes.io/metadata.name")
 	case "StatefulSet.apps":
 		for _, claim := range listAt(o.Object, "spec", "volumeClaimTemplates") {
 			delete(asMap(claim), "status")
@@ -46,7 +46,7 @@ func isExported(metadata map[string]any) bool {
 // dropAllocated removes values that an author may also choose, and that in an
 // exported object hold only in the cluster that it came from.
 func dropAllocated(o *Object) {
-	metadata, spec := mapAt(o.Object, "metadata"), mapAt(o.Object, "spec")
+	metadata, spec := MapAt(o.Object, "metadata"), MapAt(o.Object, "spec")
 	delete(metadata, "ownerReferences")
 	switch o.qualifiedKind() {
 	case "Service":
@@ -56,7 +56,7 @@ func dropAllocated(o *Object) {
 	case "PersistentVolumeClaim":
 		dropBinding(metadata, spec)
 	case "PersistentVolume":
-		deleteKeys(mapAt(spec, "claimRef"), "uid", "resourceVersion")
+		deleteKeys(MapAt(spec, "claimRef"), "uid", "resourceVersion")
 	case "ServiceAccount":
 		dropTokenSecrets(o)
 	}
@@ -65,17 +65,17 @@ func dropAllocated(o *Object) {
 // lastAppliedSpec returns what the author wrote, or nil if that is not on record.
 func lastAppliedSpec(metadata map[string]any) map[string]any {
 	var applied map[string]any
-	if json.Unmarshal([]byte(stringAt(metadata, "annotations", lastApplied)), &applied) != nil {
+	if json.Unmarshal([]byte(StringAt(metadata, "annotations", lastApplied)), &applied) != nil {
 		return nil
 	}
-	return mapAt(applied, "spec")
+	return MapAt(applied, "spec")
 }
 
 // dropAddresses keeps what the author is known to have chosen, such as the
 // address of the cluster's DNS. With no record it also keeps the ports of a
 // NodePort Service, which something outside the cluster is likely to rely on.
 func dropAddresses(spec, authored map[string]any) {
-	if spec["clusterIP"] != "None" && stringAt(authored, "clusterIP") == "" && authored["clusterIPs"] == nil {
+	if spec["clusterIP"] != "None" && StringAt(authored, "clusterIP") == "" && authored["clusterIPs"] == nil {
 		deleteKeys(spec, "clusterIP", "clusterIPs")
 	}
 	if authored["healthCheckNodePort"] == nil {
@@ -98,14 +98,14 @@ func dropAddresses(spec, authored map[string]any) {
 }
 
 func dropJobSelector(metadata, spec map[string]any) {
-	delete(mapAt(metadata, "annotations"), "batch.kubernetes.io/job-tracking")
+	delete(MapAt(metadata, "annotations"), "batch.kubernetes.io/job-tracking")
 	if spec["manualSelector"] == true {
 		return
 	}
 	delete(spec, "selector")
-	template := mapAt(spec, "template", "metadata")
+	template := MapAt(spec, "template", "metadata")
 	for _, m := range []map[string]any{metadata, template} {
-		deleteKeys(mapAt(m, "labels"), "controller-uid", "job-name",
+		deleteKeys(MapAt(m, "labels"), "controller-uid", "job-name",
 			"batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
 	}
 	dropIfEmpty(template, "labels")
@@ -113,7 +113,7 @@ func dropJobSelector(metadata, spec map[string]any) {
 
 func dropBinding(metadata, spec map[string]any) {
 	const boundByController = "pv.kubernetes.io/bound-by-controller"
-	annotations := mapAt(metadata, "annotations")
+	annotations := MapAt(metadata, "annotations")
 	if annotations[boundByController] != nil {
 		delete(spec, "volumeName")
 	}
@@ -124,7 +124,7 @@ func dropBinding(metadata, spec map[string]any) {
 // dropTokenSecrets removes the tokens that Kubernetes generated before 1.24.
 func dropTokenSecrets(o *Object) {
 	secrets := slices.DeleteFunc(listAt(o.Object, "secrets"), func(secret any) bool {
-		suffix, ok := strings.CutPrefix(stringAt(asMap(secret), "name"), o.GetName()+"-token-")
+		suffix, ok := strings.CutPrefix(StringAt(asMap(secret), "name"), o.GetName()+"-token-")
 		return ok && len(suffix) == 5
 	})
 	if o.Object["secrets"] = secrets; len(secrets) == 0 {

@@ -52,7 +52,7 @@ func TestEqualPartsAreHeldOnce(t *testing.T) {
 	live := withParts(map[string]any{"schema": part(), "defaulted": true}, part())
 	Share(live, withParts(map[string]any{"schema": schema}, nil), withParts(nil, fields))
 	same := func(a, b any) bool { return reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer() }
-	if !same(mapAt(live.Object, "spec", "schema"), schema) || !same(listAt(live.Object, "metadata", "managedFields")[0], fields) {
+	if !same(MapAt(live.Object, "spec", "schema"), schema) || !same(listAt(live.Object, "metadata", "managedFields")[0], fields) {
 		t.Error("the live object keeps its own copy of an equal part")
 	}
 }

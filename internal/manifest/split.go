@@ -11,10 +11,8 @@ import (
 func split(file string, text []byte) iter.Seq[*document] {
 	return func(yield func(*document) bool) {
 		for line, section := range sections(text) {
-			for d := range splitJSON(file, line, section) {
-				if !yield(d) {
-					return
-				}
+			if !splitJSON(file, line, section, yield) {
+				return
 			}
 		}
 	}
@@ -65,20 +63,16 @@ func hasContent(line []byte) bool {
 
 // splitJSON yields each JSON value at the start of a section as a document, and
 // whatever remains as YAML, which also begins with a brace in its flow style.
-func splitJSON(file string, line int, text []byte) iter.Seq[*document] {
-	return func(yield func(*document) bool) {
-		for size := leadingJSON(text); size > 0; size = leadingJSON(text) {
-			if !yield(&document{file: file, line: line, text: text[:size], json: true}) {
-				return
-			}
-			rest := bytes.TrimLeft(text[size:], " \t\n")
-			line += bytes.Count(text[:len(text)-len(rest)], newline)
-			text = rest
+func splitJSON(file string, line int, text []byte, yield func(*document) bool) bool {
+	for size := leadingJSON(text); size > 0; size = leadingJSON(text) {
+		if !yield(&document{file: file, line: line, text: text[:size], json: true}) {
+			return false
 		}
-		if len(text) > 0 {
-			yield(&document{file: file, line: line, text: text})
-		}
+		rest := bytes.TrimLeft(text[size:], " \t\n")
+		line += bytes.Count(text[:len(text)-len(rest)], newline)
+		text = rest
 	}
+	return len(text) == 0 || yield(&document{file: file, line: line, text: text})
 }
 
 // leadingJSON returns the size of the JSON object or array that text starts

@@ -35,7 +35,7 @@ func notStrings(o *Object, path, keys []string) Problems {
 	var problems Problems
 	var at Origin
 	for i, key := range keys {
-		parent, value := strings.Join(path, "."), mapAt(o.Object, path...)[key]
+		parent, value := strings.Join(path, "."), MapAt(o.Object, path...)[key]
 		field := parent + "[" + key + "]"
 		if i < maxLocatedKeys {
 			at = o.Locate(field)

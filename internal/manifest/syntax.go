@@ -137,9 +137,7 @@ func jsonProblem(d *document) (Problem, bool) {
 		return Problem{}, false
 	}
 	phrase := jsonCharacter.ReplaceAllString(syntax.Error(), "unexpected character ")
-	if before, _, found := strings.Cut(phrase, " in literal"); found {
-		phrase = before
-	}
+	phrase, _, _ = strings.Cut(phrase, " in literal")
 	return Problem{
 		Origin: d.origin(lineAt(d.text, int(syntax.Offset)-1)), Cause: "invalid JSON: " + phrase,
 		Fix: "check the commas, quotes and brackets here and just above",

@@ -32,8 +32,8 @@ func TestMergesAliasesAndRepeatedKeysReadAsInKubectl(t *testing.T) {
 
 func TestAnAliasIsACopy(t *testing.T) {
 	o := mustParse(t, widget+"a: &x {k: v}\nb: *x\n")[0]
-	mapAt(o.Object, "a")["k"] = "changed"
-	if got := stringAt(o.Object, "b", "k"); got != "v" {
+	MapAt(o.Object, "a")["k"] = "changed"
+	if got := StringAt(o.Object, "b", "k"); got != "v" {
 		t.Errorf("the alias changed with its anchor, to %q", got)
 	}
 }

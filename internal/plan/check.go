@@ -46,8 +46,8 @@ func (p *builder) checkClaims() {
 		ids := p.adoptions[c]
 		if !p.Options.TakeOwnership {
 			p.refuse(p.claimCause(c, ids))
-		} else if letGo := claim.LetGo(c); letGo != "" {
-			p.warn(&event.Cause{ID: "former-owner", Message: c.String() + " still believes that it owns " + count(len(ids), "adopted object"), Evidence: few(ids), Fix: letGo})
+		} else if detach := claim.DetachAdvice(c); detach != "" {
+			p.warn(&event.Cause{ID: "former-owner", Message: c.String() + " still believes that it owns " + count(len(ids), "adopted object"), Evidence: few(ids), Fix: detach})
 		}
 	}
 }

@@ -5,9 +5,9 @@ import (
 	"fmt"
 )
 
-// LetGo says how to make Flux, Argo CD or kapp forget a claim without deleting
+// DetachAdvice says how to make Flux, Argo CD or kapp forget a claim without deleting
 // anything. It is empty for the other tools, whose claims Retire ends.
-func LetGo(claim Claim) string {
+func DetachAdvice(claim Claim) string {
 	switch claim.Tool {
 	case Flux:
 		return fmt.Sprintf("%s takes the objects back if it is resumed. Flux deletes nothing for it while it is suspended: "+
