@@ -46,20 +46,20 @@ func writeEntries(entries []entry) ([]metav1.ManagedFieldsEntry, error) {
 	return managed, nil
 }
 
-// labels say which apiVersions managedFields may name. An entry for a version
+// entryVersions say which apiVersions managedFields may name. An entry for a version
 // that the CRD lacks breaks every later apply, and one for a version that is
 // not served will never be renewed by its manager.
-type labels struct {
+type entryVersions struct {
 	served []string
 	to     string
 }
 
-func (l labels) old(e metav1.ManagedFieldsEntry) bool {
+func (l entryVersions) old(e metav1.ManagedFieldsEntry) bool {
 	return !slices.Contains(l.served, e.APIVersion)
 }
 
 // stale reports whether relabel has anything to do.
-func (l labels) stale(object *unstructured.Unstructured) bool {
+func (l entryVersions) stale(object *unstructured.Unstructured) bool {
 	return slices.ContainsFunc(manifest.ManagedFields(object), func(e map[string]any) bool {
 		version, _ := e["apiVersion"].(string)
 		return !slices.Contains(l.served, version) || e["manager"] == cluster.RewriteManager
@@ -67,8 +67,8 @@ func (l labels) stale(object *unstructured.Unstructured) bool {
 }
 
 // relabel moves old entries to the surviving version, and drops those that a
-// rewrite left. It merges twins, of which the API server would keep only the last.
-func (l labels) relabel(entries []entry) []entry {
+// rewrite left. It merges duplicates, of which the API server would keep only the last.
+func (l entryVersions) relabel(entries []entry) []entry {
 	var result []entry
 	for _, e := range entries {
 		if e.Manager == cluster.RewriteManager {
@@ -77,7 +77,7 @@ func (l labels) relabel(entries []entry) []entry {
 		if l.old(e.ManagedFieldsEntry) {
 			e.APIVersion = l.to
 		}
-		i := slices.IndexFunc(result, e.twin)
+		i := slices.IndexFunc(result, e.duplicates)
 		if i < 0 {
 			result = append(result, e)
 			continue
@@ -90,6 +90,6 @@ func (l labels) relabel(entries []entry) []entry {
 	return result
 }
 
-func (e entry) twin(other entry) bool {
+func (e entry) duplicates(other entry) bool {
 	return e.Manager == other.Manager && e.Operation == other.Operation && e.Subresource == other.Subresource && e.APIVersion == other.APIVersion
 }

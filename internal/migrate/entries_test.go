@@ -10,7 +10,7 @@ import (
 
 func TestRelabellingMergesTwinsAndKeepsOtherEntriesApart(t *testing.T) {
 	type list = []metav1.ManagedFieldsEntry
-	l := labels{served: []string{"g/v2", "g/v3"}, to: "g/v2"}
+	l := entryVersions{served: []string{"g/v2", "g/v3"}, to: "g/v2"}
 	before := fromYAML[list](t, `
 - {manager: a, operation: Update, apiVersion: g/v1, time: "2024-01-01T00:00:00Z", fieldsType: FieldsV1, fieldsV1: {"f:x": {}}}
 - {manager: a, operation: Update, apiVersion: g/v2, time: "2024-02-02T00:00:00Z", fieldsType: FieldsV1, fieldsV1: {"f:y": {}}}

@@ -72,7 +72,7 @@ type migration struct {
 	goal   goal
 	writer *writer
 	// newest are the youngest objects that rewrite saw.
-	newest cohort
+	newest newestObjects
 	// withdrawn lists the versions that this run stopped serving.
 	withdrawn []string
 }

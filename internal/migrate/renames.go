@@ -30,28 +30,28 @@ const maxShapes = 1024
 type renames struct {
 	client     *cluster.Client
 	definition *crd.Definition
-	labels     labels
+	versions   entryVersions
 
-	// blind is set once the webhook is known to be dead and not needed.
-	blind atomic.Bool
-	mu    sync.Mutex
-	known map[shape]*answer
+	// webhookDown is set once the webhook is known to be dead and not needed.
+	webhookDown atomic.Bool
+	mu          sync.Mutex
+	known       map[shape]*answer
 }
 
 // follow changes the fields of the object's old entries to their new names.
 func (r *renames) follow(ctx context.Context, ref kube.Ref, object *unstructured.Unstructured, entries []entry) error {
 	// With an entry for a version that is gone, the server can convert for none.
-	if r.blind.Load() || slices.ContainsFunc(entries, r.unconvertible) {
+	if r.webhookDown.Load() || slices.ContainsFunc(entries, r.unconvertible) {
 		return nil
 	}
-	p := newPuzzle(r.definition.Leaves(ref.Version, object.Object), entries, r.labels)
+	p := newFieldMatcher(r.definition.Leaves(ref.Version, object.Object), entries, r.versions)
 	if len(p.lost) == 0 || len(p.unclaimed) == 0 {
 		return nil
 	}
 	a := r.answerFor(p.shape())
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if !a.found && !r.blind.Load() {
+	if !a.found && !r.webhookDown.Load() {
 		moves, err := r.ask(ctx, ref, object, p)
 		if err != nil {
 			return err
@@ -86,22 +86,22 @@ func (r *renames) unconvertible(e entry) bool {
 	return !slices.ContainsFunc(r.definition.Versions, func(v crd.Version) bool { return e.APIVersion == r.definition.Group+"/"+v.Name })
 }
 
-// ask solves a puzzle with dry-runs on its object.
-func (r *renames) ask(ctx context.Context, ref kube.Ref, object *unstructured.Unstructured, p *puzzle) ([]move, error) {
-	moves, err := p.solve(func(leaves []crd.Leaf) ([]string, bool, error) { return r.contest(ctx, ref, object, leaves) })
+// ask finds the moves with dry-runs on the object.
+func (r *renames) ask(ctx context.Context, ref kube.Ref, object *unstructured.Unstructured, p *fieldMatcher) ([]move, error) {
+	moves, err := p.solve(func(leaves []crd.Leaf) ([]string, bool, error) { return r.dryRunConflicts(ctx, ref, object, leaves) })
 	if err == nil && len(moves) < len(p.unclaimed) {
 		err = r.unchanged(ctx, ref, object)
 	}
 	// When no object needs the webhook to be read, its death must not hold up its removal.
 	if kube.Is(err, kube.ConversionDown) && len(r.definition.Stored) == 1 {
-		r.blind.Store(true)
+		r.webhookDown.Store(true)
 		return nil, nil
 	}
 	return moves, err
 }
 
-// contest is the oracle of a puzzle.
-func (r *renames) contest(ctx context.Context, ref kube.Ref, object *unstructured.Unstructured, leaves []crd.Leaf) (conflicts []string, sure bool, err error) {
+// dryRunConflicts is a conflictCheck that asks the API server.
+func (r *renames) dryRunConflicts(ctx context.Context, ref kube.Ref, object *unstructured.Unstructured, leaves []crd.Leaf) (conflicts []string, sure bool, err error) {
 	err = r.client.DryRunConflicts(ctx, ref, altered(object, leaves))
 	switch fault := kube.Classify(err); {
 	case fault.Class == kube.Conflict && len(fault.Fields) > 0:

@@ -52,12 +52,12 @@ type sweep struct {
 	*migration
 	// all rewrites the objects that came after since, not just the stale ones.
 	all   bool
-	since cohort
+	since newestObjects
 	// counts makes this the pass that the report's total describes.
 	counts bool
 
 	seen, stale, told int
-	latest            cohort
+	latest            newestObjects
 
 	// mu guards the fields below and the report.
 	mu       sync.Mutex
@@ -96,7 +96,7 @@ func (s *sweep) run(ctx context.Context) error {
 func (s *sweep) wants(object *unstructured.Unstructured) bool {
 	s.seen++
 	s.latest.add(object)
-	if s.writer.labels.stale(object) {
+	if s.writer.versions.stale(object) {
 		s.stale++
 		return true
 	}

@@ -17,18 +17,18 @@ import (
 type writer struct {
 	client   *cluster.Client
 	resource kinds.Resource
-	labels   labels
+	versions entryVersions
 	// renames is nil without a webhook, since no field can then change its name.
 	renames *renames
 }
 
 func newWriter(c *cluster.Client, d *crd.Definition, g goal) *writer {
-	w := &writer{client: c, resource: d.Resource(g.through), labels: labels{to: d.Group + "/" + g.through}}
+	w := &writer{client: c, resource: d.Resource(g.through), versions: entryVersions{to: d.Group + "/" + g.through}}
 	for _, version := range g.served {
-		w.labels.served = append(w.labels.served, d.Group+"/"+version)
+		w.versions.served = append(w.versions.served, d.Group+"/"+version)
 	}
 	if d.Converts {
-		w.renames = &renames{client: c, definition: d, labels: w.labels, known: map[shape]*answer{}}
+		w.renames = &renames{client: c, definition: d, versions: w.versions, known: map[shape]*answer{}}
 	}
 	return w
 }
@@ -42,7 +42,7 @@ func (w *writer) ref(object *unstructured.Unstructured) kube.Ref {
 // or bring back a deleted object. Unless whole, object is only metadata.
 func (w *writer) write(ctx context.Context, object *unstructured.Unstructured, whole bool) (changed bool, err error) {
 	ref := w.ref(object)
-	reread := !whole && w.renames != nil && w.labels.stale(object)
+	reread := !whole && w.renames != nil && w.versions.stale(object)
 	for range conflictAttempts {
 		if reread {
 			if object, err = w.client.Get(ctx, ref); object == nil {
@@ -65,7 +65,7 @@ func (w *writer) write(ctx context.Context, object *unstructured.Unstructured, w
 		changed = changed || stored.GetResourceVersion() != object.GetResourceVersion()
 		// The server credits the writer with the defaults of the new version,
 		// and it takes a second write to give them up.
-		if !w.labels.stale(stored) {
+		if !w.versions.stale(stored) {
 			return changed, nil
 		}
 		object, reread = stored, false
@@ -77,7 +77,7 @@ func (w *writer) write(ctx context.Context, object *unstructured.Unstructured, w
 }
 
 func (w *writer) try(ctx context.Context, ref kube.Ref, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	if !w.labels.stale(object) {
+	if !w.versions.stale(object) {
 		return w.client.Rewrite(ctx, ref, cluster.Patch{})
 	}
 	entries, err := readEntries(object.GetManagedFields())
@@ -89,13 +89,7 @@ func (w *writer) try(ctx context.Context, ref kube.Ref, object *unstructured.Uns
 			return nil, err
 		}
 	}
-	managed, err := writeEntries(w.labels.relabel(entries))
-	if err != nil {
-		return nil, err
-	}
-	return w.client.Rewrite(ctx, ref, cluster.Patch{
-		"metadata": cluster.Patch{"resourceVersion": object.GetResourceVersion(), "managedFields": managed},
-	})
+	return w.setEntries(ctx, ref, w.versions.relabel(entries), cluster.Patch{"resourceVersion": object.GetResourceVersion()})
 }
 
 // restore gives an object back its managers. Older API servers silently clear
@@ -109,12 +103,16 @@ func (w *writer) restore(ctx context.Context, ref kube.Ref, before, stored *unst
 	if err != nil {
 		return nil, err
 	}
-	if entries = (labels{to: w.labels.to}).relabel(entries); len(entries) == 0 {
+	if entries = (entryVersions{to: w.versions.to}).relabel(entries); len(entries) == 0 {
 		return stored, nil
 	}
-	managed, err := writeEntries(entries)
-	if err != nil {
+	return w.setEntries(ctx, ref, entries, cluster.Patch{"uid": stored.GetUID()})
+}
+
+// setEntries replaces managedFields, on the precondition that metadata holds.
+func (w *writer) setEntries(ctx context.Context, ref kube.Ref, entries []entry, metadata cluster.Patch) (_ *unstructured.Unstructured, err error) {
+	if metadata["managedFields"], err = writeEntries(entries); err != nil {
 		return nil, err
 	}
-	return w.client.Rewrite(ctx, ref, cluster.Patch{"metadata": cluster.Patch{"uid": stored.GetUID(), "managedFields": managed}})
+	return w.client.Rewrite(ctx, ref, cluster.Patch{"metadata": metadata})
 }

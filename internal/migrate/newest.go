@@ -7,14 +7,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// A cohort is the youngest of the objects seen. They are known by their UIDs,
+// newestObjects are the youngest of the objects seen. They are known by their UIDs,
 // since a time of creation has whole seconds. The zero value precedes every object.
-type cohort struct {
+type newestObjects struct {
 	created time.Time
 	members map[types.UID]bool
 }
 
-func (c *cohort) add(object *unstructured.Unstructured) {
+func (c *newestObjects) add(object *unstructured.Unstructured) {
 	created := object.GetCreationTimestamp().Time
 	if c.members == nil || created.After(c.created) {
 		c.created, c.members = created, map[types.UID]bool{}
@@ -25,6 +25,6 @@ func (c *cohort) add(object *unstructured.Unstructured) {
 }
 
 // precedes reports whether an object may have been created after those seen.
-func (c *cohort) precedes(object *unstructured.Unstructured) bool {
+func (c *newestObjects) precedes(object *unstructured.Unstructured) bool {
 	return !object.GetCreationTimestamp().Time.Before(c.created) && !c.members[object.GetUID()]
 }

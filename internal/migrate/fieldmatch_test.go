@@ -132,8 +132,8 @@ func migrated(t *testing.T, v1 *unstructured.Unstructured) (_ *unstructured.Unst
 	if err := errors.Join(convertErr, readErr, entriesErr); err != nil {
 		t.Fatal(err)
 	}
-	object, l := converted.(*unstructured.Unstructured), labels{served: []string{"example.test/v2"}, to: "example.test/v2"}
-	p := newPuzzle(d.Leaves("v2", object.Object), entries, l)
+	object, l := converted.(*unstructured.Unstructured), entryVersions{served: []string{"example.test/v2"}, to: "example.test/v2"}
+	p := newFieldMatcher(d.Leaves("v2", object.Object), entries, l)
 	moves, solveErr := p.solve(func(leaves []crd.Leaf) ([]string, bool, error) {
 		questions++
 		_, err := fieldManager(t, "v2", "").Apply(object.DeepCopy(), altered(object, leaves), cluster.RewriteManager, false)

@@ -15,7 +15,7 @@ func TestOnlyObjectsThatMayBeNewAreRewrittenAgain(t *testing.T) {
 		object.SetCreationTimestamp(metav1.Unix(second, 0))
 		return object
 	}
-	var seen cohort
+	var seen newestObjects
 	if !seen.precedes(born("a", 1)) {
 		t.Error("with nothing seen, an object does not count as new")
 	}

@@ -13,18 +13,18 @@ import (
 // smallBatch is the number of leaves up to which each is asked about alone.
 const smallBatch = 4
 
-// A puzzle is the question of which fields of one object were renamed to which.
-type puzzle struct {
+// A fieldMatcher works out which fields of one object were renamed to which.
+type fieldMatcher struct {
 	// lost are the fields of old entries that the object lacks in the new version.
-	lost []claim
+	lost []ownedField
 	// unclaimed are the object's leaves that no old entry names.
 	unclaimed []crd.Leaf
 	// present holds all of the object's leaves.
 	present *fieldpath.Set
 }
 
-// A claim is a field of one entry.
-type claim struct {
+// An ownedField is a field of one entry.
+type ownedField struct {
 	entry int
 	path  fieldpath.Path
 }
@@ -32,11 +32,11 @@ type claim struct {
 // A move says that some lost fields became some unclaimed leaves, by their indices.
 type move struct{ from, to []int }
 
-// A shape is the same for puzzles that have the same solution.
+// A shape is the same for objects whose fields moved in the same way.
 type shape [sha256.Size]byte
 
-func newPuzzle(leaves []crd.Leaf, entries []entry, l labels) *puzzle {
-	p, claimed := &puzzle{present: fieldpath.NewSet()}, fieldpath.NewSet()
+func newFieldMatcher(leaves []crd.Leaf, entries []entry, l entryVersions) *fieldMatcher {
+	p, claimed := &fieldMatcher{present: fieldpath.NewSet()}, fieldpath.NewSet()
 	for _, leaf := range leaves {
 		p.present.Insert(leaf.Path)
 	}
@@ -47,7 +47,7 @@ func newPuzzle(leaves []crd.Leaf, entries []entry, l labels) *puzzle {
 		claimed = claimed.Union(e.fields)
 		e.fields.Leaves().Difference(p.present).Iterate(func(path fieldpath.Path) {
 			if name := path[0].FieldName; name != nil && *name != "metadata" {
-				p.lost = append(p.lost, claim{i, path.Copy()})
+				p.lost = append(p.lost, ownedField{i, path.Copy()})
 			}
 		})
 	}
@@ -55,7 +55,7 @@ func newPuzzle(leaves []crd.Leaf, entries []entry, l labels) *puzzle {
 	return p
 }
 
-func (p *puzzle) shape() shape {
+func (p *fieldMatcher) shape() shape {
 	var text []byte
 	for _, c := range p.lost {
 		text = fmt.Appendf(text, "%d %q\n", c.entry, c.path)
@@ -66,18 +66,18 @@ func (p *puzzle) shape() shape {
 	return sha256.Sum256(text)
 }
 
-// An oracle returns the old names of the owned fields that change when leaves
+// A conflictCheck returns the old names of the owned fields that change when leaves
 // do. It is not sure if the change could not be tried.
-type oracle func(leaves []crd.Leaf) (conflicts []string, sure bool, err error)
+type conflictCheck func(leaves []crd.Leaf) (conflicts []string, sure bool, err error)
 
-func (p *puzzle) solve(ask oracle) ([]move, error) {
+func (p *fieldMatcher) solve(ask conflictCheck) ([]move, error) {
 	var members []move
 	var open []int
 	for i, leaf := range p.unclaimed {
 		last := leaf.Path[len(leaf.Path)-1]
 		if alterable(leaf) {
 			open = append(open, i)
-		} else if from := p.find(func(c claim) bool { return c.path[len(c.path)-1].Equals(last) }); last.Value != nil && from != nil {
+		} else if from := p.find(func(c ownedField) bool { return c.path[len(c.path)-1].Equals(last) }); last.Value != nil && from != nil {
 			// A set's member cannot be changed, but its path holds its value.
 			members = append(members, move{from, []int{i}})
 		}
@@ -88,7 +88,7 @@ func (p *puzzle) solve(ask oracle) ([]move, error) {
 
 // bisect asks about many leaves at once, since most often none of them was
 // renamed, or all were together, as the entries of a renamed map are.
-func (p *puzzle) bisect(batch []int, ask oracle) ([]move, error) {
+func (p *fieldMatcher) bisect(batch []int, ask conflictCheck) ([]move, error) {
 	if len(batch) == 0 {
 		return nil, nil
 	}
@@ -97,7 +97,7 @@ func (p *puzzle) bisect(batch []int, ask oracle) ([]move, error) {
 		leaves[i] = p.unclaimed[index]
 	}
 	conflicts, sure, err := ask(leaves)
-	from := p.find(func(c claim) bool { return slices.Contains(conflicts, c.path.String()) })
+	from := p.find(func(c ownedField) bool { return slices.Contains(conflicts, c.path.String()) })
 	switch {
 	case err != nil, len(from) == 0 && (sure || len(batch) == 1):
 		return nil, err
@@ -112,7 +112,7 @@ func (p *puzzle) bisect(batch []int, ask oracle) ([]move, error) {
 	return append(left, right...), err
 }
 
-func (p *puzzle) find(match func(claim) bool) []int {
+func (p *fieldMatcher) find(match func(ownedField) bool) []int {
 	var indices []int
 	for i, c := range p.lost {
 		if match(c) {
@@ -124,7 +124,7 @@ func (p *puzzle) find(match func(claim) bool) []int {
 
 // apply renames the entries' fields. A lost field that no move explains stays:
 // it does no harm, and an entry left empty would be dropped.
-func (p *puzzle) apply(moves []move, entries []entry) {
+func (p *fieldMatcher) apply(moves []move, entries []entry) {
 	for _, m := range moves {
 		for _, from := range m.from {
 			e := &entries[p.lost[from].entry]
@@ -146,7 +146,7 @@ func (p *puzzle) apply(moves []move, entries []entry) {
 }
 
 // vacated returns a renamed path, and the list items on the way to it that were renamed too.
-func (p *puzzle) vacated(path fieldpath.Path) *fieldpath.Set {
+func (p *fieldMatcher) vacated(path fieldpath.Path) *fieldpath.Set {
 	paths := fieldpath.NewSet(path)
 	for i, element := range path {
 		if element.Key != nil && within(p.present, path[:i+1]).Empty() {
