@@ -1,9 +1,9 @@
 package backup
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"unicode"
 	"unicode/utf16"
 )
@@ -11,38 +11,30 @@ import (
 // A batch is the text of one Add. A kill can cut a write short anywhere, and
 // half a block of YAML may parse as a smaller object. So each object is one line
 // of JSON, written as a comment. One changed byte then turns it into a document.
-type batch struct {
-	hidden []byte
-	// reveal holds the changed bytes by their offset.
-	reveal map[int]byte
-}
+type batch struct{ hidden []byte }
+
+// hiddenStart and documentStart precede an object before and after that change.
+const (
+	hiddenStart   = "#--\n#"
+	documentStart = "---\n "
+)
 
 func (b *batch) add(object map[string]any, asComment bool) error {
 	text, err := json.Marshal(object)
 	if err != nil {
 		return err
 	}
+	start := hiddenStart
 	if asComment {
-		b.hidden = append(b.hidden, "# A later version, which is not restored: "...)
-	} else {
-		if b.reveal == nil {
-			b.reveal = map[int]byte{}
-		}
-		b.reveal[len(b.hidden)] = '-'
-		b.hidden = append(b.hidden, "#--\n"...)
-		b.reveal[len(b.hidden)] = ' '
-		b.hidden = append(b.hidden, '#')
+		start = "# A later version, which is not restored: "
 	}
-	b.hidden = append(appendASCII(b.hidden, text), '\n')
+	b.hidden = append(appendASCII(append(b.hidden, start...), text), '\n')
 	return nil
 }
 
+// revealed relies on JSON having no line break of its own.
 func (b *batch) revealed() []byte {
-	text := slices.Clone(b.hidden)
-	for offset, c := range b.reveal {
-		text[offset] = c
-	}
-	return text
+	return bytes.ReplaceAll(b.hidden, []byte(hiddenStart), []byte(documentStart))
 }
 
 // appendASCII escapes JSON text so that no cut can split a character.

@@ -137,10 +137,8 @@ func statusError(resp *http.Response) *apierrors.StatusError {
 
 // Pause waits for d, or returns the context's error.
 func Pause(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
 	select {
-	case <-timer.C:
+	case <-time.After(d):
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)

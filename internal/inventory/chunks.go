@@ -37,14 +37,14 @@ type chunk struct {
 	data []byte
 }
 
-// A cutter cuts streams into chunks whose names no other Save uses.
-type cutter struct {
+// A chunker cuts streams into chunks whose names no other Save uses.
+type chunker struct {
 	bundle, write string
 	chunks        []chunk
 }
 
 // cut returns the names of the chunks that make up packed.
-func (c *cutter) cut(packed []byte) []string {
+func (c *chunker) cut(packed []byte) []string {
 	var names []string
 	for data := range slices.Chunk(packed, chunkSize) {
 		name := fmt.Sprintf("%s%s.%s-%d", Prefix, c.bundle, c.write, len(c.chunks))

@@ -21,26 +21,19 @@ import (
 // Load returns a bundle's inventory, or nil if it has none. It needs no lock.
 // An inventory that cannot be trusted gives an error of type *Unreadable.
 func (s *Store) Load(ctx context.Context, bundle string) (*Inventory, error) {
-	if err := s.checkNames(bundle); err != nil {
-		return nil, err
-	}
-	secret, err := s.getHead(ctx, bundle)
-	if err != nil {
-		return nil, failed("read the inventory of", bundle, err)
-	}
-	return s.follow(ctx, bundle, secret)
+	return s.Reload(ctx, New(bundle))
 }
 
 // Reload is Load, but returns known itself if nothing has been saved since that was loaded.
 func (s *Store) Reload(ctx context.Context, known *Inventory) (*Inventory, error) {
-	if known.stored.head == nil {
-		return s.Load(ctx, known.Bundle)
+	if err := s.checkNames(known.Bundle); err != nil {
+		return nil, err
 	}
 	secret, err := s.getHead(ctx, known.Bundle)
 	if err != nil {
 		return nil, failed("read the inventory of", known.Bundle, err)
 	}
-	if secret != nil && secret.ResourceVersion == known.stored.head.ResourceVersion {
+	if secret != nil && known.stored.head != nil && secret.ResourceVersion == known.stored.head.ResourceVersion {
 		return known, nil
 	}
 	return s.follow(ctx, known.Bundle, secret)
@@ -118,8 +111,10 @@ func (s *Store) Manifests(ctx context.Context, inv *Inventory, number int) ([]*m
 // Contents returns all that a revision stores.
 func (s *Store) Contents(ctx context.Context, inv *Inventory, number int) (*Contents, error) {
 	i := slices.IndexFunc(inv.Revisions, func(r Revision) bool { return r.Number == number })
-	if i < 0 {
-		return nil, noSuchRevision(inv, number)
+	if len(inv.Revisions) == 0 {
+		return nil, fmt.Errorf("bundle %s has no revisions", inv.Bundle)
+	} else if i < 0 {
+		return nil, fmt.Errorf("bundle %s has no revision %d: it keeps %s", inv.Bundle, number, inv.Numbers())
 	}
 	revision := inv.Revisions[i]
 	packed := revision.staged
@@ -137,13 +132,6 @@ func (s *Store) Contents(ctx context.Context, inv *Inventory, number int) (*Cont
 		return nil, s.damagedRevision(inv.Bundle, number, err)
 	}
 	return contents, nil
-}
-
-func noSuchRevision(inv *Inventory, number int) error {
-	if len(inv.Revisions) == 0 {
-		return fmt.Errorf("bundle %s has no revisions", inv.Bundle)
-	}
-	return fmt.Errorf("bundle %s has no revision %d: it keeps %s", inv.Bundle, number, inv.Numbers())
 }
 
 func (s *Store) listHeads(ctx context.Context) ([]corev1.Secret, error) {

@@ -86,7 +86,7 @@ func (s *Store) save(ctx context.Context, inv *Inventory) ([]*unstructured.Unstr
 
 func newDraft(inv *Inventory) (draft, error) {
 	next := &Inventory{Bundle: inv.Bundle, Namespace: inv.Namespace, Records: inv.Records, Revisions: slices.Clone(inv.Revisions), Takeovers: inv.Takeovers}
-	c := cutter{bundle: inv.Bundle, write: randomName()}
+	c := chunker{bundle: inv.Bundle, write: randomName()}
 	for i := range next.Revisions {
 		if r := &next.Revisions[i]; r.staged != nil {
 			r.chunks, r.staged = c.cut(r.staged), nil

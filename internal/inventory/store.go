@@ -83,10 +83,7 @@ func (s *Store) retryWrite(ctx context.Context, ref kube.Ref, write func() error
 	}
 }
 
-func isRace(err error) bool {
-	class := kube.Classify(err).Class
-	return class == kube.Conflict || class == kube.Exists
-}
+func isRace(err error) bool { return kube.Is(err, kube.Conflict, kube.Exists) }
 
 // create makes the namespace only when it proves missing, so that a tenant
 // needs no right to namespaces at all.
