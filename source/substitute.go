@@ -67,10 +67,10 @@ func (s substitution) file(f File) (File, error) {
 	}, fetch.MaxSize)
 	var errs []error
 	for _, fault := range faults {
-		errs = append(errs, fmt.Errorf("%s: %s", manifest.Origin{File: f.Name, Line: yamltext.Line(f.Lines, fault.Line)}, fault.Cause))
+		errs = append(errs, fmt.Errorf("%s: %s", manifest.Origin{File: f.Name, Line: manifest.SourceLine(f.Lines, fault.Line)}, fault.Cause))
 	}
 	for i, line := range lines {
-		lines[i] = yamltext.Line(f.Lines, line)
+		lines[i] = manifest.SourceLine(f.Lines, line)
 	}
 	f.Data, f.Lines = []byte(text), lines
 	return f, errors.Join(errs...)
@@ -88,9 +88,6 @@ func escapeSecrets(text string, secrets []string) string {
 		if strings.Contains(piece, "$$") || strings.Contains(piece, "${") {
 			pairs = append(pairs, piece, strings.ReplaceAll(piece, "$", "$$"))
 		}
-	}
-	if pairs == nil {
-		return text
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
 }

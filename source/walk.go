@@ -138,15 +138,12 @@ func (w *walk) list(ctx context.Context, dir string) []entry {
 
 func follow(dir string, m fs.DirEntry) entry {
 	e := entry{name: m.Name(), path: filepath.Join(dir, m.Name()), mode: m.Type()}
-	if e.mode&fs.ModeSymlink == 0 {
-		return e
+	if e.mode&fs.ModeSymlink != 0 {
+		var info fs.FileInfo
+		if info, e.err = os.Stat(e.path); e.err == nil {
+			e.mode = info.Mode()
+		}
 	}
-	info, err := os.Stat(e.path)
-	if err != nil {
-		e.err = err
-		return e
-	}
-	e.mode = info.Mode()
 	return e
 }
 

@@ -20,16 +20,18 @@ import (
 // would let a file go missing in silence.
 const nowhere = ".not-in-the-repository"
 
-// A checkout is a commit's files in a directory, with no way out of it.
-type checkout struct {
-	dir, label string
-	missing    []missingPath
+// A Checkout is one commit's files in a temporary folder, with no way out of it,
+// for any number of sources to read. It is safe for concurrent use.
+type Checkout struct {
+	dir, label  string
+	tip, commit string
+	missing     []missingPath
 }
 
 // A missingPath is a path whose content is not in the repository.
 type missingPath struct{ path, why string }
 
-func checkOut(dir, label string, entries []entry) (*checkout, error) {
+func checkOut(dir, label string, entries []entry) (*Checkout, error) {
 	dir, err := filepath.EvalSymlinks(dir)
 	if err != nil {
 		return nil, err
@@ -39,7 +41,7 @@ func checkOut(dir, label string, entries []entry) (*checkout, error) {
 		return nil, err
 	}
 	defer func() { _ = root.Close() }()
-	c := &checkout{dir: dir, label: label}
+	c := &Checkout{dir: dir, label: label}
 	for _, e := range entries {
 		if err := write(root, e); err != nil {
 			return nil, fmt.Errorf("cannot check out %q: %w", e.Path, err)
@@ -70,7 +72,7 @@ func write(root *os.Root, e entry) error {
 	return root.WriteFile(e.Path, e.Data, 0o600)
 }
 
-func (c *checkout) seal(root *os.Root, e entry) error {
+func (c *Checkout) seal(root *os.Root, e entry) error {
 	switch e.Mode {
 	case filemode.Submodule:
 		c.missing = append(c.missing, missingPath{e.Path, "it is a submodule, which is not fetched; pass its repository as another source"})
@@ -88,7 +90,7 @@ func (c *checkout) seal(root *os.Root, e entry) error {
 }
 
 // read refuses a path with missing content in it: objects that go missing would be pruned.
-func (c *checkout) read(ctx context.Context, path string, open func(string) source.Source, target source.Target) ([]source.File, error) {
+func (c *Checkout) read(ctx context.Context, path string, open func(string) source.Source, target source.Target) ([]source.File, error) {
 	var errs []error
 	for _, m := range c.missing {
 		if m.affects(filepath.ToSlash(path)) {
@@ -100,9 +102,8 @@ func (c *checkout) read(ctx context.Context, path string, open func(string) sour
 	}
 	target.Root = c.dir
 	files, err := open(filepath.Join(c.dir, path)).Read(ctx, target)
-	renamed := make([]source.File, len(files))
+	renamed := slices.Clone(files)
 	for i, f := range files {
-		renamed[i] = f
 		renamed[i].Name = c.rename(f.Name)
 	}
 	if err == nil {
@@ -117,7 +118,7 @@ func (c *checkout) read(ctx context.Context, path string, open func(string) sour
 	return renamed, errors.Join(errs...)
 }
 
-func (c *checkout) missingError(m missingPath) error {
+func (c *Checkout) missingError(m missingPath) error {
 	return fmt.Errorf("%s//%s: %s", c.label, m.path, m.why)
 }
 
@@ -140,7 +141,7 @@ func (m missingPath) affects(path string) bool {
 func isHidden(name string) bool { return strings.HasPrefix(name, ".") }
 
 // rename puts the repository in place of the directory, which is about to go.
-func (c *checkout) rename(text string) string {
+func (c *Checkout) rename(text string) string {
 	return strings.NewReplacer(c.dir+string(filepath.Separator), c.label+"//", c.dir, c.label).Replace(text)
 }
 

@@ -9,13 +9,6 @@ import (
 	"github.com/slipway-k8s/slipway/source"
 )
 
-// A Checkout is one commit's files in a temporary folder, for any number of
-// sources to read. It is safe for concurrent use.
-type Checkout struct {
-	files       *checkout
-	tip, commit string
-}
-
 // Checkout fetches the commit that r.Ref names. If that is still the one of
 // previous, which may be nil, it fetches nothing and returns previous.
 func (r Repo) Checkout(ctx context.Context, previous *Checkout) (*Checkout, error) {
@@ -23,7 +16,7 @@ func (r Repo) Checkout(ctx context.Context, previous *Checkout) (*Checkout, erro
 	if err != nil {
 		return nil, err
 	}
-	if previous != nil && previous.files.label == remote.label() {
+	if previous != nil && previous.label == remote.label() {
 		remote.tip = previous.tip
 	}
 	entries, err := remote.snapshot(ctx)
@@ -36,39 +29,40 @@ func (r Repo) Checkout(ctx context.Context, previous *Checkout) (*Checkout, erro
 	if err != nil {
 		return nil, err
 	}
-	files, err := checkOut(dir, remote.label(), entries)
+	c, err := checkOut(dir, remote.label(), entries)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", remote.name, err), os.RemoveAll(dir))
 	}
-	return &Checkout{files: files, tip: remote.tip, commit: remote.commit}, nil
+	c.tip, c.commit = remote.tip, remote.commit
+	return c, nil
 }
 
 // Commit returns the commit's hash.
 func (c *Checkout) Commit() string { return c.commit }
 
 // Close removes the files.
-func (c *Checkout) Close() error { return os.RemoveAll(c.files.dir) }
+func (c *Checkout) Close() error { return os.RemoveAll(c.dir) }
 
 // With is [Repo.With] for these paths of the checkout.
 func (c *Checkout) With(paths []string, open func(path string) source.Source) source.Source {
-	return part{c.files, paths, open}
+	return part{c, paths, open}
 }
 
 type part struct {
-	files *checkout
-	paths []string
-	open  func(path string) source.Source
+	checkout *Checkout
+	paths    []string
+	open     func(path string) source.Source
 }
 
 func (p part) Read(ctx context.Context, target source.Target) ([]source.File, error) {
 	paths, err := cleanPaths(p.paths)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", p.files.label, err)
+		return nil, fmt.Errorf("%s: %w", p.checkout.label, err)
 	}
 	var all []source.File
 	var errs []error
 	for _, path := range paths {
-		files, err := p.files.read(ctx, path, p.open, target)
+		files, err := p.checkout.read(ctx, path, p.open, target)
 		all, errs = append(all, files...), append(errs, err)
 	}
 	return all, errors.Join(errs...)

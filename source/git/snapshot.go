@@ -12,7 +12,6 @@ import (
 	gogit "github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
-	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/slipway-k8s/slipway/source/internal/fetch"
 )
@@ -82,26 +81,21 @@ func (l *lister) list(ctx context.Context, hash plumbing.Hash, prefix string) er
 		return fmt.Errorf("cannot read the folder %q: %w", prefix, err)
 	}
 	for _, member := range tree.Entries {
-		if err := l.add(ctx, member, prefix+member.Name); err != nil {
-			return err
+		e := entry{Path: prefix + member.Name, Mode: member.Mode}
+		if e.Mode == filemode.Dir {
+			if err := l.list(ctx, member.Hash, e.Path+"/"); err != nil {
+				return err
+			}
+			continue
 		}
+		if e.Mode != filemode.Submodule {
+			if e.Data, err = l.blob(member.Hash); err != nil {
+				return fmt.Errorf("cannot read %q: %w", e.Path, err)
+			}
+		}
+		l.entries = append(l.entries, e)
 	}
 	return context.Cause(ctx)
-}
-
-func (l *lister) add(ctx context.Context, member object.TreeEntry, path string) (err error) {
-	e := entry{Path: path, Mode: member.Mode}
-	switch member.Mode {
-	case filemode.Dir:
-		return l.list(ctx, member.Hash, path+"/")
-	case filemode.Submodule:
-	default:
-		if e.Data, err = l.blob(member.Hash); err != nil {
-			return fmt.Errorf("cannot read %q: %w", path, err)
-		}
-	}
-	l.entries = append(l.entries, e)
-	return nil
 }
 
 func (l *lister) blob(hash plumbing.Hash) ([]byte, error) {

@@ -2,6 +2,7 @@ package helm
 
 import (
 	"cmp"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -114,15 +115,9 @@ func (d *document) foldInto(duplicate *document) bool {
 
 func withoutHookMarks(d *document) *unstructured.Unstructured {
 	object := d.object().DeepCopy()
-	var kept map[string]string
-	for key, value := range object.GetAnnotations() {
-		if !strings.HasPrefix(key, hookAnnotation) {
-			if kept == nil {
-				kept = map[string]string{}
-			}
-			kept[key] = value
-		}
-	}
+	kept := map[string]string{}
+	maps.Copy(kept, object.GetAnnotations())
+	maps.DeleteFunc(kept, func(key, _ string) bool { return strings.HasPrefix(key, hookAnnotation) })
 	object.SetAnnotations(kept)
 	object.SetNamespace("")
 	return object

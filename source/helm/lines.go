@@ -55,7 +55,6 @@ func markTemplate(text []byte) []byte {
 // markOffsets returns where lines of literal text start. The parser has already
 // trimmed that text, so a mark there keeps no {{- from doing its work.
 func markOffsets(node parse.Node) (offsets []int) {
-	var branch *parse.BranchNode
 	switch n := node.(type) {
 	case *parse.ListNode:
 		for i := 0; n != nil && i < len(n.Nodes); i++ {
@@ -71,14 +70,11 @@ func markOffsets(node parse.Node) (offsets []int) {
 			}
 		}
 	case *parse.IfNode:
-		branch = &n.BranchNode
+		return slices.Concat(markOffsets(n.List), markOffsets(n.ElseList))
 	case *parse.RangeNode:
-		branch = &n.BranchNode
+		return slices.Concat(markOffsets(n.List), markOffsets(n.ElseList))
 	case *parse.WithNode:
-		branch = &n.BranchNode
-	}
-	if branch != nil {
-		return append(markOffsets(branch.List), markOffsets(branch.ElseList)...)
+		return slices.Concat(markOffsets(n.List), markOffsets(n.ElseList))
 	}
 	return offsets
 }

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -62,14 +63,10 @@ type liveObjects func(*document) (map[string]any, error)
 func (r *renderer) liveObjects(ctx context.Context) liveObjects {
 	return func(d *document) (map[string]any, error) {
 		o := d.object()
-		namespace := o.GetNamespace()
-		if namespace == "" {
-			namespace = r.release.namespace
-		}
 		if o.GetName() == "" {
 			return nil, nil
 		}
-		live, err := r.cluster.live(ctx, o.GroupVersionKind(), namespace, o.GetName())
+		live, err := r.cluster.live(ctx, o.GroupVersionKind(), cmp.Or(o.GetNamespace(), r.release.namespace), o.GetName())
 		if err != nil {
 			return nil, fmt.Errorf("%s: the chart makes up new values for %s %s each time, and the live ones cannot be read to keep them: %w",
 				manifest.Origin{File: r.chart.fileName(d.template), Line: d.Lines[0]}, o.GetKind(), o.GetName(), err)

@@ -104,7 +104,7 @@ func (p unstable) fixPodAnnotations(output []*document) {
 		var used []any
 		names := texts(p.document.object().Object["spec"])
 		for _, d := range output {
-			if o := d.object(); (o.GetKind() == "Secret" || o.GetKind() == "ConfigMap") && slices.Contains(names, o.GetName()) {
+			if o := d.object(); hasEntries(o.GetKind()) && slices.Contains(names, o.GetName()) {
 				used = append(used, o.Object["data"], o.Object["stringData"], o.Object["binaryData"])
 			}
 		}

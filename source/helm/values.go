@@ -80,7 +80,7 @@ func valuesFault(name string, d yamltext.Document, err error) error {
 		line, _ = strconv.Atoi(m[1])
 		cause = "invalid YAML: " + m[2]
 	}
-	return fmt.Errorf("%s: %s", manifest.Origin{File: name, Line: yamltext.Line(d.Lines, min(line, len(d.Lines)))}, cause)
+	return fmt.Errorf("%s: %s", manifest.Origin{File: name, Line: manifest.SourceLine(d.Lines, min(line, len(d.Lines)))}, cause)
 }
 
 // set drops Helm's error, which quotes what follows a comma in a password.

@@ -61,21 +61,17 @@ func (d *disk) explain(err error) error {
 
 // syntaxProblems asks our own parser, since kustomize counts lines from the
 // start of the document and not of the file.
-func (d *disk) syntaxProblems(err error) error {
+func (d *disk) syntaxProblems(err error) (all manifest.Problems) {
 	m := malformed.FindStringSubmatch(err.Error())
 	if m == nil {
 		return nil
 	}
-	var all manifest.Problems
 	for _, path := range slices.Sorted(maps.Keys(d.read)) {
 		if f := d.read[path]; filepath.Base(path) == filepath.Base(m[1]) {
 			_, err := manifest.Parse([]manifest.File{{Name: f.Name, Data: f.Data, Lines: f.Lines}})
 			problems, _ := errors.AsType[manifest.Problems](err)
 			all = append(all, problems...)
 		}
-	}
-	if all == nil {
-		return nil
 	}
 	return all
 }

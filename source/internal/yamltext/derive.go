@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // Tree returns the document's syntax tree, or an empty node if it is not YAML.
@@ -35,7 +37,7 @@ func Field(n *yaml.Node, path ...string) *yaml.Node {
 func (d Document) Derive(text string, original *yaml.Node) Document {
 	derived := Document{Text: strings.TrimSuffix(text, "\n") + "\n"}
 	t := tracer{from: d.Lines, to: make([]int, strings.Count(derived.Text, "\n"))}
-	root, start := derived.Tree(), Line(d.Lines, original.Line)
+	root, start := derived.Tree(), manifest.SourceLine(d.Lines, original.Line)
 	t.mark(root, start)
 	t.trace(root, original, start)
 	for i := 1; i < len(t.to); i++ {
@@ -66,7 +68,7 @@ func (t tracer) trace(n, original *yaml.Node, parentLine int) {
 	for _, m := range members(n) {
 		line, match := parentLine, &yaml.Node{}
 		if o, ok := originals[m.key]; ok {
-			line, match = Line(t.from, o.start.Line), o.value
+			line, match = manifest.SourceLine(t.from, o.start.Line), o.value
 		}
 		t.mark(m.start, line)
 		t.trace(m.value, match, line)

@@ -25,18 +25,6 @@ type Document struct {
 	Lines []int
 }
 
-// Line returns where line n of a text came from. Nil lines mean that the text
-// is the original.
-func Line(lines []int, n int) int {
-	switch {
-	case lines == nil:
-		return n
-	case n < 1 || n > len(lines):
-		return 0
-	}
-	return lines[n-1]
-}
-
 // Split returns the documents that hold more than comments. As in Helm, three
 // dashes at the start of a line end a document whatever follows them.
 func Split(text string, lines []int) []Document {
@@ -59,7 +47,7 @@ func Split(text string, lines []int) []Document {
 		}
 		if content := strings.TrimSpace(line); from != nil || content != "" && content[0] != '#' {
 			current.WriteString(line)
-			from = append(from, Line(lines, number))
+			from = append(from, manifest.SourceLine(lines, number))
 		}
 	}
 	flush()
