@@ -50,8 +50,10 @@ func (p *Planner) madeForBundle(item *Item, live *unstructured.Unstructured) boo
 	owned := slices.ContainsFunc(live.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
 		return slices.ContainsFunc(p.items, func(other *Item) bool { return other.ID.Kind == owner.Kind && other.ID.Name == owner.Name })
 	})
+	// The API server registers an APIService for each group of a CRD.
+	byKubernetes := slices.Contains(managers, "kube-controller-manager") || wiring.Label(live, "kube-aggregator.kubernetes.io/automanaged") != ""
 	byController := len(p.World.Creators(item.Resource, item.ID.Namespace)) > 0 && !slices.ContainsFunc(managers, func(name string) bool { return !isProgram(name) })
-	return byController || wiring.Is(item.ID, kinds.Namespace) || owned || p.debris(live) || slices.Contains(managers, "kube-controller-manager")
+	return byController || wiring.Is(item.ID, kinds.Namespace) || owned || p.debris(live) || byKubernetes
 }
 
 // Rejudge is Fate just before a step's deletion. It deletes no other object than

@@ -47,20 +47,44 @@ func (p *Planner) before(item *Item) string {
 	if live == nil {
 		return ""
 	}
-	var edits []any
-	body := p.Body(item, live)
+	var edits []string
+	body := managed(p.Body(item, live))
 	for _, entry := range manifest.ManagedFields(live) {
 		if !strings.HasPrefix(text(entry, "manager"), manager) && entry["subresource"] != "status" {
-			edited, _ := fields(child(entry, "fieldsV1")).extract(live.Object).(map[string]any)
-			if part := project(edited, managed(body)); !covers(part, body.Object) {
-				edits = append(edits, part)
-			}
+			edits = append(edits, overwritten("", fields(child(entry, "fieldsV1")).extract(live.Object), body)...)
 		}
 	}
-	if len(edits) == 0 {
-		return ""
+	slices.Sort(edits)
+	return strings.Join(slices.Compact(edits), "\n")
+}
+
+// overwritten lists the values in a part of a live object for which a body has others, each with its path.
+func overwritten(path string, part, body any) (values []string) {
+	items, _ := part.([]any)
+	switch declared := body.(type) {
+	case nil:
+		return nil
+	case map[string]any:
+		entries, _ := part.(map[string]any)
+		for key, value := range entries {
+			values = append(values, overwritten(path+"."+key, value, declared[key])...)
+		}
+		return values
+	case []any:
+		if len(declared) == 0 || nameOfItem(declared[0]) == "" {
+			break
+		}
+		for _, item := range items {
+			if i := slices.IndexFunc(declared, func(other any) bool { return nameOfItem(other) == nameOfItem(item) }); i >= 0 {
+				values = append(values, overwritten(path+"."+nameOfItem(item), item, declared[i])...)
+			}
+		}
+		return values
 	}
-	return hash(edits)
+	if covers(part, body) {
+		return nil
+	}
+	return []string{path + " " + hash(part)}
 }
 
 // after stands for what an item is to be: its content or, if its chart makes values up anew each time, the chart's input.

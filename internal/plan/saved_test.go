@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/state"
@@ -108,6 +109,28 @@ func TestAPlanThatRetriesARunOrHasAHookCanBeResumed(t *testing.T) {
 	maps.Copy(u.snapshot.Live, newSituation(t).installed(hook, configMapDoc("added", "")).snapshot.Live)
 	if planner, now := u.save(); len(now.Writes) == 0 || planner.Departure(saved, now) != nil {
 		t.Errorf("got %s for %s", asJSON(planner.Departure(saved, now)), asJSON(now))
+	}
+}
+
+func TestOnlyValuesThatAWriteReplacesAreCompared(t *testing.T) {
+	decode := func(text string) (value any) {
+		if err := yaml.Unmarshal([]byte(text), &value); err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+	body := decode("{metadata: {annotations: {a: b}}, args: [one], webhooks: [{name: w, clientConfig: {url: here}}]}")
+	for part, want := range map[string]int{
+		"{metadata: {annotations: {seen: now}}}":                       0,
+		"{metadata: {annotations: {a: b}}}":                            0,
+		"{webhooks: [{name: w, clientConfig: {caBundle: rotated}}]}":   0,
+		"{webhooks: [{name: theirs, clientConfig: {url: elsewhere}}]}": 0,
+		"{webhooks: [{name: w, clientConfig: {url: elsewhere}}]}":      1,
+		"{args: [two], metadata: {annotations: {a: c}}}":               2,
+	} {
+		if got := overwritten("", decode(part), body); len(got) != want {
+			t.Errorf("%s: got %q, want %d values", part, got, want)
+		}
 	}
 }
 
