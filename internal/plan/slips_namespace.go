@@ -8,8 +8,10 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/state"
+	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
 const namespaceChanged = "namespace-changed"
@@ -125,11 +127,20 @@ func replacesText(declared, live any, was, is string) bool {
 	return false
 }
 
+// joinsWorkloads finds a Role or a RoleBinding that is moved to where the bundle's
+// workloads already run. That is the cure for a leader election that kube-system refuses.
+func (p *builder) joinsWorkloads(item *Item) bool {
+	return wiring.Is(item.ID, kinds.Role, kinds.RoleBinding) && slices.ContainsFunc(p.World.Workloads(), func(w *wiring.Workload) bool {
+		return w.ID.Namespace == item.ID.Namespace && p.records[w.ID] != nil
+	})
+}
+
 // movedObjects finds objects whose own namespace was changed or dropped.
 func (p *builder) movedObjects() *event.Cause {
 	moves := p.moves()
 	moved := slices.DeleteFunc(p.undeclared(), func(record *state.Record) bool {
-		return moves[record.ID] == nil || p.records[moves[record.ID].ID] != nil
+		item := moves[record.ID]
+		return item == nil || p.records[item.ID] != nil || p.joinsWorkloads(item)
 	})
 	if len(moved) == 0 || !p.guardsNamespace() {
 		return nil

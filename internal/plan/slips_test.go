@@ -76,6 +76,9 @@ func TestALikelySlipIsRefused(t *testing.T) {
 	two := commandLine{"a.yaml": a, "b.yaml": b}
 	const shared = "\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: ns}}"
 	in := func(namespace string) string { return configMapDoc("of-"+namespace, "namespace: "+namespace) }
+	role := func(namespace string) string {
+		return deploymentDoc("app", "") + "\n---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: lease, namespace: " + namespace + "}}"
+	}
 	shrink, move := Options{ApplyOptions: event.ApplyOptions{AllowShrink: true}}, Options{ApplyOptions: event.ApplyOptions{AllowNamespaceChange: true}}
 	for name, test := range map[string]struct {
 		before, after commandLine
@@ -96,6 +99,8 @@ func TestALikelySlipIsRefused(t *testing.T) {
 		"a namespace that only a chart has":   {before: commandLine{"a": fmt.Sprintf(binding, "ns")}, after: commandLine{"a": fmt.Sprintf(binding, "default")}, namespace: "default", want: namespaceChanged},
 		"an object's dropped namespace":       {before: commandLine{"a": placed}, after: commandLine{"a": configMapDoc("p", "")}, want: namespaceChanged},
 		"one of two namesakes dropped":        {before: commandLine{"a": placed + "\n---\n" + configMapDoc("p", "")}, after: commandLine{"a": placed}},
+		"a Role that joins the workloads":     {before: commandLine{"a": role("kube-system")}, after: commandLine{"a": role("ns")}},
+		"a Role that leaves them":             {before: commandLine{"a": role("ns")}, after: commandLine{"a": role("default")}, want: namespaceChanged},
 		"a second team's own names":           {before: commandLine{"a": in("one")}, after: commandLine{"a": in("two")}, want: namespaceChanged},
 		"the same, as a move":                 {before: commandLine{"a": in("one")}, after: commandLine{"a": in("two")}, namespace: "two", options: move},
 		"the same beside a common object":     {before: commandLine{"d/a": in("one"), "d/b": in("kube-system")}, after: commandLine{"d/a": in("two"), "d/b": in("kube-system")}, want: namespaceChanged},
