@@ -14,11 +14,14 @@ var onlyComments = regexp.MustCompile(`^(\s|---)*#.*(\s|---|#.*)*$`)
 
 // sourcesOf describes the files that were parsed, each of which names its source.
 func sourcesOf(files []source.File, parsed manifest.Bundle) *plan.Sources {
-	described, yields := &plan.Sources{Bases: map[string]string{}}, map[string]bool{}
+	described, yields := &plan.Sources{}, map[string]bool{}
 	for i, count := range parsed.Counts {
 		f := files[i]
 		yields[f.Source] = yields[f.Source] || count > 0
 		if f.Basis != "" {
+			if described.Bases == nil {
+				described.Bases = map[string]string{}
+			}
 			described.Bases[f.Name] = f.Basis
 		}
 		if count == 0 && f.Discovered && !onlyComments.Match(f.Data) {
