@@ -54,7 +54,7 @@ func (p *builder) addItem(item *Item) {
 	if item.Unknown {
 		p.explainUnknown(apply)
 	}
-	if live := p.Snapshot.Live[item.ID]; p.holdsUpNamespace(live) && p.owns(item.ID, live) {
+	if live := p.Snapshot.Live[item.ID]; p.holdsUpNamespace(item.ID) && p.owns(item.ID, live) {
 		removal := p.add(item.ID, event.ActionDelete, "delete "+item.ID.String()+", which holds up the namespace of its backend")
 		removal.Change, removal.Record = event.Delete, p.records[item.ID]
 		apply.need(removal, wiring.Phase, item.ID.String()+" gone, since its backend's namespace is terminating")

@@ -183,7 +183,7 @@ func (p *Planner) Stale() []*state.Record { return p.stale }
 // Live returns an object as the snapshot has it, or nil if it is absent or about to be.
 func (p *Planner) Live(id manifest.ID) *unstructured.Unstructured {
 	live := p.Snapshot.Live[id]
-	if terminating(live) || p.namespaceGoing(id.Namespace) || p.holdsUpNamespace(live) {
+	if terminating(live) || p.namespaceGoing(id.Namespace) || p.holdsUpNamespace(id) {
 		return nil
 	}
 	return live
@@ -196,11 +196,8 @@ func (p *Planner) namespaceGoing(name string) bool {
 // holdsUpNamespace finds the bundle's own APIService whose backend is in a
 // terminating namespace. The namespace cannot go while it is registered, and
 // the backend cannot return until the namespace has gone.
-func (p *Planner) holdsUpNamespace(live *unstructured.Unstructured) bool {
-	if live == nil || !wiring.Is(manifest.IDOf(live), kinds.APIService) {
-		return false
-	}
-	return slices.ContainsFunc(wiring.Endpoints(live), func(e wiring.Endpoint) bool { return p.namespaceGoing(e.Service.Namespace) })
+func (p *Planner) holdsUpNamespace(id manifest.ID) bool {
+	return wiring.Is(id, kinds.APIService) && slices.ContainsFunc(wiring.Endpoints(p.Snapshot.Live[id]), func(e wiring.Endpoint) bool { return p.namespaceGoing(e.Service.Namespace) })
 }
 
 // AppliedAsDeclared reports whether an object was applied as it is now declared, and is still the same object.
@@ -221,8 +218,12 @@ func ScaleTargets(autoscalers []*unstructured.Unstructured) map[manifest.ID]bool
 
 // Rescaled reports whether an object's replicas differ from those declared, as they would under an autoscaler.
 func (p *Planner) Rescaled(item *Item) bool {
-	live, declared := p.Live(item.ID), at(item.Unstructured.Object, "spec", "replicas")
-	return live != nil && declared != nil && !covers(declared, at(live.Object, "spec", "replicas"))
+	declared := at(item.Unstructured.Object, "spec", "replicas")
+	if declared == nil {
+		return false
+	}
+	live := p.Live(item.ID)
+	return live != nil && !covers(declared, at(live.Object, "spec", "replicas"))
 }
 
 func (p *Planner) autoscaled(id manifest.ID) bool {

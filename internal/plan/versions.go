@@ -24,8 +24,11 @@ type Migration struct {
 // Definitions returns an item's CRD as it is and as it is declared, or nils
 // unless the item is a CRD that exists and may change.
 func (p *Planner) Definitions(item *Item) (live, desired *crd.Definition) {
+	if !wiring.Is(item.ID, kinds.CRD) || item.CreateOnly {
+		return nil, nil
+	}
 	object := p.Live(item.ID)
-	if !wiring.Is(item.ID, kinds.CRD) || item.CreateOnly || p.AppliedAsDeclared(item, object) && !p.drifted(item, object) {
+	if p.AppliedAsDeclared(item, object) && !p.drifted(item, object) {
 		return nil, nil
 	}
 	if live, desired = readCRD(object), readCRD(item.Content()); live == nil || desired == nil {
