@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
@@ -149,14 +151,14 @@ func differences(saved, now []event.SavedWrite, resumes, afterAnother bool) (lin
 	for _, write := range now {
 		planned, found := left[keyOf(write)]
 		delete(left, keyOf(write))
-		destroys := write.Change == event.Delete && write.UID != "" || write.Change == event.Recreate
+		deletes := destroys(write.Change, types.UID(write.UID))
 		switch {
-		case !found && resumes && write.Action == event.ActionDelete && !destroys:
+		case !found && resumes && write.Action == event.ActionDelete && !deletes:
 		case !found:
 			lines = append(lines, "not in the plan: "+write.Summary)
 		case planned.After != write.After:
 			lines = append(lines, "other content: "+write.Summary)
-		case resumes && !destroys && write.Change != event.Adopt && write.Before == "": // it is the run's own, half done
+		case resumes && !deletes && write.Change != event.Adopt && write.Before == "": // it is the run's own, half done
 		case planned.Change != write.Change || planned.Summary != write.Summary && write.Action == event.ActionDelete:
 			lines = append(lines, "planned as \""+planned.Summary+"\": "+write.Summary)
 		case planned.UID != write.UID:
@@ -173,14 +175,18 @@ func differences(saved, now []event.SavedWrite, resumes, afterAnother bool) (lin
 	return lines
 }
 
+// destroys reports whether a change deletes an object that the plan saw. Without a UID, a delete only drops a record.
+func destroys(change event.Change, uid types.UID) bool {
+	return change == event.Delete && uid != "" || change == event.Recreate
+}
+
 // Within returns the plan, refused if it deletes or recreates what an earlier plan of the same run did not.
 func (p *Plan) Within(earlier *Plan) *Plan {
 	var unlisted []string
 	index := earlier.Index()
 	for _, step := range p.Steps {
 		listed := index.Step(step.ID, step.Action)
-		destroys := step.Change == event.Delete && step.UID != "" || step.Change == event.Recreate
-		if destroys && (listed == nil || listed.Change != event.Deferred && (listed.Change != step.Change || listed.UID != step.UID)) {
+		if destroys(step.Change, step.UID) && (listed == nil || listed.Change != event.Deferred && (listed.Change != step.Change || listed.UID != step.UID)) {
 			unlisted = append(unlisted, step.Summary)
 		}
 	}

@@ -7,26 +7,22 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
-func at(object map[string]any, path ...string) any {
-	value, _, _ := unstructured.NestedFieldNoCopy(object, path...)
-	return value
-}
+func at(object map[string]any, path ...string) any { return manifest.Field[any](object, path...) }
 
 func text(object map[string]any, path ...string) string {
-	s, _ := at(object, path...).(string)
-	return s
+	return manifest.Field[string](object, path...)
 }
 
 func child(object map[string]any, path ...string) map[string]any {
-	m, _ := at(object, path...).(map[string]any)
-	return m
+	return manifest.Field[map[string]any](object, path...)
 }
 
 func list(object map[string]any, path ...string) []any {
-	l, _ := at(object, path...).([]any)
-	return l
+	return manifest.Field[[]any](object, path...)
 }
 
 // set does nothing where a parent is no map, which the API server will refuse anyway.
