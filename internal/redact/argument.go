@@ -18,16 +18,15 @@ func (k Known) Reveals(argument string) bool {
 	if withLogin.MatchString(argument) || credentialList.MatchString(argument) || slices.ContainsFunc(credentials(argument), func(text string) bool { return !trivial(text) }) {
 		return true
 	}
+	var given []string
 	_, values, _ := strings.Cut(argument, "=")
 	for part := range strings.FieldsFuncSeq(values, func(r rune) bool { return strings.ContainsRune(",{}", r) }) {
 		_, after, _ := strings.Cut(part, "=") // all but the first may follow a key of their own
-		for _, value := range k.Values {
-			if value.holds(part) || value.holds(after) || !value.Setting() && !trivial(value.Text) && strings.Contains(argument, value.Text) {
-				return true
-			}
-		}
+		given = append(given, part, after)
 	}
-	return false
+	return slices.ContainsFunc(k.Values, func(value Value) bool {
+		return slices.ContainsFunc(given, value.holds) || !value.Setting() && !trivial(value.Text) && strings.Contains(argument, value.Text)
+	})
 }
 
 func (v Value) holds(text string) bool {

@@ -3,7 +3,7 @@ package redact
 import "testing"
 
 func TestAnArgumentThatMayGiveASecretAwayIsKnown(t *testing.T) {
-	known := Known{Values: []Value{{Path: "data.dsn", Text: "db://app/x7Tq-92kd/main"}, {Path: "data.pin", Text: "42"}}}
+	known := Known{Values: []Value{{Path: "data.dsn", Text: "db://app/x7Tq-92kd/main"}, {Path: "data.pin", Text: "42"}, {Path: "data.token", Text: "k8Zp-41vw"}}}
 	for argument, want := range map[string]bool{
 		"manifests/app.yaml":                       false,
 		"https://charts.example/app.tgz#sha256=ab": false,
@@ -14,11 +14,12 @@ func TestAnArgumentThatMayGiveASecretAwayIsKnown(t *testing.T) {
 		"users={ann,x7Tq-92kd}":                    true,
 		"tokens={only-hashed,b}":                   true,
 		"hosts={a.example,b.example}":              false,
-		"code=42":                                  true,
-		"admin.password=only-hashed":               true,
-		"https://ghp-token@git.example/app.git":    true,
-		"https://files.example/app.yaml?sig=abc":   true,
-		"env={db://app/x7Tq-92kd/main}":            true,
+		"https://files.example/k8Zp-41vw/app.yaml": true,
+		"code=42":                                true,
+		"admin.password=only-hashed":             true,
+		"https://ghp-token@git.example/app.git":  true,
+		"https://files.example/app.yaml?sig=abc": true,
+		"env={db://app/x7Tq-92kd/main}":          true,
 	} {
 		if got := known.Reveals(argument); got != want {
 			t.Errorf("%s: %t, want %t", argument, got, want)
