@@ -55,11 +55,20 @@ func (p *page) objectDiff(same []event.ObjectDiff) {
 	for _, field := range d.Fields {
 		p.line(plain.of("    " + field.Path))
 		for _, line := range changedLines(field) {
-			p.line(plain.of("      "), line)
+			p.changedLine(line)
 		}
 	}
 	if len(d.Fields) > 0 {
 		p.gap()
+	}
+}
+
+func (p *page) changedLine(line span) {
+	const indent = "      "
+	if p.signsFirst && (line.tone == red || line.tone == green) {
+		p.line(plain.of(line.text[:1] + indent + line.text[1:]))
+	} else {
+		p.line(plain.of(indent), line)
 	}
 }
 

@@ -34,7 +34,9 @@ type page struct {
 	color bool
 	// width is where text is wrapped, or 0 for nowhere.
 	width int
-	lines []string
+	// signsFirst puts the + or - of a changed line in the first column, where a code block's highlighting looks for it.
+	signsFirst bool
+	lines      []string
 }
 
 // minWrap is the narrowest column that is still worth wrapping text into.
