@@ -210,3 +210,25 @@ func TestTheExamplePlansOfflineInEachEnvironment(t *testing.T) {
 		}
 	}
 }
+
+func TestOfflineAChartSeesTheAPIsThatOtherBundlesDefine(t *testing.T) {
+	path := folder(t, `
+-- slipway.yaml --
+bundles: [{name: user, sources: [{chart: ./user}]}, {name: crds, sources: [{path: crd.yaml}]}]
+-- crd.yaml --
+{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: tomes.example.test},
+  spec: {group: example.test, scope: Namespaced, names: {kind: Tome, plural: tomes}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}
+-- user/Chart.yaml --
+{apiVersion: v2, name: user, version: 1.0.0}
+-- user/templates/a.yaml --
+{apiVersion: v1, kind: ConfigMap, metadata: {name: always}}
+{{- if and (.Capabilities.APIVersions.Has "example.test/v1/Tome") (not (lookup "example.test/v1" "Tome" "default" "first")) }}
+---
+{apiVersion: example.test/v1, kind: Tome, metadata: {name: first}}
+{{- end }}
+`)
+	plan, err := slipway.PlanPlatformOffline(t.Context(), slipway.Platform{Bundles: bundles(t, path, "")}, slipway.PlatformOptions{})
+	if err != nil || len(plan.Needs) != 1 || plan.Needs[0].On != "crds" {
+		t.Errorf("got %+v and %v", plan, err)
+	}
+}

@@ -40,7 +40,7 @@ type Target struct {
 	History History
 	// Now, if not zero, is the time that templates see.
 	Now time.Time
-	// Discover, if not nil, spares a source asking the cluster again what it serves.
+	// Discover, if not nil, spares a source asking the cluster again what it serves. Offline, it returns the kinds that other bundles define.
 	Discover func() (*kinds.Catalog, error)
 
 	// Pipes, if not nil, keeps what was read from pipes, for a caller who reads the sources again.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/input"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
 
@@ -33,9 +32,9 @@ func (js jobs) checkDependents(ctx context.Context, drafts []draft) (map[string]
 		}
 	}
 	staying := make([]*plan.Planner, len(others))
-	err = cmp.Or(err, errors.Join(others.each(func(j *job) (err error) {
+	err = cmp.Or(err, errors.Join(others.each(func(i int, j *job) (err error) {
 		if _, err = j.load(ctx); err == nil {
-			staying[slices.Index(others, j)], err = j.planner(ctx)
+			staying[i], err = j.planner(ctx)
 		}
 		return err
 	})...))
@@ -47,8 +46,8 @@ func (js jobs) checkDependents(ctx context.Context, drafts []draft) (map[string]
 
 // sibling returns a job on the same cluster that has read nothing of its bundle yet, and declares no object.
 func (j *job) sibling(name string) *job {
-	return &job{
-		Engine: j.Engine, Request: Request{Name: name}, inventory: inventory.New(name), redactor: j.redactor, version: j.version, catalog: j.catalog,
-		input: &input.Input{}, bundle: &plan.Bundle{Target: plan.Target{Name: name, StateNamespace: j.namespace}},
-	}
+	other := j.newJob(Request{Name: name})
+	other.redactor, other.version, other.catalog = j.redactor, j.version, j.catalog
+	other.input, other.bundle = &input.Input{}, &plan.Bundle{Target: plan.Target{Name: name, StateNamespace: j.namespace}}
+	return other
 }

@@ -59,9 +59,14 @@ type job struct {
 	storedSecrets func(context.Context) (redact.Known, error)
 }
 
+// newJob returns a job that has read nothing yet.
+func (e *Engine) newJob(request Request) *job {
+	return &job{Engine: e.As(cmp.Or(request.Client, e.client)), Request: request, inventory: inventory.New(request.Name), redactor: redact.New()}
+}
+
 // prepare reads the server's version and kinds, the inventory and the sources.
 func (e *Engine) prepare(ctx context.Context, request Request) (*job, error) {
-	j := &job{Engine: e.As(cmp.Or(request.Client, e.client)), Request: request, inventory: inventory.New(request.Name), redactor: redact.New()}
+	j := e.newJob(request)
 	var group errgroup.Group
 	group.Go(func() error { return j.locate(ctx) })
 	server, unreachable := e.client.Version(ctx)

@@ -77,8 +77,8 @@ func (js jobs) plan(ctx context.Context, otherWebhooks bool) ([]draft, error) {
 		refusals, err = js.checkDependents(ctx, drafts)
 	}
 	if err == nil {
-		err = cmp.Or(js.each(func(j *job) (err error) {
-			d := &drafts[slices.Index(js, j)]
+		err = cmp.Or(js.each(func(i int, j *job) (err error) {
+			d := &drafts[i]
 			d.plan, err = j.check(ctx, d.planner, d.plan.With(slices.Concat(j.stateWarnings, j.input.Warnings), refusals[j.Name]))
 			return err
 		})...)
@@ -88,8 +88,7 @@ func (js jobs) plan(ctx context.Context, otherWebhooks bool) ([]draft, error) {
 
 func (js jobs) build(ctx context.Context, otherWebhooks bool) ([]draft, error) {
 	planners, subjects := make([]*plan.Planner, len(js)), make([]observe.Subject, len(js))
-	if err := cmp.Or(js.each(func(j *job) (err error) {
-		i := slices.Index(js, j)
+	if err := cmp.Or(js.each(func(i int, j *job) (err error) {
 		planners[i], err = j.planner(ctx)
 		subjects[i] = observe.Subject{Client: j.client, Planner: planners[i]}
 		return err

@@ -11,11 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
-	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/internal/state"
 )
 
@@ -34,22 +32,29 @@ type Platform struct {
 // jobs are those of one run: a bundle on its own, or the bundles of a platform.
 type jobs []*job
 
+// newJobs returns a job for each request. They mask each other's secret values.
+func (e *Engine) newJobs(requests []Request) jobs {
+	js := make(jobs, len(requests))
+	for i, request := range requests {
+		js[i] = e.newJob(request)
+		js[i].redactor = js[0].redactor
+	}
+	return js
+}
+
 // preparePlatform is prepare for all the bundles. It reports the bad input of all of them together.
 func (e *Engine) preparePlatform(ctx context.Context, platform Platform) (jobs, *roster, error) {
 	e = e.ForCaller(ctx).WithFallback("")
 	discover := sync.OnceValues(func() (*kinds.Catalog, error) { return e.client.Discover(ctx) })
 	go discover() //nolint:errcheck // the result is collected below
 	server, unreachable := e.client.Version(ctx)
-	redactor, listed := redact.New(), &roster{}
-	newJob := func(request Request) *job {
-		return &job{Engine: e.As(cmp.Or(request.Client, e.client)), Request: request, inventory: inventory.New(request.Name), redactor: redactor, version: server, roster: listed}
+	all, listed := e.newJobs(slices.Concat(platform.Requests, platform.Idle)), &roster{}
+	for _, j := range all {
+		j.version, j.roster = server, listed
 	}
-	var js jobs
-	for _, request := range platform.Requests {
-		js = append(js, newJob(request))
-	}
+	js, idle := all[:len(platform.Requests)], all[len(platform.Requests):]
 	if unreachable == nil {
-		unreachable = cmp.Or(listed.read(ctx, e.store(), platform), errors.Join(js.each(func(j *job) error { _, err := j.load(ctx); return err })...))
+		unreachable = cmp.Or(listed.read(ctx, e.store(), platform), errors.Join(js.each(func(_ int, j *job) error { _, err := j.load(ctx); return err })...))
 	}
 	if unreachable != nil && ctx.Err() != nil {
 		return nil, nil, unreachable // no time is left to read the sources, which is not their fault
@@ -61,27 +66,27 @@ func (e *Engine) preparePlatform(ctx context.Context, platform Platform) (jobs, 
 		return discover()
 	})
 	if err == nil {
-		listed.follow(ctx, js, platform.Idle, newJob)
+		listed.follow(ctx, js, idle)
 	}
-	return js, listed, redactor.Error(err)
+	return js, listed, js[0].redactor.Error(err)
 }
 
 // each does work on a few jobs at a time, and returns the error of each.
-func (js jobs) each(work func(*job) error) []error {
+func (js jobs) each(work func(i int, j *job) error) []error {
 	errs := make([]error, len(js))
 	var group errgroup.Group
 	group.SetLimit(bundlesAtOnce)
 	for i, j := range js {
-		group.Go(func() error { errs[i] = work(j); return nil })
+		group.Go(func() error { errs[i] = work(i, j); return nil })
 	}
 	_ = group.Wait()
 	return errs
 }
 
-// read reads and places every bundle. Bad input is reported as such, whatever state the cluster is in.
+// read reads and places every bundle. Bad input is reported as such, whatever state the cluster is in. Offline, discover returns nil.
 func (js jobs) read(ctx context.Context, discover func() (*kinds.Catalog, error)) error {
-	errs := js.each(func(j *job) error {
-		if _, err := discover(); err == nil {
+	errs := js.each(func(_ int, j *job) error {
+		if catalog, _ := discover(); catalog != nil {
 			j.discovered = discover
 		}
 		return j.read(ctx)
@@ -90,7 +95,7 @@ func (js jobs) read(ctx context.Context, discover func() (*kinds.Catalog, error)
 	if err != nil {
 		return cmp.Or(js.problems(errs), err)
 	}
-	defined := js.readWithOthersAPIs(ctx, catalog, errs)
+	defined := js.readWithOthersAPIs(ctx, cmp.Or(catalog, &kinds.Catalog{}), errs)
 	var bundles []*plan.Bundle
 	for i, j := range js {
 		if j.catalog, j.definedByOthers = catalog, defined; errs[i] == nil {
@@ -127,10 +132,9 @@ func (js jobs) readWithOthersAPIs(ctx context.Context, served *kinds.Catalog, er
 			return defined
 		}
 		known = len(coming)
-		copy(errs, js.each(func(j *job) error {
-			failure := errs[slices.Index(js, j)]
-			if j.Read == nil || failure == nil && !state.AsksForAPIs(j.input.Charts) {
-				return failure
+		copy(errs, js.each(func(i int, j *job) error {
+			if j.Read == nil || errs[i] == nil && !state.AsksForAPIs(j.input.Charts) {
+				return errs[i]
 			}
 			j.discovered = func() (*kinds.Catalog, error) { return withOthers(served, coming, j), nil }
 			return j.read(ctx)
@@ -177,7 +181,7 @@ func (js jobs) problems(errs []error) error {
 // refresh reads all again if another run has written an inventory since, or may have written objects.
 func (js jobs) refresh(ctx context.Context, afterAnother bool) error {
 	var changed atomic.Bool
-	err := errors.Join(js.each(func(j *job) error {
+	err := errors.Join(js.each(func(_ int, j *job) error {
 		reloaded, err := j.load(ctx)
 		if reloaded {
 			changed.Store(true)

@@ -7,16 +7,12 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/observe"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/preflight"
-	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/internal/state"
-	"github.com/slipway-k8s/slipway/source"
 )
 
 // RunPlatform applies or deletes the bundles of a platform. Its result is never nil.
@@ -83,19 +79,21 @@ func (e *Engine) PlanPlatform(ctx context.Context, platform Platform) (*event.Pl
 	return exported, refusal
 }
 
+// readOffline reads and places the bundles as a run on an empty cluster would.
+func readOffline(ctx context.Context, requests []Request, stateNamespace string) (jobs, error) {
+	js := New(nil, stateNamespace).newJobs(requests)
+	return js, js[0].redactor.Error(js.read(ctx, func() (*kinds.Catalog, error) { return nil, nil }))
+}
+
 // PlanPlatformOffline says what RunPlatform would do on an empty cluster.
 func PlanPlatformOffline(ctx context.Context, requests []Request, stateNamespace string) (*event.PlatformPlan, error) {
-	js, redactor, defined := make(jobs, len(requests)), redact.New(), &kinds.Catalog{}
-	for i, request := range requests {
-		js[i] = &job{Engine: &Engine{namespace: stateNamespace}, Request: request, redactor: redactor, definedByOthers: defined}
-	}
-	errs := js.each(func(j *job) (err error) {
-		j.input, err = j.Read(ctx, source.Target{StateNamespace: stateNamespace})
-		return err
-	})
-	planners, err := js.offlinePlanners(ctx, defined, errs)
+	js, err := readOffline(ctx, requests, stateNamespace)
 	if err != nil {
-		return nil, redactor.Error(err)
+		return nil, err
+	}
+	redactor, planners := js[0].redactor, make([]*plan.Planner, len(js))
+	for i, j := range js {
+		planners[i] = plan.NewPlanner(j.bundle, state.Bundle{}, plan.NewSnapshot(time.Now(), nil, nil), j.Options)
 	}
 	plans := plan.NewPlatform(planners...).Build()
 	exported := &event.PlatformPlan{Pending: true, Needs: redactor.BundleNeeds(plan.BundleNeeds(plans))}
@@ -104,27 +102,6 @@ func PlanPlatformOffline(ctx context.Context, requests []Request, stateNamespace
 		exported.Bundles, err = append(exported.Bundles, *redactor.Plan(planner.Export(p))), cmp.Or(err, refused(p))
 	}
 	return exported, err
-}
-
-func (js jobs) offlinePlanners(ctx context.Context, defined *kinds.Catalog, errs []error) (planners []*plan.Planner, _ error) {
-	for _, j := range js {
-		for _, r := range j.defines() {
-			defined.Add(r)
-		}
-	}
-	var bundles []*plan.Bundle
-	for i, j := range js {
-		if errs[i] == nil {
-			errs[i] = j.place(ctx)
-		}
-		if errs[i] == nil {
-			bundles, planners = append(bundles, j.bundle), append(planners, plan.NewPlanner(j.bundle, state.Bundle{}, plan.NewSnapshot(time.Now(), nil, nil), j.Options))
-		}
-	}
-	if twice := plan.DeclaredTwice(bundles); len(twice) > 0 {
-		errs = append(errs, twice)
-	}
-	return planners, cmp.Or(js.problems(errs), errors.Join(errs...))
 }
 
 // DiffPlatform lists the fields that RunPlatform would change.
@@ -156,17 +133,12 @@ func (e *Engine) PlatformStatus(ctx context.Context, platform Platform) (*event.
 		return nil, err
 	}
 	statuses := make([]*event.Status, len(platform.Requests))
-	var group errgroup.Group
-	group.SetLimit(bundlesAtOnce)
-	for i, request := range platform.Requests {
-		group.Go(func() (err error) {
-			if statuses[i], err = e.As(cmp.Or(request.Client, e.client)).Status(ctx, request.Name); errors.Is(err, ErrNotFound) {
-				return nil
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	if err := cmp.Or(e.newJobs(platform.Requests).each(func(i int, j *job) (err error) {
+		if statuses[i], err = j.Status(ctx, j.Name); errors.Is(err, ErrNotFound) {
+			return nil
+		}
+		return err
+	})...); err != nil {
 		return nil, err
 	}
 	all := &event.PlatformStatus{Healthy: true, Warnings: listed.warnings()}

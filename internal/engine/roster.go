@@ -35,14 +35,13 @@ func (r *roster) read(ctx context.Context, store *inventory.Store, platform Plat
 }
 
 // follow makes the roster answer from the jobs of the run, and from an idle bundle's sources once it is asked about that.
-func (r *roster) follow(ctx context.Context, js jobs, idle []Request, newJob func(Request) *job) {
+func (r *roster) follow(ctx context.Context, js, idle jobs) {
 	r.declared = map[string]func() (*plan.Bundle, error){}
 	for _, j := range js {
 		r.declared[j.Name] = func() (*plan.Bundle, error) { return j.bundle, nil } //nolint:unparam // an idle bundle's can fail
 	}
-	for _, request := range idle {
-		r.declared[request.Name] = sync.OnceValues(func() (*plan.Bundle, error) {
-			j := newJob(request)
+	for _, j := range idle {
+		r.declared[j.Name] = sync.OnceValues(func() (*plan.Bundle, error) {
 			_, err := j.load(ctx)
 			if err == nil {
 				err = jobs{j}.read(ctx, func() (*kinds.Catalog, error) { return js[0].catalog, nil })

@@ -76,9 +76,8 @@ func (rs runs) jobs() jobs {
 
 // eachAccepted does work on the runs whose plans are not refused, and returns the first error.
 func (rs runs) eachAccepted(drafts []draft, work func(i int, r *run) error) error {
-	js := rs.jobs()
-	return cmp.Or(js.each(func(j *job) error {
-		if i := slices.Index(js, j); len(drafts[i].plan.Refusals) == 0 {
+	return cmp.Or(rs.jobs().each(func(i int, _ *job) error {
+		if len(drafts[i].plan.Refusals) == 0 {
 			return work(i, rs[i])
 		}
 		return nil

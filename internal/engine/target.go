@@ -5,13 +5,12 @@ import (
 	"context"
 	"time"
 
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/source"
 )
 
 // Target returns what a run would tell a bundle's sources of its state, for a caller who reads them itself.
 func (e *Engine) Target(ctx context.Context, name string) (source.Target, error) {
-	j := &job{Engine: e, Request: Request{Name: name}, inventory: inventory.New(name)}
+	j := e.newJob(Request{Name: name})
 	err := j.locate(ctx)
 	return j.target(), err
 }

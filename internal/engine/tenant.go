@@ -9,7 +9,6 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
 )
@@ -93,7 +92,7 @@ func (j *job) locate(ctx context.Context) error {
 
 // find returns a job that has only loaded the inventory of a bundle that exists.
 func (e *Engine) find(ctx context.Context, name string) (*job, error) {
-	j := &job{Engine: e, Request: Request{Name: name}, inventory: inventory.New(name)}
+	j := e.newJob(Request{Name: name})
 	if err := j.locate(ctx); err != nil || j.stored {
 		return j, err
 	}

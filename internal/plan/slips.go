@@ -128,12 +128,12 @@ func (p *builder) notBuilt(going []*state.Record) *event.Cause {
 	if p.Bundle.Sources == nil {
 		return nil
 	}
+	given := p.givenSources()
 	for _, skipped := range p.Bundle.Sources.NotBuilt {
 		file := filepath.Clean(skipped.Origin.File)
 		lost := slices.DeleteFunc(slices.Clone(going), func(record *state.Record) bool {
 			_, folder, built := strings.Cut(record.Source, " ") // as in "kustomization deploy/app"
-			given := slices.ContainsFunc(p.Bundle.Items, func(item *Item) bool { return item.Source == record.Source })
-			return filepath.Clean(record.Origin.File) != file && (!built || given || filepath.Clean(folder) != filepath.Dir(file))
+			return filepath.Clean(record.Origin.File) != file && (!built || given[record.Source] || filepath.Clean(folder) != filepath.Dir(file))
 		})
 		if len(lost) > 0 {
 			return &event.Cause{
@@ -179,13 +179,20 @@ func (p *builder) emptyFile(going []*state.Record) *event.Cause {
 	return nil
 }
 
-// sourceLeftOut finds a source that was forgotten: its name is not given, and none of its objects is declared.
-func (p *builder) sourceLeftOut(going []*state.Record) *event.Cause {
+// givenSources returns the names of the sources that declare an object.
+func (p *Planner) givenSources() map[string]bool {
 	given := map[string]bool{}
 	for _, item := range p.Bundle.Items {
 		given[item.Source] = true
 	}
-	if delete(given, ""); len(given) == 0 {
+	delete(given, "")
+	return given
+}
+
+// sourceLeftOut finds a source that was forgotten: its name is not given, and none of its objects is declared.
+func (p *builder) sourceLeftOut(going []*state.Record) *event.Cause {
+	given := p.givenSources()
+	if len(given) == 0 {
 		return nil
 	}
 	sourceOf, successors := p.followSources()
@@ -194,12 +201,9 @@ func (p *builder) sourceLeftOut(going []*state.Record) *event.Cause {
 	for was, is := range successors {
 		taken[is] = taken[is] || !given[was]
 	}
-	bySource, unused := groupBy(going, sourceOf), p.noLongerUsed()
+	bySource, unused := groupBy(going, sourceOf), sync.OnceValue(p.noLongerUsed)
 	for _, record := range going {
-		if unused[record.ID] {
-			continue
-		}
-		if name := sourceOf(record); name != "" && successors[name] == "" && (!given[name] || taken[name]) {
+		if name := sourceOf(record); name != "" && successors[name] == "" && (!given[name] || taken[name]) && !unused()[record.ID] {
 			return &event.Cause{
 				ID: event.IDSourceLeftOut, Evidence: evidence(bySource[name]), Fix: "name all of the bundle's sources in each run",
 				Message: fmt.Sprintf("source %s of the earlier runs is left out, and its %s would be pruned", name, count(len(bySource[name]), "object")),
@@ -221,9 +225,7 @@ func (p *Planner) noLongerUsed() map[manifest.ID]bool {
 	}
 	for _, w := range p.World.Workloads() {
 		if live := p.Live(w.ID); live != nil {
-			if running := wiring.ReadWorkload(live); running != nil {
-				mark(running, true)
-			}
+			mark(wiring.ReadWorkload(live), true)
 		}
 	}
 	for _, w := range p.World.Whole().Workloads() {

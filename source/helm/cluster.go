@@ -22,7 +22,7 @@ import (
 const offlineVersion = "v1.37.0"
 
 // A view is the cluster as one Read sees it. It asks for nothing twice, so that
-// renders differ only by the chart's own doing. Offline it is empty.
+// renders differ only by the chart's own doing. Offline it holds no object.
 type view struct {
 	client  *cluster.Client
 	catalog *kinds.Catalog
@@ -34,16 +34,14 @@ type view struct {
 
 func newView(ctx context.Context, target source.Target) (*view, error) {
 	v := &view{catalog: &kinds.Catalog{}, version: offlineVersion, seen: map[kube.Ref]map[string]any{}, unanswered: map[schema.GroupVersion]bool{}}
-	if target.Config == nil {
-		return v, nil
-	}
 	var err error
-	if v.client, err = cluster.New(target.Config); err != nil {
-		return nil, err
-	}
 	if target.Discover != nil {
 		v.catalog, err = target.Discover()
-	} else {
+	}
+	if target.Config == nil || err != nil {
+		return v, err
+	}
+	if v.client, err = cluster.New(target.Config); err == nil && target.Discover == nil {
 		v.catalog, err = v.client.Discover(ctx)
 	}
 	if err != nil {
@@ -110,7 +108,7 @@ func (v *view) lookup(ctx context.Context, gvk schema.GroupVersionKind, namespac
 		v.unanswered[gvk.GroupVersion()] = true
 	}
 	resource, served := v.catalog.Find(gvk)
-	if !served || !isSegment(namespace) || !isSegment(name) || resource.Namespaced && namespace == "" && name != "" {
+	if !served || v.client == nil || !isSegment(namespace) || !isSegment(name) || resource.Namespaced && namespace == "" && name != "" {
 		return map[string]any{}, nil
 	}
 	ref := kube.At(resource, namespace, name)
