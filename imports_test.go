@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"internal/kube", "internal/state", "internal/redact"},
 	{"internal/cluster", "internal/crd", "internal/backup", "internal/images"},
 	{"internal/wiring", "internal/inventory", "internal/claim", "internal/migrate"},
-	{"internal/merge", "internal/webhook", "source"},
+	{"internal/merge", "internal/webhook", "internal/validate", "source"},
 	{"internal/ready", "internal/probe"},
 	{"internal/diagnose"},
 	{"internal/examine", "internal/plan"},
@@ -87,7 +87,7 @@ func TestImportsGoOneWay(t *testing.T) {
 }
 
 func TestWhatDecidesCannotReachACluster(t *testing.T) {
-	for _, name := range []string{"event", "kinds", "manifest", "kube", "state", "crd", "wiring", "webhook", "ready", "claim", "merge", "diagnose", "plan", "export", "fleet"} {
+	for _, name := range []string{"event", "kinds", "manifest", "kube", "state", "crd", "wiring", "validate", "webhook", "ready", "claim", "merge", "diagnose", "plan", "export", "fleet"} {
 		if slices.Contains(goList(t, "-deps", "./internal/"+name), module+"/internal/cluster") {
 			t.Errorf("%s depends on cluster", name)
 		}
