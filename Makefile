@@ -5,7 +5,7 @@ GOLANGCI_LINT_VERSION := 2.12.2
 # With none on the PATH, the go command builds the pinned one.
 GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION))
 
-.PHONY: baselines bench build charts demo dist lab lab-binaries test test-root test-lab test-provider test-pulumi sweep fuzz lint
+.PHONY: baselines bench build charts demo dist lab lab-binaries test test-root test-lab test-provider test-pulumi test-real sweep fuzz lint
 
 # Slipway loads no kustomize plug-in, and without their loader the linker drops a quarter of the program.
 TAGS := kustomize_disable_go_plugin_support
@@ -61,6 +61,11 @@ test-provider: lab-binaries
 # Runs the provider under Pulumi's own command line, which takes too long to compile for every CI run.
 test-pulumi: lab-binaries
 	cd pulumi && go test -count 1 -timeout 1h -v -run '^TestPulumi' ./e2e -pulumi
+
+# Takes real add-ons through their life, one at a time. It needs Linux, and first compiles each from its Go module.
+REAL_FLAGS ?=
+test-real: lab-binaries
+	cd lab && go test -count 1 -timeout 4h -v ./real -real $(REAL_FLAGS)
 
 # Rewrites the generated pages and schemas, and records additions in api/. A break needs ALLOW_BREAK=1.
 baselines:

@@ -30,6 +30,7 @@ type commands map[string][]string
 type binaries struct {
 	kubernetes        commands
 	etcd, certManager string
+	sandboxInit       string
 }
 
 func findBinaries(ctx context.Context, options Options) (b binaries, err error) {
@@ -48,6 +49,13 @@ func findBinaries(ctx context.Context, options Options) (b binaries, err error) 
 		Name: "certmanager", Module: sourceDir(), Package: "internal/cmd/certmanager",
 		Pins:  []string{"github.com/cert-manager/cert-manager", "k8s.io/client-go", "sigs.k8s.io/controller-runtime"},
 		About: "cert-manager", Duration: "3 minutes",
+	}, progress)
+	if err != nil || len(options.Programs) == 0 {
+		return b, err
+	}
+	b.sandboxInit, err = build.Ensure(ctx, build.Target{
+		Name: "sandboxinit", Module: sourceDir(), Package: "internal/cmd/sandboxinit", Pins: []string{"golang.org/x/sys"},
+		About: "the first process of a container", Duration: "5 seconds",
 	}, progress)
 	return b, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/slipway-k8s/slipway/lab/internal/certmanager"
 	"github.com/slipway-k8s/slipway/lab/internal/container"
 	"github.com/slipway-k8s/slipway/lab/internal/registry"
+	"github.com/slipway-k8s/slipway/lab/internal/sandbox"
 	"github.com/slipway-k8s/slipway/lab/internal/standin"
 	"github.com/slipway-k8s/slipway/lab/internal/widget"
 	"github.com/slipway-k8s/slipway/lab/pki"
@@ -31,6 +32,8 @@ type players struct {
 	certManager certmanager.Runner
 	standIn     standin.Runner
 	agent       *agent.Runner
+	programs    []Program
+	sandbox     sandbox.Runner
 }
 
 func (c *Cluster) program(node *rest.Config) (container.Program, error) {
@@ -41,12 +44,17 @@ func (c *Cluster) program(node *rest.Config) (container.Program, error) {
 	c.agents = &agent.Runner{Binary: c.slipwayBinary(), Group: c.group}
 	return players{
 		agent:       c.agents,
-		certManager: certmanager.Runner{Binary: c.binaries.certManager, Group: c.group, Elevate: c.elevate},
+		programs:    c.options.Programs,
+		sandbox:     sandbox.Runner{Init: c.binaries.sandboxInit, Group: c.group, Proxy: c.path(podProxySocket)},
+		certManager: certmanager.Runner{Binary: c.binaries.certManager, Group: c.group, Elevate: c.elevate, Proxy: c.podProxy},
 		standIn:     standin.Runner{CA: ca, Registry: registry.Lazy(c.life, node)},
 	}.play, nil
 }
 
 func (p players) play(ctx context.Context, c *container.Container) error {
+	if program, found := programFor(p.programs, c.Image); found {
+		return p.sandbox.Run(ctx, c, sandbox.Image{Binary: program.Binary, Args: program.Args, Files: program.Files})
+	}
 	switch component := certmanager.Component(c.Image); {
 	case c.Spec.Image == CrashingImage:
 		c.Logf("%s", strings.Join(append([]string{"starting"}, c.Args...), "\n"))

@@ -3,7 +3,7 @@
 //
 // etcd, the API server, the controller manager, the scheduler and cert-manager's
 // controllers are the real code. The kubelet is a stand-in, and so is the program
-// behind every other image; docs/lab.md says what each one does.
+// behind every image that is not among [Options.Programs]; docs/lab.md says what each one does.
 //
 // [Start] returns a [Cluster]. A test gives the tool under test a [User] of its
 // own and reads what it did from [Cluster.Requests]. It breaks the cluster with
@@ -64,6 +64,8 @@ type Options struct {
 	// Slipway is the program behind any image named slipway. If it is empty, the
 	// checkout is built when the first such pod starts.
 	Slipway string
+	// Programs are the real programs behind some images, in place of stand-ins. They need Linux.
+	Programs []Program
 	// Progress is told when a binary has to be built. The default is standard error.
 	Progress io.Writer
 }
@@ -91,6 +93,8 @@ type Cluster struct {
 	agents  *agent.Runner
 	// kubeletPort is where the node's API listens on loopback.
 	kubeletPort int
+	// podProxy is the URL on loopback of the HTTP proxy that pods use.
+	podProxy string
 
 	life context.Context
 	end  context.CancelFunc
@@ -136,7 +140,7 @@ func (c *Cluster) start(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	for _, step := range []func(context.Context) error{
-		c.makeCredentials, c.startEtcd, c.startProxy, c.startAuthorizer, c.configureAudit, c.startBalancer,
+		c.makeCredentials, c.startEtcd, c.startProxy, c.startPodProxy, c.startAuthorizer, c.configureAudit, c.startBalancer,
 		c.startAPIServers, c.readVersion, c.bindAdmins, c.announceSecondServer, c.startNode, c.startControllers,
 	} {
 		if err := step(ctx); err != nil {

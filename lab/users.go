@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/slipway-k8s/slipway/lab/internal/kubeconfig"
+	"github.com/slipway-k8s/slipway/lab/internal/sandbox"
 	"github.com/slipway-k8s/slipway/lab/pki"
 )
 
@@ -24,6 +25,8 @@ const (
 	Admins = "lab:admins"
 
 	masters = "system:masters"
+	// frontProxy is the API server's name towards aggregated APIs.
+	frontProxy = "front-proxy-client"
 )
 
 // User is an identity on a cluster.
@@ -73,13 +76,25 @@ func (c *Cluster) makeKeys() (err error) {
 	if c.ca, err = pki.NewCA(pki.Subject{Name: "slipway-lab"}); err != nil {
 		return err
 	}
-	server, serverErr := c.ca.Issue(pki.Subject{Name: apiServer, Hosts: []string{"127.0.0.1", "localhost", "kubernetes.default.svc"}})
+	server, serverErr := c.ca.Issue(pki.Subject{Name: apiServer, Hosts: []string{"127.0.0.1", "localhost", sandbox.APIServer}})
 	tokens, tokensErr := c.ca.Issue(pki.Subject{Name: "service-accounts"})
-	return errors.Join(serverErr, tokensErr,
+	return errors.Join(serverErr, tokensErr, c.makeFrontProxyKeys(),
 		c.writeFile("ca.crt", c.ca.Cert),
 		c.writeFile("server.crt", server.Cert),
 		c.writeFile("server.key", server.Key),
 		c.writeFile("tokens.key", tokens.Key))
+}
+
+func (c *Cluster) makeFrontProxyKeys() error {
+	ca, err := pki.NewCA(pki.Subject{Name: "front-proxy-ca"})
+	if err != nil {
+		return err
+	}
+	client, err := ca.Issue(pki.Subject{Name: frontProxy})
+	return errors.Join(err,
+		c.writeFile("front-proxy-ca.crt", ca.Cert),
+		c.writeFile("front-proxy.crt", client.Cert),
+		c.writeFile("front-proxy.key", client.Key))
 }
 
 func (c *Cluster) bindAdmins(ctx context.Context) error {

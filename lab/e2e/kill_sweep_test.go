@@ -2,55 +2,19 @@ package e2e
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"k8s.io/client-go/rest"
 
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/lab/faulty"
 	"github.com/slipway-k8s/slipway/lab/testaddon"
 )
-
-// A killSwitch lets some writes through, and then nothing, as if the process had died.
-type killSwitch struct {
-	next http.RoundTripper
-	// after is the number of writes that get through.
-	after int
-	dead  chan struct{}
-
-	mu      sync.Mutex
-	writes  []string
-	pending sync.WaitGroup
-}
-
-func (k *killSwitch) RoundTrip(r *http.Request) (*http.Response, error) {
-	renewal := r.Method == http.MethodPut && strings.Contains(r.URL.Path, "/leases/")
-	write := r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") && !strings.HasSuffix(r.URL.Path, "reviews")
-	k.mu.Lock()
-	if len(k.writes) == k.after {
-		k.mu.Unlock()
-		return nil, errors.New("the process is dead")
-	}
-	if write && !renewal {
-		if k.writes = append(k.writes, r.Method+" "+r.URL.Path); len(k.writes) == k.after {
-			defer close(k.dead)
-		}
-	}
-	if write {
-		k.pending.Add(1)
-		defer k.pending.Done()
-	}
-	k.mu.Unlock()
-	return k.next.RoundTrip(r)
-}
 
 // A killRun is one command of an add-on's life.
 type killRun struct {
@@ -80,9 +44,7 @@ func killLife(s removeScene) []killRun {
 
 // kill makes a run until it has sent some writes, or to its end, and returns those writes.
 func (s removeScene) kill(r killRun, after int) (writes []string, killed bool) {
-	k := &killSwitch{after: after, dead: make(chan struct{})}
-	config := rest.CopyConfig(s.op.user.Config)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { k.next = next; return k })
+	config, k := faulty.KillAfter(s.op.user.Config, after)
 	client, err := slipway.New(config, slipway.Options{})
 	labCheck(s, err)
 	ctx, cancel := context.WithCancel(s.Context())
@@ -95,15 +57,10 @@ func (s removeScene) kill(r killRun, after int) (writes []string, killed bool) {
 		result, err = r.run(ctx, client, slipway.RunOptions{Timeout: runLimit})
 	}()
 	select {
-	case <-k.dead:
+	case <-k.Dead():
 	case <-ended:
 	}
-	k.mu.Lock()
-	writes = slices.Clone(k.writes)
-	k.mu.Unlock()
-	if killed = len(writes) == after; killed {
-		k.pending.Wait()
-	} else if err != nil {
+	if writes, killed = k.Writes(); !killed && err != nil {
 		s.Fatalf("%s: %v\n%s", r.name, err, troubleIn(result))
 	}
 	return writes, killed

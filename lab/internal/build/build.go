@@ -22,9 +22,15 @@ type Target struct {
 	Package  string // relative to Module, or the import path of one of its tools
 	Tool     bool   // Package is in another module, so go.mod alone says what it is made from
 	LDFlags  string
+	Static   bool     // it needs no file of this machine to run, and is compiled for a short build, not for speed
 	Pins     []string // the modules whose versions call for a new build; nil means all of go.mod
 	About    string   // what it is, for the progress message
 	Duration string   // how long a first build takes, for the progress message
+}
+
+// StaticEnv is the environment in which the go command builds as for a Static target, and so shares its compiled packages.
+func StaticEnv() []string {
+	return []string{"CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-buildvcs=false '-gcflags=all=-l -dwarf=false'"}
 }
 
 // Ensure returns the path of t's binary. If it has to build it, it says so on progress.
@@ -68,6 +74,9 @@ func (t Target) compile(ctx context.Context, path string, progress io.Writer) er
 	cmd.Dir, cmd.Stdout, cmd.Stderr = t.Module, &output, &output
 	// The caller's GOFLAGS could hold -race or -cover, which the key does not.
 	cmd.Env = append(os.Environ(), "GOFLAGS=", "GOWORK=off", "GOTMPDIR="+group.Dir)
+	if t.Static {
+		cmd.Env = append(cmd.Env, StaticEnv()...)
+	}
 	compiler, err := group.Start(cmd)
 	if err != nil {
 		return err

@@ -25,6 +25,8 @@ import (
 type Runner struct {
 	Binary string
 	Group  *process.Group
+	// Proxy is the URL of the HTTP proxy that leads to Services and pods.
+	Proxy string
 	// Elevate returns credentials under the given name that may do everything.
 	Elevate func(user string) (*rest.Config, error)
 }
@@ -83,6 +85,7 @@ func (r Runner) command(c *container.Container) (*exec.Cmd, error) {
 	cmd := exec.Command(r.Binary, append([]string{program}, c.OnHost(c.Args...)...)...)
 	path := filepath.Join(c.Dir, "kubeconfig")
 	cmd.Env = []string{"KUBECONFIG=" + path, "TMPDIR=" + c.Dir, "POD_NAME=" + c.Pod.Name, "POD_NAMESPACE=" + c.Pod.Namespace, "GOGC=400"}
+	cmd.Env = append(cmd.Env, "HTTP_PROXY="+r.Proxy, "HTTPS_PROXY="+r.Proxy)
 	cmd.Stdout, cmd.Stderr = c.Log, c.Log
 	return cmd, kubeconfig.Write(path, config)
 }

@@ -1,5 +1,5 @@
 // Package container is the contract between the kubelet stand-in and the
-// programs that play images. It imports nothing of the lab.
+// programs that play images. It imports egress.
 package container
 
 import (
@@ -14,6 +14,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
+
+	"github.com/slipway-k8s/slipway/lab/internal/egress"
 )
 
 // Program plays one run of a container. The end of ctx is its SIGTERM. It
@@ -61,6 +63,8 @@ type Container struct {
 	// Expose makes the pod's port, or AnyPort, lead to a port on
 	// loopback until the program returns.
 	Expose func(port, localPort int)
+	// Attach is like Expose, for a program that has a network of its own.
+	Attach func(port int, dialer egress.Dialer)
 }
 
 // Logf writes a line to the container's log.

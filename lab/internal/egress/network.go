@@ -1,9 +1,10 @@
-// Package egress is the only way out of the API server: an HTTP CONNECT proxy
-// that turns the addresses of pods into ports on loopback, and refuses all
-// others. It imports only notify.
+// Package egress is the only way out of the API server and of pods: HTTP proxies
+// that turn the addresses of pods into local sockets, and refuse all others. It
+// imports only notify.
 package egress
 
 import (
+	"fmt"
 	"net"
 	"sync"
 
@@ -28,7 +29,7 @@ type Host struct {
 	network        *Network
 	ip             string
 	namespace, pod string
-	listeners      map[int]string
+	listeners      map[int]Dialer
 }
 
 type destination struct {
@@ -43,7 +44,7 @@ func (n *Network) Attach(ip, namespace, pod string) *Host {
 	if n.hosts == nil {
 		n.hosts, n.tunnels = map[string]*Host{}, map[net.Conn]destination{}
 	}
-	host := &Host{network: n, ip: ip, namespace: namespace, pod: pod, listeners: map[int]string{}}
+	host := &Host{network: n, ip: ip, namespace: namespace, pod: pod, listeners: map[int]Dialer{}}
 	n.hosts[ip] = host
 	return host
 }
@@ -55,26 +56,39 @@ func (h *Host) Detach() {
 	delete(h.network.hosts, h.ip)
 }
 
+// A Dialer connects to what listens on a port of a host.
+type Dialer interface {
+	Dial(port int) (net.Conn, error)
+}
+
+// Loopback is a port on 127.0.0.1, as a Dialer that leads there whichever port is asked for.
+type Loopback int
+
+// Dial connects to the port.
+func (l Loopback) Dial(int) (net.Conn, error) {
+	return net.Dial("tcp", fmt.Sprint("127.0.0.1:", int(l)))
+}
+
 // Route sends connections for port to localPort on 127.0.0.1, until remove is called.
 func (h *Host) Route(port, localPort int) (remove func()) {
+	return h.RouteTo(port, Loopback(localPort))
+}
+
+// RouteTo hands connections for port to a dialer, until remove is called.
+func (h *Host) RouteTo(port int, dialer Dialer) (remove func()) {
 	h.network.mu.Lock()
 	defer h.network.mu.Unlock()
-	local := loopback(localPort)
-	h.listeners[port] = local
+	h.listeners[port] = dialer
 	return func() {
 		h.network.mu.Lock()
 		defer h.network.mu.Unlock()
-		if h.listeners[port] == local {
+		if h.listeners[port] == dialer {
 			delete(h.listeners, port)
 		}
 	}
 }
 
-func loopback(port int) string {
-	return (&net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port}).String()
-}
-
-func (h *Host) listener(port int) string {
+func (h *Host) listener(port int) Dialer {
 	if local, ok := h.listeners[port]; ok {
 		return local
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/netip"
@@ -53,17 +52,7 @@ func (n *Network) tunnel(ctx context.Context, client net.Conn) {
 	}
 	defer n.forget(client)
 	server, err := n.dial(ctx, client, request.RequestURI)
-	if err != nil {
-		fmt.Fprintf(client, "HTTP/1.1 503 dial tcp %s: %v\r\nContent-Length: 0\r\n\r\n", request.RequestURI, err)
-		return
-	}
-	defer server.Close()
-	fmt.Fprint(client, "HTTP/1.1 200 OK\r\n\r\n")
-	go func() {
-		_, _ = io.Copy(server, reader)
-		_ = server.Close()
-	}()
-	_, _ = io.Copy(client, server)
+	join(client, reader, request.RequestURI, server, err)
 }
 
 // dial holds a dropped connection until its rule is lifted, as TCP would by retransmitting.
@@ -72,14 +61,14 @@ func (n *Network) dial(ctx context.Context, client net.Conn, address string) (ne
 	defer cancel()
 	for {
 		changed := n.rulesChanged.Next()
-		local, err := n.admit(client, address)
+		local, port, err := n.admit(client, address)
 		if errors.Is(err, errTimeout) && notify.Wait(ctx, changed, dialTimeout) {
 			continue
 		}
 		if err != nil {
 			return nil, err
 		}
-		conn, err := net.Dial("tcp", local)
+		conn, err := local.Dial(port)
 		if err != nil {
 			return nil, errRefused
 		}
@@ -87,26 +76,33 @@ func (n *Network) dial(ctx context.Context, client net.Conn, address string) (ne
 	}
 }
 
-// admit finds the loopback address behind address, and records the tunnel for changeRules.
-func (n *Network) admit(client net.Conn, address string) (string, error) {
+// admit finds what listens at address, and records the tunnel for changeRules.
+func (n *Network) admit(client net.Conn, address string) (_ Dialer, port int, _ error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	target, err := netip.ParseAddrPort(address)
-	if err != nil || n.hosts[target.Addr().String()] == nil {
-		return "", errNoRoute
+	to, err := n.find(address)
+	if err != nil {
+		return nil, 0, err
 	}
-	to := destination{n.hosts[target.Addr().String()], int(target.Port())}
 	local := to.host.listener(to.port)
 	switch rule := n.ruleFor(to); {
 	case rule != nil && rule.Drop:
-		return "", errTimeout
+		return nil, 0, errTimeout
 	case rule != nil && rule.DivertTo != 0:
-		local = loopback(rule.DivertTo)
-	case rule != nil || local == "":
-		return "", errRefused
+		local = Loopback(rule.DivertTo)
+	case rule != nil || local == nil:
+		return nil, 0, errRefused
 	}
 	n.tunnels[client] = to
-	return local, nil
+	return local, to.port, nil
+}
+
+func (n *Network) find(address string) (destination, error) {
+	target, err := netip.ParseAddrPort(address)
+	if err != nil || n.hosts[target.Addr().String()] == nil {
+		return destination{}, errNoRoute
+	}
+	return destination{n.hosts[target.Addr().String()], int(target.Port())}, nil
 }
 
 func (n *Network) forget(client net.Conn) {

@@ -17,20 +17,21 @@ func TestOnlyRoutedPortsOfKnownHostsLeadAnywhere(t *testing.T) {
 	network.Enforce(Rule{Namespace: "a"})()
 
 	for _, c := range []struct {
-		address, local string
-		err            error
+		address string
+		local   Dialer
+		err     error
 	}{
-		{"198.18.1.1:443", "127.0.0.1:1001", nil},
-		{"198.18.1.1:80", "", errRefused},
-		{"198.18.1.2:80", "127.0.0.1:1002", nil},
-		{"198.18.1.2:10250", "127.0.0.1:1004", nil},
-		{"198.18.1.3:443", "", errTimeout},
-		{"198.18.1.4:443", "", errNoRoute},
-		{"127.0.0.1:1001", "", errNoRoute},
-		{"webhook.example.test:443", "", errNoRoute},
+		{"198.18.1.1:443", Loopback(1001), nil},
+		{"198.18.1.1:80", nil, errRefused},
+		{"198.18.1.2:80", Loopback(1002), nil},
+		{"198.18.1.2:10250", Loopback(1004), nil},
+		{"198.18.1.3:443", nil, errTimeout},
+		{"198.18.1.4:443", nil, errNoRoute},
+		{"127.0.0.1:1001", nil, errNoRoute},
+		{"webhook.example.test:443", nil, errNoRoute},
 	} {
-		if local, err := network.admit(nil, c.address); local != c.local || !errors.Is(err, c.err) {
-			t.Errorf("%s leads to %q, %v; want %q, %v", c.address, local, err, c.local, c.err)
+		if local, _, err := network.admit(nil, c.address); local != c.local || !errors.Is(err, c.err) {
+			t.Errorf("%s leads to %v, %v; want %v, %v", c.address, local, err, c.local, c.err)
 		}
 	}
 }

@@ -1,8 +1,10 @@
 package kubelet
 
 import (
+	"cmp"
 	"context"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -42,7 +44,7 @@ func (p *pod) environment(spec corev1.Container) (map[string]string, error) {
 		}
 	}
 	for _, variable := range spec.Env {
-		value, found, err := p.envValue(variable, env)
+		value, found, err := p.envValue(spec, variable, env)
 		if err != nil {
 			return nil, err
 		}
@@ -60,7 +62,7 @@ func (p *pod) envSource(from corev1.EnvFromSource) source {
 	return p.configMap(from.ConfigMapRef.Name, from.ConfigMapRef.Optional)
 }
 
-func (p *pod) envValue(variable corev1.EnvVar, earlier map[string]string) (value string, found bool, err error) {
+func (p *pod) envValue(spec corev1.Container, variable corev1.EnvVar, earlier map[string]string) (value string, found bool, err error) {
 	switch from := variable.ValueFrom; {
 	case from == nil:
 		return expand(variable.Value, earlier), true, nil
@@ -70,6 +72,8 @@ func (p *pod) envValue(variable corev1.EnvVar, earlier map[string]string) (value
 		return p.configMap(from.ConfigMapKeyRef.Name, from.ConfigMapKeyRef.Optional).key(from.ConfigMapKeyRef.Key)
 	case from.FieldRef != nil:
 		return p.field(from.FieldRef.FieldPath), true, nil
+	case from.ResourceFieldRef != nil:
+		return resourceField(spec, from.ResourceFieldRef), true, nil
 	}
 	return "", false, nil
 }
@@ -91,6 +95,19 @@ func (p *pod) field(path string) string {
 		"status.hostIP":           NodeIP,
 		"status.podIP":            p.ip,
 	}[path]
+}
+
+// resourceField is a container's request or limit in units of the divisor. With no limit, it is all that the node has.
+func resourceField(spec corev1.Container, field *corev1.ResourceFieldSelector) string {
+	list, name, _ := strings.Cut(field.Resource, ".")
+	amount := spec.Resources.Requests[corev1.ResourceName(name)]
+	if list == "limits" {
+		if amount = spec.Resources.Limits[corev1.ResourceName(name)]; amount.IsZero() {
+			amount = node().Status.Allocatable[corev1.ResourceName(name)]
+		}
+	}
+	divisor := cmp.Or(field.Divisor.MilliValue(), 1000)
+	return strconv.FormatInt((amount.MilliValue()+divisor-1)/divisor, 10)
 }
 
 var reference = regexp.MustCompile(`\$\$|\$\([^)]*\)`)

@@ -43,6 +43,7 @@ type Kubelet struct {
 	// sources fires when any Secret or ConfigMap changes.
 	sources notify.Signal
 	running sync.WaitGroup
+	booted  time.Time
 
 	mu     sync.Mutex
 	pods   map[types.UID]*pod
@@ -55,7 +56,7 @@ func Start(ctx context.Context, opts Options) (*Kubelet, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &Kubelet{Options: opts, client: client, pods: map[types.UID]*pod{}, lastIP: netip.MustParseAddr("198.18.1.0")}
+	k := &Kubelet{Options: opts, client: client, booted: time.Now(), pods: map[types.UID]*pod{}, lastIP: netip.MustParseAddr("198.18.1.0")}
 	k.events = newRecorder(ctx, client)
 	return k, k.watch(ctx)
 }

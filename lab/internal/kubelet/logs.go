@@ -47,10 +47,11 @@ func (b *logBuffer) since(offset int) (data []byte, next int, ended bool) {
 	return b.data[max(offset-b.dropped, 0):], b.dropped + len(b.data), b.ended
 }
 
-// Handler is the kubelet's own API, of which the lab has the logs.
+// Handler is the kubelet's own API, of which the lab has the logs and the use of resources.
 func (k *Kubelet) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", k.serveLog)
+	mux.HandleFunc("GET /metrics/resource", k.serveUsage)
 	return mux
 }
 

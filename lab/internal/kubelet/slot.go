@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/slipway-k8s/slipway/lab/internal/container"
+	"github.com/slipway-k8s/slipway/lab/internal/egress"
 	"github.com/slipway-k8s/slipway/lab/internal/notify"
 )
 
@@ -103,7 +104,8 @@ func (s *slot) pull(ctx context.Context) bool {
 func (s *slot) runOnce(ctx context.Context, env map[string]string) *corev1.ContainerStateTerminated {
 	c := s.container(env)
 	var routes []func()
-	c.Expose = func(port, localPort int) { routes = append(routes, s.pod.host.Route(port, localPort)) }
+	c.Attach = func(port int, dialer egress.Dialer) { routes = append(routes, s.pod.host.RouteTo(port, dialer)) }
+	c.Expose = func(port, localPort int) { c.Attach(port, egress.Loopback(localPort)) }
 	defer context.AfterFunc(ctx, func() {
 		s.event(corev1.EventTypeNormal, "Killing", "Stopping container %s", s.spec.Name)
 	})()

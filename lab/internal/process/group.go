@@ -55,7 +55,10 @@ func (g *Group) Start(cmd *exec.Cmd) (*Process, error) {
 	if g.closed {
 		return nil, errors.New("the process group has ended")
 	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.leader.cmd.Process.Pid}
+	if cmd.SysProcAttr == nil {
+		cmd.SysProcAttr = &syscall.SysProcAttr{}
+	}
+	cmd.SysProcAttr.Setpgid, cmd.SysProcAttr.Pgid = true, g.leader.cmd.Process.Pid
 	cmd.ExtraFiles = append(cmd.ExtraFiles, g.sweeper.pipe)
 	return start(cmd)
 }

@@ -1,0 +1,113 @@
+package real
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strconv"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/lab"
+	"github.com/slipway-k8s/slipway/lab/bystander"
+	"github.com/slipway-k8s/slipway/source"
+	"github.com/slipway-k8s/slipway/source/kustomize"
+)
+
+// A clusterAPI is a release of Cluster API's core provider.
+type clusterAPI struct {
+	module
+	tag string
+}
+
+// The older release stores v1beta1, and the newer one v1beta2.
+var oldClusterAPI, newClusterAPI = clusterAPI{"cluster-api-old", "v1.8.4"}, clusterAPI{"cluster-api", "v1.13.6"}
+
+func (c clusterAPI) program(t testing.TB) lab.Program {
+	return c.plays(t, "cluster-api-controller:"+c.tag)
+}
+
+// components is the release's core-components.yaml, with its variables.
+func (c clusterAPI) components(t testing.TB) source.Source {
+	return edited(kustomize.Dir(c.path(t, "config/default")), "cluster-api-controller:main", "cluster-api-controller:"+c.tag)
+}
+
+// withCertManager is one bundle of the release and cert-manager.
+func (c clusterAPI) withCertManager(t testing.TB) slipway.Bundle {
+	unset := func(string) (string, bool) { return "", false }
+	return slipway.Bundle{Name: "cluster-api", Sources: []source.Source{source.Substitute(c.components(t), unset), certManager(t)}}
+}
+
+func TestClusterAPI(t *testing.T) {
+	clusters, err := os.ReadFile("testdata/clusters.yaml")
+	check(t, err)
+	life{
+		programs: []lab.Program{oldClusterAPI.program(t), newClusterAPI.program(t)},
+		from:     oldClusterAPI.withCertManager(t), to: newClusterAPI.withCertManager(t),
+		usersObjects: string(clusters),
+		bystander:    []bystander.Target{pausedClusters("others")},
+		installed:    func(s *scene) { s.wantCount("machines.v1beta1.cluster.x-k8s.io", 2) },
+		upgraded: func(s *scene) {
+			s.wantConvertedMachineDeployment()
+			s.wantStorageVersion("clusters.cluster.x-k8s.io", "v1beta2")
+		},
+		deleted: (*scene).wantConvertedMachineDeployment,
+	}.run(t)
+}
+
+// wantConvertedMachineDeployment holds that fields which v1beta2 has renamed arrived there.
+func (s *scene) wantConvertedMachineDeployment() {
+	s.Helper()
+	for _, workers := range s.wantCount("machinedeployments.v1beta2.cluster.x-k8s.io", 1) {
+		order, _, _ := unstructured.NestedString(workers.Object, "spec", "deletion", "order")
+		drain, _, _ := unstructured.NestedInt64(workers.Object, "spec", "template", "spec", "deletion", "nodeDrainTimeoutSeconds")
+		if order != "Oldest" || drain != 300 {
+			s.Errorf("the MachineDeployment was not converted: %v", workers.Object["spec"])
+		}
+	}
+}
+
+// pausedClusters are Clusters of v1beta1, which both releases serve.
+func pausedClusters(namespace string) bystander.Target {
+	resource := schema.GroupVersionResource{Group: "cluster.x-k8s.io", Version: "v1beta1", Resource: "clusters"}
+	return bystander.Target{Resource: resource, Namespace: namespace, Object: func(name string, n int64) *unstructured.Unstructured {
+		cluster := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"paused": true}}}
+		cluster.SetGroupVersionKind(resource.GroupVersion().WithKind("Cluster"))
+		cluster.SetName(name)
+		cluster.SetAnnotations(map[string]string{"example.test/write": strconv.FormatInt(n, 10)})
+		return cluster
+	}}
+}
+
+// wantCount waits until a resource, named as for list, has a number of objects, and returns them.
+func (s *scene) wantCount(resource string, want int) (objects []unstructured.Unstructured) {
+	s.Helper()
+	s.eventually(func(context.Context) error {
+		if objects = s.list(resource); len(objects) != want {
+			return fmt.Errorf("there are %d %s, want %d", len(objects), resource, want)
+		}
+		return nil
+	})
+	return objects
+}
+
+// wantStorageVersion holds which version a CRD stores new objects in.
+func (s *scene) wantStorageVersion(name, want string) {
+	s.Helper()
+	crds := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+	crd, err := s.cluster.Dynamic.Resource(crds).Get(s.Context(), name, metav1.GetOptions{})
+	check(s, err)
+	versions, _, _ := unstructured.NestedSlice(crd.Object, "spec", "versions")
+	for _, version := range versions {
+		if fields := version.(map[string]any); fields["storage"] == true {
+			if diff := cmp.Diff(want, fields["name"]); diff != "" {
+				s.Errorf("the storage version of %s differs:\n%s", name, diff)
+			}
+		}
+	}
+}
