@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"internal/ready", "internal/probe"},
 	{"internal/diagnose"},
 	{"internal/examine", "internal/plan"},
-	{"internal/input", "internal/task"},
+	{"internal/input", "internal/task", "internal/check"},
 	{"internal/observe"},
 	{"internal/preflight", "internal/write"},
 	{"internal/await", "internal/prove"},
@@ -87,7 +87,7 @@ func TestImportsGoOneWay(t *testing.T) {
 }
 
 func TestWhatDecidesCannotReachACluster(t *testing.T) {
-	for _, name := range []string{"event", "kinds", "manifest", "kube", "state", "crd", "wiring", "validate", "webhook", "ready", "claim", "merge", "diagnose", "plan", "export", "fleet"} {
+	for _, name := range []string{"event", "kinds", "manifest", "kube", "state", "crd", "wiring", "validate", "webhook", "ready", "claim", "merge", "diagnose", "plan", "check", "export", "fleet"} {
 		if slices.Contains(goList(t, "-deps", "./internal/"+name), module+"/internal/cluster") {
 			t.Errorf("%s depends on cluster", name)
 		}

@@ -16,20 +16,26 @@ import (
 
 // request checks a bundle and its options. The config is nil offline.
 func (b Bundle) request(config *rest.Config, options ApplyOptions) (engine.Request, error) {
-	b.Namespace = cmp.Or(b.Namespace, metav1.NamespaceDefault)
 	request, err := newRequest(b.Name, plan.Upgrade, options)
-	if err := cmp.Or(err, checkLabel("namespace", b.Namespace)); err != nil {
-		return request, err
+	read, bad := b.reader(config)
+	request.Read = read
+	return request, cmp.Or(err, bad)
+}
+
+// reader checks a bundle's namespace and sources, and returns the function that reads them.
+func (b Bundle) reader(config *rest.Config) (func(context.Context, source.Target) (*input.Input, error), error) {
+	b.Namespace = cmp.Or(b.Namespace, metav1.NamespaceDefault)
+	if err := checkLabel("namespace", b.Namespace); err != nil {
+		return nil, err
 	}
 	if len(b.Sources) == 0 || slices.ContainsFunc(b.Sources, func(s source.Source) bool { return s == nil }) {
-		return request, invalid("the bundle has no source, or a nil one", "")
+		return nil, invalid("the bundle has no source, or a nil one", "")
 	}
 	pipes := &source.Pipes{}
-	request.Read = func(ctx context.Context, target source.Target) (*input.Input, error) {
+	return func(ctx context.Context, target source.Target) (*input.Input, error) {
 		target.Bundle, target.Namespace, target.Config, target.Pipes = b.Name, b.Namespace, config, pipes
 		return input.Read(ctx, b.Sources, target)
-	}
-	return request, nil
+	}, nil
 }
 
 // Target returns what Apply tells a bundle's sources, for a program that reads them itself and adds

@@ -32,6 +32,8 @@ var _ interface {
 	List(context.Context) ([]slipway.Summary, error)
 	Status(context.Context, string) (*slipway.Status, error)
 	History(context.Context, string) ([]slipway.Revision, error)
+	Check(context.Context, slipway.Bundle, slipway.CheckOptions) (*slipway.CheckReport, error)
+	CheckPlatform(context.Context, slipway.Platform, slipway.CheckOptions) (*slipway.CheckReport, error)
 	Doctor(context.Context, slipway.DoctorOptions) (*slipway.Report, error)
 	Repair(context.Context, slipway.RepairOptions) (*slipway.RepairResult, error)
 	Migrate(context.Context, []string, slipway.MigrateOptions) (*slipway.Result, error)

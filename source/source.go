@@ -40,6 +40,8 @@ type Target struct {
 	History History
 	// Now, if not zero, is the time that templates see.
 	Now time.Time
+	// KubeVersion, if set, is the version of Kubernetes that a chart sees, unless it is given one of its own.
+	KubeVersion string
 	// Discover, if not nil, spares a source asking the cluster again what it serves. Offline, it returns the kinds that other bundles define.
 	Discover func() (*kinds.Catalog, error)
 

@@ -1,4 +1,4 @@
-# Roles for `slipway plan`, which reads each object of the bundle and writes nothing.
+# Roles for `slipway plan` and `slipway check`, which read each object of the bundle and write nothing.
 # Add get and list for the bundle's custom resources, and for any built-in kind that is not here.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

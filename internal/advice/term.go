@@ -21,6 +21,7 @@ const (
 	AllowShrink          Term = "AllowShrink"
 	Backup               Term = "Backup"
 	BundleName           Term = "bundle name"
+	CRDs                 Term = "CRDs"
 	DeleteData           Term = "DeleteData"
 	DeleteTLSSecrets     Term = "Delete with DeleteData and DeleteTLSSecrets"
 	Kubeconfig           Term = "the rest.Config"

@@ -20,6 +20,11 @@ func TestBaselineOfTheJSONOutput(t *testing.T) {
 	for _, id := range constants(packages[module+"/internal/diagnose"].Scope().Lookup("ID").Type().(*types.Named)) {
 		promises = append(promises, "Report.findings[].id = "+id.Val().ExactString())
 	}
+	for _, name := range []string{"check", "validate"} {
+		for _, id := range constants(packages[module+"/internal/"+name].Scope().Lookup("ID").Type().(*types.Named)) {
+			promises = append(promises, "CheckReport.findings[].id = "+id.Val().ExactString())
+		}
+	}
 	Check(t, "../../api/json.txt", promises, *update)
 }
 

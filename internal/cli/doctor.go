@@ -24,7 +24,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:        "doctor",
 		GroupID:    groupInspect,
-		SuggestFor: []string{"diagnose", "check", "debug"},
+		SuggestFor: []string{"diagnose", "debug"},
 		Short:      "Find what is broken or about to break, and why",
 		Long: `Follow every webhook, APIService and stuck deletion to its root cause, whatever
 tool installed it, and say what that blocks and how to fix it. It changes nothing:
@@ -51,7 +51,7 @@ It exits 1 if it finds a fault, and 4 if it finds none but could not check every
 			return doctorCode(list, flags.failOn)
 		},
 	}
-	choiceFlag(cmd, &flags.failOn, "fail-on", "", "the least severity of a finding that makes it exit 1", slipway.SeverityFault, slipway.SeverityRisk)
+	failOnFlag(cmd, &flags.failOn)
 	cmd.Flags().StringSliceVar(&flags.contexts, "contexts", nil, "check these kubeconfig `CONTEXTS` at once, separated by commas")
 	cmd.Flags().Var((*timeout)(&flags.options.Timeout), "timeout", "report what is not done after this long as unchecked")
 	completeFlag(cmd, "contexts", a.completeContexts)
@@ -107,10 +107,19 @@ func doctorCode(list *report.Fleet, failOn slipway.Severity) error {
 		return c.Report != nil && c.Report.Count(slipway.SeverityFault)+c.Report.Count(failOn) > 0
 	}
 	partial := func(c report.Cluster) bool { return c.Report == nil || len(c.Report.Unchecked) > 0 }
+	return findingsCode(slices.ContainsFunc(list.Clusters, failed), slices.ContainsFunc(list.Clusters, partial))
+}
+
+func failOnFlag(cmd *cobra.Command, value *slipway.Severity) {
+	choiceFlag(cmd, value, "fail-on", "", "the least severity of a finding that makes it exit 1", slipway.SeverityFault, slipway.SeverityRisk)
+}
+
+// findingsCode ends a command that has reported findings.
+func findingsCode(failed, partial bool) error {
 	switch {
-	case slices.ContainsFunc(list.Clusters, failed):
+	case failed:
 		return exitCode(exitFailed)
-	case slices.ContainsFunc(list.Clusters, partial):
+	case partial:
 		return exitCode(exitUnchecked)
 	}
 	return nil

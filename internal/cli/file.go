@@ -69,14 +69,19 @@ func (f *fileFlags) given(cmd *cobra.Command) string {
 	return ""
 }
 
-// args accepts either a bundle's name, or no name and no source.
-func (f *fileFlags) args(cmd *cobra.Command, args []string) error {
-	source := ""
+// sourceGiven returns one of the source flags that was typed, or "".
+func sourceGiven(cmd *cobra.Command) (name string) {
 	section(cmd, sectionSource).VisitAll(func(flag *pflag.Flag) {
 		if flag.Changed {
-			source = "--" + flag.Name
+			name = "--" + flag.Name
 		}
 	})
+	return name
+}
+
+// args accepts either a bundle's name, or no name and no source.
+func (f *fileFlags) args(cmd *cobra.Command, args []string) error {
+	source := sourceGiven(cmd)
 	switch flag := f.given(cmd); {
 	case flag != "" && len(args) > 0:
 		return fmt.Errorf("%s works on a file's bundles, and takes no NAME: to choose one of them, pass --only %s", flag, args[0])

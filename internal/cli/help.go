@@ -20,11 +20,13 @@ const (
 	helpWidth     = 100
 )
 
-// addSection adds flags to cmd, which help lists under title.
+// addSection adds flags to cmd, which help lists under title. It leaves out those that cmd has already.
 func addSection(cmd *cobra.Command, title string, flags *pflag.FlagSet) {
 	flags.VisitAll(func(flag *pflag.Flag) {
-		flag.Annotations = map[string][]string{sectionKey: {title}}
-		cmd.Flags().AddFlag(flag)
+		if cmd.Flags().Lookup(flag.Name) == nil {
+			flag.Annotations = map[string][]string{sectionKey: {title}}
+			cmd.Flags().AddFlag(flag)
+		}
 	})
 }
 

@@ -33,7 +33,7 @@ program also runs as ~kubectl slipway~.
 | 1 | not converged, refused, unhealthy, interrupted, or the cluster could not be used |
 | 2 | bad usage or unreadable input; nothing was changed |
 | 3 | changes are pending, under ~--exit-code~ or ~lock --check~ |
-| 4 | ~doctor~ found no fault, but could not check everything |
+| 4 | ~doctor~ or ~check~ found no fault, but could not check everything |
 
 ## Output
 

@@ -24,7 +24,7 @@ var terms = advice.Terms{
 	advice.SetFile: "--set-file", advice.SetJSON: "--set-json", advice.SetLiteral: "--set-literal", advice.Keyring: "--keyring",
 	advice.Verify: "--verify", advice.Release: "--release", advice.Rotate: "--rotate-generated", advice.SkipCRDs: "--skip-crds", advice.KubeVersion: "--kube-version", advice.APIVersions: "--api-versions",
 	advice.Git: "--git", advice.GitRef: "--git-ref", advice.GitPath: "--git-path",
-	advice.SHA256: "--sha256", advice.SOPS: "--sops", advice.Substitute: "--substitute", advice.From: "--from",
+	advice.SHA256: "--sha256", advice.SOPS: "--sops", advice.Substitute: "--substitute", advice.From: "--from", advice.CRDs: "--crds",
 
 	advice.GitBase: "--git-base", advice.GitTokenFile: "--git-token-file", advice.Listen: "--listen", advice.AllowEnv: "--allow-env",
 	advice.Force: "--force", advice.OutputDir: "--output-dir", advice.SyncURL: "--sync-url",

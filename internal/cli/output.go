@@ -13,9 +13,10 @@ import (
 type format string
 
 const (
-	formatText    format = "text"
-	formatJSON    format = "json"
-	formatMermaid format = "mermaid"
+	formatText     format = "text"
+	formatJSON     format = "json"
+	formatMermaid  format = "mermaid"
+	formatMarkdown format = "markdown"
 )
 
 // outputFlag adds --output, with text, JSON and any further formats.

@@ -31,6 +31,7 @@ func (a *app) commands() []*cobra.Command {
 		a.resumeCommand(),
 		a.planCommand(),
 		a.diffCommand(),
+		a.checkCommand(),
 		a.templateCommand(),
 		a.listCommand(),
 		a.statusCommand(),

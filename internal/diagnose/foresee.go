@@ -31,10 +31,7 @@ func Foresee(s *Snapshot, bundle *wiring.World) Forecast {
 			forecast.add(foreseeLock(s, bundle, e))
 		}
 	}
-	for _, e := range bundle.Endpoints() {
-		forecast.add(foreseeService(s, bundle, e))
-		forecast.add(foreseeSource(s, bundle, e))
-	}
+	forecast.addReferences(s, bundle)
 	// Each controller has a line to change, but one word on a reference is enough.
 	for _, f := range slices.Concat(forecast.Certain, forecast.Likely) {
 		if f.Is(LockRefused, LockNoRole, LockNoNamespace) {
@@ -97,4 +94,18 @@ func foreseeRole(s *Snapshot, bundle *wiring.World, e election, reviewed bool) (
 		return nil, false
 	}
 	return e.noRole(), reviewed && err == nil && len(bundle.Creators(kinds.RoleBinding, e.namespace)) == 0
+}
+
+// ForeseeReferences is the part of Foresee that only reads: it follows each endpoint to its Service and the source of its CA.
+func ForeseeReferences(s *Snapshot, bundle *wiring.World) Forecast {
+	var forecast Forecast
+	forecast.addReferences(s, bundle)
+	return Forecast{Merge(forecast.Certain), Merge(forecast.Likely)}
+}
+
+func (f *Forecast) addReferences(s *Snapshot, bundle *wiring.World) {
+	for _, e := range bundle.Endpoints() {
+		f.add(foreseeService(s, bundle, e))
+		f.add(foreseeSource(s, bundle, e))
+	}
 }

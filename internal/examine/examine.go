@@ -72,6 +72,12 @@ func Foresee(ctx context.Context, c *cluster.Client, bundle *wiring.World) (cert
 	return causes(forecast.Certain), causes(forecast.Likely)
 }
 
+// ForeseeReferences is the part of Foresee that sends no dry-run and no access review.
+func ForeseeReferences(ctx context.Context, c *cluster.Client, bundle *wiring.World) (certain, likely []event.Cause) {
+	forecast := quickCheck(ctx, c, func(s *diagnose.Snapshot) diagnose.Forecast { return diagnose.ForeseeReferences(s, bundle) })
+	return causes(forecast.Certain), causes(forecast.Likely)
+}
+
 func causes(findings []*diagnose.Finding) []event.Cause {
 	var all []event.Cause
 	for _, f := range findings {

@@ -25,6 +25,8 @@ const (
 	// ForOtherTool means that the file is a kustomization or a Chart.yaml. Read as plain
 	// files, the objects beside it may not be the intended ones.
 	ForOtherTool
+	// WrongType means that an object has a value of another type than its field.
+	WrongType
 )
 
 // String returns "file:line: cause; fix".

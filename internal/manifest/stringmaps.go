@@ -21,7 +21,7 @@ func normalizeStringMaps(o *Object) Problems {
 		default:
 			field := strings.Join(path, ".")
 			cause := fmt.Sprintf("%s: %s is %s, not a map", o.ID(), field, typeName(value))
-			problems = append(problems, o.problemAt(field, cause, `write one "key: value" on each line`))
+			problems = append(problems, Problem{Origin: o.Locate(field), Cause: cause, Fix: `write one "key: value" on each line`, Reason: WrongType})
 		}
 	}
 	return problems
@@ -42,7 +42,7 @@ func notStrings(o *Object, path, keys []string) Problems {
 		} else if i == maxLocatedKeys {
 			at = o.Locate(parent)
 		}
-		problems = append(problems, Problem{Origin: at, Cause: fmt.Sprintf("%s: %s is %s, not a string", o.ID(), field, typeName(value)), Fix: stringFix(value)})
+		problems = append(problems, Problem{Origin: at, Cause: fmt.Sprintf("%s: %s is %s, not a string", o.ID(), field, typeName(value)), Fix: stringFix(value), Reason: WrongType})
 	}
 	return problems
 }

@@ -125,6 +125,11 @@ func Recreatable(id manifest.ID) bool {
 	return ok
 }
 
+// HasImmutableFields reports whether Immutable knows any field of an object's kind.
+func HasImmutableFields(id manifest.ID) bool {
+	return Recreatable(id) || neverRecreated[id.Group+"/"+id.Kind] != nil
+}
+
 // Immutable returns the first field that the item changes and that cannot change in place, or "".
 func (p *Planner) Immutable(item *Item, live *unstructured.Unstructured) string {
 	key := item.ID.Group + "/" + item.ID.Kind

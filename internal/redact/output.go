@@ -180,3 +180,10 @@ func (r *Redactor) BundleNeeds(needs []event.BundleNeed) []event.BundleNeed {
 		return need
 	})
 }
+
+// CheckReport masks a report in place, and returns it.
+func (r *Redactor) CheckReport(report *event.CheckReport) *event.CheckReport {
+	report.Findings = each(report.Findings, func(f event.CheckFinding) event.CheckFinding { f.Cause = r.cause(f.Cause); return f })
+	report.Unchecked = each(report.Unchecked, func(g event.Gap) event.Gap { g.Why = r.Text(g.Why); return g })
+	return report
+}

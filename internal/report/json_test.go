@@ -65,7 +65,7 @@ func allShapes(t *testing.T) string {
 	return shapes(t, KindPlan) + shapes(t, KindDiff) + shapes(t, KindEvent) + shapes(t, KindResult) + shapes(t, KindStatus) +
 		shapes(t, KindBundleList) + shapes(t, KindHistory) + shapes(t, KindVersion) + shapes(t, KindError) +
 		shapes(t, KindLockResult) + shapes(t, KindOutdatedList) + shapes(t, KindImageList) + shapes(t, KindInitResult) +
-		shapes(t, KindReport) + shapes(t, KindReportList) + shapes(t, KindRepairPlan) + shapes(t, KindRepairResult) +
+		shapes(t, KindCheckReport) + shapes(t, KindReport) + shapes(t, KindReportList) + shapes(t, KindRepairPlan) + shapes(t, KindRepairResult) +
 		shapes(t, KindOverview) + shapes(t, KindAgentFile) + shapes(t, KindExport) + shapes(t, KindManifest) + shapes(t, KindChartList) +
 		shapes(t, KindPlatformPlan) + shapes(t, KindPlatformDiff) + shapes(t, KindPlatformResult) + shapes(t, KindPlatformStatus) +
 		shapes(t, KindRolloutEvent) + shapes(t, KindRolloutResult) + shapes(t, KindFleetStatus)

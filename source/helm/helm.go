@@ -70,6 +70,7 @@ type Chart struct {
 
 // Read returns a file for each template that yields objects, and for each file in crds/.
 func (c Chart) Read(ctx context.Context, target source.Target) ([]source.File, error) {
+	c.KubeVersion = cmp.Or(c.KubeVersion, target.KubeVersion)
 	values, err := c.readValues(ctx, target)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,161 @@
+// Package check finds what a release would break, whatever tool applies it, and says which
+// of that Slipway's own apply handles. It asks a planner wherever the planner has the rule.
+//
+// It is pure. It may import plan, and what plan may import.
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/slipway-k8s/slipway/internal/claim"
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/state"
+	"github.com/slipway-k8s/slipway/internal/validate"
+)
+
+// A Bundle is one set of sources that is checked.
+type Bundle struct {
+	*plan.Planner
+	// Releases names the Helm releases that its charts were rendered as.
+	Releases []string
+	// Certain and Likely are the faults in what its webhooks and APIServices refer to.
+	Certain, Likely []event.Cause
+	// Warnings are those of reading its sources.
+	Warnings []event.Cause
+
+	// options are the user's, before NewBundle changed them.
+	options   plan.Options
+	plan      *plan.Plan
+	validated validate.Result
+}
+
+// NewBundle plans as other tools apply: with no inventory, and over whatever is there.
+func NewBundle(bundle *plan.Bundle, snapshot *plan.Snapshot, options plan.Options) *Bundle {
+	options.TakeOwnership = true
+	forced := options
+	forced.ReplaceCRDs = true
+	return &Bundle{Planner: plan.NewPlanner(bundle, state.Bundle{}, snapshot, forced), options: options}
+}
+
+// A Release is the bundles that are checked together, and what was read of the cluster around them.
+type Release struct {
+	Bundles []*Bundle
+	// CRDs are those that the user gave for the kinds that the bundles do not define.
+	CRDs []*object
+	Surroundings
+	// Unchecked says what could not be read.
+	Unchecked []event.Gap
+
+	platform *plan.Platform
+}
+
+// NewRelease joins bundles, so that each one's wiring is found in all.
+func NewRelease(bundles ...*Bundle) *Release {
+	planners := make([]*plan.Planner, len(bundles))
+	for i, b := range bundles {
+		planners[i] = b.Planner
+	}
+	return &Release{Bundles: bundles, platform: plan.NewPlatform(planners...)}
+}
+
+// Report makes every check. The caller masks the secret values in it.
+func (r *Release) Report() *event.CheckReport {
+	snapshot := r.Bundles[0].Snapshot
+	report := &event.CheckReport{Offline: snapshot.Catalog == nil}
+	if snapshot.Version != nil {
+		report.Kubernetes = snapshot.Version.String()
+	}
+	plans, change := r.platform.Build(), r.change()
+	findings := change.lostBackends()
+	for i, b := range r.Bundles {
+		b.plan = plans[i]
+		b.validated = r.validate(b)
+		for _, f := range b.findings(change) {
+			f.Bundle = b.Bundle.Name
+			findings = append(findings, f.riskIf(f.HandledByApply && b.appliedBySlipway(f.Object)))
+		}
+		report.Objects += len(b.Bundle.Items)
+	}
+	report.Findings, report.Unchecked = sorted(findings), slices.Concat(r.unknownKinds(), r.unreadObjects(), r.Unchecked)
+	return report
+}
+
+func (b *Bundle) findings(c *change) []finding {
+	findings := slices.Concat(b.invalid(), b.unserved(), b.planned(), b.references(), b.order(c))
+	for _, item := range b.Bundle.Items {
+		if !item.Skipped {
+			findings = append(findings, slices.Concat(b.crdChange(item), b.immutable(item), b.blocksItself(item, c), b.placeholderCA(item))...)
+		}
+	}
+	return findings
+}
+
+// planned returns what the plan says of CRDs and their stored objects, and of namespaces, which holds for any tool.
+func (b *Bundle) planned() (findings []finding) {
+	ids := []ID{ConversionDropped, CRDScope, NoCommonVersion, SchemaDefaulted, SchemaInvalid, SchemaPruned, WrongNamespace, ID(validate.ServerTooOld)}
+	for _, cause := range b.plan.Refusals {
+		if slices.Contains(ids, ID(cause.ID)) {
+			findings = append(findings, fault(&cause).refused())
+		}
+	}
+	for _, cause := range b.plan.Warnings {
+		if slices.Contains(ids, ID(cause.ID)) {
+			findings = append(findings, risk(&cause))
+		}
+	}
+	for i, f := range findings {
+		if strings.HasPrefix(f.ID, "schema-") && b.keepsInstalled(b.Item(manifest.IDFrom(*f.Object))) {
+			findings[i] = f.handled(keepsCRD)
+		}
+	}
+	return findings
+}
+
+func (b *Bundle) references() (findings []finding) {
+	for _, cause := range b.Certain {
+		findings = append(findings, fault(b.Locate(&cause)).refused())
+	}
+	for _, cause := range b.Likely {
+		findings = append(findings, risk(b.Locate(&cause)))
+	}
+	for _, cause := range b.Warnings {
+		cause.ID = string(BadInput)
+		findings = append(findings, risk(&cause))
+	}
+	return findings
+}
+
+// appliedBySlipway reports whether the sources have the name of the bundle that an object is in.
+// No other tool applies them then, and what an apply handles breaks nothing.
+func (b *Bundle) appliedBySlipway(object *event.Object) bool {
+	if object == nil {
+		return false
+	}
+	holder, found := slipwayClaim(b.Snapshot.Live[manifest.IDFrom(*object)])
+	return found && holder.Name == b.Bundle.Name
+}
+
+func slipwayClaim(live *object) (claim.Claim, bool) {
+	for _, c := range claim.Of(live, nil) {
+		if c.Tool == claim.Slipway {
+			return c, true
+		}
+	}
+	return claim.Claim{}, false
+}
+
+// Unparsed reports on sources whose only problems are values of the wrong type, which
+// the parser finds before any other check can run. It returns nil for other problems.
+func Unparsed(problems manifest.Problems) *event.CheckReport {
+	var findings []finding
+	for _, p := range problems {
+		if p.Reason != manifest.WrongType {
+			return nil
+		}
+		findings = append(findings, fault(&event.Cause{ID: string(validate.WrongType), File: p.Origin.File, Line: p.Origin.Line, Message: p.Cause, Fix: p.Fix}).refused())
+	}
+	return &event.CheckReport{Findings: sorted(findings), Unchecked: []event.Gap{{What: "make the other checks", Why: "they run once these values are corrected"}}}
+}

@@ -1,0 +1,119 @@
+package check
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/validate"
+	"github.com/slipway-k8s/slipway/internal/wiring"
+)
+
+// MissingCRDs names the CRDs of the declared custom resources that are neither in the release nor given.
+func (r *Release) MissingCRDs() (ids []manifest.ID) {
+	seen := map[kinds.Resource]bool{}
+	for _, b := range r.Bundles {
+		for _, item := range b.Bundle.Items {
+			if !seen[item.Resource] && !kinds.Builtin(item.ID.Group) && r.definitionOf(item) == nil {
+				ids = append(ids, wiring.IDOf(kinds.CRD, "", item.Resource.String()))
+			}
+			seen[item.Resource] = true
+		}
+	}
+	return ids
+}
+
+// definitionOf returns the CRD that an item is checked against, or nil.
+func (r *Release) definitionOf(item *plan.Item) *object {
+	for _, definition := range slices.Backward(r.definitions()) {
+		if manifest.Field[string](definition.Object, "spec", "group") == item.ID.Group && manifest.Field[string](definition.Object, "spec", "names", "kind") == item.ID.Kind {
+			return definition
+		}
+	}
+	return nil
+}
+
+// definitions returns all CRDs that are known. A later one outranks an earlier one.
+func (r *Release) definitions() []*object {
+	return slices.Concat(r.Definitions, r.CRDs, r.world().OfKind(kinds.CRD))
+}
+
+// world holds the declared objects of all bundles.
+func (r *Release) world() *wiring.World { return r.Bundles[0].World.Whole() }
+
+func (r *Release) validate(b *Bundle) validate.Result {
+	var objects []*manifest.Object
+	for _, item := range b.Bundle.Items {
+		if !item.Skipped {
+			objects = append(objects, item.Object)
+		}
+	}
+	others := slices.Concat(r.definitions(), r.Mutating, r.world().OfKind(kinds.Mutating))
+	return validate.Objects(objects, validate.Options{Version: b.Snapshot.Version, Others: others, Live: b.Live})
+}
+
+// invalid returns what the API server would reject in single objects.
+func (b *Bundle) invalid() (findings []finding) {
+	for _, problem := range b.validated.Problems {
+		if cause := problem.Cause(); problem.Fault() {
+			findings = append(findings, fault(&cause).refused())
+		} else {
+			findings = append(findings, risk(&cause))
+		}
+	}
+	return findings
+}
+
+// mistyped reports whether an item's API group is known, and has its kind only in another version or spelling.
+func (b *Bundle) mistyped(item *plan.Item) bool {
+	nearest, found := plan.Nearest(item, b.World.Catalog())
+	return item.Unknown && (kinds.Builtin(item.ID.Group) || found && nearest.Group == item.ID.Group)
+}
+
+// unserved finds the objects of kinds that nothing serves. A CRD that is missing altogether
+// is only a risk, and is named once, since another release or an operator may bring it.
+func (b *Bundle) unserved() (findings []finding) {
+	catalog, named, reported := b.World.Catalog(), map[kinds.Resource]bool{}, map[manifest.ID]bool{}
+	for _, problem := range b.validated.Problems {
+		if problem.ID == validate.NotServed {
+			reported[manifest.IDFrom(problem.Object)] = true
+		}
+	}
+	for _, item := range b.Bundle.Items {
+		if !item.Unknown || item.Skipped || reported[item.ID] || named[item.Resource] || b.Aggregates(item) || catalog.Silent(item.ID.Group) {
+			continue
+		}
+		mistyped := b.mistyped(item)
+		if named[item.Resource] = !mistyped; mistyped || b.Snapshot.Catalog != nil {
+			nearest, _ := plan.Nearest(item, catalog)
+			findings = append(findings, fault(b.Unserved(item, catalog, b.World.Definition(nearest.GroupKind()))).riskIf(!mistyped))
+		}
+	}
+	return findings
+}
+
+// unknownKinds says, for each API group, which objects had no schema to be checked against.
+func (r *Release) unknownKinds() (gaps []event.Gap) {
+	groups := map[string][]string{}
+	for _, b := range r.Bundles {
+		for _, o := range b.validated.Unchecked {
+			id, item := o.ID(), b.Item(o.ID())
+			if !slices.Contains(groups[id.Group], id.Kind) && (item == nil || !b.mistyped(item)) {
+				groups[id.Group] = append(groups[id.Group], id.Kind)
+			}
+		}
+	}
+	for _, group := range slices.Sorted(maps.Keys(groups)) {
+		gap := event.Gap{What: "check the fields of " + strings.Join(groups[group], ", "), Why: "this release of Slipway does not know that kind or version"}
+		if !kinds.Builtin(group) {
+			gap.What, gap.Why = gap.What+" in "+group, "no CRD for that was found: "+advice.Pass(advice.CRDs)+" with a file that has it"
+		}
+		gaps = append(gaps, gap)
+	}
+	return gaps
+}

@@ -1,0 +1,185 @@
+package observe
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+
+	"github.com/slipway-k8s/slipway/internal/check"
+	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/wiring"
+)
+
+// ObjectsForCheck is Objects for a bundle with no inventory, and a caller who may be allowed to list a kind and not to get it.
+func ObjectsForCheck(ctx context.Context, client *cluster.Client, snapshot *plan.Snapshot, bundle *plan.Bundle) error {
+	if err := Objects(ctx, client, snapshot, bundle, nil); err != nil {
+		return err
+	}
+	var reads parallel
+	for _, id := range slices.Collect(maps.Keys(snapshot.Unreadable)) {
+		r, served := snapshot.Catalog.Preferred(id.GroupKind())
+		if declared := bundle.Declared(id); declared != nil {
+			r, served = snapshot.Catalog.Served(id.GroupKind(), declared.GroupVersionKind().Version)
+		}
+		if !served {
+			continue
+		}
+		reads.start(func() func() {
+			live, err := listOne(ctx, client, kube.At(r, id.Namespace, id.Name))
+			return func() {
+				if err == nil {
+					delete(snapshot.Unreadable, id)
+				}
+				if live != nil {
+					snapshot.Live[id] = live
+				}
+			}
+		})
+	}
+	reads.wait()
+	return context.Cause(ctx)
+}
+
+// listOne reads an object with the verb list. It returns nil if there is none.
+func listOne(ctx context.Context, client *cluster.Client, ref kube.Ref) (found *unstructured.Unstructured, _ error) {
+	ctx, cancel := cluster.Within(ctx, customReadTimeout)
+	defer cancel()
+	list, err := client.List(ctx, kube.In(ref.Resource, ref.Namespace), kube.Filter{Fields: fields.OneTermEqualSelector("metadata.name", ref.Name).String()})
+	if len(list) == 0 {
+		return nil, err
+	}
+	return list[0], nil
+}
+
+// A parallel makes reads side by side. Each returns a function that records its answer, which wait calls in the order of the reads.
+type parallel struct {
+	once    sync.Once
+	group   errgroup.Group
+	answers []*func()
+}
+
+func (p *parallel) start(read func() (record func())) {
+	p.once.Do(func() { p.group.SetLimit(cluster.InFlight) })
+	answer := new(func())
+	p.answers = append(p.answers, answer)
+	p.group.Go(func() error { *answer = read(); return nil })
+}
+
+func (p *parallel) wait() {
+	_ = p.group.Wait() // no read returns an error
+	for _, record := range p.answers {
+		(*record)()
+	}
+	p.answers = nil
+}
+
+// A checkReader reads what a check needs beyond the declared objects. It only gets and lists.
+type checkReader struct {
+	parallel
+	client  *cluster.Client
+	release *check.Release
+}
+
+// ForCheck adds the stored objects' audits and the surroundings to a release. What cannot be read is noted there as unchecked.
+func ForCheck(ctx context.Context, client *cluster.Client, release *check.Release) error {
+	r := &checkReader{client: client, release: release}
+	release.Listed = map[string]bool{}
+	for _, b := range release.Bundles {
+		for _, item := range b.Items() {
+			if live, _ := b.Definitions(item); live != nil {
+				r.audit(ctx, b.Planner, item)
+			}
+		}
+	}
+	for _, id := range release.MissingCRDs() {
+		r.definition(ctx, kube.V1(id))
+	}
+	for _, namespace := range release.Namespaces() {
+		r.nearby(ctx, namespace)
+	}
+	r.start(func() func() {
+		// Without them a missing field is a fault, although a webhook might fill it in.
+		configs, _ := client.List(ctx, kube.In(kinds.Mutating, ""), kube.Filter{})
+		return func() { release.Mutating = configs }
+	})
+	if r.wait(); release.BreaksService() {
+		for _, resource := range []kinds.Resource{kinds.Mutating, kinds.Validating, kinds.APIService, kinds.CRD} {
+			r.callers(ctx, resource)
+		}
+		r.wait()
+	}
+	return context.Cause(ctx)
+}
+
+func (r *checkReader) note(what string, err error) {
+	if err != nil {
+		r.release.Unchecked = append(r.release.Unchecked, event.Gap{What: what, Why: err.Error()})
+	}
+}
+
+func (r *checkReader) audit(ctx context.Context, planner *plan.Planner, item *plan.Item) {
+	r.start(func() func() {
+		harm, err := Audit(ctx, r.client, planner, item)
+		return func() {
+			planner.Snapshot.Audits[item.ID] = plan.Audit{Harm: harm}
+			r.note("check the stored "+item.ID.Name+" against the new schema", err)
+		}
+	})
+}
+
+// definition leaves it to the check to say that a kind has no CRD.
+func (r *checkReader) definition(ctx context.Context, ref kube.Ref) {
+	r.start(func() func() {
+		live, err := r.client.Get(ctx, ref)
+		if kube.Is(err, kube.Forbidden) {
+			live, err = listOne(ctx, r.client, ref)
+		}
+		return func() {
+			if r.note("read "+ref.ID().String(), err); live != nil {
+				r.release.Definitions = append(r.release.Definitions, live)
+			}
+		}
+	})
+}
+
+func (r *checkReader) nearby(ctx context.Context, namespace string) {
+	r.start(func() func() {
+		var all []*unstructured.Unstructured
+		for _, resource := range []kinds.Resource{kinds.Service, kinds.Deployment, kinds.DaemonSet, kinds.StatefulSet} {
+			found, err := r.client.List(ctx, kube.In(resource, namespace), kube.Filter{})
+			if err != nil {
+				return func() { r.note("check the backends of webhooks and APIServices in namespace "+namespace, err) }
+			}
+			all = append(all, found...)
+		}
+		return func() { r.release.Nearby, r.release.Listed[namespace] = append(r.release.Nearby, all...), true }
+	})
+}
+
+func (r *checkReader) callers(ctx context.Context, resource kinds.Resource) {
+	r.start(func() func() {
+		var found []*unstructured.Unstructured
+		err := r.client.Pages(ctx, kube.In(resource, ""), kube.Filter{}, func(page []*unstructured.Unstructured) error {
+			for _, object := range page {
+				if slices.ContainsFunc(wiring.Endpoints(object), func(e wiring.Endpoint) bool { return e.Service != manifest.ID{} }) {
+					found = append(found, object)
+				}
+			}
+			return nil
+		})
+		return func() {
+			r.release.Callers = append(r.release.Callers, found...)
+			r.note("find the "+resource.Plural+" that call a Service which the release leaves without pods", err)
+		}
+	})
+}

@@ -1,0 +1,100 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/slipway-k8s/slipway/internal/event"
+)
+
+// KindCheckReport is the document that check writes.
+const KindCheckReport Kind[event.CheckReport] = "CheckReport"
+
+// Check writes each finding, what could not be checked, and a verdict.
+func (p Printer) Check(r *event.CheckReport) error {
+	return p.print(func(page *page) {
+		page.checkFindings(r.Findings)
+		page.unchecked(r.Unchecked)
+		mark := markDone
+		switch {
+		case r.Count(event.Fault) > 0:
+			mark = markFailed
+		case len(r.Unchecked) > 0:
+			mark = markUnknown
+		case len(r.Findings) > 0:
+			mark = markWarning
+		}
+		page.text(mark, bold.of(checkVerdict(r)))
+	})
+}
+
+// CheckMarkdown writes a comment for a pull request: the faults, what could not be checked, and each bundle's risks folded.
+func CheckMarkdown(w io.Writer, r *event.CheckReport) error {
+	c := &comment{title: "Slipway check: " + checkVerdict(r)}
+	faults := r.Count(event.Fault)
+	c.show("Faults", func(p *page) { p.checkFindings(r.Findings[:faults]) })
+	c.show("Not checked", func(p *page) { p.unchecked(r.Unchecked) })
+	var bundles []string
+	risks := map[string][]event.CheckFinding{}
+	for _, f := range r.Findings[faults:] {
+		if risks[f.Bundle] = append(risks[f.Bundle], f); !slices.Contains(bundles, f.Bundle) {
+			bundles = append(bundles, f.Bundle)
+		}
+	}
+	for _, name := range bundles {
+		fill := func(p *page) { p.checkFindings(risks[name]) }
+		if len(bundles) == 1 {
+			c.show("Risks", fill)
+		} else {
+			c.fold(name+": "+count(len(risks[name]), "risk"), fill)
+		}
+	}
+	return c.write(w)
+}
+
+func (p *page) checkFindings(findings []event.CheckFinding) {
+	for _, f := range findings {
+		mark := markFailed
+		if f.Severity == event.Risk {
+			mark = markWarning
+		}
+		p.text(mark, bold.of(f.String()+" ["+f.ID+"]"))
+		p.support("", "  ", f.Cause)
+		p.field("", "bundle", f.Bundle)
+		p.field("", "note", applyNote(f))
+		p.gap()
+	}
+}
+
+func applyNote(f event.CheckFinding) string { return "`slipway apply` " + f.Apply }
+
+func (p *page) unchecked(gaps []event.Gap) {
+	for _, gap := range gaps {
+		p.text(markUnknown, plain.of("could not "+gap.What))
+		p.quote("  ", gap.Why)
+	}
+	p.gap()
+}
+
+// checkVerdict sums a report up in one line.
+func checkVerdict(r *event.CheckReport) string {
+	verdict := "No fault found"
+	if n := r.Count(event.Fault); n > 0 {
+		verdict = count(n, "fault")
+	}
+	if n := r.Count(event.Risk); n > 0 {
+		verdict += ", " + count(n, "risk")
+	}
+	if r.Objects > 0 {
+		verdict += " in " + count(r.Objects, "object")
+	}
+	if len(r.Unchecked) > 0 {
+		verdict += ", but not everything could be checked"
+	}
+	handled := slices.DeleteFunc(slices.Clone(r.Findings), func(f event.CheckFinding) bool { return !f.HandledByApply })
+	if len(handled) > 0 {
+		verdict += fmt.Sprintf(". Slipway's apply would handle %d of %d by itself", len(handled), len(r.Findings))
+	}
+	return verdict + "."
+}
