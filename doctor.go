@@ -61,6 +61,9 @@ const DefaultDoctorTimeout = time.Minute
 type DoctorOptions struct {
 	// Timeout bounds the examination. What is not done by then is reported as unchecked.
 	Timeout time.Duration
+	// Namespace is examined in place of the cluster if the caller may not list the cluster's
+	// webhooks. The default is the client's FallbackStateNamespace, or else its StateNamespace.
+	Namespace string
 }
 
 // Doctor finds what is broken or about to break in a cluster's webhooks,
@@ -70,9 +73,9 @@ type DoctorOptions struct {
 // Findings are not errors, and neither is a missing permission, which the report
 // lists as unchecked. It fails if the API server cannot be reached or ctx is cancelled.
 func (c *Client) Doctor(ctx context.Context, options DoctorOptions) (*Report, error) {
-	return call(ctx, RunOptions{Timeout: cmp.Or(options.Timeout, DefaultDoctorTimeout)}, nil, func(ctx context.Context) (*Report, error) {
+	return call(ctx, RunOptions{Timeout: cmp.Or(options.Timeout, DefaultDoctorTimeout)}, checkLabel("namespace", cmp.Or(options.Namespace, DefaultStateNamespace)), func(ctx context.Context) (*Report, error) {
 		e := c.engine.ForCaller(ctx)
-		diagnosis, err := examine.Cluster(ctx, c.cluster, e.StateNamespace())
+		diagnosis, err := examine.Cluster(ctx, c.cluster, e.Scope(options.Namespace))
 		if err != nil {
 			return nil, err
 		}

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/diagnose"
@@ -120,7 +119,7 @@ func aboutInstall(f event.Finding, installs map[string]*desired) bool {
 	for name, d := range installs {
 		declared := func(o event.Object) bool { return d.declared[manifest.IDFrom(o)] }
 		ofBundle := f.Object != nil && declared(*f.Object) || slices.ContainsFunc(f.Blocks, func(e event.Effect) bool { return declared(e.Object) })
-		if ofBundle && missingFromOthers(f.Cause) || diagnose.ID(f.ID) == diagnose.RunUnfinished && strings.Contains(f.Message, " bundle "+name+",") {
+		if ofBundle && missingFromOthers(f.Cause) || f.Selector == string(diagnose.RunUnfinished)+":"+name {
 			return true
 		}
 	}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"log/slog"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -69,7 +70,11 @@ func (t *leader) noteFindings(before, now *event.Report) {
 	for _, finding := range now.Findings {
 		same := func(f event.Finding) bool { return f.ID == finding.ID && f.Message == finding.Message }
 		if before == nil || !slices.ContainsFunc(before.Findings, same) {
-			t.log.Warn("doctor has a finding", append(causeAttributes(finding.Cause), "severity", string(finding.Severity))...)
+			level := slog.LevelWarn
+			if finding.Advisory {
+				level = slog.LevelInfo
+			}
+			t.log.Log(t.ctx, level, "doctor has a finding", append(causeAttributes(finding.Cause), "severity", string(finding.Severity))...)
 		}
 	}
 }

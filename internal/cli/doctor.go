@@ -17,6 +17,7 @@ type doctorFlags struct {
 	options  slipway.DoctorOptions
 	failOn   slipway.Severity
 	contexts []string
+	ignored  []string
 }
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -48,13 +49,15 @@ It exits 1 if it finds a fault, and 4 if it finds none but could not check every
 			if err := a.printReports(list, len(flags.contexts) > 0); err != nil {
 				return err
 			}
-			return doctorCode(list, flags.failOn)
+			return flags.exitCode(list)
 		},
 	}
 	failOnFlag(cmd, &flags.failOn)
 	cmd.Flags().StringSliceVar(&flags.contexts, "contexts", nil, "check these kubeconfig `CONTEXTS` at once, separated by commas")
+	cmd.Flags().StringSliceVar(&flags.ignored, "ignore-finding", nil, "do not exit 1 for a finding with this `ID` or selector; may be repeated")
 	cmd.Flags().Var((*timeout)(&flags.options.Timeout), "timeout", "report what is not done after this long as unchecked")
 	completeFlag(cmd, "contexts", a.completeContexts)
+	completeFlag(cmd, "ignore-finding", cobra.NoFileCompletions)
 	completeFlag(cmd, "timeout", cobra.NoFileCompletions)
 	a.outputFlag(cmd, formatHTML)
 	return cmd
@@ -66,6 +69,9 @@ func (a *app) examine(cmd *cobra.Command, flags *doctorFlags) (*report.Fleet, er
 	}
 	client, err := a.connection.client()
 	if err != nil {
+		return nil, err
+	}
+	if flags.options.Namespace, err = a.connection.namespace(); err != nil {
 		return nil, err
 	}
 	found, err := client.Doctor(cmd.Context(), flags.options)
@@ -102,9 +108,12 @@ func (a *app) printReports(list *report.Fleet, several bool) error {
 	return show(a, report.KindReport, list.Clusters[0].Report, a.out.Report)
 }
 
-func doctorCode(list *report.Fleet, failOn slipway.Severity) error {
+func (flags *doctorFlags) exitCode(list *report.Fleet) error {
+	counts := func(f slipway.Finding) bool {
+		return (f.Severity == slipway.SeverityFault || f.Severity == flags.failOn) && !slices.Contains(flags.ignored, f.ID) && !slices.Contains(flags.ignored, f.Selector)
+	}
 	failed := func(c report.Cluster) bool {
-		return c.Report != nil && c.Report.Count(slipway.SeverityFault)+c.Report.Count(failOn) > 0
+		return c.Report != nil && slices.ContainsFunc(c.Report.Findings, counts)
 	}
 	partial := func(c report.Cluster) bool { return c.Report == nil || len(c.Report.Unchecked) > 0 }
 	return findingsCode(slices.ContainsFunc(list.Clusters, failed), slices.ContainsFunc(list.Clusters, partial))

@@ -51,6 +51,13 @@ type RemoveFinalizer struct {
 // RestoreVersion gives a CRD back a version in which objects are stored, so that they can be migrated.
 type RestoreVersion struct{ CRD, Version string }
 
+// Migrate rewrites a CRD's objects in its storage version, and moves their managedFields out of versions that are not served.
+type Migrate struct {
+	CRD string
+	// Relabel lists the served versions that managedFields are moved out of too.
+	Relabel []string
+}
+
 // FinishWebhooks takes Slipway's limits, instruments and exemptions off a configuration.
 type FinishWebhooks struct{ Configuration manifest.ID }
 
@@ -69,4 +76,5 @@ func (RemoveFinalizer) isCure() {}
 func (RestoreVersion) isCure()  {}
 func (FinishWebhooks) isCure()  {}
 func (Reapply) isCure()         {}
+func (Migrate) isCure()         {}
 func (Touch) isCure()           {}

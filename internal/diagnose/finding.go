@@ -21,6 +21,10 @@ const Forever time.Duration = math.MaxInt64
 type Finding struct {
 	event.Cause
 	Severity event.Severity
+	// Advisory is true for a risk that comes from how an add-on is set up. See [event.Finding].
+	Advisory bool
+	// Bundle is set if the finding is about a bundle, for which no object stands.
+	Bundle string
 	// Patience is how long a run waits for the cause to clear, once nothing else makes progress.
 	Patience time.Duration
 	// Webhook is set when this admission webhook does not answer for the pods of
@@ -38,6 +42,8 @@ type Finding struct {
 	part event.Part
 	// root is equal for findings of one ID that are the same cause, if their objects do not tell.
 	root string
+	// ambiguous is true if another finding has the same ID and name.
+	ambiguous bool
 }
 
 // found starts a finding about an object. The message is formatted as by Sprintf.
@@ -91,6 +97,12 @@ func (f *Finding) rootedIn(root string) *Finding { return f.with(func() { f.root
 
 func (f *Finding) asRisk() *Finding { return f.with(func() { f.Severity = event.Risk }) }
 
+func (f *Finding) advisory() *Finding { return f.asRisk().with(func() { f.Advisory = true }) }
+
+func (f *Finding) ofBundle(name string) *Finding {
+	return f.rootedIn(name).with(func() { f.Bundle = name })
+}
+
 func (f *Finding) key() string {
 	return f.ID + " " + cmp.Or(f.root, f.Object.Group+" "+f.Object.String())
 }
@@ -119,7 +131,7 @@ func few[T any](items []T) string {
 	return strings.Join(names, ", ")
 }
 
-// Merge returns each root cause once, with all that it holds up, faults first.
+// Merge returns each root cause once, with all that it holds up: faults first, and advisories last.
 // It skips nil, and does not change the findings.
 func Merge(findings []*Finding) []*Finding {
 	var merged []*Finding
@@ -136,9 +148,19 @@ func Merge(findings []*Finding) []*Finding {
 		merged = append(merged, byKey[f.key()])
 	}
 	slices.SortStableFunc(merged, func(a, b *Finding) int {
-		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.key(), b.key()))
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.key(), b.key()))
 	})
 	return merged
+}
+
+func (f *Finding) rank() int {
+	switch {
+	case f.Severity == event.Fault:
+		return 0
+	case !f.Advisory:
+		return 1
+	}
+	return 2
 }
 
 func (f *Finding) absorb(other *Finding) {

@@ -28,11 +28,18 @@ func revisionOf(record *object) int {
 	return n
 }
 
-// Releases finds the Helm releases whose last operation failed or never ended.
-func Releases(s *Snapshot) (findings []*Finding) {
+// Releases finds the Helm releases whose last operation failed or never ended. An empty namespace means all.
+func Releases(s *Snapshot, namespace string) (findings []*Finding) {
+	for _, r := range s.releases(namespace) {
+		findings = append(findings, releaseStuck(s, r)...)
+	}
+	return findings
+}
+
+func (s *Snapshot) releases(namespace string) (sorted []release) {
 	releases := map[string]release{}
 	for _, driver := range []kinds.Resource{kinds.Secret, kinds.ConfigMap} {
-		records, _ := ask(s, List{Ref: kube.In(driver, ""), Filter: kube.Filter{Labels: "owner=helm", MetadataOnly: true}})
+		records, _ := ask(s, List{Ref: kube.In(driver, namespace), Filter: kube.Filter{Labels: "owner=helm", MetadataOnly: true}})
 		for _, record := range records {
 			key := record.GetNamespace() + "/" + wiring.Label(record, "name")
 			r := cmp.Or(releases[key], release{name: wiring.Label(record, "name"), namespace: record.GetNamespace(), latest: record})
@@ -44,9 +51,9 @@ func Releases(s *Snapshot) (findings []*Finding) {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(releases)) {
-		findings = append(findings, releaseStuck(s, releases[key])...)
+		sorted = append(sorted, releases[key])
 	}
-	return findings
+	return sorted
 }
 
 func releaseStuck(s *Snapshot, r release) []*Finding {

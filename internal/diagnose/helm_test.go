@@ -20,7 +20,7 @@ func TestOnlyTheLatestRevisionOfAReleaseCounts(t *testing.T) {
 				`{apiVersion: v1, kind: Secret, metadata: {namespace: addon, name: web.v%d, labels: {owner: helm, name: web, version: "%[1]d", status: %s}}}`, i+1, status))...)
 		}
 		var got event.Severity
-		for _, f := range Merge(conclude(facts, Releases)) {
+		for _, f := range Merge(conclude(facts, allReleases)) {
 			got += f.Severity
 		}
 		if got != want {
@@ -36,9 +36,11 @@ func TestAStuckReleaseIsBlamedOnlyOnAHookThatHelmWaitsFor(t *testing.T) {
 		blamed       bool
 	}{{"batch/v1, kind: Job", "post-install", true}, {"batch/v1, kind: Job", "test", false}, {"apps/v1, kind: DaemonSet", "pre-install", false}} {
 		hook := `{apiVersion: ` + test.kind + `, metadata: {namespace: addon, name: web-hook, annotations: {helm.sh/hook: ` + test.events + `}}}`
-		stuck := conclude(scene{objects: objectsOf(t, record, hook)}, Releases)[0]
+		stuck := conclude(scene{objects: objectsOf(t, record, hook)}, allReleases)[0]
 		if strings.Contains(fmt.Sprint(stuck.Evidence), "its hook") != test.blamed {
 			t.Errorf("%+v: %v", test, stuck.Evidence)
 		}
 	}
 }
+
+func allReleases(s *Snapshot) []*Finding { return Releases(s, "") }

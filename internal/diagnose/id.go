@@ -82,6 +82,17 @@ const (
 	WebhookUnfinished ID = "webhook-unfinished"
 )
 
+// Causes in what an upgrade, an uninstall, a node drain or a restart of the cluster would meet.
+const (
+	CRDOwned           ID = "crd-owned"
+	DrainBlocked       ID = "drain-blocked"
+	OldStoredVersions  ID = "old-stored-versions"
+	StaleManagedFields ID = "stale-managed-fields"
+	WebhookCycle       ID = "webhook-cycle"
+	WebhookSingleNode  ID = "webhook-single-node"
+	WebhookSinglePod   ID = "webhook-single-pod"
+)
+
 const (
 	// moment lets the caches of the API server catch up with a cure that was just written.
 	moment = 3 * time.Second
@@ -111,6 +122,8 @@ var patience = map[ID]time.Duration{
 
 	Unhealthy: Forever, Unschedulable: Forever, VolumePending: Forever, NotReady: Forever, WarningEvent: Forever, DeletionStuck: Forever,
 	CAExpiring: Forever, CertificateExpiring: Forever, MatchesItself: Forever, MatchesSystem: Forever,
+	CRDOwned: Forever, DrainBlocked: Forever, OldStoredVersions: Forever, StaleManagedFields: Forever,
+	WebhookCycle: Forever, WebhookSingleNode: Forever, WebhookSinglePod: Forever,
 }
 
 // IDs returns every ID, sorted.
@@ -118,7 +131,7 @@ func IDs() []ID { return slices.Sorted(maps.Keys(patience)) }
 
 // Severity returns the usual severity. A fault that breaks nothing yet is reported as a risk.
 func (id ID) Severity() event.Severity {
-	if slices.Contains([]ID{CAExpiring, CertificateExpiring, MatchesItself, MatchesSystem, RunUnfinished}, id) {
+	if slices.Contains([]ID{CAExpiring, CertificateExpiring, MatchesItself, MatchesSystem, RunUnfinished, WebhookCycle}, id) {
 		return event.Risk
 	}
 	return event.Fault

@@ -86,6 +86,12 @@ type TryRead struct {
 	Ref kube.Ref
 }
 
+// ManagedVersions asks which versions the managedFields of a collection's objects name.
+type ManagedVersions struct {
+	answerType[map[string]VersionUse]
+	Ref kube.Ref
+}
+
 // ProxyGet asks how a GET through the API server's Service proxy ends. The proxy
 // takes the same network path as a webhook call, and verifies no certificate.
 type ProxyGet struct {
@@ -151,6 +157,9 @@ func (TryRelease) Action() string { return "try the removal of finalizers with a
 
 // Action implements Question.
 func (TryRead) Action() string { return "read the stored objects of CRDs" }
+
+// Action implements Question.
+func (ManagedVersions) Action() string { return TryRead{}.Action() }
 
 // Action implements Question.
 func (ProxyGet) Action() string { return "reach pods through the Service proxy" }

@@ -53,14 +53,14 @@ type Bundle struct {
 func LastRun(s *Snapshot, b Bundle) []*Finding {
 	id := wiring.IDOf(kinds.Namespace, "", b.StateNamespace)
 	if b.Cause != nil {
-		return []*Finding{found(StateUnreadable, id, "%s", b.Cause.Message).rootedIn(b.Name).because(b.Cause.Evidence...).fix("%s", b.Cause.Fix)}
+		return []*Finding{found(StateUnreadable, id, "%s", b.Cause.Message).ofBundle(b.Name).because(b.Cause.Evidence...).fix("%s", b.Cause.Fix)}
 	}
 	if b.ReleasedTo != "" {
 		return []*Finding{found(RunUnfinished, id, "the release of bundle %s did not finish, so some objects still have Slipway's marks", b.Name).
-			rootedIn(b.Name).fix("unless that run is still at work, run: slipway release %s --to %s", ShellWord(b.Name), ShellWord(string(b.ReleasedTo)))}
+			ofBundle(b.Name).fix("unless that run is still at work, run: slipway release %s --to %s", ShellWord(b.Name), ShellWord(string(b.ReleasedTo)))}
 	}
 	f := found(RunUnfinished, id, "the last run of bundle %s, at revision %d, did not finish", b.Name, b.Latest.Number).
-		rootedIn(b.Name).cure(Reapply{b.Name}).fix("run the same command again; slipway status %s shows what is left", ShellWord(b.Name))
+		ofBundle(b.Name).cure(Reapply{b.Name}).fix("run the same command again; slipway status %s shows what is left", ShellWord(b.Name))
 	causes, held := explainHooks(s, b, f)
 	if b.Latest.Converged && len(b.Orphans) == 0 {
 		if !held {

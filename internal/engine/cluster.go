@@ -45,7 +45,7 @@ func (e *Engine) Migrate(ctx context.Context, names []string, m plan.Migration, 
 // Repairs returns the cluster as a repair or an undo works on it.
 func (e *Engine) Repairs(ctx context.Context) repair.Cluster {
 	return repair.Cluster{
-		Client: e.client, Store: e.store(), StateNamespace: e.namespace, Redactor: e.Redactor(ctx),
+		Client: e.client, Store: e.store(), Scope: e.Scope(""), Redactor: e.Redactor(ctx),
 		Reapply: func(ctx context.Context, name string, revision int, options plan.Options) (*event.Result, error) {
 			return e.Run(ctx, Request{Name: name, Revision: revision, Options: options})
 		},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/examine"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
 )
@@ -32,6 +33,11 @@ func (e *Engine) inFallback() *Engine {
 
 // StateNamespace returns the namespace that holds the engine's state.
 func (e *Engine) StateNamespace() string { return e.namespace }
+
+// Scope returns the namespaces that doctor and repair take for the caller's own. Without a tenant's, it is the engine's.
+func (e *Engine) Scope(tenant string) examine.Scope {
+	return examine.Scope{State: e.namespace, Tenant: cmp.Or(tenant, e.fallback, e.namespace)}
+}
 
 // denied reports whether the caller is known not to be allowed a verb on the Secrets of a namespace.
 func (e *Engine) denied(ctx context.Context, verb, namespace string) bool {

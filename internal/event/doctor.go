@@ -29,7 +29,12 @@ func (r *Report) Count(severity Severity) int {
 // A Finding is a root cause, and what it holds up.
 type Finding struct {
 	Cause
+	// Selector names this finding, and no other of its report, to a repair.
+	Selector string   `json:"selector,omitempty"`
 	Severity Severity `json:"severity"`
+	// Advisory is true for a risk that comes from how an add-on is set up, such as a webhook
+	// with one replica, and not from anything going wrong. It does not fail a rollout.
+	Advisory bool `json:"advisory,omitempty"`
 	// Blocks lists what a fault holds up, or what a risk would.
 	Blocks []Effect `json:"blocks,omitempty"`
 }

@@ -31,17 +31,26 @@ type Diagnosis struct {
 
 type findings = []*diagnose.Finding
 
+// A Scope names the namespaces that are the caller's own.
+type Scope struct {
+	// State holds the bundles' inventories.
+	State string
+	// Tenant is examined in place of the cluster if the caller may not list the cluster's webhooks.
+	Tenant string
+}
+
 // Cluster examines every webhook, APIService, CRD, stuck deletion, Helm release
 // and bundle, all at once. What the caller may not check, or what is not done
 // by the context's deadline, is in the report as unchecked. It fails only if the
 // API server cannot be reached or the context is cancelled.
-func Cluster(ctx context.Context, c *cluster.Client, stateNamespace string) (*Diagnosis, error) {
+func Cluster(ctx context.Context, c *cluster.Client, scope Scope) (*Diagnosis, error) {
 	server, err := c.Version(ctx)
 	if err != nil {
 		return nil, err
 	}
 	x := newExaminer(c, &survey{gaps: map[string]string{}})
 	x.takeSurvey(ctx)
+	x.narrowTo(ctx, scope.Tenant)
 	endpoints := slices.DeleteFunc(slices.Clone(x.survey.world.Endpoints()), func(e wiring.Endpoint) bool { return webhook.IsInstrument(e.Name) })
 	report := event.Report{Time: time.Now().UTC().Truncate(time.Second), Kubernetes: server.String(), Wiring: make([]event.Chain, len(endpoints))}
 
@@ -54,10 +63,10 @@ func Cluster(ctx context.Context, c *cluster.Client, stateNamespace string) (*Di
 			return checkup.Findings
 		})
 	}
-	for _, rule := range rulesFor(x.survey.world) {
+	for _, rule := range x.survey.rules() {
 		checks = append(checks, func() findings { return runCheck(ctx, x, rule) })
 	}
-	checks = append(checks, func() findings { return x.bundles(ctx, stateNamespace) })
+	checks = append(checks, func() findings { return x.bundles(ctx, scope.State) })
 	results := make([]findings, len(checks))
 	each(checks, func(i int, check func() findings) { results[i] = check() })
 	if errors.Is(ctx.Err(), context.Canceled) {
@@ -65,8 +74,9 @@ func Cluster(ctx context.Context, c *cluster.Client, stateNamespace string) (*Di
 	}
 
 	merged := diagnose.Merge(slices.Concat(results...))
+	diagnose.Distinguish(merged)
 	for _, f := range merged {
-		report.Findings = append(report.Findings, event.Finding{Cause: f.Cause, Severity: f.Severity, Blocks: f.Blocks})
+		report.Findings = append(report.Findings, f.Export())
 	}
 	report.Unchecked = x.survey.unchecked()
 	return &Diagnosis{Report: report, Findings: merged}, nil
@@ -98,19 +108,30 @@ func (x *examiner) takeSurvey(ctx context.Context) {
 	x.survey.prober = probe.NewProber(x.client, x.survey.world, metav1.NamespaceDefault, namespaces)
 }
 
-// rulesFor returns every check that does not start from an endpoint.
-func rulesFor(world *wiring.World) []func(*diagnose.Snapshot) findings {
-	rules := []func(*diagnose.Snapshot) findings{diagnose.Releases}
+// rules returns every check but those that probe an endpoint.
+func (s *survey) rules() []func(*diagnose.Snapshot) findings {
+	world, tenant := s.world, s.tenant
+	rules := []func(*diagnose.Snapshot) findings{
+		diagnose.ColdStart,
+		func(s *diagnose.Snapshot) findings { return diagnose.Releases(s, "") },
+		func(s *diagnose.Snapshot) findings { return diagnose.Owners(s, world.OfKind(kinds.CRD)) },
+	}
+	if tenant != "" {
+		rules = append(rules, func(s *diagnose.Snapshot) findings { return diagnose.Namespace(s, tenant) })
+	}
 	homes := map[string]bool{}
 	for _, e := range world.Endpoints() {
 		homes[cmp.Or(e.Service.Namespace, e.CASource.Namespace)] = true
+		if !webhook.IsInstrument(e.Name) {
+			rules = append(rules, func(s *diagnose.Snapshot) findings { return diagnose.Drain(s, e) })
+		}
 	}
 	delete(homes, "")
 	for _, namespace := range slices.Sorted(maps.Keys(homes)) {
 		rules = append(rules, func(s *diagnose.Snapshot) findings { return diagnose.Locks(s, namespace) })
 	}
 	for _, d := range world.Definitions() {
-		rules = append(rules, func(s *diagnose.Snapshot) findings { return findings{diagnose.Definition(s, d)} })
+		rules = append(rules, func(s *diagnose.Snapshot) findings { return append(diagnose.Versions(s, d), diagnose.Definition(s, d)) })
 	}
 	for _, o := range slices.Concat(world.OfKind(kinds.Namespace), world.OfKind(kinds.CRD)) {
 		if o.GetDeletionTimestamp() != nil {
@@ -129,6 +150,8 @@ type survey struct {
 	world  *wiring.World
 	listed []kinds.Resource
 	prober *probe.Prober
+	// tenant is the namespace that is examined in place of the cluster, or "".
+	tenant string
 
 	mu   sync.Mutex
 	gaps map[string]string

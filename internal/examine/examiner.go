@@ -12,6 +12,8 @@ import (
 
 var errOffline = errors.New("there is no cluster to ask")
 
+const maxScans = 4
+
 // An examiner asks a cluster each question once, however many checks share it.
 type examiner struct {
 	client *cluster.Client
@@ -19,13 +21,15 @@ type examiner struct {
 	survey *survey
 	// reads bounds the requests that are made for each CRD, of which there may be a thousand.
 	reads chan struct{}
+	// scans bounds the pages of objects that are in memory at once.
+	scans chan struct{}
 
 	mu      sync.Mutex
 	answers map[diagnose.Question]func() (any, error)
 }
 
 func newExaminer(c *cluster.Client, s *survey) *examiner {
-	return &examiner{client: c, survey: s, reads: make(chan struct{}, cluster.InFlight), answers: map[diagnose.Question]func() (any, error){}}
+	return &examiner{client: c, survey: s, reads: make(chan struct{}, cluster.InFlight), scans: make(chan struct{}, maxScans), answers: map[diagnose.Question]func() (any, error){}}
 }
 
 // runCheck runs a check until its snapshot answers all that it asks. That ends,
@@ -61,7 +65,9 @@ func (x *examiner) answer(ctx context.Context, q diagnose.Question) (any, error)
 	if x.answers[q] == nil {
 		x.answers[q] = sync.OnceValues(func() (any, error) {
 			value, err := x.fetch(ctx, q)
-			x.survey.note(q.Action(), err)
+			if !x.survey.outOfScope(q, err) {
+				x.survey.note(q.Action(), err)
+			}
 			return value, err
 		})
 	}
@@ -102,6 +108,8 @@ func (x *examiner) fetch(ctx context.Context, question diagnose.Question) (any, 
 		return x.tryRelease(ctx, q.Ref)
 	case diagnose.TryRead:
 		return x.tryRead(ctx, q.Ref)
+	case diagnose.ManagedVersions:
+		return x.managedVersions(ctx, q.Ref)
 	case diagnose.ProxyGet:
 		return x.proxyGet(ctx, q)
 	case diagnose.Probe:

@@ -66,3 +66,20 @@ func (x *examiner) registered(ctx context.Context) ([]wiring.Endpoint, error) {
 	}
 	return endpoints, err
 }
+
+// managedVersions reads only metadata, a page at a time, and keeps only counts.
+func (x *examiner) managedVersions(ctx context.Context, ref kube.Ref) (map[string]diagnose.VersionUse, error) {
+	x.scans <- struct{}{}
+	defer func() { <-x.scans }()
+	uses := map[string]diagnose.VersionUse{}
+	err := x.client.Pages(ctx, ref, kube.Filter{MetadataOnly: true}, func(page []*object) error {
+		for _, o := range page {
+			diagnose.CountVersions(uses, o)
+		}
+		return nil
+	})
+	if kube.Absent(err) {
+		return nil, nil // the CRD has just been deleted or changed
+	}
+	return uses, err
+}

@@ -47,13 +47,13 @@ type Verdict struct {
 	Problems, Warnings []event.Cause
 }
 
-// Judge finds what is new in a report, apart from the findings with an ignored ID.
+// Judge finds what is new in a report, and only warns of advisories and of findings with an ignored ID.
 // A risk that has become a fault is new, and a fault that has become a risk is not.
 func (b Baseline) Judge(report *event.Report, ignored []string) (v Verdict) {
 	for _, finding := range report.Findings {
 		switch {
 		case slices.Contains(b, findingKey(finding.Severity, finding.Cause)), slices.Contains(b, findingKey(event.Fault, finding.Cause)):
-		case slices.Contains(ignored, finding.ID):
+		case finding.Advisory, slices.Contains(ignored, finding.ID):
 			v.Warnings = append(v.Warnings, finding.Cause)
 		default:
 			v.Findings = append(v.Findings, finding)

@@ -14,7 +14,7 @@ type goal struct {
 	storage string
 	// remove lists the versions to remove that the CRD still has.
 	remove []string
-	// served lists the versions that are served at the end.
+	// served lists the versions that are served at the end, and that managedFields may name.
 	served []string
 	// through is the version in which objects are read and written. It differs
 	// from storage only if that is not served, and is empty if nothing is.
@@ -30,7 +30,7 @@ func newGoal(live state, o Options) (goal, error) {
 	for _, v := range live.Versions {
 		if slices.Contains(o.Remove, v.Name) {
 			g.remove = append(g.remove, v.Name)
-		} else if v.Served {
+		} else if v.Served && !slices.Contains(o.Relabel, v.Name) {
 			g.served = append(g.served, v.Name)
 		}
 	}

@@ -20,6 +20,8 @@ type Options struct {
 	// Remove lists the versions to stop serving, to relabel in managedFields and
 	// to drop from the CRD. One that the CRD lacks counts as removed.
 	Remove []string
+	// Relabel lists versions that stay served, and are relabelled in managedFields too.
+	Relabel []string
 	// Unwire removes the conversion webhook at the end. It is refused unless one
 	// version is left, or the schemas of those left are the same.
 	Unwire bool

@@ -19,41 +19,20 @@ type Case struct {
 	// Registrations holds every configuration of webhooks, and the CRDs and APIServices that cures name.
 	Registrations map[manifest.ID]*unstructured.Unstructured
 	Bundles       []Installed
+	// Runs are left alone, with all that belongs to their bundles.
+	Runs []LiveRun
 }
 
 // Installed is what an inventory tells a repair.
 type Installed struct {
 	Name     string
 	Revision int
-	Owns     []manifest.ID
+	// Objects are all that it records, and Owns the Services among them.
+	Objects, Owns []manifest.ID
 	// Locked is true when a run is at work on it, or was killed.
 	Locked bool
 	// Prunes is true when it is locked, and records objects that its latest revision may not declare.
 	Prunes bool
-}
-
-// Consent is what the user allows a repair.
-type Consent struct {
-	// Named holds findings, each as ID or ID:NAME, whose cures may have a price.
-	Named []string
-	// Only leaves all other findings alone.
-	Only bool
-}
-
-// handleOf returns the text that names one finding on a command line.
-func handleOf(f *diagnose.Finding) string {
-	return f.ID + ":" + strings.TrimPrefix(f.Object.Namespace+"/"+f.Object.Name, "/")
-}
-
-func (c Consent) names(f *diagnose.Finding) bool {
-	return slices.Contains(c.Named, f.ID) || slices.Contains(c.Named, handleOf(f))
-}
-
-// Unmatched returns the names that no finding has.
-func (c Consent) Unmatched(findings []*diagnose.Finding) []string {
-	return slices.DeleteFunc(slices.Clone(c.Named), func(name string) bool {
-		return slices.ContainsFunc(findings, Consent{Named: []string{name}}.names)
-	})
 }
 
 // A Repair is a plan whose steps cure findings.
@@ -94,7 +73,12 @@ func (c *Case) Repair(consent Consent, tried []string) *Repair {
 	restores := false
 	for _, f := range c.Findings {
 		if named := consent.names(f); named || !consent.Only {
-			chosen[f] = r.sift(f, c.pinned(c.offers(f, named)), named, tried)
+			offers := c.pinned(c.offers(f, named))
+			if warning := c.leftToRun(f, offers); warning != nil {
+				r.Warnings = append(r.Warnings, *warning)
+				continue
+			}
+			chosen[f] = r.sift(f, offers, named, tried)
 			restores = restores || slices.ContainsFunc(chosen[f], func(o offer) bool { return o.action == event.ActionRestore })
 		}
 	}
@@ -129,7 +113,7 @@ func (r *repairBuilder) sift(f *diagnose.Finding, offers []offer, named bool, tr
 	if len(withheld) > 0 {
 		r.repair.Withheld = append(r.repair.Withheld, event.Cause{
 			ID: f.ID, Object: f.Object, Message: "the cure of " + f.ID + " has a price: " + strings.Join(prices, "; "),
-			Evidence: withheld[:min(len(withheld), fewNames)], Fix: "slipway repair " + diagnose.ShellWord(handleOf(f)),
+			Evidence: withheld[:min(len(withheld), fewNames)], Fix: f.RepairCommand(),
 		})
 	}
 	return allowed
@@ -192,7 +176,7 @@ func (r *repairBuilder) order() {
 		switch step.Action {
 		case event.ActionRestore:
 			step.follow(byAction[event.ActionExempt])
-		case event.ActionRelease, event.ActionRecover:
+		case event.ActionRelease, event.ActionRecover, event.ActionMigrate:
 			step.follow(byAction[event.ActionUnregister])
 		case event.ActionFinish:
 			// It lifts every exemption, also one that this repair still needs.
@@ -211,7 +195,7 @@ func (r *Repair) Export() *event.RepairPlan {
 	for i, remedy := range r.Remedies {
 		if f := remedy.Finding; !slices.Contains(findings, f) {
 			findings = append(findings, f)
-			exported.Findings = append(exported.Findings, event.Finding{Cause: f.Cause, Severity: f.Severity, Blocks: f.Blocks})
+			exported.Findings = append(exported.Findings, f.Export())
 		}
 		exported.Steps = append(exported.Steps, event.Remedy{Step: plan.Steps[i], Finding: slices.Index(findings, remedy.Finding) + 1, Price: remedy.Price})
 	}

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apiserver/pkg/admission"
 
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
@@ -80,7 +82,7 @@ func (c *Case) offers(f *diagnose.Finding, named bool) []offer {
 		e := x.cure.(diagnose.Exempt).Endpoint
 		return slices.ContainsFunc(removals, func(o offer) bool { return taken(o) && o.id == e.Owner && o.detail == e.Name })
 	})
-	return slices.Concat(exemptions, removals, c.unwire(f), offersOf(f, release), offersOf(f, c.recover), offersOf(f, c.finish), offersOf(f, touch))
+	return slices.Concat(exemptions, removals, c.unwire(f), offersOf(f, release), offersOf(f, c.recover), offersOf(f, c.migrate), offersOf(f, c.finish), offersOf(f, touch))
 }
 
 func (c *Case) restore(cure diagnose.Restore) []offer {
@@ -208,6 +210,33 @@ func (c *Case) recover(cure diagnose.RestoreVersion) []offer {
 		o.price = "no webhook converts " + cure.Version + ", so once its objects can be read, a client that writes one drops any field that the current version lacks"
 	}
 	return []offer{o}
+}
+
+// migrate waits until the webhooks that a rewrite has to pass work. Its step stops before it would drop
+// a field, but cannot see the fields of objects that are stored in a version which is not served.
+func (c *Case) migrate(cure diagnose.Migrate) []offer {
+	id := wiring.IDOf(kinds.CRD, "", cure.CRD)
+	d := readCRD(c.Registrations[id])
+	if d == nil || c.rewriteBlocked(id, d) {
+		return nil
+	}
+	o := offer{
+		id: id, action: event.ActionMigrate, detail: strings.Join(cure.Relabel, ","),
+		summary: fmt.Sprintf("back up the objects of %s, rewrite them as %s, and update their managedFields and the CRD's storedVersions", d.Name, d.Storage()),
+	}
+	for _, version := range d.Stored {
+		if version != d.Storage() && !slices.Contains(d.Served(), version) && !d.Converts && !crd.SameSchemas(d) {
+			o.price = fmt.Sprintf("objects that are stored as %s lose any field that %s does not have. The backup cannot hold those fields, because %[1]s is not served", version, d.Storage())
+		}
+	}
+	return []offer{o}
+}
+
+func (c *Case) rewriteBlocked(id manifest.ID, d *crd.Definition) bool {
+	inTheWay := func(e wiring.Endpoint) bool {
+		return c.broken(e) && (e.Owner == id || e.FailClosed && e.Covers(d.Readable(), &kinds.Catalog{}, admission.Update))
+	}
+	return slices.ContainsFunc(c.Findings, func(f *diagnose.Finding) bool { return slices.ContainsFunc(f.Endpoints, inTheWay) })
 }
 
 // finish arms a webhook unasked only if it answers, since a dead one would fail all that it matches.

@@ -29,6 +29,7 @@ type Undo struct {
 var lasting = map[event.Action]string{
 	event.ActionRelease: "its deletion went ahead once its finalizer was removed; the backup holds its last state",
 	event.ActionRecover: "a migration is not reversed; the backup holds each object as it was",
+	event.ActionMigrate: "a migration is not reversed; the backup holds each object as it was",
 	event.ActionRestore: "an apply is not reversed; slipway delete or slipway rollback can",
 	event.ActionFinish:  "what an unfinished run left is not put back",
 }

@@ -17,6 +17,8 @@ import (
 type Migration struct {
 	To     string
 	Remove []string
+	// Relabel lists versions that stay served, but that managedFields should no longer name.
+	Relabel []string
 	// Unwire ends conversion as well.
 	Unwire bool
 }

@@ -34,17 +34,19 @@ func (m *repairer) propose(ctx context.Context) (*plan.Repair, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !m.resolved {
+		var problems manifest.Problems
+		if m.Consent, problems = m.Resolve(diagnosis.Findings); len(problems) > 0 {
+			return nil, problems
+		}
+		m.resolved = true
+	}
 	ctx, cancel := cluster.WithTimeout(ctx, examinationTime)
 	defer cancel()
 	c := &plan.Case{Findings: diagnosis.Findings, Wiring: diagnosis.Report.Wiring}
 	if slices.ContainsFunc(c.Findings, func(f *diagnose.Finding) bool { return len(f.Cures) > 0 }) {
 		if err := m.gather(ctx, c); err != nil {
 			return nil, err
-		}
-	}
-	if len(m.agreed) == 0 {
-		for _, name := range m.Unmatched(c.Findings) {
-			m.warn(event.Cause{ID: "no-such-finding", Message: "the cluster has no finding " + name})
 		}
 	}
 	p := c.Repair(m.Consent, m.tried)
@@ -57,7 +59,7 @@ func (m *repairer) propose(ctx context.Context) (*plan.Repair, error) {
 func (m *repairer) examine(ctx context.Context) (*examine.Diagnosis, error) {
 	ctx, cancel := cluster.WithTimeout(ctx, min(examinationTime, max(time.Until(m.deadline), cluster.CleanupTimeout)))
 	defer cancel()
-	diagnosis, err := examine.Cluster(ctx, m.Client, m.StateNamespace)
+	diagnosis, err := examine.Cluster(ctx, m.Client, m.Scope)
 	if err == nil {
 		m.result.Left, m.result.Unchecked = diagnosis.Report.Findings, diagnosis.Report.Unchecked
 	}
@@ -79,8 +81,9 @@ func (m *repairer) noteRelapses(p *plan.Repair) {
 // gather reads what the choice of a cure depends on.
 func (m *repairer) gather(ctx context.Context, c *plan.Case) error {
 	all, err := observe.Kinds(ctx, m.Client, kinds.Mutating, kinds.Validating, kinds.APIService)
-	if err != nil {
-		return fmt.Errorf("cannot list the registrations: %w", err)
+	// A tenant may not list them, and has no finding about them.
+	if err != nil && (len(c.Wiring) > 0 || !kube.Is(err, kube.Forbidden)) {
+		return fmt.Errorf("cannot list the webhook configurations and APIServices: %w", err)
 	}
 	c.Registrations = map[manifest.ID]*unstructured.Unstructured{}
 	for _, live := range all {
@@ -101,9 +104,10 @@ func (m *repairer) gather(ctx context.Context, c *plan.Case) error {
 	}
 	// Without the inventories, a backend that could be restored would count as gone.
 	if c.Bundles, err = m.installed(ctx); err != nil {
-		return fmt.Errorf("cannot read the inventories in %s; %s names another namespace: %w", m.StateNamespace, advice.StateNamespace, err)
+		return fmt.Errorf("cannot read the inventories in %s; %s names another namespace: %w", m.Scope.State, advice.StateNamespace, err)
 	}
-	return nil
+	c.Runs, err = m.liveRuns(ctx, c)
+	return err
 }
 
 // installed passes over an inventory that is damaged, which is a finding of its own.
@@ -127,7 +131,11 @@ func (c Cluster) installed(ctx context.Context) (bundles []plan.Installed, _ err
 			return nil, err
 		}
 		locked := holder != ""
-		bundles = append(bundles, plan.Installed{Name: summary.Name, Revision: inv.Latest().Number, Owns: plan.Recorded(inv.Records, kinds.Service), Locked: locked, Prunes: locked && c.wouldPrune(ctx, inv)})
+		owns := make([]manifest.ID, len(inv.Records))
+		for i, record := range inv.Records {
+			owns[i] = record.ID
+		}
+		bundles = append(bundles, plan.Installed{Name: summary.Name, Revision: inv.Latest().Number, Owns: plan.Recorded(inv.Records, kinds.Service), Objects: owns, Locked: locked, Prunes: locked && c.wouldPrune(ctx, inv)})
 	}
 	return bundles, nil
 }

@@ -83,16 +83,7 @@ func (r *recovery) saveAll(ctx context.Context, d *crd.Definition) (stopped *tas
 	var losses []string
 	err := r.Client.Scan(ctx, ref)
 	if err == nil {
-		err = r.Client.Pages(ctx, ref, kube.Filter{}, func(page []*unstructured.Unstructured) error {
-			entries := make([]backup.Entry, len(page))
-			for i, object := range page {
-				entries[i], losses = r.entry(object), append(losses, lost(d, object)...)
-			}
-			if stopped = r.note(entries...); stopped != nil {
-				return errStopped
-			}
-			return nil
-		})
+		losses, stopped, err = r.saveObjects(ctx, d, ref.Version)
 	}
 	switch _, missing := kube.MissingVersion(kube.Classify(err).Message); {
 	case stopped != nil:
@@ -103,10 +94,26 @@ func (r *recovery) saveAll(ctx context.Context, d *crd.Definition) (stopped *tas
 	case err != nil:
 		return r.task.Failed(err)
 	case len(losses) > 0:
-		return task.Fatal(r.lossy(d, losses))
+		return task.Fatal(r.lossy(d, strings.Join(r.versions, ", "), losses))
 	}
 	r.saved = true
 	return nil
+}
+
+// saveObjects puts a CRD's objects into the backup, as one version shows them. It returns the fields
+// that a rewrite would drop, what kept it from writing the backup, and the cluster's error.
+func (s *step) saveObjects(ctx context.Context, d *crd.Definition, version string) (losses []string, stopped *task.Blocker, err error) {
+	err = s.Client.Pages(ctx, kube.In(d.Resource(version), ""), kube.Filter{}, func(page []*unstructured.Unstructured) error {
+		entries := make([]backup.Entry, len(page))
+		for i, object := range page {
+			entries[i], losses = s.entry(object), append(losses, lost(d, object)...)
+		}
+		if stopped = s.note(entries...); stopped != nil {
+			return errStopped
+		}
+		return nil
+	})
+	return losses, stopped, err
 }
 
 // lost names the fields that an object would lose if only its apiVersion were changed. A controller writes its status again.
@@ -118,11 +125,10 @@ func lost(d *crd.Definition, object *unstructured.Unstructured) []string {
 	return []string{strings.TrimPrefix(object.GetNamespace()+"/"+object.GetName(), "/") + ": " + strings.Join(paths, ", ")}
 }
 
-func (r *recovery) lossy(d *crd.Definition, losses []string) *event.Cause {
-	old := strings.Join(r.versions, ", ")
-	cause := r.task.Cause("fields-at-risk",
-		fmt.Sprintf("%s can be read again in %s, but is not migrated: %s has no place for fields of %d of its objects", d.Name, old, d.Storage(), len(losses)),
-		fmt.Sprintf("install a release that converts %s to %s, and run slipway migrate %s; until then a write in %[2]s drops those fields, which the backup holds", old, d.Storage(), d.Name))
+func (s *step) lossy(d *crd.Definition, old string, losses []string) *event.Cause {
+	cause := s.task.Cause("fields-at-risk",
+		fmt.Sprintf("%s is not migrated from %s: %d of its objects have fields that %s does not have", d.Name, old, len(losses), d.Storage()),
+		fmt.Sprintf("install a release of the add-on that converts %s to %s, then run slipway migrate %s. Until then, any write to these objects drops those fields; the backup has a copy", old, d.Storage(), d.Name))
 	cause.Evidence = losses[:min(len(losses), maxLosses)]
 	return cause
 }

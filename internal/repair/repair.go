@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/backup"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/examine"
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/observe"
 	"github.com/slipway-k8s/slipway/internal/plan"
@@ -24,8 +25,6 @@ import (
 const (
 	// maxRounds bounds a repair in which each cure uncovers another cause.
 	maxRounds = 4
-	// planLife is how long a plan may wait for its approval and still be run without another look.
-	planLife = 3 * time.Second
 )
 
 // A Request asks for a repair or an undo.
@@ -41,10 +40,10 @@ type Request struct {
 
 // A Cluster is what a repair works on.
 type Cluster struct {
-	Client         *cluster.Client
-	Store          *inventory.Store
-	StateNamespace string
-	Redactor       *redact.Redactor
+	Client   *cluster.Client
+	Store    *inventory.Store
+	Scope    examine.Scope
+	Redactor *redact.Redactor
 	// Reapply runs a bundle's latest revision again, unless that is no longer the one of this number.
 	Reapply func(ctx context.Context, name string, revision int, options plan.Options) (*event.Result, error)
 }
@@ -60,6 +59,9 @@ type repairer struct {
 	bundles []plan.Installed
 	// agreed holds the terms that the user has approved, and tried the keys of the cures that were run.
 	agreed, tried []string
+	// resolved is true once the selectors have been tied to findings.
+	resolved bool
+	locks    inventory.LockWatcher
 }
 
 func (c Cluster) newRepairer(request Request) *repairer {
@@ -86,15 +88,18 @@ func (m *repairer) conclude(ctx context.Context, err error) (*event.RepairResult
 func (m *repairer) rounds(ctx context.Context) error {
 	for round := 0; ; {
 		p, err := m.propose(ctx)
+		if err == nil && len(p.Steps) == 0 {
+			m.warn(p.Warnings...)
+		}
 		if err != nil || len(p.Steps) == 0 || round == maxRounds || time.Now().After(m.deadline) {
 			return err
 		}
 		if slices.ContainsFunc(p.Terms, func(term string) bool { return !slices.Contains(m.agreed, term) }) {
-			took, err := m.ask(p.Export())
-			if m.agreed = append(m.agreed, p.Terms...); err != nil {
+			if err := m.ask(p.Export()); err != nil {
 				return err
-			} else if took > planLife {
-				continue // a backend that was gone may be back
+			}
+			if m.agreed = append(m.agreed, p.Terms...); m.Approve != nil {
+				continue // look again: while the question was open, a backend may have come back or a run begun
 			}
 		}
 		if err := m.openJournal(ctx); err != nil {
@@ -109,14 +114,14 @@ func (m *repairer) rounds(ctx context.Context) error {
 	}
 }
 
-func (m *repairer) ask(p *event.RepairPlan) (time.Duration, error) {
+func (m *repairer) ask(p *event.RepairPlan) error {
 	if m.Approve == nil {
-		return 0, nil
+		return nil
 	}
 	asked := time.Now()
 	err := m.Approve(m.Redactor.RepairPlan(p))
 	m.deadline = m.deadline.Add(time.Since(asked))
-	return time.Since(asked), err
+	return err
 }
 
 func (m *repairer) openJournal(ctx context.Context) error {

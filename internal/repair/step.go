@@ -39,7 +39,7 @@ func (s *step) cure(ctx context.Context, remedy *plan.Remedy) *event.Cause {
 	s.remedy = remedy
 	actions := map[event.Action]func(context.Context) *event.Cause{
 		event.ActionRestore: s.restore, event.ActionInject: s.mend, event.ActionRepoint: s.mend, event.ActionUnregister: s.mend,
-		event.ActionFinish: s.finish, event.ActionRelease: s.release, event.ActionRecover: s.recover,
+		event.ActionFinish: s.finish, event.ActionRelease: s.release, event.ActionRecover: s.recover, event.ActionMigrate: s.migrate,
 		event.ActionExempt: s.exemptAll, event.ActionProbe: s.heal, event.ActionNudge: s.wake,
 	}
 	return actions[s.task.Step.Action](ctx)
@@ -93,7 +93,7 @@ func (s *step) mend(ctx context.Context) *event.Cause {
 	})
 }
 
-// finish first waits out a run that is still at work on the configuration's bundle.
+// finish first takes over the lock of the configuration's bundle, in case its holder was only stalled.
 func (s *step) finish(ctx context.Context) *event.Cause {
 	if live, _ := s.Client.Get(ctx, kube.V1(s.task.Step.ID)); live != nil && wiring.Label(live, manifest.BundleLabel) != "" {
 		name, store := wiring.Label(live, manifest.BundleLabel), s.Store

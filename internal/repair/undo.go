@@ -38,7 +38,7 @@ func (m *repairer) undo(ctx context.Context, path string) error {
 	}
 	u := plan.NewUndo(entries)
 	if len(u.Steps) > 0 {
-		if _, err := m.ask(u.Export()); err != nil {
+		if err := m.ask(u.Export()); err != nil {
 			return err
 		}
 	}

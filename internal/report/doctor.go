@@ -28,6 +28,9 @@ type Cluster struct {
 // maxEffects keeps a finding that holds a hundred namespaces on one screen.
 const maxEffects = 12
 
+// maxAdvisoryEffects keeps the report on a healthy cluster short.
+const maxAdvisoryEffects = 2
+
 // Report writes each finding, what could not be checked, and a verdict.
 func (p Printer) Report(r *event.Report) error {
 	return p.print(func(page *page) { page.report(r) })
@@ -84,8 +87,12 @@ func (p *page) finding(f event.Finding) {
 	}
 	p.text(mark, bold.of(f.Message+" ["+f.ID+"]"))
 	p.support("", "  ", event.Cause{Evidence: f.Evidence})
+	shown := maxEffects
+	if f.Advisory {
+		shown = maxAdvisoryEffects
+	}
 	for i, effect := range f.Blocks {
-		if i == maxEffects {
+		if i == shown {
 			p.field("", "", fmt.Sprintf("and %d more, which -o json lists", len(f.Blocks)-i))
 			break
 		}

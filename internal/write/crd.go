@@ -122,7 +122,7 @@ func (w *Writer) Migrate(ctx context.Context, t *task.Task) *event.Cause {
 // MigrateOnce makes one attempt at the migration of a step's CRD.
 func (w *Writer) MigrateOnce(ctx context.Context, t *task.Task, m plan.Migration) (migrate.Report, *task.Blocker) {
 	report, err := migrate.Run(ctx, w.client, t.Step.ID.Name, migrate.Options{
-		To: m.To, Remove: m.Remove, Unwire: m.Unwire, Progress: func(message string) { t.Progress(message, nil) },
+		To: m.To, Remove: m.Remove, Relabel: m.Relabel, Unwire: m.Unwire, Progress: func(message string) { t.Progress(message, nil) },
 	})
 	if report.Rewritten > 0 {
 		t.Advance()

@@ -32,7 +32,12 @@ func doctorClient(t testing.TB, config *rest.Config) *cluster.Client {
 func doctorRun(ctx context.Context, client *cluster.Client) (*examine.Diagnosis, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	return examine.Cluster(ctx, client, "slipway-system")
+	d, err := examine.Cluster(ctx, client, examine.Scope{State: "slipway-system"})
+	if err == nil {
+		// Nearly every add-on of these tests has one replica.
+		d.Findings = slices.DeleteFunc(d.Findings, func(f *diagnose.Finding) bool { return f.Is(diagnose.WebhookSinglePod) })
+	}
+	return d, err
 }
 
 // doctorNames returns the sorted IDs of findings, with "risk:" before those of risks.

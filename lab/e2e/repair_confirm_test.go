@@ -4,7 +4,6 @@ import (
 	"errors"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -32,7 +31,6 @@ func TestRepairAsksAgainIfAnObjectWasReplacedWhileItAsked(t *testing.T) {
 		}
 		s.destroy("ValidatingWebhookConfiguration/NAME")
 		s.set(repairOrphan)
-		time.Sleep(3 * time.Second) // as a person would; after a quicker answer, it does not look again
 		return nil
 	}
 	if _, err := s.op.Repair(t.Context(), options); !errors.Is(err, declined) || asked != 2 {

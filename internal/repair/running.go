@@ -1,0 +1,58 @@
+package repair
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/slipway-k8s/slipway/internal/inventory"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/wiring"
+)
+
+// liveRuns returns the runs that are at work on a case's bundles, or on a bundle
+// that has its state in another namespace and has labelled one of the case's objects.
+func (m *repairer) liveRuns(ctx context.Context, c *plan.Case) ([]plan.LiveRun, error) {
+	var runs []plan.LiveRun
+	for _, b := range c.Bundles {
+		if b.Locked {
+			runs = append(runs, plan.LiveRun{Bundle: b.Name, StateNamespace: m.Scope.State, Objects: b.Objects})
+		}
+	}
+	for id, live := range c.Registrations {
+		if live == nil {
+			continue
+		}
+		bundle, namespace := wiring.Label(live, manifest.BundleLabel), cmp.Or(wiring.Annotation(live, manifest.StateAnnotation), m.Scope.State)
+		if !inventory.ValidNames(namespace, bundle) {
+			continue
+		}
+		at := slices.IndexFunc(runs, func(r plan.LiveRun) bool { return r.Bundle == bundle && r.StateNamespace == namespace })
+		if at < 0 {
+			at, runs = len(runs), append(runs, plan.LiveRun{Bundle: bundle, StateNamespace: namespace})
+		}
+		runs[at].Objects = append(runs[at].Objects, id)
+	}
+	var group errgroup.Group
+	for i := range runs {
+		group.Go(func() error { return m.findHolder(ctx, &runs[i]) })
+	}
+	err := group.Wait()
+	return slices.DeleteFunc(runs, func(r plan.LiveRun) bool { return r.Holder == "" }), err
+}
+
+// findHolder sets the holder of a run's lock if that is alive.
+func (m *repairer) findHolder(ctx context.Context, run *plan.LiveRun) (err error) {
+	store := m.Store
+	if run.StateNamespace != m.Scope.State {
+		store = inventory.NewStore(m.Client, run.StateNamespace)
+	}
+	if run.Holder, err = m.locks.LiveHolder(ctx, store, run.Bundle); err != nil {
+		return fmt.Errorf("cannot tell whether a run of bundle %s is in progress: %w", run.Bundle, err)
+	}
+	return nil
+}
