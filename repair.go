@@ -28,7 +28,8 @@ type (
 // can lose no data and switches off no policy.
 type RepairOptions struct {
 	RunOptions
-	// Findings names those, each as ID or ID:[NAMESPACE/]NAME, whose cures may do either.
+	// Findings names those, each by its ID or its [Finding.Selector], whose fixes may do either.
+	// One that matches no finding is an [InputError].
 	Findings []string
 	// Only leaves the findings that are not named alone.
 	Only bool
@@ -82,7 +83,7 @@ func (o RepairOptions) request() (repair.Request, error) {
 		}
 	}
 	if o.Only && len(o.Findings) == 0 {
-		return request, invalid("only the named findings are to be repaired, and none is named", "")
+		return request, invalid("no finding is named, so there is nothing to limit the repair to", "name at least one finding")
 	}
 	return request, checkTimeout(o.Timeout)
 }

@@ -120,13 +120,13 @@ func (w *waiter) attempt(ctx context.Context) *task.Blocker {
 		return b
 	}
 	if w.sound = cmp.Or(sound, time.Now()); len(unproven) > 0 && time.Since(w.sound) < unprovenDelay {
-		return w.task.Waiting("it looks ready, and has to stay so for a moment")
+		return w.task.Waiting("it looks ready; checking that it stays ready")
 	}
 	for _, cause := range unproven {
 		w.task.Warn(&cause)
 	}
 	if w.task.Result.Message = through(endpoints); len(unproven) > 0 {
-		w.task.Result.Message, w.task.Result.Unverified = "not proven, though nothing is seen to be wrong", true
+		w.task.Result.Message, w.task.Result.Unverified = "nothing looks wrong, but it could not be tested", true
 	}
 	return nil
 }
@@ -141,7 +141,7 @@ func (w *waiter) unhealthy(ctx context.Context, api *plan.API) *task.Blocker {
 }
 
 func (w *waiter) lacking(what string) *task.Blocker {
-	return &task.Blocker{Waiting: what, Expected: true, Cause: w.task.Cause("api-incomplete", what, "check the name and that the add-on is being installed, or "+advice.LongerTimeout())}
+	return &task.Blocker{Waiting: what, Expected: true, Cause: w.task.Cause("api-incomplete", what, "check the name, and that the add-on is being installed; if it only needs more time, "+advice.LongerTimeout())}
 }
 
 // growing also goes by how long it has itself seen no new part, since the server's clock may be ahead.
@@ -156,7 +156,7 @@ func (w *waiter) growing(api *plan.API) *task.Blocker {
 	if time.Since(newest.GetCreationTimestamp().Time) >= quiet || time.Since(w.seen) >= quiet {
 		return nil
 	}
-	return w.task.Waiting("it is new, and more of it may follow")
+	return w.task.Waiting("it was created just now; waiting in case more CRDs or webhooks follow")
 }
 
 // blindly serves a caller who may use the API, but not read its wiring.
@@ -172,12 +172,12 @@ func (w *waiter) blindly(ctx context.Context) *task.Blocker {
 		_, err := w.Client.DryRun(ctx, kube.Guess(w.Goal.Refused), w.Goal.Refused)
 		switch fault := kube.Classify(err); {
 		case err == nil:
-			return w.lacking("it accepts an invalid object, so its validating webhook is not in force")
+			return w.lacking("it accepts an invalid object, so its validating webhook is not active yet")
 		case fault.Class != kube.Denied || fault.Webhook == "":
 			return w.task.Failed(err)
 		}
 	}
-	w.task.Result.Message = "its webhook denies an invalid object"
+	w.task.Result.Message = "its webhook rejects an invalid test object"
 	return nil
 }
 

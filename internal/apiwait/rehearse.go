@@ -21,7 +21,7 @@ func (w *waiter) rehearse(ctx context.Context) (cause *event.Cause) {
 	t, r := w.task, w.Goal.Rehearsal
 	defer func() {
 		if err := cluster.Cleanup(ctx, func(ctx context.Context) error { return remove.Samples(ctx, w.Client, r, cause == nil) }); err != nil {
-			left := t.Cause("left-behind", "cannot delete what was made for "+t.Step.ID.String()+": "+err.Error(), "delete the objects whose names start with "+t.Step.ID.Name)
+			left := t.Cause("left-behind", "cannot delete the test objects created for "+t.Step.ID.String()+": "+err.Error(), "delete the objects whose names start with "+t.Step.ID.Name)
 			if cause == nil {
 				cause = left
 			} else {

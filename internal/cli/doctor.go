@@ -27,9 +27,11 @@ func (a *app) doctorCommand() *cobra.Command {
 		GroupID:    groupInspect,
 		SuggestFor: []string{"diagnose", "debug"},
 		Short:      "Find what is broken or about to break, and why",
-		Long: `Follow every webhook, APIService and stuck deletion to its root cause, whatever
-tool installed it, and say what that blocks and how to fix it. It changes nothing:
-it reads, and sends dry-runs.
+		Long: `Check the cluster's webhooks, APIServices, CRDs and stuck deletions, whichever tool
+installed them. For each problem, print the root cause, what it blocks and how to
+fix it. It changes nothing: it only reads and sends dry-run requests.
+
+If you are not allowed to read the whole cluster, it checks your own namespace.
 
 It exits 1 if it finds a fault, and 4 if it finds none but could not check everything.`,
 		Example: `  slipway doctor
@@ -55,7 +57,7 @@ It exits 1 if it finds a fault, and 4 if it finds none but could not check every
 	failOnFlag(cmd, &flags.failOn)
 	cmd.Flags().StringSliceVar(&flags.contexts, "contexts", nil, "check these kubeconfig `CONTEXTS` at once, separated by commas")
 	cmd.Flags().StringSliceVar(&flags.ignored, "ignore-finding", nil, "do not exit 1 for a finding with this `ID` or selector; may be repeated")
-	cmd.Flags().Var((*timeout)(&flags.options.Timeout), "timeout", "report what is not done after this long as unchecked")
+	cmd.Flags().Var((*timeout)(&flags.options.Timeout), "timeout", "stop after this long, and list what could not be checked")
 	completeFlag(cmd, "contexts", a.completeContexts)
 	completeFlag(cmd, "ignore-finding", cobra.NoFileCompletions)
 	completeFlag(cmd, "timeout", cobra.NoFileCompletions)

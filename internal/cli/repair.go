@@ -24,12 +24,16 @@ func (a *app) repairCommand() *cobra.Command {
 		GroupID:    groupChange,
 		SuggestFor: []string{"fix", "heal"},
 		Short:      "Fix what doctor finds, with a backup and an undo",
-		Long: `Plan the least drastic cure for each finding of doctor, show the plan, ask, write
-a backup, and run it. Then check again, and list what is left.
+		Long: `Fix the problems that doctor finds. It shows its plan, asks, writes a backup and
+makes the changes. Then it checks again, and lists what is left.
 
-A cure that could lose data or switch off a policy is made only if its FINDING is
-named: by its ID, or as ID:[NAMESPACE/]NAME for one of several. The plan prints that
-command. A registration is never removed while its backend is merely down.
+A fix that could lose data or switch off a policy is made only if you name its
+FINDING: an ID for all findings of that kind, or a selector such as
+ID:NAMESPACE/NAME for one. The plan prints the command. A FINDING that matches
+nothing is an error.
+
+It never removes a webhook or APIService whose pods are only down, and it leaves
+a bundle alone while another run is working on it.
 
 It exits 0 when every repair that it was allowed to make worked.`,
 		Example: `  slipway repair
@@ -37,7 +41,7 @@ It exits 0 when every repair that it was allowed to make worked.`,
   # Also remove the finalizers of a controller that is gone
   slipway repair finalizer-orphaned --yes
 
-  # Put back what that changed
+  # Undo a repair
   slipway repair --undo ~/.local/state/slipway/slipway-repair-20260102T030405.000Z.jsonl`,
 		Args:              flags.check,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -54,7 +58,7 @@ It exits 0 when every repair that it was allowed to make worked.`,
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "show the plan, and change nothing")
 	cmd.Flags().BoolVar(&flags.options.Only, "only", false, "repair the named findings and no others")
 	cmd.Flags().Var((*single)(&flags.options.Backup), "backup", "write the backup to `FILE`, instead of a new file in your state folder")
-	cmd.Flags().Var((*single)(&flags.undo), "undo", "put back what the repair that wrote the `BACKUP` changed")
+	cmd.Flags().Var((*single)(&flags.undo), "undo", "undo the repair that wrote this `BACKUP` file")
 	timeoutFlag(cmd, &flags.options.Timeout)
 	a.outputFlag(cmd)
 	return cmd
@@ -82,7 +86,9 @@ type repairView struct {
 func (v *repairView) run(client *slipway.Client) error {
 	ctx := v.cmd.Context()
 	v.options.Approve, v.options.OnEvent = v.approve, v.observe
-	defer context.AfterFunc(ctx, func() { v.note("Interrupted: stopping and lifting exemptions. Press Ctrl-C again to exit at once.") })()
+	defer context.AfterFunc(ctx, func() {
+		v.note("Interrupted: stopping, and undoing the temporary changes to webhooks. Press Ctrl-C again to exit at once.")
+	})()
 	if v.undo != "" {
 		return v.conclude(client.UndoRepair(ctx, v.undo, v.options))
 	}
@@ -92,7 +98,7 @@ func (v *repairView) run(client *slipway.Client) error {
 func (v *repairView) conclude(result *slipway.RepairResult, err error) error {
 	v.pause()
 	if errors.Is(err, errDeclined) && len(result.Objects) > 0 {
-		err = errors.New("the last plan was not confirmed; the changes of the earlier ones stay")
+		err = errors.New("the last plan was not confirmed; the changes already made stay in place")
 	}
 	switch {
 	case errors.Is(err, errDryRun):

@@ -22,19 +22,20 @@ func (a *app) waitCommand() *cobra.Command {
 		Use:        "wait cert-manager | GROUP | --bundle NAME",
 		GroupID:    groupInspect,
 		SuggestFor: []string{"ready"},
-		Short:      "Wait until an API really answers",
-		Long: `Return once an API is served, and answers through its mutating, validating and
-conversion webhooks. It may start before the add-on is there, works whatever
-installs that, and says what is in the way while it waits.
+		Short:      "Wait until an API really responds",
+		Long: `Wait until an API is served and its mutating, validating and conversion webhooks
+respond. You can start it before the add-on exists, and it works whichever tool
+installs the add-on. While it waits, it says what is missing or broken.
 
-It reads, and sends dry-runs. Only --issue writes, and deletes what it made.`,
+It only reads and sends dry-run requests. With --issue, it also creates a test
+certificate and deletes it again.`,
 		Example: `  # In place of kubectl wait, which returns before the CA is injected
   kubectl apply -f cert-manager.yaml && slipway wait cert-manager
 
-  # Also see a certificate issued
+  # Also check that a certificate can be issued
   slipway wait cert-manager --issue
 
-  # Any API group, or all that a bundle registers
+  # Any API group, or all of a bundle's CRDs, webhooks and APIServices
   slipway wait metrics.k8s.io --timeout 2m
   slipway wait --bundle gatekeeper`,
 		Args:              flags.check,
@@ -64,7 +65,7 @@ func (f *waitFlags) check(cmd *cobra.Command, args []string) error {
 	case f.bundle == "" && len(args) == 0:
 		return fmt.Errorf("say what to wait for: %s", useLine(cmd))
 	case f.options.Issue && !namesCertManager(args):
-		return fmt.Errorf("--issue goes only with cert-manager: %s cert-manager --issue", cmd.CommandPath())
+		return fmt.Errorf("--issue works only with cert-manager: %s cert-manager --issue", cmd.CommandPath())
 	case f.bundle == "":
 		args = args[1:]
 	}

@@ -109,7 +109,7 @@ func portMissing(s *Snapshot, c call) *Finding {
 		pods := s.podsBehind(b)
 		named := func(p corev1.ContainerPort) bool { return p.Name == b.port.TargetPort.StrVal }
 		if len(pods) > 0 && !slices.ContainsFunc(portsOf(pods), named) {
-			return c.about(PortMissing, "%s leads to the port named %s, which its pods do not have", c.Service, b.port.TargetPort.StrVal).
+			return c.about(PortMissing, "%s has targetPort %s, but its pods have no port of that name", c.Service, b.port.TargetPort.StrVal).
 				at(event.PartService).fix("correct the Service's targetPort, or name the port in the pod template")
 		}
 	}
@@ -144,8 +144,8 @@ func noBackend(s *Snapshot, c call) *Finding {
 	case known && len(workloads)+len(pods) == 0:
 		f = nothingSelected(s, c, b)
 	case s.NoRunActive:
-		f = c.about(NoEndpoints, "%s has no pod that is ready", c.Service).because(fmt.Sprintf("it selects %d pods", len(pods))).
-			fix("if they have only just started, wait; else see: kubectl describe pods -n %s -l %s", c.Service.Namespace, ShellWord(labels.Set(b.service.Spec.Selector).String()))
+		f = c.about(NoEndpoints, "%s has no ready pod", c.Service).because(fmt.Sprintf("pods that its selector matches: %d", len(pods))).
+			fix("wait if the pods have only just started, or see why they are not ready with: kubectl describe pods -n %s -l %s", c.Service.Namespace, ShellWord(labels.Set(b.service.Spec.Selector).String()))
 	}
 	return f.at(event.PartPods)
 }
@@ -153,7 +153,7 @@ func noBackend(s *Snapshot, c call) *Finding {
 func nothingSelected(s *Snapshot, c call, b backend) *Finding {
 	selector := labels.Set(b.service.Spec.Selector).String()
 	if selector == "" {
-		return c.about(NoEndpoints, "%s has no selector, and nobody has given it an address", c.Service).
+		return c.about(NoEndpoints, "%s has no selector and no endpoints", c.Service).
 			fix("add a selector, or create an EndpointSlice for it")
 	}
 	// In a run, the workload may be about to be written or replaced.
@@ -162,6 +162,6 @@ func nothingSelected(s *Snapshot, c call, b backend) *Finding {
 			return f
 		}
 	}
-	return c.about(NoEndpoints, "%s selects no pod and no workload", c.Service).because("its selector: " + selector).
+	return c.about(NoEndpoints, "the selector of %s matches no pod and no workload", c.Service).because("its selector: " + selector).
 		cure(Restore{c.Service}).fix("apply the add-on again, or make the selector match its pods' labels")
 }

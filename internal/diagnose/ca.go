@@ -32,10 +32,17 @@ func explainCA(s *Snapshot, c call, symptom *Finding) *Finding {
 	default:
 		f = symptom
 	}
-	if ca, source := rightCA(s, c); ca != nil {
+	if ca, source := rightCA(s, c); ca != nil && f == symptom {
+		f.injectable(InjectCA{c.Endpoint, ca, source})
+	} else if ca != nil {
 		f.cure(InjectCA{c.Endpoint, ca, source})
 	}
 	return f
+}
+
+// injectable adds the CA that a repair can write, and says so in the fix.
+func (f *Finding) injectable(cure InjectCA) *Finding {
+	return f.cure(cure).fix("%s. To copy the right CA from %s now: %s", f.Fix, cure.Source, f.RepairCommand())
 }
 
 // verifies is false where the API server does not check, or has the system's roots to check with.
@@ -47,7 +54,7 @@ func caMissing(_ *Snapshot, c call) *Finding {
 	}
 	state := "is empty"
 	if len(c.CA) > 0 {
-		state = "holds no certificate"
+		state = "is not a certificate"
 	}
 	return c.aboutCA(CAMissing, "the API server cannot trust %s: the caBundle in %s %s", target(c.Endpoint), c.Owner, state)
 }
@@ -66,15 +73,15 @@ func caStale(s *Snapshot, c call) *Finding {
 	if !c.verifies() || len(current) == 0 || len(bundle) == 0 || bundle.shares(current, s.Now) {
 		return nil
 	}
-	return c.aboutCA(CAStale, "the CA in %s is not the one in its source, %s", c.Owner, source.secret)
+	return c.aboutCA(CAStale, "the caBundle in %s is out of date: %s has a different CA", c.Owner, source.secret)
 }
 
 func (c call) aboutCA(id ID, format string, args ...any) *Finding {
 	f := found(id, c.Owner, format, args...).rootedIn(target(c.Endpoint)).because(c.failure)
 	if c.Injected {
-		return f.fix("restart the injector and read its log; until it works, slipway repair copies the CA from its source")
+		return f.fix("restart the CA injector and read its log")
 	}
-	return f.fix("set caBundle to a valid CA of the server's certificate: slipway repair does where a Secret holds it, and many add-ons do when restarted or applied again")
+	return f.fix("set caBundle to the CA that signed the server's certificate; many add-ons do that when they are restarted or applied again")
 }
 
 // certificateTrouble finds a fault in what the server presents: from the API
@@ -118,8 +125,8 @@ func certificateMisnamed(_ *Snapshot, c call) *Finding {
 	if !c.says(wrongName) {
 		return nil
 	}
-	return c.about(CertificateName, "the certificate of %s is not for the name %s", target(c.Endpoint), hostOf(c.Endpoint)).at(event.PartPods).
-		fix("issue it with %s among its DNS names; an add-on that was moved to another namespace often still names the old one", hostOf(c.Endpoint))
+	return c.about(CertificateName, "the certificate of %s is not valid for %s", target(c.Endpoint), hostOf(c.Endpoint)).at(event.PartPods).
+		fix("issue the certificate again with the DNS name %s. If the add-on was moved, its certificate may still have the old namespace", hostOf(c.Endpoint))
 }
 
 func caMismatch(s *Snapshot, c call) *Finding {
@@ -130,7 +137,7 @@ func caMismatch(s *Snapshot, c call) *Finding {
 	f := c.aboutCA(CAMismatch, "the certificate of %s is not signed by the CA in %s", target(c.Endpoint), c.Owner).at(event.PartCA)
 	mounted := slices.ContainsFunc(s.servings(c.Endpoint), func(one serving) bool { return bundle.signed(one.chain) })
 	if mounted || bundle.shares(parse(s.source(c.Endpoint).ca), s.Now) {
-		return f.at(event.PartPods).fix("the registration has the current CA, so the pods likely serve an old certificate: restart them")
+		return f.at(event.PartPods).fix("restart the pods: the caBundle is up to date, so they probably still serve an old certificate")
 	}
 	return explainCA(s, c, f)
 }

@@ -32,7 +32,7 @@ func Check(s *Snapshot, e wiring.Endpoint) Checkup {
 		chain.Health, chain.Message = event.Broken, fault.Message
 		spread(s, fault, e)
 	case outcome.Outcome != Answered:
-		chain.Health, chain.Message = event.Unverified, shorten(cmp.Or(outcome.Message, "its backend cannot be examined"))
+		chain.Health, chain.Message = event.Unverified, shorten(cmp.Or(outcome.Message, "its server could not be checked"))
 		fallthrough
 	default:
 		findings = risks(s, call{Endpoint: e})
@@ -58,7 +58,7 @@ func spread(s *Snapshot, f *Finding, e wiring.Endpoint) {
 	}
 	for _, x := range systemRequests(s, e) {
 		f.cure(Exempt{Endpoint: e, Exemption: x}).blocks(wiring.IDOf(kinds.Namespace, "", x.Namespace),
-			"Kubernetes' own %s in %s wait for %s", x.Resource.Plural, x.Namespace, e)
+			"%s also holds up the %s in %s, which Kubernetes itself needs", e, x.Resource.Plural, x.Namespace)
 	}
 }
 
@@ -95,15 +95,15 @@ func (f *Finding) takesDown(e wiring.Endpoint) *Finding {
 func consequence(e wiring.Endpoint) string {
 	switch {
 	case e.Role == wiring.Aggregated:
-		return "APIService " + e.Name + " does not answer, so discovery is incomplete and no namespace can finish deleting"
+		return "APIService " + e.Name + " is unavailable, so API discovery is incomplete and no namespace can finish deleting"
 	case e.Role == wiring.Conversion:
 		return e.Name + " cannot be read or written in any version that needs conversion"
 	case len(e.Rules) == 0:
-		return e.String() + " has no rules yet, and would fail once it has"
+		return e.String() + " has no rules yet; once it has, the requests that they match will fail"
 	case e.FailClosed:
 		return e.String() + " fails every " + requestsOf(e)
 	}
-	return e.String() + " fails open, and is skipped on every " + requestsOf(e)
+	return e.String() + " fails open, so it is skipped on every " + requestsOf(e)
 }
 
 // requestsOf sums up a webhook's rules, as in "create, update of pods, deployments.apps".

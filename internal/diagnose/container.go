@@ -66,7 +66,7 @@ func configInvalid(s *Snapshot, c container) *Finding {
 		return missingSource(s, c.pod, message)
 	}
 	return found(ConfigInvalid, c.pod.owner, "container %s of %s cannot be created", c.Name, c.pod.owner).
-		because(message).fix("correct the pod template, or the Secret or ConfigMap that it names")
+		because(message).fix("correct the pod template, or the Secret or ConfigMap that it refers to")
 }
 
 // crashing stays the same finding while the container runs between two crashes.
@@ -81,7 +81,7 @@ func crashing(s *Snapshot, c container) *Finding {
 	if c.pod.Status.Phase == corev1.PodFailed && wiring.Is(owner, kinds.Pod) {
 		f = found(PodFailed, owner, "container %s of %s failed", c.Name, owner)
 	}
-	f.because(fmt.Sprintf("exit code %d (%s)", end.ExitCode, cmp.Or(end.Reason, "no reason is given")))
+	f.because(fmt.Sprintf("exit code %d (%s)", end.ExitCode, cmp.Or(end.Reason, "no reason given")))
 	if end.Reason == "StartError" || end.Reason == "ContainerCannotRun" {
 		// Otherwise the message is the program's own, and may hold anything.
 		f.because(end.Message)

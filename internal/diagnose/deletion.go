@@ -37,7 +37,7 @@ func Deletion(s *Snapshot, live *unstructured.Unstructured) []*Finding {
 }
 
 func (f *Finding) holds(id manifest.ID) {
-	f.blocks(id, "the deletion of %s does not finish", id)
+	f.blocks(id, "%s is stuck terminating", id)
 	if wiring.Is(id, kinds.Namespace) {
 		f.Held = union(f.Held, id.Name)
 	}
@@ -61,7 +61,7 @@ func heldByAdmission(s *Snapshot, namespace *object) []*Finding {
 	message := holds(namespace, string(corev1.NamespaceDeletionContentFailure))
 	switch fault := kube.ClassifyText(message); fault.Class {
 	case kube.Denied:
-		return []*Finding{denied(s, manifest.IDOf(namespace), "the deletion of what is in", fault)}
+		return []*Finding{denied(s, manifest.IDOf(namespace), "the deletion of the objects in", fault)}
 	case kube.ConversionDown:
 		return []*Finding{Failure(s, fault)}
 	case kube.WebhookDown:
@@ -84,7 +84,7 @@ func denied(s *Snapshot, id manifest.ID, what string, fault kube.Fault) *Finding
 		}
 	}
 	return found(DeletionDenied, about, "%s denies %s %s", who, what, id).because(fault.Message).
-		fix("do what the denial asks for, or have the policy's owner exempt it")
+		fix("do what the message above asks for, or ask the policy's owner for an exception")
 }
 
 var remaining = regexp.MustCompile(`([a-z0-9-]+)\.([a-z0-9.-]*) has \d+ resource instances`)
@@ -157,5 +157,5 @@ func overdue(s *Snapshot, live *object) *Finding {
 		}
 	}
 	return f.cure(Touch{id.Name}).
-		fix("if what it names has been cured, slipway repair wakes its controller; do not remove the namespace's own finalizer, which strands its contents")
+		fix("do not remove the namespace's finalizer, which would leave its objects behind. Fix any errors shown above, then make Kubernetes retry with: %s", f.RepairCommand())
 }

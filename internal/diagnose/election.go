@@ -150,9 +150,9 @@ func lockHeld(s *Snapshot, e election) *Finding {
 		left := l.expires.Sub(s.Now)
 		if known && !l.heldByOneOf(pods) && left > 0 && (!s.NoRunActive || left > resync) {
 			id := wiring.IDOf(kinds.Lease, e.namespace, l.name)
-			return found(LockHeld, e.ID, "%s waits for %s, which a pod that is gone still holds", e.ID, id).
-				because("its holder is "+l.holder).
-				fix("wait until it expires at %s, or run: %s", date(l.expires), kubectl("delete", id))
+			return found(LockHeld, e.ID, "%s is waiting to become leader: %s is still held by a pod that no longer exists", e.ID, id).
+				because("the Lease is held by "+l.holder).
+				fix("wait until the Lease expires at %s, or delete it with: %s", date(l.expires), kubectl("delete", id))
 		}
 	}
 	return nil

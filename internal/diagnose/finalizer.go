@@ -86,14 +86,14 @@ func controllerAbsent(s *Snapshot, h hold) *Finding {
 		return controllersDown(s, controllers)
 	}
 	h.objects = h.orphans(s)
-	f := found(FinalizerOrphaned, manifest.IDOf(h.objects[0]), "finalizer %s stays on %s, and no workload has the role of its controller", h.finalizer, h.resource).
-		rootedIn(h.finalizer).because("it holds "+few(idsOf(h.objects))).
-		fix("install its controller again, or remove only this finalizer with slipway repair %s, which skips the clean-up that it stands for", FinalizerOrphaned)
+	f := found(FinalizerOrphaned, manifest.IDOf(h.objects[0]), "finalizer %s blocks the deletion of %s, and its controller was not found in the cluster", h.finalizer, h.resource).
+		rootedIn(h.finalizer).because("stuck terminating: " + few(idsOf(h.objects)))
+	f.fix("install the controller again. Or skip its clean-up, and remove this finalizer with: %s", f.RepairCommand())
 	admins, _ := s.entitled(namespace, func(account *wiring.Workload) bool {
 		return account.May(h.resource, namespace, "", "update", "patch") != wiring.NoRight
 	})
 	if len(admins) > 0 {
-		f.because("these could remove it, but their roles do not tie them to it: " + few(idsOf(admins)))
+		f.because("these workloads are allowed to update the objects, but do not look like the controller: " + few(idsOf(admins)))
 	}
 	for _, o := range h.objects {
 		f.Cures = append(f.Cures, RemoveFinalizer{h.ref(o), o.GetUID(), h.finalizer})

@@ -21,17 +21,17 @@ func foreseeService(s *Snapshot, bundle *wiring.World, e wiring.Endpoint) (f *Fi
 		return nil, false
 	}
 	if other, ok := declaredNamesake(bundle, e.Service); ok {
-		return found(WrongNamespace, e.Owner, "%s names %s, but the bundle puts that Service in namespace %s", e.Owner, e.Service, other.Namespace).
-			rootedIn(e.Service.String()).fix("set the Service's namespace to %s wherever a registration names it", other.Namespace), known && needed(bundle, e)
+		return found(WrongNamespace, e.Owner, "%s refers to %s, but the bundle puts that Service in namespace %s", e.Owner, e.Service, other.Namespace).
+			rootedIn(e.Service.String()).fix("set the Service's namespace to %s in each webhook configuration, CRD and APIService that refers to it", other.Namespace), known && needed(bundle, e)
 	}
 	if !known {
 		return nil, false
 	}
 	if e.WorksWithoutService() {
-		return found(ServiceMissing, e.Owner, "%s names %s, which is neither in the bundle nor in the cluster; its webhook fails open, and checks nothing until that exists", e.Owner, e.Service).
+		return found(ServiceMissing, e.Owner, "%s refers to %s, which is neither in the bundle nor in the cluster; its webhook fails open, so it is skipped until the Service exists", e.Owner, e.Service).
 			rootedIn(e.Service.String()).fix("install what provides the Service, or correct its name and namespace"), false
 	}
-	return found(ServiceMissing, e.Owner, "%s names %s, which is neither in the bundle nor in the cluster", e.Owner, e.Service).
+	return found(ServiceMissing, e.Owner, "%s refers to %s, which is neither in the bundle nor in the cluster", e.Owner, e.Service).
 		rootedIn(e.Service.String()).fix("add the Service to the bundle, or correct its name and namespace"), needed(bundle, e) && !mayCreate(bundle, e.Service)
 }
 
@@ -81,13 +81,13 @@ func foreseeSource(s *Snapshot, bundle *wiring.World, e wiring.Endpoint) (f *Fin
 	certain = known && source.Kind == certificateKind && needed(bundle, e) && len(parse(e.CA)) == 0 && !injectsItself(bundle, e) && !hasCA(s, e)
 	if other, ok := declaredNamesake(bundle, source); ok {
 		return found(WrongNamespace, e.Owner, "%s takes its CA from %s, but the bundle puts that %s in namespace %s", e.Owner, source, source.Kind, other.Namespace).
-			rootedIn(source.String()).fix("set the injection annotation to %s/%s wherever a registration has it", other.Namespace, other.Name), certain
+			rootedIn(source.String()).fix("set the inject-ca-from annotation to %s/%s on each object that has it", other.Namespace, other.Name), certain
 	}
 	if !known {
 		return nil, false
 	}
 	return found(CASourceMissing, e.Owner, "%s takes its CA from %s, which is neither in the bundle nor in the cluster", e.Owner, source).
-		rootedIn(source.String()).fix("add it to the bundle, or correct the injection annotation"), certain && !makeable && !mayCreate(bundle, source)
+		rootedIn(source.String()).fix("add it to the bundle, or correct the inject-ca-from annotation"), certain && !makeable && !mayCreate(bundle, source)
 }
 
 func injectsItself(bundle *wiring.World, e wiring.Endpoint) bool {

@@ -65,18 +65,27 @@ func releaseStuck(s *Snapshot, r release) []*Finding {
 	f := found(HelmStuck, id, "%s is %s at revision %d", r, status, revisionOf(r.latest))
 	switch {
 	case status != "failed":
-		f.blocks(id, "unless Helm is still at work on it, every upgrade of %s is refused", r)
+		f.blocks(id, "Helm refuses to upgrade %s until the operation in progress ends, which it never does if Helm was interrupted", r)
 	case r.deployed:
 		f.asRisk().blocks(id, "%s may be partly at one revision and partly at another", r)
 	default:
 		f.blocks(id, "%s has never been deployed: its name is taken, and an upgrade may be refused", r)
 	}
-	retry := "helm uninstall, which deletes the release's objects and any CRDs among its templates"
-	if r.deployed {
-		retry = "helm rollback " + ShellWord(r.name) + " -n " + ShellWord(r.namespace)
+	cause, target := explainRelease(s, r, f), ShellWord(r.name)+" -n "+ShellWord(r.namespace)
+	fix := "uninstall the release, which deletes its objects and any CRDs in its templates: helm uninstall " + target
+	if r.deployed && status != "uninstalling" {
+		fix = "go back to the previous revision with: helm rollback " + target
 	}
-	f.fix("remove the cause; then adopt the objects as they are with slipway apply --take-ownership, or start again with %s", retry)
-	return []*Finding{f, explainRelease(s, r, f)}
+	if status != "uninstalling" {
+		fix = "either adopt the objects as they are (apply the chart with Slipway and --take-ownership), or " + fix
+	}
+	if cause != nil {
+		fix = "fix " + cause.ID + " first; then " + fix
+	}
+	if status != "failed" {
+		fix = "make sure that Helm is no longer running; " + fix
+	}
+	return []*Finding{f.fix("%s", fix), cause}
 }
 
 // explainRelease looks past a hook Job, whose last line says only that it timed

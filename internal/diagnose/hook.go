@@ -41,7 +41,7 @@ func explainHooks(s *Snapshot, b Bundle, f *Finding) (causes []*Finding, held bo
 		if live == nil {
 			continue
 		}
-		cause := Object(s, live).blocks(record.ID, "bundle %s waits for its hook %s", b.Name, record.ID)
+		cause := Object(s, live).blocks(record.ID, "bundle %s is waiting for its hook %s", b.Name, record.ID)
 		if b.Holder != "" {
 			cause.asRisk() // the run may yet get past it
 		}

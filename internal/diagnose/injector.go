@@ -75,8 +75,8 @@ func injectorMissing(s *Snapshot, c call) *Finding {
 	if group == "" {
 		return nil
 	}
-	return found(InjectorMissing, c.Owner, "%s asks %s to inject its CA, and no workload has the role of that injector", c.Owner, group).
-		rootedIn(group).fix("install the injector of %s, or check that its ClusterRoleBinding names its ServiceAccount and namespace", group)
+	return found(InjectorMissing, c.Owner, "%s expects its CA from the injector of %s, but no workload has the permissions of that injector", c.Owner, group).
+		rootedIn(group).fix("install the CA injector of %s, or check that its ClusterRoleBinding has the right ServiceAccount and namespace", group)
 }
 
 // aboutToBeInjected gives a sound injector the time that it usually needs.

@@ -71,7 +71,7 @@ func describeCA(e wiring.Endpoint) string {
 	case len(bundle) > 0:
 		return "valid until " + bundle.longest().NotAfter.UTC().Format(time.DateOnly)
 	case !(call{Endpoint: e}).verifies():
-		return "the system's roots"
+		return "the system's trusted CAs"
 	}
 	return "none"
 }

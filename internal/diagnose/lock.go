@@ -36,7 +36,7 @@ func electionTrouble(s *Snapshot, e election) *Finding {
 		return nil
 	}
 	return first(s, e, lockNamespaceMissing, lockForbidden, lockHeld).
-		blocks(e.ID, "%s does nothing without its lock", e.ID)
+		blocks(e.ID, "%s does no work until it becomes leader", e.ID)
 }
 
 // controllerLog returns the log of each running container of one pod.
@@ -154,12 +154,12 @@ func lockDeniedInLog(s *Snapshot, e election) *Finding {
 
 // cannot gives the controllers of one add-on the same root, as one change cures them all.
 func (e election) cannot(id ID, kind kinds.Resource, why string) *Finding {
-	return found(id, e.ID, "%s cannot take its leader lock, a %s in %s: %s", e.ID, kind.Kind, e.namespace, why).
+	return found(id, e.ID, "%s cannot run leader election with a %s in %s: %s", e.ID, kind.Kind, e.namespace, why).
 		rootedIn(e.ID.Namespace + " " + e.namespace)
 }
 
 func (e election) refused(kind kinds.Resource, reason string) *Finding {
-	why := "the cluster refuses it there"
+	why := "the cluster denies writing it there"
 	if managed.MatchString(reason) {
 		why = "the platform manages that namespace"
 	}
@@ -167,10 +167,10 @@ func (e election) refused(kind kinds.Resource, reason string) *Finding {
 }
 
 func (e election) noRole() *Finding {
-	f := e.cannot(LockNoRole, kinds.Lease, "no Role there lets "+e.Account().String()+" write one")
-	grant := "bind it to a Role in " + e.namespace + " that may get, create and update leases"
+	f := e.cannot(LockNoRole, kinds.Lease, "no Role there allows "+e.Account().String()+" to write it")
+	grant := "bind the ServiceAccount to a Role in " + e.namespace + " that allows get, create and update on leases"
 	if e.namespace == e.ID.Namespace {
 		return f.fix("%s", grant)
 	}
-	return f.fix("%s if its Role is there, or %s", e.move(), grant)
+	return f.fix("%s, if its Role for leader election is in that namespace; otherwise %s", e.move(), grant)
 }

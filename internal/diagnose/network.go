@@ -20,7 +20,7 @@ import (
 const kubeletPort = 10250
 
 var (
-	timedOut    = regexp.MustCompile(`(?i)deadline exceeded|i/o timeout|timeout exceeded|timed out|handshake timeout|request canceled|did not complete within|no answer within`)
+	timedOut    = regexp.MustCompile(`(?i)deadline exceeded|i/o timeout|timeout exceeded|timed out|handshake timeout|request canceled|did not complete within|no response within`)
 	noRoute     = regexp.MustCompile(`no route to host|network is unreachable|Address is not allowed|no such host|No agent available|No SSH tunnels`)
 	proxyInPath = regexp.MustCompile(`proxyconnect|(?:Post|Get) "[^"]+": (?:Forbidden|Service Unavailable|Bad Gateway|Gateway Time-?out|Proxy Authentication Required)`)
 	wrongName   = regexp.MustCompile(`x509: certificate (?:is valid for (.*?), not |is not valid for any names|relies on legacy Common Name)|doesn't contain any IP SANs`)
@@ -38,7 +38,7 @@ func proxyInterferes(_ *Snapshot, c call) *Finding {
 	if !c.says(proxyInPath) {
 		return nil
 	}
-	return c.about(ProxyInterferes, "the API server sends its calls to %s through an HTTP proxy, which does not pass them on", target(c.Endpoint)).
+	return c.about(ProxyInterferes, "the API server sends its calls to %s through an HTTP proxy, which does not forward them", target(c.Endpoint)).
 		fix("add .svc and the cluster's Service and pod ranges to NO_PROXY in the API server's environment")
 }
 
@@ -123,8 +123,8 @@ func kubeletAnswers(s *Snapshot, c call) *Finding {
 	if !ofNode && (b.podPort != kubeletPort || m[1] != "") {
 		return nil
 	}
-	return c.about(KubeletAnswers, "the kubelet answers on port %d in place of the pods behind %s", b.podPort, c.Service).
-		fix("where a pod shares its node's address, as on Fargate or with hostNetwork, move the server to a free port such as %d, and the Service's targetPort with it", kubeletPort+10)
+	return c.about(KubeletAnswers, "the kubelet responds on port %d instead of the pods behind %s", b.podPort, c.Service).
+		fix("move the server and the Service's targetPort to a free port such as %d. On Fargate and with hostNetwork, a pod shares its node's ports", kubeletPort+10)
 }
 
 var notFound = regexp.MustCompile(`could not find the requested resource|\b404\b`)
@@ -136,22 +136,30 @@ func replyTrouble(s *Snapshot, c call) *Finding {
 	case c.failure == "", !s.NoRunActive && c.says(outdated):
 		return nil
 	case c.says(timedOut):
-		f = c.about(BackendTimeout, "the server behind %s takes connections, but does not answer in time", target(c.Endpoint)).
-			fix("look at its log and its CPU limit, or raise timeoutSeconds in %s", c.Owner)
+		f = c.about(BackendTimeout, "the server behind %s accepts connections, but does not respond in time", target(c.Endpoint)).
+			fix("check its log and its CPU limit, or raise timeoutSeconds in %s", c.Owner)
 	case c.says(notFound):
 		path := cmp.Or(c.Path, "/")
 		if c.Role == wiring.Aggregated {
 			path = fmt.Sprint("/apis/", c.API)
 		}
-		f = c.about(PathNotFound, "the server behind %s answers 404 for %s", target(c.Endpoint), path).
-			fix("the registration and the pods are likely of different releases: apply one release in full, or correct the path in %s", c.Owner)
+		f = c.about(PathNotFound, "the server behind %s returns 404 for %s", target(c.Endpoint), path).
+			fix("%s and the pods are probably from different releases of the add-on: apply one release completely, or correct the path", c.Owner)
 	case strings.Contains(c.failure, "HTTP response to HTTPS client"), strings.Contains(c.failure, "does not look like a TLS handshake"):
-		f = c.about(BackendError, "the server behind %s does not speak TLS on that port", target(c.Endpoint)).
+		f = c.about(BackendError, "the server behind %s does not use TLS on that port", target(c.Endpoint)).
 			fix("point the Service's targetPort at the server's TLS port")
 	default:
-		f = c.about(BackendError, "the server behind %s fails the API server's calls", target(c.Endpoint)).fix("read its log")
+		f = c.about(BackendError, "the server behind %s returns errors to the API server", target(c.Endpoint)).fix("%s", readLog(s, c))
 	}
 	return f.at(event.PartPods)
+}
+
+func readLog(s *Snapshot, c call) string {
+	pods := s.podsBehind(s.backend(c.Endpoint))
+	if len(pods) == 0 {
+		return "read the server's log"
+	}
+	return "read its log with: " + kubectl("logs", wiring.IDOf(kinds.Pod, pods[0].Namespace, pods[0].Name)) + " --all-containers"
 }
 
 // outdated matches errors that the rules before have found to hold no longer, or to be passing.

@@ -49,12 +49,12 @@ func claimPending(s *Snapshot, claim *object) *Finding {
 		return nil
 	}
 	id := manifest.IDOf(claim)
-	f := found(VolumePending, id, "%s has no volume", id)
+	f := found(VolumePending, id, "%s is not bound to a volume", id)
 	if events := s.warnings(claim); len(events) > 0 {
 		return f.because(events[0].Message).fix("check that its storage class exists and that the class's provisioner runs")
 	}
 	if text(claim, "spec", "storageClassName") == "" && s.Now.Sub(claim.GetCreationTimestamp().Time) > moment {
-		return f.because("it names no storage class, and no free volume fits").
+		return f.because("it has no storageClassName, and no available PersistentVolume matches it").
 			fix("set storageClassName, mark a storage class as the default, or create a PersistentVolume for it")
 	}
 	return nil

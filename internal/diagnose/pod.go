@@ -69,8 +69,8 @@ func podEnded(_ *Snapshot, p podOf) *Finding {
 	if p.Status.Phase != corev1.PodFailed || !wiring.Is(p.owner, kinds.Pod) {
 		return nil
 	}
-	return found(PodFailed, p.owner, "%s failed: %s", p.owner, cmp.Or(p.Status.Message, p.Status.Reason, "no reason is given")).
-		fix("remove the cause, delete the pod, and run again")
+	return found(PodFailed, p.owner, "%s failed: %s", p.owner, cmp.Or(p.Status.Message, p.Status.Reason, "no reason given")).
+		fix("fix the cause, then delete the pod so that the next apply creates it again: %s", kubectl("delete", p.owner))
 }
 
 // lacksSource looks for the object itself, since an event outlives its cause.
@@ -97,7 +97,7 @@ func missingSource(s *Snapshot, p podOf, complaint string) *Finding {
 				fix("create it, or correct its name in the pod template")
 		}
 		if f := first(s, id, secretNotIssued, secretNotMade); f != nil {
-			return f.blocks(p.owner, "the pods of %s wait for %s", p.owner, id)
+			return f.blocks(p.owner, "the pods of %s are waiting for %s", p.owner, id)
 		}
 		return found(MissingSecret, p.owner, "the pods of %s need %s, which does not exist", p.owner, id).
 			fix("create it, start whatever should create it, or correct its name in the pod template")
@@ -109,8 +109,8 @@ func slowToStart(s *Snapshot, p podOf) *Finding {
 	if s.Now.Sub(p.CreationTimestamp.Time) < startUp || p.Status.Phase == corev1.PodFailed {
 		return nil
 	}
-	f := found(NotReady, p.owner, "the pods of %s do not get ready", p.owner).
-		fix("see what they wait for with: %s", kubectl("describe", wiring.IDOf(kinds.Pod, p.Namespace, p.Name)))
+	f := found(NotReady, p.owner, "the pods of %s are not becoming ready", p.owner).
+		fix("see why with: %s", kubectl("describe", wiring.IDOf(kinds.Pod, p.Namespace, p.Name)))
 	if events := s.warnings(p); len(events) > 0 {
 		f.because(events[0].Message)
 	}

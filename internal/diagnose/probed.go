@@ -50,7 +50,7 @@ func afterHang(s *Snapshot, e wiring.Endpoint, hung Call) Call {
 	all, _ := ask(s, Registered{})
 	for _, other := range all {
 		if inTheWay(other, e) && s.proxyGet(other).Outcome == Hung {
-			return Call{Unproven, "its probe is held up by " + other.String()}
+			return Call{Unproven, "the test request is held up by " + other.String() + ", which does not respond"}
 		}
 	}
 	if s.waiting() {

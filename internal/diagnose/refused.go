@@ -21,7 +21,7 @@ func podsRefused(s *Snapshot, r rollout) *Finding {
 	if fault.Class != kube.WebhookDown {
 		return refused
 	}
-	f := refused.fix("bring webhook %s back, or exempt these pods from it", fault.Webhook)
+	f := refused.fix("get webhook %s working again, or exclude these pods in its namespaceSelector or objectSelector", fault.Webhook)
 	if e, ok := s.webhookOf(fault); ok {
 		if deeper := refusedBy(s, r, e, message); deeper != nil {
 			f = deeper
@@ -41,9 +41,10 @@ func refusedBy(s *Snapshot, r rollout, e wiring.Endpoint, message string) *Findi
 		return quoted(s, e, message)
 	}
 	exemption := webhook.Exemption{Resource: kinds.Pod, Namespace: r.ID.Namespace, Labels: r.Labels}
-	return found(WebhookDeadlock, r.ID, "the pods of %s cannot be created until webhook %s answers, which needs those pods", r.ID, e.Name).
-		because(message).cure(Exempt{Endpoint: e, Exemption: exemption, Workload: r.ID}).
-		fix("slipway repair exempts these pods for a moment; to keep it from coming back, exclude namespace %s in the namespaceSelector of %s", r.ID.Namespace, e.Owner)
+	f := found(WebhookDeadlock, r.ID, "the pods of %s cannot be created while webhook %s is down, and the webhook cannot start without them", r.ID, e.Name).
+		because(message).cure(Exempt{Endpoint: e, Exemption: exemption, Workload: r.ID})
+	return f.fix("to prevent this, exclude namespace %s in the namespaceSelector of %s. To recover now, let these pods skip the webhook until it is back: %s",
+		r.ID.Namespace, e.Owner, f.RepairCommand())
 }
 
 // refusal returns the latest error in creating a pod, while pods are lacking.
@@ -89,5 +90,5 @@ func refusalFix(message string) string {
 	case strings.Contains(message, "service account"), strings.Contains(message, "serviceaccount"):
 		return "create the ServiceAccount, or correct serviceAccountName"
 	}
-	return "change the pod template, or whatever refuses it"
+	return "change the pod template, or the policy that rejects it"
 }

@@ -31,7 +31,7 @@ func risks(s *Snapshot, c call) []*Finding {
 		if f != nil {
 			f.asRisk().Endpoints = union(f.Endpoints, c.Endpoint)
 			if !f.Is(MatchesItself, MatchesSystem) {
-				f.blocks(c.Owner, "%s will stop answering when its certificate expires or is replaced", c.Endpoint)
+				f.blocks(c.Owner, "%s will stop working when its certificate expires or is replaced", c.Endpoint)
 			}
 		}
 	}
@@ -47,7 +47,7 @@ func caOutlived(s *Snapshot, c call) *Finding {
 	}
 	// The new CA is added to the old one, which is still in use.
 	if ca, source := rightCA(s, c); ca != nil {
-		f.cure(InjectCA{c.Endpoint, slices.Concat(ca, []byte("\n"), c.CA), source})
+		f.injectable(InjectCA{c.Endpoint, slices.Concat(ca, []byte("\n"), c.CA), source})
 	}
 	if cause := injectorIdle(s, c); cause != nil {
 		cause.Cures = f.Cures
@@ -79,7 +79,7 @@ func caExpiring(s *Snapshot, c call) *Finding {
 		return nil
 	}
 	return found(CAExpiring, c.Owner, "the CA in %s expires on %s", c.Owner, date(bundle.longest().NotAfter)).
-		rootedIn(target(c.Endpoint)).at(event.PartCA).fix("renew the CA and the server's certificate before then, or find out why the add-on has not")
+		rootedIn(target(c.Endpoint)).at(event.PartCA).fix("renew the CA and the server's certificate before then, or find out why the add-on has not renewed it")
 }
 
 func certificateExpiring(s *Snapshot, c call) *Finding {
@@ -91,7 +91,7 @@ func certificateExpiring(s *Snapshot, c call) *Finding {
 		return nil
 	}
 	return found(CertificateExpiring, mounted[0].secret, "the certificate in %s expires on %s", mounted[0].secret, date(mounted[0].chain[0].NotAfter)).
-		at(event.PartPods).fix("renew it before then, or find out why the add-on has not")
+		at(event.PartPods).fix("renew it before then, or find out why the add-on has not renewed it")
 }
 
 // takes is false for a webhook with matchConditions, which are mostly there to leave out just these requests.
@@ -108,13 +108,13 @@ func matchesItself(s *Snapshot, c call) *Finding {
 	if len(pods) == 0 || !s.takes(c.Endpoint, admission.Create, kinds.Pod, c.Service.Namespace, pods[0].Labels) {
 		return nil
 	}
-	outcome := "none can be created again"
+	outcome := "no new one can be created"
 	if !c.FailClosed {
-		outcome = "each new one may have to wait out its time-out"
+		outcome = "creating a new one may have to wait for the webhook's timeout"
 	}
-	return found(MatchesItself, c.Owner, "%s matches the pods that serve it", c.Owner).
-		blocks(c.Owner, "if the pods of %s are all lost, %s", c.Endpoint, outcome).
-		fix("exclude namespace %s in its namespaceSelector, with kubernetes.io/metadata.name NotIn", c.Service.Namespace)
+	return found(MatchesItself, c.Owner, "%s matches the webhook's own pods", c.Owner).
+		blocks(c.Owner, "if all pods of %s are down, %s", c.Endpoint, outcome).
+		fix("add this to the matchExpressions of its namespaceSelector: {key: kubernetes.io/metadata.name, operator: NotIn, values: [%s]}", c.Service.Namespace)
 }
 
 // systemRequests returns the requests of Kubernetes itself that wait for a webhook.
@@ -135,10 +135,10 @@ func matchesSystem(s *Snapshot, c call) *Finding {
 	var f *Finding
 	for _, x := range systemRequests(s, c.Endpoint) {
 		if f == nil {
-			f = found(MatchesSystem, c.Owner, "%s matches requests that keep Kubernetes itself running", c.Owner).
+			f = found(MatchesSystem, c.Owner, "%s matches requests that Kubernetes itself depends on", c.Owner).
 				fix("exclude kube-system and kube-node-lease in its namespaceSelector; failurePolicy Ignore does not help against a webhook that hangs")
 		}
-		f.blocks(wiring.IDOf(kinds.Namespace, "", x.Namespace), "if %s hangs, so do the %s in %s", c.Endpoint, x.Resource.Plural, x.Namespace)
+		f.blocks(wiring.IDOf(kinds.Namespace, "", x.Namespace), "if %s hangs, writes to %s in %s hang too", c.Endpoint, x.Resource.Plural, x.Namespace)
 	}
 	return f
 }

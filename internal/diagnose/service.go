@@ -43,7 +43,7 @@ func serviceElsewhere(s *Snapshot, c call) *Finding {
 	}
 	f := c.about(WrongNamespace, "%s does not exist: the add-on's Service is in namespace %s", c.Service, others[0].Namespace).
 		cure(Repoint{c.Endpoint, c.Service, others[0]}).
-		fix("set the Service's namespace to %s in each registration that names it, and in the manifests that they come from", others[0].Namespace)
+		fix("set the Service's namespace to %s in each webhook configuration, CRD and APIService that refers to it, and in their manifests", others[0].Namespace)
 	// Whatever missed the one reference has likely missed the other.
 	if source := sourceMissing(s, c); source.Is(WrongNamespace) {
 		f.because(source.Message).Cures = union(f.Cures, source.Cures...)
@@ -81,12 +81,13 @@ func backendGone(s *Snapshot, c call) *Finding {
 	if why == "" {
 		return nil
 	}
-	f := found(BackendGone, c.Service, "the backend behind %s is gone: %s", c.Service, why).cure(Restore{c.Service}).
-		fix("install the add-on again or, if it was meant to go, remove what it left with slipway repair")
+	f := found(BackendGone, c.Service, "the server behind %s is gone: %s", c.Service, why).cure(Restore{c.Service})
 	if c.Role == wiring.Conversion {
-		return f.because("its CRDs need it back: switching their conversion to None corrupts objects whose versions differ")
+		return f.fix("install the add-on again").
+			because("its CRDs need their conversion webhook: setting their conversion strategy to None corrupts objects if the versions differ")
 	}
-	return f.cure(Unregister{c.Endpoint})
+	return f.cure(Unregister{c.Endpoint}).
+		fix("install the add-on again. If it was uninstalled on purpose, remove the webhooks and APIServices that still point to it with: %s", f.RepairCommand())
 }
 
 func whyGone(s *Snapshot, name string) string {

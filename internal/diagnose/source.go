@@ -62,8 +62,8 @@ func sourceMissing(s *Snapshot, c call) *Finding {
 		return nil
 	}
 	if c.CASource.Name == "" || c.CASource.Namespace == "" {
-		return found(CASourceMissing, c.Owner, "the injection annotation of %s is not of the form NAMESPACE/NAME", c.Owner).
-			fix("correct the annotation; a placeholder may have been left unreplaced")
+		return found(CASourceMissing, c.Owner, "the inject-ca-from annotation of %s is not of the form NAMESPACE/NAME", c.Owner).
+			fix("correct the annotation; it may still contain a placeholder")
 	}
 	if !s.absent(c.CASource) {
 		return nil
@@ -78,7 +78,7 @@ func sourceMissing(s *Snapshot, c call) *Finding {
 		}
 	}
 	return found(CASourceMissing, c.CASource, "%s does not exist, and %s takes its CA from there", c.CASource, c.Owner).
-		fix("create it, or correct the injection annotation")
+		fix("create it, or correct the inject-ca-from annotation")
 }
 
 // sourceElsewhere accepts a namesake only beside the endpoint's Service, wherever that is.
@@ -87,7 +87,7 @@ func sourceElsewhere(s *Snapshot, c call) *Finding {
 		if service, _ := s.get(wiring.IDOf(kinds.Service, other.Namespace, c.Service.Name)); c.URL == "" && service != nil {
 			return found(WrongNamespace, c.CASource, "%s does not exist: the add-on's %s is in namespace %s", c.CASource, other.Kind, other.Namespace).
 				cure(Repoint{c.Endpoint, c.CASource, other}).
-				fix("set the injection annotation of %s to %s/%s, also in the manifest that it comes from", c.Owner, other.Namespace, other.Name)
+				fix("set the inject-ca-from annotation of %s to %s/%s, also in the manifest that it comes from", c.Owner, other.Namespace, other.Name)
 		}
 	}
 	return nil
@@ -134,13 +134,13 @@ func certificatePending(s *Snapshot, certificate *object) *Finding {
 		requests := kinds.Resource{Group: id.Group, Plural: "certificates/status"}
 		issuers, _ := s.entitled("", func(account *wiring.Workload) bool { return account.May(requests, "", "", "update") == wiring.ByName })
 		if f := controllersDown(s, issuers); f != nil {
-			return f.blocks(id, "%s is not issued", id)
+			return f.blocks(id, "%s has not been issued", id)
 		}
 		status, words := condition(certificate, "Ready")
 		if status == "True" || !s.NoRunActive && s.Now.Sub(certificate.GetCreationTimestamp().Time) < issuing {
 			return nil
 		}
-		return found(CertificatePending, id, "%s is not issued", id).because(words).
-			fix("check its issuer, and see: %s", kubectl("describe", id))
+		return found(CertificatePending, id, "%s has not been issued", id).because(words).
+			fix("check its issuer, and see why with: %s", kubectl("describe", id))
 	})
 }

@@ -19,10 +19,10 @@ func Definition(s *Snapshot, d *crd.Definition) *Finding {
 		return nil
 	}
 	id := wiring.IDOf(kinds.CRD, "", d.Name)
-	return found(VersionMissing, id, "objects of %s are stored in version %s, which the CRD no longer has", d.Name, version).
+	f := found(VersionMissing, id, "objects of %s are stored in version %s, which the CRD no longer has", d.Name, version).
 		because(fault.Message).blocks(id, "%s cannot be listed, which also stops garbage collection and the deletion of their namespaces", d.Name).
-		cure(RestoreVersion{d.Name, version}).
-		fix("put version %s back into the CRD, run slipway migrate %s, and only then remove it; slipway repair can do so", version, d.Name)
+		cure(RestoreVersion{d.Name, version})
+	return f.fix("put version %s back into the CRD, migrate the objects and remove it again, all with: %s", version, f.RepairCommand())
 }
 
 // versionMissingIn starts from a controller's error, which names only the group.

@@ -17,13 +17,13 @@ func Leftovers(configuration *unstructured.Unstructured) *Finding {
 		return nil
 	}
 	id := manifest.IDOf(configuration)
-	f := found(WebhookUnfinished, id, "%s has temporary changes from a run of Slipway that has not finished", id).cure(FinishWebhooks{id}).
-		fix("unless that run is still at work, run the same command again, or slipway repair")
+	f := found(WebhookUnfinished, id, "%s still has temporary changes from a Slipway run that has not finished", id).cure(FinishWebhooks{id})
+	f.fix("if that run is still in progress, wait for it. Otherwise run the same command again, or remove the changes with: %s", f.RepairCommand())
 	for _, e := range wiring.Endpoints(configuration) {
 		if webhook.IsInstrument(e.Name) {
-			f.because("it holds the probe entry " + e.Name)
+			f.because("it has the temporary test webhook " + e.Name)
 		} else if webhook.Limited(e) {
-			f.blocks(id, "%s takes only probe objects, and enforces nothing", e)
+			f.blocks(id, "%s matches only Slipway's test objects, so real requests skip it", e)
 		}
 	}
 	if webhook.Exempting(configuration) {
@@ -56,11 +56,11 @@ func LastRun(s *Snapshot, b Bundle) []*Finding {
 		return []*Finding{found(StateUnreadable, id, "%s", b.Cause.Message).ofBundle(b.Name).because(b.Cause.Evidence...).fix("%s", b.Cause.Fix)}
 	}
 	if b.ReleasedTo != "" {
-		return []*Finding{found(RunUnfinished, id, "the release of bundle %s did not finish, so some objects still have Slipway's marks", b.Name).
-			ofBundle(b.Name).fix("unless that run is still at work, run: slipway release %s --to %s", ShellWord(b.Name), ShellWord(string(b.ReleasedTo)))}
+		return []*Finding{found(RunUnfinished, id, "slipway release did not finish for bundle %s, so some objects still have Slipway's labels and annotations", b.Name).
+			ofBundle(b.Name).fix("if that run is no longer in progress, finish it with: slipway release %s --to %s", ShellWord(b.Name), ShellWord(string(b.ReleasedTo)))}
 	}
 	f := found(RunUnfinished, id, "the last run of bundle %s, at revision %d, did not finish", b.Name, b.Latest.Number).
-		ofBundle(b.Name).cure(Reapply{b.Name}).fix("run the same command again; slipway status %s shows what is left", ShellWord(b.Name))
+		ofBundle(b.Name).cure(Reapply{b.Name}).fix("run the same command again. See what is left with: slipway status %s", ShellWord(b.Name))
 	causes, held := explainHooks(s, b, f)
 	if b.Latest.Converged && len(b.Orphans) == 0 {
 		if !held {
@@ -69,10 +69,10 @@ func LastRun(s *Snapshot, b Bundle) []*Finding {
 		f.Cures = nil // the run may have been a delete, which an apply would not finish
 	}
 	if b.Holder != "" {
-		f.because("its lock is held by " + b.Holder + ", which may still be at work")
+		f.because("its lock is held by " + b.Holder + ", which may still be running")
 	}
 	for _, orphan := range b.Orphans {
-		f.blocks(orphan, "%s is left over from a replaced workload", orphan)
+		f.blocks(orphan, "%s is left over from a workload that was recreated", orphan)
 	}
 	return append([]*Finding{f}, causes...)
 }

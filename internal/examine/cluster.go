@@ -172,7 +172,7 @@ func (s *survey) note(action string, err error) {
 		return
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
-		fault.Message = "time ran out"
+		fault.Message = "timed out"
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -10,7 +10,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 )
 
-var errOffline = errors.New("there is no cluster to ask")
+var errOffline = errors.New("there is no connection to a cluster")
 
 const maxScans = 4
 

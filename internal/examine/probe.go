@@ -24,7 +24,7 @@ func (x *examiner) probe(ctx context.Context, q diagnose.Probe) (diagnose.Call, 
 	endpoints := x.survey.world.Endpoints()
 	at := slices.IndexFunc(endpoints, func(e wiring.Endpoint) bool { return e.Owner == q.Owner && e.Name == q.Name })
 	if at < 0 {
-		return diagnose.Call{Message: "it was registered only just now"}, nil
+		return diagnose.Call{Message: "it was created while doctor was running"}, nil
 	}
 	e, limit := endpoints[at], callTimeout
 	if q.Patient {
@@ -43,7 +43,7 @@ func (x *examiner) probe(ctx context.Context, q diagnose.Probe) (diagnose.Call, 
 	case ctx.Err() != nil:
 		return diagnose.Call{}, context.Cause(ctx)
 	case limited.Err() != nil:
-		return diagnose.Call{Outcome: diagnose.Hung, Message: fmt.Sprintf("a probe got no answer within %s", limit)}, nil
+		return diagnose.Call{Outcome: diagnose.Hung, Message: fmt.Sprintf("a test request got no response within %s", limit)}, nil
 	case kube.ClassifyText(answer.Failure).Class == kube.Forbidden:
 		return diagnose.Call{}, errors.New(answer.Failure)
 	case answer.Proof == probe.Down:

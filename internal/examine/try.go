@@ -89,7 +89,7 @@ func (x *examiner) proxyGet(ctx context.Context, q diagnose.ProxyGet) (diagnose.
 	case ctx.Err() != nil:
 		return diagnose.Call{}, context.Cause(ctx)
 	case err != nil && limited.Err() != nil:
-		return diagnose.Call{Outcome: diagnose.Hung, Message: fmt.Sprintf("a GET through the API server's Service proxy got no answer within %s", callTimeout)}, nil
+		return diagnose.Call{Outcome: diagnose.Hung, Message: fmt.Sprintf("a GET through the API server's Service proxy got no response within %s", callTimeout)}, nil
 	case fault.Class == kube.Forbidden && strings.Contains(fault.Message, "services/proxy"):
 		return diagnose.Call{}, err
 	case strings.Contains(fault.Message, "tls: certificate required"), strings.Contains(fault.Message, "tls: bad certificate"):

@@ -111,7 +111,7 @@ func (a *API) nearestGroup(typed string) string {
 func (a *API) unregistered() string {
 	for _, role := range a.Roles {
 		if !slices.ContainsFunc(a.Endpoints(), func(e wiring.Endpoint) bool { return e.Role == role && a.own(e) }) {
-			return fmt.Sprintf("no %s is registered for %s", role, a.Groups[0])
+			return fmt.Sprintf("there is no %s for %s yet", role, a.Groups[0])
 		}
 	}
 	return ""
@@ -124,7 +124,7 @@ func (a *API) unarmed(now time.Time) string {
 			named := slices.ContainsFunc(a.Groups, func(group string) bool { return strings.HasSuffix(e.Name, "."+group) })
 			switch {
 			case a.own(e) && webhook.Limited(e):
-				return e.String() + " is not armed"
+				return e.String() + " is not active yet: Slipway is still testing it"
 			case named && len(e.Rules) == 0 && now.Sub(config.GetCreationTimestamp().Time) < fillTime:
 				return e.String() + " has no rules"
 			}

@@ -49,7 +49,7 @@ func TestAnAPILacksWhatIsKnownToBeComing(t *testing.T) {
 		"no mutating webhook":                              {[]string{own}, func(a *API) { a.Roles = []wiring.Role{wiring.Mutating} }},
 		"no validating webhook":                            {[]string{ruleFor("*")}, func(a *API) { a.Roles = []wiring.Role{wiring.Validating} }},
 		"which its bundle declares":                        {nil, func(a *API) { a.Declared = []manifest.ID{wiring.IDOf(kinds.Validating, "", "hooks")} }},
-		"is not armed":                                     {[]string{own + ", objectSelector: {matchExpressions: [{key: slipway.dev/probe, operator: Exists}]}"}, func(*API) {}},
+		"is not active yet":                                {[]string{own + ", objectSelector: {matchExpressions: [{key: slipway.dev/probe, operator: Exists}]}"}, func(*API) {}},
 		"has no rules":                                     {[]string{"rules: []"}, func(*API) {}},
 	} {
 		api := awaitedAPI(t, test.hooks...)

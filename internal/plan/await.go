@@ -59,9 +59,9 @@ func Await(goal Goal) *Plan {
 	if goal.Bundle != "" {
 		what = "the API of bundle " + goal.Bundle
 	}
-	answers := p.add(goal.ID(), event.ActionProbe, "wait until "+what+" answers")
+	answers := p.add(goal.ID(), event.ActionProbe, "wait until "+what+" responds")
 	if r := goal.Rehearsal; r != nil {
-		p.add(manifest.IDOf(r.Samples[len(r.Samples)-1]), event.ActionRehearse, r.Summary).need(answers, wiring.Phase, what+" answering")
+		p.add(manifest.IDOf(r.Samples[len(r.Samples)-1]), event.ActionRehearse, r.Summary).need(answers, wiring.Phase, what+" responding")
 	}
 	p.sort()
 	return p.finish()

@@ -112,7 +112,7 @@ func (r *repairBuilder) sift(f *diagnose.Finding, offers []offer, named bool, tr
 	}
 	if len(withheld) > 0 {
 		r.repair.Withheld = append(r.repair.Withheld, event.Cause{
-			ID: f.ID, Object: f.Object, Message: "the cure of " + f.ID + " has a price: " + strings.Join(prices, "; "),
+			ID: f.ID, Object: f.Object, Message: f.Selector() + " was skipped, because its fix needs your go-ahead: " + strings.Join(prices, "; "),
 			Evidence: withheld[:min(len(withheld), fewNames)], Fix: f.RepairCommand(),
 		})
 	}
@@ -140,7 +140,7 @@ func (r *repairBuilder) treat(f *diagnose.Finding, offers []offer) {
 		steps, awaited = appendNew(steps, step), append(awaited, o.awaits...)
 	}
 	if len(awaited) > 0 {
-		probe := r.remedy(f, awaited[0].Owner, event.ActionProbe, "wait until "+awaited[0].String()+" answers")
+		probe := r.remedy(f, awaited[0].Owner, event.ActionProbe, "wait until "+awaited[0].String()+" responds")
 		r.remedies[probe].Endpoints = append(r.remedies[probe].Endpoints, awaited...)
 		probe.follow(steps)
 		steps = []*node{probe}

@@ -21,16 +21,16 @@ func exemptions(f *diagnose.Finding) []offer {
 		case cure.Workload.Name != "":
 			return ownPods(f, cure)
 		case x.Resource == (kinds.Resource{}):
-			o := exempt(cure, "the contents of terminating namespace "+x.Namespace)
+			o := exempt(cure, "the objects in terminating namespace "+x.Namespace)
 			if !f.Is(diagnose.BackendGone) {
-				o.price = "the webhook is only down, and might have denied the deletion of what is in " + x.Namespace
+				o.price = "the objects in " + x.Namespace + " are deleted without asking the webhook, which is only down and might have denied that"
 			}
 			return []offer{o}
 		case f.Is(diagnose.BackendGone, diagnose.WebhookDeadlock) || !cure.Endpoint.FailClosed:
 			return nil
 		}
 		o := exempt(cure, "Kubernetes' own requests")
-		o.awaits, o.price = f.Endpoints, "Leases and pods in the system's namespaces skip the webhook for up to two minutes, which helps only if it is down for want of them"
+		o.awaits, o.price = f.Endpoints, "Leases and pods in kube-system and kube-node-lease skip the webhook for up to two minutes. That helps only if the webhook is down because it blocks them"
 		return []offer{o}
 	})
 	if f.Is(diagnose.WebhookDeadlock) {
@@ -76,7 +76,7 @@ func exempt(cure diagnose.Exempt, what string) offer {
 	e := cure.Endpoint
 	return offer{
 		id: e.Owner, action: event.ActionExempt, cure: cure, detail: fmt.Sprint(e.Name, cure.Exemption),
-		summary: fmt.Sprintf("let %s pass %s until the repair ends", what, e.Owner),
+		summary: fmt.Sprintf("let %s skip %s until the repair ends", what, e.Owner),
 	}
 }
 

@@ -91,9 +91,9 @@ func (c *Case) restore(cure diagnose.Restore) []offer {
 		return nil
 	}
 	b := c.Bundles[at]
-	o := offer{id: BundleID(b.Name), action: event.ActionRestore, summary: "apply bundle " + b.Name + " again from its inventory, which restores " + cure.Service.String()}
+	o := offer{id: BundleID(b.Name), action: event.ActionRestore, summary: "apply bundle " + b.Name + " again from its last revision, which restores " + cure.Service.String()}
 	if b.Locked {
-		o.price = "a run on the bundle has not ended; if that is a delete, the add-on comes back"
+		o.price = "the bundle's last run was interrupted. If it was a delete, this installs the add-on again"
 	}
 	return []offer{o}
 }
@@ -101,12 +101,12 @@ func (c *Case) restore(cure diagnose.Restore) []offer {
 // reapply leaves a run that failed, or that someone stopped, to its owner: only a killed one keeps its lock.
 // So it does one that would prune, since nothing records whether the killed run was allowed to.
 func (c *Case) reapply(cure diagnose.Reapply) []offer {
-	o := offer{id: BundleID(cure.Bundle), action: event.ActionRestore, summary: "finish the last run of bundle " + cure.Bundle + " from its inventory"}
+	o := offer{id: BundleID(cure.Bundle), action: event.ActionRestore, summary: "finish the last run of bundle " + cure.Bundle + " by applying its revision again"}
 	switch at := slices.IndexFunc(c.Bundles, func(b Installed) bool { return b.Name == cure.Bundle && b.Locked }); {
 	case at < 0:
-		o.price = "it applies a revision that failed or was stopped, and prunes what that revision dropped"
+		o.price = "it applies a revision that failed or was stopped, and prunes the objects that are not in that revision"
 	case c.Bundles[at].Prunes:
-		o.price = "it prunes what the revision no longer declares, which the killed run may have been told to leave"
+		o.price = "it prunes the objects that are not in the revision, although the interrupted run may have had pruning turned off"
 	}
 	return []offer{o}
 }
@@ -117,7 +117,7 @@ func (c *Case) repoint(cure diagnose.Repoint) []offer {
 	o := offer{
 		id: e.Owner, action: event.ActionRepoint, detail: e.Name + " " + cure.From.String(), awaits: []wiring.Endpoint{e},
 		summary: fmt.Sprintf("point %s at namespace %s instead of %s", e.Owner, cure.To.Namespace, cure.From.Namespace),
-		price:   "the API server would trust what runs in namespace " + cure.To.Namespace + ", which no registration names yet",
+		price:   "the API server would send requests to, and trust, the Service in namespace " + cure.To.Namespace + ", which no webhook or APIService uses yet",
 	}
 	for _, registration := range c.Registrations {
 		if slices.ContainsFunc(wiring.Endpoints(registration), func(other wiring.Endpoint) bool {
@@ -151,7 +151,7 @@ func unregister(f *diagnose.Finding, cure diagnose.Unregister) []offer {
 		sibling, ok := other.(diagnose.Unregister)
 		return ok && sibling.Endpoint.Owner == e.Owner && enforces(sibling.Endpoint)
 	}) {
-		o.price = "it switches off a policy: what the webhook would have denied or changed is then accepted as it is"
+		o.price = "it switches off a policy: requests that the webhook would have denied or changed are then accepted as they are"
 	}
 	return []offer{o}
 }
@@ -163,8 +163,8 @@ func (c *Case) unwire(f *diagnose.Finding) (offers []offer) {
 		if f.Is(diagnose.BackendGone) && e.Role == wiring.Conversion && needsNoConversion(c.Registrations[e.Owner]) {
 			offers = append(offers, offer{
 				id: e.Owner, action: event.ActionUnregister, cure: diagnose.Unregister{Endpoint: e},
-				summary: "stop converting " + e.Name + ", whose versions have the same schema",
-				price:   "if the webhook changed values and not only the version, objects are then read with the wrong ones",
+				summary: "set the conversion strategy of " + e.Name + " to None; its versions have the same schema",
+				price:   "if the webhook also converted field values, clients will read the unconverted values",
 			})
 		}
 	}
@@ -196,7 +196,7 @@ func release(cure diagnose.RemoveFinalizer) []offer {
 	return []offer{{
 		id: cure.Ref.ID(), action: event.ActionRelease, detail: cure.Finalizer,
 		summary: fmt.Sprintf("remove finalizer %s from %s", cure.Finalizer, cure.Ref.ID()),
-		price:   "the objects are deleted without the clean-up that " + cure.Finalizer + " stands for, such as of what their controller made outside the cluster",
+		price:   "the objects are deleted without the clean-up of " + cure.Finalizer + ", so anything that their controller created outside the cluster is left behind",
 	}}
 }
 
@@ -204,10 +204,10 @@ func (c *Case) recover(cure diagnose.RestoreVersion) []offer {
 	id := wiring.IDOf(kinds.CRD, "", cure.CRD)
 	o := offer{
 		id: id, action: event.ActionRecover, detail: cure.Version,
-		summary: fmt.Sprintf("put version %s back into %s, save its objects, and migrate them if no field is lost", cure.Version, cure.CRD),
+		summary: fmt.Sprintf("put version %s back into %s, back up its objects, and migrate them if no field is lost", cure.Version, cure.CRD),
 	}
 	if len(wiring.Endpoints(c.Registrations[id])) == 0 {
-		o.price = "no webhook converts " + cure.Version + ", so once its objects can be read, a client that writes one drops any field that the current version lacks"
+		o.price = "no webhook converts " + cure.Version + ", so a client that writes one of these objects drops any field that the current version does not have"
 	}
 	return []offer{o}
 }
@@ -242,10 +242,10 @@ func (c *Case) rewriteBlocked(id manifest.ID, d *crd.Definition) bool {
 // finish arms a webhook unasked only if it answers, since a dead one would fail all that it matches.
 func (c *Case) finish(cure diagnose.FinishWebhooks) []offer {
 	id := cure.Configuration
-	o := offer{id: id, action: event.ActionFinish, summary: "take the temporary changes of an unfinished run off " + id.String()}
+	o := offer{id: id, action: event.ActionFinish, summary: "remove the temporary changes of an unfinished run from " + id.String()}
 	live := c.Registrations[id]
 	if slices.ContainsFunc(webhook.Endpoints(live), func(e wiring.Endpoint) bool { return webhook.Limited(e) && e.FailClosed && c.broken(e) }) {
-		o.price = "it arms a webhook that does not answer, which then fails every request that it matches"
+		o.price = "it activates a webhook that is down, so every request that the webhook matches will fail"
 	}
 	return []offer{o}
 }
@@ -261,5 +261,5 @@ func touch(cure diagnose.Touch) []offer {
 }
 
 func nudgeWords(namespace string) string {
-	return "wake the controller of terminating Namespace/" + namespace
+	return "make Kubernetes retry the deletion of Namespace/" + namespace
 }

@@ -27,11 +27,11 @@ type Undo struct {
 
 // lasting says why the change of an action cannot be taken back.
 var lasting = map[event.Action]string{
-	event.ActionRelease: "its deletion went ahead once its finalizer was removed; the backup holds its last state",
-	event.ActionRecover: "a migration is not reversed; the backup holds each object as it was",
-	event.ActionMigrate: "a migration is not reversed; the backup holds each object as it was",
-	event.ActionRestore: "an apply is not reversed; slipway delete or slipway rollback can",
-	event.ActionFinish:  "what an unfinished run left is not put back",
+	event.ActionRelease: "these objects were deleted when their finalizer was removed; the backup has a copy of each",
+	event.ActionRecover: "these objects were migrated; the backup has each as it was before",
+	event.ActionMigrate: "these objects were migrated; the backup has each as it was before",
+	event.ActionRestore: "these bundles were applied again; use slipway rollback or slipway delete to reverse that",
+	event.ActionFinish:  "the temporary changes of an unfinished run were removed, and are not needed again",
 }
 
 // NewUndo plans to put back what can be put back, and warns of the rest.
@@ -52,7 +52,7 @@ func NewUndo(entries []backup.Entry) *Undo {
 		slices.SortFunc(final[action], manifest.ID.Compare)
 		p.Warnings = append(p.Warnings, event.Cause{
 			ID: "not-undone", Evidence: few(slices.Compact(final[action])),
-			Message: fmt.Sprintf("the step %s cannot be undone: %s", action, cmp.Or(lasting[action], "this release of Slipway does not know it")),
+			Message: "part of the repair cannot be undone: " + cmp.Or(lasting[action], fmt.Sprintf("this version of Slipway does not know the step %q", action)),
 		})
 	}
 	p.sort()
@@ -67,7 +67,7 @@ func (u *Undo) Export() *event.RepairPlan {
 	for i, step := range u.Steps {
 		remedy := event.Remedy{Step: plan.Steps[i]}
 		if slices.ContainsFunc(u.Entries[step.ID], func(e backup.Entry) bool { return e.Action != string(event.ActionExempt) }) {
-			remedy.Price = "the fault comes back with it, unless its cause has been removed"
+			remedy.Price = "the fault will come back, unless you have fixed its cause"
 		}
 		exported.Steps = append(exported.Steps, remedy)
 	}

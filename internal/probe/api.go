@@ -30,7 +30,7 @@ func (p *Prober) Aggregated(ctx context.Context, e wiring.Endpoint) Answer {
 func (p *Prober) Conversion(ctx context.Context, d *crd.Definition) Answer {
 	others := slices.DeleteFunc(d.Served(), func(version string) bool { return version == d.Storage() })
 	if len(others) == 0 {
-		return Answer{Unproven, "it serves only the stored version, so nothing is converted"}
+		return Answer{Unproven, "the CRD serves only its storage version, so the webhook is never called"}
 	}
 	stored, err := p.client.First(ctx, kube.In(d.Resource(others[0]), ""), kube.Filter{})
 	switch class := kube.Classify(err).Class; {
@@ -68,7 +68,7 @@ func (p *Prober) readInVersions(ctx context.Context, d *crd.Definition, stored *
 }
 
 func (p *Prober) createInVersion(ctx context.Context, r kinds.Resource) Answer {
-	answer := Answer{Unproven, "it has no objects, and none can be built"}
+	answer := Answer{Unproven, "the CRD has no objects to convert, and Slipway cannot build a test object"}
 	for _, model := range []*unstructured.Unstructured{p.example(r), p.sample(ctx, r)} {
 		s := p.creation(ctx, wiring.Endpoint{}, r, model)
 		if s == nil {
@@ -87,7 +87,7 @@ func (p *Prober) createInVersion(ctx context.Context, r kinds.Resource) Answer {
 		case passing(fault), fault.Class == kube.Transient:
 			return Answer{Again, fault.Message}
 		default:
-			answer.Failure = "it has no objects, and a sample is refused: " + fault.Message
+			answer.Failure = "the CRD has no objects to convert, and a test object was rejected: " + fault.Message
 		}
 	}
 	return answer

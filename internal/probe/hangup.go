@@ -49,5 +49,5 @@ func (p *Prober) classify(ctx context.Context, err error) kube.Fault {
 
 // hungUp is the answer of a webhook that closed the connection, where it is not known at which point.
 func hungUp(fault kube.Fault) Answer {
-	return Answer{Unproven, "it closed the connection on a probe, which may be a panic or a dead server behind a proxy: " + fault.Message}
+	return Answer{Unproven, "it closed the connection on a test request; the server may have crashed on it, or be down behind a proxy: " + fault.Message}
 }

@@ -13,10 +13,10 @@ import (
 func (p *Prober) Once(ctx context.Context, e wiring.Endpoint) Answer {
 	t := p.Try(ctx, e, false)
 	if e.SideEffects {
-		return Answer{Unproven, "it declares side effects, so the API server allows no dry-run"}
+		return Answer{Unproven, "it declares side effects, so the API server does not send it dry-run requests"}
 	}
 	if e.Conditional {
-		t.failure = "its matchConditions may skip any probe"
+		t.failure = "its matchConditions may exclude the test request"
 	}
 	forbidden := ""
 	for t.subject != nil && ctx.Err() == nil {
@@ -31,7 +31,7 @@ func (p *Prober) Once(ctx context.Context, e wiring.Endpoint) Answer {
 			return answer
 		}
 		if t.subject == s && ctx.Err() == nil {
-			t.failure = "no probe gets through to it: " + answer.Failure
+			t.failure = "the test request failed before it reached the webhook: " + answer.Failure
 			// Another object of the kind would only wait for the same obstacle.
 			for t.subject != nil && t.subject.ref.Resource == s.ref.Resource {
 				t.next(ctx)

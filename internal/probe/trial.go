@@ -57,7 +57,7 @@ type Trial struct {
 // that Canary returns before each Ask. Without, only a fail-closed webhook or a
 // denial can be proven.
 func (p *Prober) Try(ctx context.Context, e wiring.Endpoint, canaries bool) *Trial {
-	t := &Trial{prober: p, endpoint: e, canaries: canaries, makers: p.makers(e), failure: "no object can be built that its rules and selectors take"}
+	t := &Trial{prober: p, endpoint: e, canaries: canaries, makers: p.makers(e), failure: "Slipway cannot build a test object that matches its rules and selectors"}
 	t.next(ctx)
 	return t
 }
@@ -117,12 +117,12 @@ func (t *Trial) read(ctx context.Context, fault kube.Fault, ours, closed bool) A
 		return t.failed(fault)
 	case fault.Class == kube.None, t.endpoint.Role == wiring.Mutating && validated(fault):
 		if t.endpoint.Conditional && !t.canaries {
-			return Answer{Unproven, "its matchConditions may skip any probe"}
+			return Answer{Unproven, "its matchConditions may exclude the test request"}
 		}
 		if closed {
 			return Answer{Proof: Answered}
 		}
-		return Answer{Unproven, "it fails open, so a request that passes proves nothing"}
+		return Answer{Unproven, "it has failurePolicy Ignore, so a test request succeeds even if it is down"}
 	case ctx.Err() != nil, fault.Class == kube.Transient, fault.Class == kube.Throttled:
 		return Answer{Again, fault.Message}
 	case passing(fault):
@@ -133,7 +133,7 @@ func (t *Trial) read(ctx context.Context, fault kube.Fault, ours, closed bool) A
 			return Answer{Again, fault.Message}
 		}
 	}
-	t.failure = "no probe gets through to it: " + fault.Message
+	t.failure = "the test request failed before it reached the webhook: " + fault.Message
 	t.next(ctx)
 	return Answer{Proof: Again}
 }

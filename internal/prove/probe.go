@@ -41,7 +41,7 @@ func (p *Prover) Probe(ctx context.Context, t *task.Task) *event.Cause {
 				}
 			}
 			if answer.Proof == probe.Unproven && t.Step.Instruments && plan.ConvertsOnRead(live) {
-				t.Warn(t.Cause("unproven", e.String()+" was not seen to answer: "+answer.Failure, ""))
+				t.Warn(t.Cause("unproven", e.String()+" could not be tested: "+answer.Failure, ""))
 			}
 			if answer.Proof == probe.Down || answer.Proof == probe.Again {
 				return p.noAnswer(t, e, answer.Failure)
@@ -137,7 +137,7 @@ func (w *webhookProbe) conclude(ctx context.Context, endpoints []wiring.Endpoint
 		case !w.LooksSound(ctx, endpoints[i]):
 			return w.noAnswer(t, endpoints[i], "")
 		case t.Step.Instruments:
-			t.Warn(t.Cause("unproven", endpoints[i].String()+" has a ready backend and a CA, but was not seen to answer: "+answer.Failure, ""))
+			t.Warn(t.Cause("unproven", endpoints[i].String()+" has a ready pod and a CA, but could not be tested: "+answer.Failure, ""))
 		}
 	}
 	return nil

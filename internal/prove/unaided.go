@@ -46,25 +46,25 @@ func (p *Prover) Ask(ctx context.Context, t *task.Task, world *wiring.World, end
 // byReading judges an endpoint that no probe has proven, for the reason given.
 // If it looks sound, the result is the warning that says what is not known.
 func (p *Prover) byReading(ctx context.Context, t *task.Task, e wiring.Endpoint, reason string) (*event.Cause, *task.Blocker) {
-	seen, fix := " has a ready backend and a CA, but", ""
+	seen, fix := " has a ready pod and a CA, but", ""
 	if e.URL != "" {
 		seen = " is called at a URL, and"
 	}
 	if kube.ClassifyText(reason).Class == kube.Forbidden {
 		if _, err := p.hasAddress(ctx, e); kube.Is(err, kube.Forbidden) {
-			cause := t.Cause(event.IDForbidden, "cannot probe "+e.String()+", nor read its backend: "+err.Error(), "deploy/rbac/wait.yaml has a role that may read it")
+			cause := t.Cause(event.IDForbidden, "cannot test "+e.String()+", or read its Service and pods: "+err.Error(), "deploy/rbac/wait.yaml has a role that allows reading them")
 			return nil, &task.Blocker{Cause: cause, Patience: task.CachePatience}
 		}
-		reason, fix = "you may not send the dry-run that would show it", "to rule out a wrong CA or a firewall, run as a user who may create the API's objects"
+		reason, fix = "you are not allowed to send dry-run requests", "to rule out a wrong CA or a firewall, run as a user who may create the API's objects"
 	}
 	if !p.LooksSound(ctx, e) {
 		b := p.noAnswer(t, e, "")
 		if lacksCA(e) {
-			b.Cause = t.Cause("ca-missing", "the API server does not trust "+e.String()+": it has no valid CA", "`slipway doctor` traces what should provide it")
+			b.Cause = t.Cause("ca-missing", "the API server does not trust "+e.String()+": it has no valid CA", "find out why with: slipway doctor")
 		}
 		return nil, b
 	}
-	return p.Planner.Cause("unproven", e.Owner, e.String()+seen+" was not seen to answer: "+reason, fix), nil
+	return p.Planner.Cause("unproven", e.Owner, e.String()+seen+" could not be tested: "+reason, fix), nil
 }
 
 // askUnaided makes the most of a webhook's probes where no canary may be registered.

@@ -73,7 +73,7 @@ func (m *repairer) noteRelapses(p *plan.Repair) {
 		at := slices.IndexFunc(m.result.Objects, func(o event.Outcome) bool { return o.Object == planner.Object(id) })
 		if at >= 0 && m.result.Objects[at].State != event.StateFailed && m.result.Objects[at].State != event.StateBlocked {
 			m.result.Objects[at].State = event.StateFailed
-			m.result.Objects[at].Cause = planner.Cause("repair-ineffective", id, "the repair did not hold: "+f.Message, "if a controller or a reconciler puts it back, suspend that first")
+			m.result.Objects[at].Cause = planner.Cause("repair-ineffective", id, "the problem is still there after the repair: "+f.Message, "if a controller, Flux or Argo CD undoes the change, suspend it and repair again")
 		}
 	}
 }
@@ -104,7 +104,7 @@ func (m *repairer) gather(ctx context.Context, c *plan.Case) error {
 	}
 	// Without the inventories, a backend that could be restored would count as gone.
 	if c.Bundles, err = m.installed(ctx); err != nil {
-		return fmt.Errorf("cannot read the inventories in %s; %s names another namespace: %w", m.Scope.State, advice.StateNamespace, err)
+		return fmt.Errorf("cannot read the state of the bundles in namespace %s (use %s if it is elsewhere): %w", m.Scope.State, advice.StateNamespace, err)
 	}
 	c.Runs, err = m.liveRuns(ctx, c)
 	return err

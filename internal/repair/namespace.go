@@ -46,7 +46,7 @@ func (s *step) wake(ctx context.Context) *event.Cause {
 			s.writer.Nudge(ctx, ref)
 			nudged = time.Now()
 		}
-		return s.task.Waiting("its controller is deleting what is in it")
+		return s.task.Waiting("Kubernetes is deleting the objects in it")
 	})
 }
 

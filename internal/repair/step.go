@@ -98,7 +98,7 @@ func (s *step) finish(ctx context.Context) *event.Cause {
 	if live, _ := s.Client.Get(ctx, kube.V1(s.task.Step.ID)); live != nil && wiring.Label(live, manifest.BundleLabel) != "" {
 		name, store := wiring.Label(live, manifest.BundleLabel), s.Store
 		if holder, _ := store.Holder(ctx, name); holder != "" {
-			s.task.Progress("waiting for the bundle's lock, which "+holder+" holds", nil)
+			s.task.Progress("waiting for the bundle's lock, held by "+holder, nil)
 			// A lock that cannot be written cannot be renewed by anyone else either.
 			if lock, err := store.Lock(ctx, name, nil); err == nil {
 				defer cluster.Cleanup(ctx, lock.Release) //nolint:errcheck // it expires by itself
@@ -119,7 +119,7 @@ func (s *step) release(ctx context.Context) *event.Cause {
 			if refused++; refused > 1 {
 				s.pass(ctx, fault.Webhook, webhook.Exemption{Resource: ref.Resource, Namespace: ref.Namespace, Name: ref.Name})
 			}
-			b.Waiting, b.Expected = "webhook "+fault.Webhook+" does not answer", true
+			b.Waiting, b.Expected = "webhook "+fault.Webhook+" does not respond", true
 		}
 		return b
 	})
@@ -157,7 +157,7 @@ func (s *step) restore(ctx context.Context) *event.Cause {
 	if err != nil {
 		return s.restoreFailure(result, err)
 	}
-	s.task.Result.Change, s.task.Result.Message = event.Update, fmt.Sprintf("revision %d works", result.Revision)
+	s.task.Result.Change, s.task.Result.Message = event.Update, fmt.Sprintf("revision %d is applied and ready", result.Revision)
 	return nil
 }
 

@@ -33,7 +33,7 @@ func (m *repairer) undo(ctx context.Context, path string) error {
 	reading, cancel := cluster.WithTimeout(ctx, time.Until(m.deadline))
 	defer cancel()
 	if here, _ := observe.ClusterID(reading, m.Client); here != "" && heading.Cluster != "" && here != heading.Cluster {
-		cause := fmt.Sprintf("the backup, of %s, is of another cluster", heading.Time.Format(time.DateTime))
+		cause := fmt.Sprintf("this backup was made on another cluster, at %s", heading.Time.Format(time.DateTime))
 		return manifest.Problems{{Origin: manifest.Origin{File: path, Line: 1}, Cause: cause, Fix: "choose the cluster that was repaired with " + advice.KubeContext.String()}}
 	}
 	u := plan.NewUndo(entries)
@@ -80,7 +80,7 @@ func (s *step) revert(ctx context.Context, entries []backup.Entry) *task.Blocker
 		err = s.writer.Replace(ctx, kube.V1(s.task.Step.ID), reverted)
 	}
 	if !whole {
-		s.task.Result.Kept = s.task.About("changed-since", "has been changed since the repair, and those changes stay", "the backup holds it as it was")
+		s.task.Result.Kept = s.task.About("changed-since", "was changed again after the repair, and those changes were kept", "the backup has the object as it was before the repair")
 	}
 	return s.task.Failed(err)
 }

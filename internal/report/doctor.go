@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -62,7 +64,7 @@ func (p *page) report(r *event.Report) {
 	}
 	for _, chain := range r.Wiring {
 		if chain.Health == event.Unverified && len(r.Unchecked) == 0 {
-			p.text(markUnknown, faint.of(chain.Role+" "+chain.Name+" is unverified: "+chain.Message))
+			p.text(markUnknown, faint.of(chain.Role+" "+chain.Name+" could not be tested: "+chain.Message))
 		}
 	}
 	if len(r.Unchecked) > 0 || countHealth(r, event.Unverified) > 0 {
@@ -99,7 +101,19 @@ func (p *page) finding(f event.Finding) {
 		p.field("", label, effect.Message)
 		label = ""
 	}
-	p.field("", "fix", f.Fix)
+	if m := endsInCommand.FindStringSubmatch(f.Fix); m != nil {
+		p.field("", "fix", m[1])
+		p.command("", m[2])
+	} else {
+		p.field("", "fix", f.Fix)
+	}
+}
+
+var endsInCommand = regexp.MustCompile(`^(.*?:) ((?:kubectl|slipway|helm) .*)$`)
+
+// command adds a command on a line of its own. It is never wrapped, so that it can be pasted.
+func (p *page) command(label, command string) {
+	p.add(p.paint(faint, fmt.Sprintf("  %-7s", label)) + safe(command))
 }
 
 func countHealth(r *event.Report, health event.Health) int {
@@ -131,16 +145,17 @@ func countFindings(r *event.Report, noFault, suffix string) string {
 func verdict(r *event.Report) string {
 	found := countFindings(r, "No fault found", "")
 	var states []string
-	for _, state := range []struct {
-		health event.Health
-		word   string
-	}{{event.Answers, "answering"}, {event.Broken, "broken"}, {event.Unverified, "unverified"}} {
-		if n := countHealth(r, state.health); n > 0 {
-			states = append(states, fmt.Sprint(n, " ", state.word))
+	for _, health := range []event.Health{event.Answers, event.Broken, event.Unverified} {
+		if n := countHealth(r, health); n > 0 {
+			states = append(states, fmt.Sprint(n, " ", healthWord(health)))
 		}
 	}
 	if len(states) == 0 {
 		return found + "."
 	}
 	return found + ". Webhooks and APIServices: " + strings.Join(states, ", ") + "."
+}
+
+func healthWord(health event.Health) string {
+	return cmp.Or(map[event.Health]string{event.Answers: "responding", event.Unverified: "not tested"}[health], string(health))
 }

@@ -17,7 +17,7 @@ var templates embed.FS
 
 // HTML writes reports as one page that loads nothing and runs no script.
 func HTML(w io.Writer, list *Fleet) error {
-	return writeHTML(w, "doctor.html", list, template.FuncMap{"verdict": verdict, "diagrams": diagrams, "title": partTitle})
+	return writeHTML(w, "doctor.html", list, template.FuncMap{"verdict": verdict, "diagrams": diagrams, "title": partTitle, "health": healthWord})
 }
 
 func writeHTML[T any](w io.Writer, name string, data *T, functions template.FuncMap) error {

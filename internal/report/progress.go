@@ -157,7 +157,7 @@ func (p *Progress) Waited(result *event.Result) error {
 				page.text(markFailed, bold.of(subject+" is not ready after "+took))
 				page.cause("", outcome.Cause, nil)
 			case outcome.State == event.StateUnverified:
-				page.text(markUnknown, bold.of(subject+" looks ready after "+took+", but not all of it could be proven"))
+				page.text(markUnknown, bold.of(subject+" looks ready after "+took+", but not all of it could be tested"))
 			default:
 				page.text(markDone, bold.of(joined(subject+" is ready after "+took, outcome.Message)))
 			}

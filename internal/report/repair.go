@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 )
 
@@ -50,16 +51,16 @@ func (p *page) remedies(steps []event.Remedy) {
 		p.field("", "", fmt.Sprintf("and %d more like these, which -o json lists", more))
 	}
 	for _, price := range prices {
-		p.field("", "price", price)
+		p.field("", "risk", price)
 	}
 }
 
 func (p *page) withheld(causes []event.Cause) {
 	for _, cause := range causes {
 		p.gap()
-		p.text(markKept, bold.of("Not done unasked, since "+cause.Message))
+		p.text(markKept, bold.of(cause.Message))
 		p.fields("", "would", cause.Evidence)
-		p.field("", "run", cause.Fix)
+		p.command("run", cause.Fix)
 	}
 }
 
@@ -74,7 +75,7 @@ func (p Printer) Repaired(result *event.RepairResult, undone bool, shown []event
 			return slices.ContainsFunc(shown, func(c event.Cause) bool { return keyOf(&c) == keyOf(&warning) })
 		}), nil)
 		if undone {
-			page.kept(inState(result.Objects, event.StateKept), "was not wholly put back")
+			page.kept(inState(result.Objects, event.StateKept), "was only partly put back")
 		}
 		for _, in := range incidents(result.Objects) {
 			page.incident(in, func(event.Outcome) string { return "was not " + verb })
@@ -82,7 +83,8 @@ func (p Printer) Repaired(result *event.RepairResult, undone bool, shown []event
 		page.left(result)
 		page.gap()
 		if result.Backup != "" {
-			page.text(markKept, plain.of("The backup is "+result.Backup+"; slipway repair --undo takes it."))
+			page.text(markKept, plain.of("The backup is "+result.Backup))
+			page.command("undo", "slipway repair --undo "+diagnose.ShellWord(result.Backup))
 		}
 		page.text(repairVerdict(result, verb))
 	})

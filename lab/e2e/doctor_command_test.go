@@ -160,7 +160,7 @@ func TestDoctorReportsWhatAKilledRunLeft(t *testing.T) {
 
 	findings := doctorFinds(t, c, "risk:run-unfinished", "webhook-unfinished", "webhook-unfinished")
 	doctorSays(t, findings[0], "some requests skip its webhooks")
-	doctorSays(t, findings[1], "takes only probe objects", "sentinel-")
+	doctorSays(t, findings[1], "matches only Slipway's test objects", "sentinel-")
 	doctorSays(t, findings[2], "bundle widgets", "ReplicaSet widgets-system/old")
 	if len(doctorCures[diagnose.FinishWebhooks](findings[1])) != 1 {
 		t.Errorf("its cures are %v", findings[1].Cures)

@@ -102,6 +102,6 @@ func TestDoctorFindsWhatHoldsANamespaceOrACRD(t *testing.T) {
 	doctorDelete(t, c, kinds.CRD, "", gone.CRD())
 	doctorObject(t, c, kinds.CRD, "", converted.CRD(), diagnose.ImagePull)
 	findings = doctorFinds(t, c, "deletion-denied", "finalizer-orphaned", "image-pull", "scaled-to-zero")
-	doctorSays(t, findings[1], "the deletion of CustomResourceDefinition/"+gone.CRD())
-	doctorSays(t, findings[2], "the deletion of CustomResourceDefinition/"+converted.CRD(), "cannot be read or written")
+	doctorSays(t, findings[1], "CustomResourceDefinition/"+gone.CRD()+" is stuck terminating")
+	doctorSays(t, findings[2], "CustomResourceDefinition/"+converted.CRD()+" is stuck terminating", "cannot be read or written")
 }

@@ -69,7 +69,16 @@ func TestTheCommandInAFixClearsItsFinding(t *testing.T) {
 	if _, err := exec.LookPath("kubectl"); err != nil {
 		t.Skip("needs kubectl on the PATH")
 	}
-	c, cases := fresh(t, lab.Options{}), fixQuickCases()
+	t.Run("quick", func(t *testing.T) { fixAll(t, fixQuickCases()) })
+	t.Run("slow", func(t *testing.T) {
+		onlyInSweep(t)
+		fixAll(t, fixSlowCases())
+	})
+}
+
+// fixAll sets up all cases in one cluster, and runs the command in each one's fix.
+func fixAll(t *testing.T, cases map[string]fixCase) {
+	c := fresh(t, lab.Options{})
 	var wg sync.WaitGroup
 	for name, test := range cases {
 		wg.Go(func() {
@@ -78,13 +87,18 @@ func TestTheCommandInAFixClearsItsFinding(t *testing.T) {
 	}
 	wg.Wait()
 	findings := fixAwait(t, c, cases, func(_ fixCase, found bool) bool { return found })
+	text := waitStart(t, c.Kubeconfig, "doctor")
+	text.wait()
+	t.Log(text.text())
 	for name, f := range findings {
+		command := fixCommand.FindString(f.Fix)
+		labCheck(t, text.lacks([]string{"  " + command + "\n"}))
 		// One repair must not do the work of another.
-		command := strings.Replace(fixCommand.FindString(f.Fix), "slipway repair", "slipway repair --yes --only", 1)
+		command = strings.Replace(command, "slipway repair", "slipway repair --yes --only", 1)
 		shell := exec.CommandContext(t.Context(), "sh", "-c", command)
 		shell.Env = append(shell.Environ(), "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+t.TempDir(), "PATH="+filepath.Dir(slipwayBinary(t))+":"+os.Getenv("PATH"))
-		output, err := shell.CombinedOutput()
-		if t.Logf("%s\n$ %s\n%s", f.Message, command, output); err != nil || command == "" {
+		output, err := shell.CombinedOutput() // status exits 1 for the unhealthy bundle that it shows
+		if t.Logf("%s\n$ %s\n%s", f.Message, command, output); err != nil && !(cases[name].looks && strings.HasPrefix(command, "slipway status")) || command == "" {
 			t.Fatalf("%s: the fix %q fails: %v", name, f.Fix, err)
 		}
 	}
@@ -97,7 +111,7 @@ func TestTheCommandInAFixClearsItsFinding(t *testing.T) {
 }
 
 // fixCommand matches the command with which a fix ends.
-var fixCommand = regexp.MustCompile(`\b(kubectl|slipway) .*$`)
+var fixCommand = regexp.MustCompile(`\b(kubectl|slipway|helm) .*$`)
 
 // fixAwait runs doctor until each case is as wanted, and returns the cases' findings.
 func fixAwait(t *testing.T, c *lab.Cluster, cases map[string]fixCase, wanted func(test fixCase, found bool) bool) (findings map[string]event.Finding) {

@@ -153,7 +153,7 @@ func TestDoctorFollowsACAThroughItsSourceAndItsInjector(t *testing.T) {
 	labCheck(t, c.Client.CoreV1().Pods(addon.Namespace).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 	labFailsWith(t, "x509", labProbe(c, addon, 1))
 	f := doctorFinds(t, c, "scaled-to-zero")[0]
-	doctorSays(t, f, "cert-manager-cainjector", "is not the one in its source, Secret widgets-system/widgets-tls")
+	doctorSays(t, f, "cert-manager-cainjector", "is out of date: Secret widgets-system/widgets-tls has a different CA")
 	if cures := doctorCures[diagnose.InjectCA](f); len(cures) != 2 {
 		t.Errorf("its cures are %v", f.Cures)
 	}

@@ -41,7 +41,8 @@ func TestDoctorNamesAnAPIServiceAndRepairRemovesItOnlyOnceItsBackendIsGoneAndCan
 	doctorDelete(t, c, kinds.Namespace, "", "blog")
 	doctorNamesTheDownAPIService(t, c, addon)
 	user := newOperator(t, c).user
-	waitStart(t, user.Kubeconfig, "repair", "--yes", "unschedulable", "backend-gone").exits(0, "[unschedulable]", "has no finding backend-gone", "Nothing was repaired. 1 fault left.")
+	waitStart(t, user.Kubeconfig, "repair", "--yes", "unschedulable", "backend-gone").exits(2, "backend-gone matches no finding")
+	waitStart(t, user.Kubeconfig, "repair", "--yes", "unschedulable").exits(0, "[unschedulable]", "Nothing was repaired. 1 fault left.")
 
 	doctorDelete(t, c, kinds.Namespace, "", addon.Namespace)
 	doctorNamesTheGoneAPIService(t, c, addon)
@@ -108,7 +109,7 @@ func TestRepairSwitchesOffAPolicyOrSkipsACleanUpOnlyWhenItsFindingIsNamed(t *tes
 
 	labCheck(t, c.Dynamic.Resource(gone.Widgets("v1")).Namespace("default").Delete(t.Context(), "shared", metav1.DeleteOptions{}))
 	doctorDelete(t, c, kinds.CRD, "", gone.CRD())
-	p := repairStart(t, c, "--yes", "--only", "finalizer-orphaned").exits(0, "the clean-up of "+gone.Finalizer()+" was skipped", "pass it for a moment", "[scaled-to-zero]")
+	p := repairStart(t, c, "--yes", "--only", "finalizer-orphaned").exits(0, "the clean-up of "+gone.Finalizer()+" was skipped", "skip it until the run ends", "[scaled-to-zero]")
 	repairKeeps(t, c, kinds.Validating, "gone-runtime")
 	repairGone(t, c, kinds.Namespace, "orphans", "slipway-system")
 	repairWhole(t, c, down, "waiting", "mine", 2)
@@ -117,7 +118,7 @@ func TestRepairSwitchesOffAPolicyOrSkipsACleanUpOnlyWhenItsFindingIsNamed(t *tes
 	if left := live.GetFinalizers(); len(left) != 1 || left[0] != "kubernetes.io/other" {
 		t.Errorf("the finalizers that are left are %v", left)
 	}
-	repairStart(t, c, "--undo", repairBackup(t, p), "--yes").exits(0, "the step release cannot be undone", "Widget orphans/mine")
+	repairStart(t, c, "--undo", repairBackup(t, p), "--yes").exits(0, "cannot be undone: these objects were deleted", "Widget orphans/mine")
 
 	repairStart(t, c, "--yes", "backend-gone:gone-system/gone").exits(0, "1 fault left")
 	labEventually(t, repairSecret(c, "default"))
@@ -136,9 +137,9 @@ func TestRepairEndsADeadConversionOnlyWhereThatCannotCorruptObjects(t *testing.T
 	doctorDelete(t, c, kinds.CRD, "", alike.CRD())
 	doctorFinds(t, c, "backend-gone")
 
-	repairStart(t, c, "--yes").exits(0, "would  stop converting "+alike.CRD())
+	repairStart(t, c, "--yes").exits(0, "would  set the conversion strategy of "+alike.CRD())
 	repairKeeps(t, c, kinds.CRD, alike.CRD())
-	repairStart(t, c, "--yes", "backend-gone").exits(0, "its CRDs need it back", "1 fault left")
+	repairStart(t, c, "--yes", "backend-gone").exits(0, "its CRDs need their conversion webhook", "1 fault left")
 	repairGone(t, c, kinds.CRD, alike.CRD())
 	labCheck(t, c.Apply(t.Context(), differing.Manifest()))
 	repairWhole(t, c, differing, "default", "mine", 7)
@@ -154,7 +155,7 @@ func TestRepairRestoresABackendFromItsInventoryPastAWebhookOnSecretsAndLeases(t 
 	doctorFinds(t, c, "backend-gone")
 	labFailsWith(t, "failed calling webhook", repairSecret(c, "slipway-system"))
 
-	repairStart(t, c, "--yes").exits(0, "apply bundle widgets again from its inventory", "No fault is left")
+	repairStart(t, c, "--yes").exits(0, "apply bundle widgets again from its last revision", "No fault is left")
 	repairWhole(t, c, addon, "default", "mine", 7)
 	repairKeeps(t, c, kinds.Validating, addon.Name, addon.Name+"-runtime")
 	labCheck(t, labProbe(c, addon, 1)(t.Context()))

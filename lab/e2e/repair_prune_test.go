@@ -18,7 +18,7 @@ func repairLeavesWhatWasNotToBePruned(t *testing.T, c *lab.Cluster) {
 	labCheck(t, p.cmd.Process.Kill())
 	p.wait()
 
-	repairStart(t, c, "--yes").exits(0, "may have been told to leave", "slipway repair run-unfinished")
+	repairStart(t, c, "--yes").exits(0, "may have had pruning turned off", "slipway repair run-unfinished:unpruned")
 	_, err := doctorGet(t.Context(), c, kinds.ConfigMap, "unpruned", "dropped")
 	labCheck(t, err)
 }

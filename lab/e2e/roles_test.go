@@ -141,7 +141,7 @@ func rolesWait(t *testing.T, c *lab.Cluster) {
 	waitStart(t, user.Kubeconfig, "wait", addon.Group, "--timeout", "4s").exits(1, "does not trust validating webhook validate."+addon.Group)
 
 	doctorApply(t, c, addon)
-	p.exits(0, "you may not send the dry-run", "not all of it could be proven")
+	p.exits(0, "you are not allowed to send dry-run", "not all of it could be tested")
 	labCheck(t, labProbe(c, addon, 1)(t.Context()))
 	doctorWroteNothing(t, c, user)
 }

@@ -35,7 +35,7 @@ func TestWaitStartsBeforeAnAddOnAndOutlastsTheGapsInItsInstallation(t *testing.T
 
 	labCheck(t, c.Apply(t.Context(), waitPart(addon.Objects(), false, "WebhookConfiguration", "Definition")))
 	labCheck(t, c.Apply(t.Context(), waitPart(addon.Objects(), true, "Definition")))
-	p.says("Deployment awaited-system/awaited, which may serve one, is not ready")
+	p.says("Deployment awaited-system/awaited, which may create one, is not ready")
 
 	lift := c.Firewall(lab.Rule{Namespace: addon.Namespace, Action: lab.Refuse})
 	labCheck(t, c.Apply(t.Context(), waitPart(addon.Objects(), true, "WebhookConfiguration")))
@@ -59,7 +59,7 @@ func TestWaitIsNotFooledByWebhooksThatFailOpen(t *testing.T) {
 
 	addon.Image = ""
 	doctorApply(t, c, addon, "failurePolicy: Fail", "failurePolicy: Ignore")
-	p.exits(0, "validate."+addon.Group+" has a ready backend and a CA, but was not seen to answer")
+	p.exits(0, "validate."+addon.Group+" has a ready pod and a CA, but could not be tested")
 	labCheck(t, labProbe(c, addon, 1)(t.Context()))
 }
 
@@ -72,7 +72,7 @@ func TestWaitFollowsABundleThroughConversionAndItsAggregatedAPI(t *testing.T) {
 
 	t.Run("its role is enough", func(t *testing.T) {
 		user := doctorUser(t, c, "waiter", "wait.yaml", "slipway-wait")
-		waitStart(t, user.Kubeconfig, "wait", addon.Group).exits(0, "not all of it could be proven", "conversion webhook of "+addon.CRD())
+		waitStart(t, user.Kubeconfig, "wait", addon.Group).exits(0, "not all of it could be tested", "conversion webhook of "+addon.CRD())
 		waitStart(t, user.Kubeconfig, "wait", "metrics."+addon.Group).exits(0, "through 1 aggregated API")
 		doctorWroteNothing(t, c, user)
 	})
@@ -99,10 +99,10 @@ func TestWaitKnowsWhatCertManagerIsMadeOfAndCleansUpAfterIssuing(t *testing.T) {
 	t.Parallel()
 	c, manifest := fresh(t, lab.Options{}), certmanagerManifest(t, certchart.Version)
 	labCheck(t, c.Apply(t.Context(), testaddon.YAML(doctorWorld(t, manifest).OfKind(kinds.CRD)...)))
-	p := waitStart(t, c.Kubeconfig, "wait", "cert-manager", "--issue").says("no mutating webhook is registered for cert-manager.io")
+	p := waitStart(t, c.Kubeconfig, "wait", "cert-manager", "--issue").says("there is no mutating webhook for cert-manager.io")
 	reading := waitStart(t, doctorUser(t, c, "waiter", "wait.yaml", "slipway-wait").Kubeconfig, "wait", "cert-manager")
 	labCheck(t, c.Apply(t.Context(), manifest, []byte(waitTenant)))
-	reading.exits(0, "not all of it could be proven")
+	reading.exits(0, "not all of it could be tested")
 	if status, err := certmanager.Check(t.Context(), c.Config); err != nil || !status.Answers {
 		t.Errorf("after a wait that only reads, the API does not answer: %+v, %v", status, err)
 	}
@@ -111,7 +111,7 @@ func TestWaitKnowsWhatCertManagerIsMadeOfAndCleansUpAfterIssuing(t *testing.T) {
 
 	tenant, err := c.User("tenant")
 	labCheck(t, err)
-	waitStart(t, tenant.Kubeconfig, "wait", "cert-manager").exits(0, "its webhook denies an invalid object")
+	waitStart(t, tenant.Kubeconfig, "wait", "cert-manager").exits(0, "its webhook rejects an invalid test object")
 
 	doctorPatch(t, c, kinds.Deployment, "cert-manager", "cert-manager", `{"spec": {"replicas": 0}}`)
 	labEventually(t, func(ctx context.Context) error {

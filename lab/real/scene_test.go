@@ -158,13 +158,15 @@ func (s *scene) wantNoWrite(r run) {
 	}
 }
 
-// wantQuietDoctor holds that doctor finds nothing, and can check everything.
+// wantQuietDoctor holds that doctor finds nothing but advisories, and can check everything.
 func (s *scene) wantQuietDoctor() {
 	s.Helper()
 	report, err := s.client.Doctor(s.Context(), slipway.DoctorOptions{})
 	check(s, err)
 	for _, finding := range report.Findings {
-		s.Errorf("doctor finds the %s %s: %s %q", finding.Severity, finding.ID, finding.Cause, finding.Evidence)
+		if !finding.Advisory {
+			s.Errorf("doctor finds the %s %s: %s %q", finding.Severity, finding.ID, finding.Cause, finding.Evidence)
+		}
 	}
 	for _, gap := range report.Unchecked {
 		s.Errorf("doctor could not check %s: %s", gap.What, gap.Why)
