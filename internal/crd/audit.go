@@ -125,8 +125,8 @@ func (c *change) examine(o object) []finding {
 	}
 	known := c.from.validate(before, before)
 	for _, v := range broken {
-		if !slices.ContainsFunc(known, func(k violation) bool { return k.path == v.path && k.check == v.check }) {
-			found = append(found, finding{Invalid, subscript.ReplaceAllString(v.path, "[*]"), v.text})
+		if !slices.ContainsFunc(known, func(k Violation) bool { return k.Path == v.Path && k.check == v.check }) {
+			found = append(found, finding{Invalid, subscript.ReplaceAllString(v.Path, "[*]"), v.Text})
 		}
 	}
 	return found

@@ -142,7 +142,7 @@ func (s *sampler) faults() int {
 	admitted, _ := s.schema.admit(s.root)
 	weight := 0
 	for _, v := range s.schema.validate(admitted, nil) {
-		if weight++; !v.rule {
+		if weight++; !v.Rule {
 			weight += maxSampleSize
 		}
 	}

@@ -1,19 +1,16 @@
 package crd
 
 import (
-	"encoding/json"
 	"slices"
 	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/runtime"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -57,20 +54,6 @@ func parse(schema object, keepsUnknown bool) (*parsed, error) {
 	return p, nil
 }
 
-// decodeSchema serves v1beta1 too, whose schemas have the same JSON form.
-func decodeSchema(schema object) (*apiextensions.JSONSchemaProps, error) {
-	text, err := json.Marshal(schema)
-	if err != nil {
-		return nil, err
-	}
-	var external apiextensionsv1.JSONSchemaProps
-	if err := utiljson.Unmarshal(text, &external); err != nil {
-		return nil, err
-	}
-	props := &apiextensions.JSONSchemaProps{}
-	return props, apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&external, props, nil)
-}
-
 // admit returns a copy of o as the API server would keep it, pruned and with
 // defaults, and the paths that were pruned.
 func (p *parsed) admit(o object) (admitted object, pruned []string) {
@@ -108,8 +91,8 @@ func (d *Definition) Rejected(version string, object map[string]any) []string {
 	admitted, paths := p.admit(object)
 	admitted["apiVersion"], admitted["kind"] = d.Resource(version).GroupVersion().String(), d.Kind
 	for _, v := range p.validate(admitted, nil) {
-		if v.path != "" && v.check != checkRequired {
-			paths = append(paths, v.path)
+		if v.Path != "" && !v.Missing() {
+			paths = append(paths, v.Path)
 		}
 	}
 	slices.Sort(paths)

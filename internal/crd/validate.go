@@ -15,22 +15,22 @@ import (
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 )
 
-// A violation is one way in which an object breaks a schema. The validators'
+// A Violation is one way in which an object breaks a schema. The validators'
 // messages quote values, so its text is put together from the schema's side only.
-type violation struct {
-	path string
+type Violation struct {
+	Path string
+	// Text completes a sentence that starts with the field, as in "is required".
+	Text string
+	// Rule marks the violation of a CEL rule.
+	Rule bool
 	// check names what failed, without its limit, to compare between schemas.
 	check string
-	text  string
-	// rule marks the violation of a CEL rule.
-	rule bool
+	// uncompiled and unevaluated mark a rule that does not compile, and one that gave no answer.
+	uncompiled, unevaluated bool
 }
 
-const (
-	checkRequired = string(field.ErrorTypeRequired)
-	// ruleMark precedes a rule's own words in whatever the CEL validator reports.
-	ruleMark = "\x00rule:"
-)
+// ruleMark precedes a rule's own words in whatever the CEL validator reports.
+const ruleMark = "\x00rule:"
 
 var (
 	wantedType   = regexp.MustCompile(` in body (must be of type [\w,-]+)`)
@@ -39,23 +39,31 @@ var (
 )
 
 // validate checks an admitted object as an update of old, or as a new object if old is nil.
-func (p *parsed) validate(o, old object) []violation {
-	ctx := context.Background()
+func (p *parsed) validate(o, old object) []Violation {
+	found, blocked := p.valueViolations(o)
+	if blocked {
+		return found
+	}
+	return append(found, p.ruleViolations(o, old)...)
+}
+
+// valueViolations checks all but the CEL rules, and reports whether the API server would stop before those.
+func (p *parsed) valueViolations(o object) (found []Violation, blocked bool) {
 	errs := validation.ValidateCustomResource(nil, o, p.values)
-	errs = append(errs, objectmeta.Validate(ctx, nil, o, p.shape, false)...)
+	errs = append(errs, objectmeta.Validate(context.Background(), nil, o, p.shape, false)...)
 	errs = append(errs, listtype.ValidateListSetsAndMaps(nil, p.shape, o)...)
-	var found []violation
 	for _, err := range errs {
 		found = append(found, valueViolation(err))
 	}
-	if slices.ContainsFunc(errs, blocksRules) {
-		return found
-	}
+	return found, slices.ContainsFunc(errs, blocksRules)
+}
+
+func (p *parsed) ruleViolations(o, old object) (found []Violation) {
 	var previous any
 	if old != nil {
 		previous = old
 	}
-	errs, _ = p.rules().Validate(ctx, nil, p.shape, o, previous, celconfig.RuntimeCELCostBudget)
+	errs, _ := p.rules().Validate(context.Background(), nil, p.shape, o, previous, celconfig.RuntimeCELCostBudget)
 	for _, err := range errs {
 		found = append(found, ruleViolation(err))
 	}
@@ -71,35 +79,38 @@ func blocksRules(err *field.Error) bool {
 	return false
 }
 
-func valueViolation(err *field.Error) violation {
-	v := violation{path: errorPath(err), check: string(err.Type), text: "does not fit the schema"}
+func valueViolation(err *field.Error) Violation {
+	v := Violation{Path: errorPath(err), check: string(err.Type), Text: "does not fit the schema"}
 	switch err.Type {
 	case field.ErrorTypeRequired:
-		v.text = "is required"
+		v.Text = "is required"
 	case field.ErrorTypeDuplicate:
-		v.text = "repeats an earlier item or its keys"
+		v.Text = "repeats an earlier item or its keys"
 	case field.ErrorTypeNotSupported:
-		v.text = "is not among the " + err.Detail
+		v.Text = "is not among the " + err.Detail
 	case field.ErrorTypeTooLong, field.ErrorTypeTooMany:
-		v.text = err.Detail
+		v.Text = err.Detail
 	default:
 		if m := wantedType.FindStringSubmatch(err.Detail); m != nil {
-			v.text = m[1]
+			v.Text = m[1]
 		} else if m := wantedBound.FindStringSubmatch(err.Detail); m != nil {
-			v.check, v.text = m[1], m[1]+m[2]
+			v.check, v.Text = m[1], m[1]+m[2]
 		} else if m := wantedChoice.FindStringSubmatch(err.Detail); m != nil {
-			v.path, v.check, v.text = m[1], m[2], "does not satisfy the schema's "+m[2]
+			v.Path, v.check, v.Text = m[1], m[2], "does not satisfy the schema's "+m[2]
 		}
 	}
 	return v
 }
 
-func ruleViolation(err *field.Error) violation {
+func ruleViolation(err *field.Error) Violation {
 	text := "a validation rule cannot be evaluated"
 	if i := strings.LastIndex(err.Detail, ruleMark); i >= 0 {
 		text = "breaks the rule: " + err.Detail[i+len(ruleMark):]
 	}
-	return violation{path: errorPath(err), check: text, text: text, rule: true}
+	return Violation{
+		Path: errorPath(err), check: text, Text: text, Rule: true,
+		uncompiled: strings.HasPrefix(err.Detail, "rule compile"), unevaluated: !strings.HasPrefix(err.Detail, ruleMark),
+	}
 }
 
 func errorPath(err *field.Error) string {

@@ -18,6 +18,11 @@ func (rs runs) decide(ctx context.Context) ([]draft, error) {
 	if err == nil && stopsAll(plansOf(drafts)) == nil {
 		drafts, err = rs.revive(ctx, drafts)
 	}
+	if err == nil {
+		for i, d := range drafts {
+			drafts[i].plan = d.planner.ForRun(d.plan)
+		}
+	}
 	if err == nil && rs[0].Coordinator != nil {
 		drafts[0].plan = rs[0].coordinate(drafts[0])
 	}

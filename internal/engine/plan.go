@@ -176,6 +176,7 @@ func PlanOffline(ctx context.Context, request Request, stateNamespace string) (*
 	if err != nil {
 		return nil, redactor.Error(err)
 	}
+	p = p.ForReview()
 	return redactor.Plan(planner.Export(p)), refused(p)
 }
 
@@ -186,7 +187,7 @@ func Offline(ctx context.Context, target plan.Target, in *input.Input, options p
 		return nil, nil, err
 	}
 	planner := plan.NewPlanner(bundle, state.Bundle{}, plan.NewSnapshot(time.Now(), nil, nil), options)
-	return planner, preflight.Foresee(ctx, nil, planner, planner.Build().With(in.Warnings, nil)), nil
+	return planner, preflight.Offline(ctx, planner, planner.Build().With(in.Warnings, nil)), nil
 }
 
 // Diff lists the fields that a run would change. It takes no lock, and sends only dry-runs.
@@ -209,7 +210,7 @@ func (j *job) diff(ctx context.Context, d draft) (*event.Diff, error) {
 	if err != nil {
 		return nil, err
 	}
-	p = p.With(j.serverWarnings.Causes(planner), nil)
+	p = p.InvalidAsRefusals().With(j.serverWarnings.Causes(planner), nil)
 	return &event.Diff{Bundle: j.Name, Objects: objects, AddedByHand: added, Warnings: j.redactor.Causes(p.Warnings), Refusals: j.redactor.Causes(p.Refusals)}, refused(p)
 }
 

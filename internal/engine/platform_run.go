@@ -98,7 +98,7 @@ func PlanPlatformOffline(ctx context.Context, requests []Request, stateNamespace
 	plans := plan.NewPlatform(planners...).Build()
 	exported := &event.PlatformPlan{Pending: true, Needs: redactor.BundleNeeds(plan.BundleNeeds(plans))}
 	for i, planner := range planners {
-		p := preflight.Foresee(ctx, nil, planner, plans[i].With(js[i].input.Warnings, nil))
+		p := preflight.Offline(ctx, planner, plans[i].With(js[i].input.Warnings, nil)).ForReview()
 		exported.Bundles, err = append(exported.Bundles, *redactor.Plan(planner.Export(p))), cmp.Or(err, refused(p))
 	}
 	return exported, err

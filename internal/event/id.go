@@ -7,6 +7,7 @@ const (
 	IDForbidden          = "forbidden"
 	IDInstalledElsewhere = "installed-elsewhere"
 	IDInterrupted        = "interrupted"
+	IDInvalid            = "invalid"
 	IDInUse              = "in-use"
 	IDPlanChanged        = "plan-changed"
 	IDLargeShrink        = "large-shrink"

@@ -83,6 +83,9 @@ type exporter struct {
 func Build(planner *plan.Planner, p *plan.Plan, options Options) (*Export, error) {
 	x := &exporter{Options: options, planner: planner, unverified: p.Unverified, graph: newGraph(planner.Items(), p), refusal: slices.Clone(p.Refusals)}
 	x.Warnings = slices.Clone(p.Warnings)
+	for _, invalid := range p.Invalid { // the cluster is not known, and may be newer than Slipway
+		x.Warnings = append(x.Warnings, invalid.Causes...)
+	}
 	x.omitIdleHooks()
 	x.prepareBodies()
 	x.guardSecrets()

@@ -44,6 +44,9 @@ var (
 	VolumeClaim        = builtin("", "PersistentVolumeClaim")
 )
 
+// MutatingPolicy is served only by recent releases, and in other versions too.
+var MutatingPolicy = builtin(admission, "MutatingAdmissionPolicy")
+
 // clusterScoped lists every group that Kubernetes itself serves, with its
 // kinds that have no namespace.
 var clusterScoped = map[string][]string{

@@ -38,11 +38,11 @@ type Subject struct {
 }
 
 // ForPlan adds to the snapshots of a platform's planners all else that their plans depend on.
-// It also lists other add-ons' webhooks if asked to, so that the plans can name them.
+// If asked for other add-ons' webhooks, so that the plans can name them, it also reads the CRDs of new objects.
 func ForPlan(ctx context.Context, webhooks bool, subjects ...Subject) error {
 	// What counts as scaled depends on the CRDs, what goes on the volumes and then on the pods, and what a container holds on what goes.
 	for _, ask := range []func(*inquiry){
-		func(q *inquiry) { q.askAboutDefinitions(ctx); q.askAboutDefaults(ctx) },
+		func(q *inquiry) { q.askAboutDefinitions(ctx, webhooks); q.askAboutDefaults(ctx) },
 		func(q *inquiry) { q.askAboutItems(ctx, true); q.askAboutVolumes(ctx) },
 		func(q *inquiry) { q.askAboutUsers(ctx); q.askAboutWhatWorkloadsMade(ctx) },
 		func(q *inquiry) { q.askAboutRemovals(ctx, webhooks); q.askAboutLeases(ctx) },
@@ -79,8 +79,8 @@ func inquire(ctx context.Context, ask func(*inquiry), subjects ...Subject) (err 
 }
 
 // askAboutDefinitions reads the CRDs that say where the bundle's objects have their replicas, as far as the caller may.
-func (q *inquiry) askAboutDefinitions(ctx context.Context) {
-	for _, id := range q.planner.OutsideDefinitions() {
+func (q *inquiry) askAboutDefinitions(ctx context.Context, review bool) {
+	for _, id := range q.planner.OutsideDefinitions(review) {
 		q.group.Go(func() error {
 			definition, err := q.client.Get(ctx, kube.V1(id))
 			if err != nil && !kube.Is(err, kube.Forbidden) {

@@ -12,6 +12,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/ready"
+	"github.com/slipway-k8s/slipway/internal/validate"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -101,7 +102,7 @@ func (a *API) Unserved() string {
 
 func (a *API) nearestGroup(typed string) string {
 	for _, r := range a.Catalog.All() {
-		if !slices.Contains(a.Groups, r.Group) && r.Group != "" && (distance(r.Group, typed) <= 2 || strings.HasPrefix(r.Group, typed+".") || r.String() == typed) {
+		if !slices.Contains(a.Groups, r.Group) && r.Group != "" && (validate.Distance(r.Group, typed) <= 2 || strings.HasPrefix(r.Group, typed+".") || r.String() == typed) {
 			return " (the cluster has " + r.Group + ")"
 		}
 	}

@@ -2,7 +2,7 @@
 // inventory and a snapshot of the cluster it makes a graph of steps, each with
 // its needs and their reasons, and lists what would stop the run.
 //
-// It is pure. It may import manifest, kinds, event, crd, wiring, webhook, redact
+// It is pure. It may import manifest, kinds, event, crd, wiring, validate, webhook, redact
 // and ready, and the types and pure functions of inventory, claim, diagnose and backup.
 package plan
 

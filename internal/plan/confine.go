@@ -32,7 +32,7 @@ func (p *Planner) Confine(plan *Plan) *Plan {
 	for i, step := range plan.Steps {
 		confined.Steps[i] = new(*step)
 		if step.Writes() {
-			confined.Steps[i].Refusal = refused[step.ID]
+			confined.Steps[i].Refusal = cmp.Or(step.Refusal, refused[step.ID])
 		}
 		for _, id := range step.For {
 			confined.Steps[i].Refusal = cmp.Or(confined.Steps[i].Refusal, refused[id])

@@ -32,6 +32,8 @@ type Plan struct {
 	Warnings []event.Cause
 	// Refusals stop the run before its first write.
 	Refusals []event.Cause
+	// Invalid objects stop only what needs them. ForReview and ForRun each put them in their place.
+	Invalid []Invalid
 }
 
 // A Step is one write, wait or probe.
@@ -134,10 +136,12 @@ func (p *Plan) With(warnings, refusals []event.Cause) *Plan {
 }
 
 // ForReview returns a copy in which a lack of rights is a warning, since whoever reads a plan need not be the one who runs it.
+// It shows invalid objects as refusals.
 func (p *Plan) ForReview() *Plan {
-	review := *p
+	review := *p.InvalidAsRefusals()
+	refusals := review.Refusals
 	review.Warnings, review.Refusals = slices.Clone(p.Warnings), nil
-	for _, cause := range p.Refusals {
+	for _, cause := range refusals {
 		if cause.ID == event.IDForbidden {
 			review.Warnings = append(review.Warnings, cause)
 		} else {

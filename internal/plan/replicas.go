@@ -43,14 +43,15 @@ func (p *Planner) scalerGone(item *Item, live *unstructured.Unstructured) bool {
 	return p.Rescaled(item) && !p.autoscaled(item.ID) && Tracked(live) && !ours(live).has(setKeys(p.replicasPath(item))...)
 }
 
-// OutsideDefinitions returns the CRDs that the bundle lacks for the existing objects that it may write.
-// They say which field holds an object's replicas.
-func (p *Planner) OutsideDefinitions() (ids []manifest.ID) {
+// OutsideDefinitions returns the CRDs that the bundle lacks for the existing objects that it may write. They say which
+// field holds an object's replicas. A plan that is to be reviewed also needs those of new objects, to validate them.
+func (p *Planner) OutsideDefinitions(review bool) (ids []manifest.ID) {
 	for _, item := range p.items {
 		if kinds.Builtin(item.ID.Group) || p.World.Object(definitionOf(item)) != nil {
 			continue
 		}
-		if live := p.Live(item.ID); live != nil && p.Decide(item, live) != event.Unchanged || p.Snapshot.Unreadable[item.ID] != "" {
+		live := p.Live(item.ID)
+		if live == nil && review && !item.Unknown || live != nil && p.Decide(item, live) != event.Unchanged || p.Snapshot.Unreadable[item.ID] != "" {
 			ids = appendNew(ids, definitionOf(item))
 		}
 	}

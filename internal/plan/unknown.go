@@ -9,6 +9,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/validate"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -54,7 +55,7 @@ func (p *Planner) KindPatience(item *Item) time.Duration {
 func Nearest(item *Item, catalog *kinds.Catalog) (kinds.Resource, bool) {
 	best, least := kinds.Resource{}, -1
 	for _, r := range catalog.All() {
-		kind, group := distance(strings.ToLower(item.ID.Kind), strings.ToLower(r.Kind)), distance(item.ID.Group, r.Group)
+		kind, group := validate.Distance(strings.ToLower(item.ID.Kind), strings.ToLower(r.Kind)), validate.Distance(item.ID.Group, r.Group)
 		// A slip is in the kind or in the group, hardly in both.
 		if score := 100*kind + group; (kind == 0 || kind <= 2 && group == 0) && (least < 0 || score < least) {
 			best, least = r, score
@@ -65,20 +66,23 @@ func Nearest(item *Item, catalog *kinds.Catalog) (kinds.Resource, bool) {
 
 // Unserved says that an item's kind is not served. The definition is that of the nearest resource, or nil.
 func (p *Planner) Unserved(item *Item, catalog *kinds.Catalog, definition *crd.Definition) *event.Cause {
-	cause := AtField(p.Cause("kind-not-served", item.ID, fmt.Sprintf("nothing serves %s in %s", item.ID.Kind, item.GetAPIVersion()),
+	if problem, unserved := validate.Unserved(item.GroupVersionKind(), p.Snapshot.Version); kinds.Builtin(item.ID.Group) && unserved && problem.Fault() {
+		problem.Object, problem.Origin = p.Object(item.ID), item.Locate(problem.Path)
+		return new(problem.Cause())
+	}
+	cause := AtField(p.Cause(string(validate.NotServed), item.ID, fmt.Sprintf("nothing serves %s in %s", item.ID.Kind, item.GetAPIVersion()),
 		"add the CRD or the add-on that defines it to the bundle, or install that first"), item, "apiVersion")
 	nearest, found := Nearest(item, catalog)
 	switch {
-	case !found && kinds.Builtin(item.ID.Group):
-		cause.Message = fmt.Sprintf("this release of Kubernetes does not serve %s in %s", item.ID.Kind, item.GetAPIVersion())
-		cause.Fix = "use a release of the add-on that supports this cluster"
+	case kinds.Builtin(item.ID.Group):
+		cause.Message = fmt.Sprintf("this cluster does not serve %s in %s", item.ID.Kind, item.GetAPIVersion())
+		if cause.Fix = "enable that API, or use a release of the add-on that supports this cluster"; found && nearest.Kind == item.ID.Kind {
+			cause.Fix = "convert the object to " + nearest.GroupVersion().String() + ", " + cause.Fix
+		}
 	case !found:
 	case nearest.Kind != item.ID.Kind:
 		cause.Message += fmt.Sprintf("; the nearest served kind is %s in %s", nearest.Kind, nearest.GroupVersion())
 		AtField(cause, item, "kind").Fix = "change kind to " + nearest.Kind
-	case kinds.Builtin(item.ID.Group):
-		cause.Message = fmt.Sprintf("the cluster no longer serves %s in %s, or not yet; it serves %s", item.ID.Kind, item.GetAPIVersion(), nearest.GroupVersion())
-		cause.Fix = fmt.Sprintf("use a release of the add-on that supports this cluster, or convert the object to %s", nearest.GroupVersion())
 	default:
 		cause.Message += fmt.Sprintf("; it is served in %s", nearest.GroupVersion())
 		cause.Fix = fmt.Sprintf("change apiVersion to %s", nearest.GroupVersion())
@@ -89,23 +93,4 @@ func (p *Planner) Unserved(item *Item, catalog *kinds.Catalog, definition *crd.D
 		}
 	}
 	return cause
-}
-
-// distance is Levenshtein's.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal = min(diagonal, row[j], row[j+1]) + 1
-			}
-			diagonal, row[j+1] = row[j+1], diagonal
-		}
-	}
-	return row[len(b)]
 }

@@ -1,5 +1,5 @@
 // Package preflight checks a plan against the cluster before its first write: the caller's
-// rights, tools that would undo a takeover, and what would stop a workload or a successor.
+// rights, invalid objects, tools that would undo a takeover, and what would stop a workload or a successor.
 //
 // It sends no write, apart from dry-runs and access reviews.
 package preflight
@@ -39,13 +39,15 @@ func Check(ctx context.Context, client *cluster.Client, planner *plan.Planner, p
 	var foreseen *plan.Plan
 	var group errgroup.Group
 	group.Go(func() error { foreseen = Foresee(ctx, client, planner, p); return nil })
+	var suspects []plan.Suspect
+	group.Go(func() error { suspects = c.suspects(ctx); return nil })
 	checks := []func(context.Context) ([]event.Cause, error){c.reconcilers, c.access, c.successors}
 	refusals := make([][]event.Cause, len(checks))
 	for i, check := range checks {
 		group.Go(func() (err error) { refusals[i], err = check(ctx); return err })
 	}
 	err := group.Wait()
-	return foreseen.With(nil, slices.Concat(refusals...)), err
+	return planner.WithSuspects(foreseen, suspects).With(nil, slices.Concat(refusals...)), err
 }
 
 // Foresee returns a plan with the faults that its objects would have. With a nil client it goes by them alone.

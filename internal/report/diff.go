@@ -3,18 +3,20 @@ package report
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/validate"
 )
 
 // Diff writes the changes that an apply would make, field by field.
 func (p Printer) Diff(d *event.Diff) error {
 	return p.print(func(page *page) {
 		page.diff(d)
-		page.forecast(d.Bundle, diffChanges(d), len(d.Objects) > 0, len(d.Refusals) > 0)
+		page.forecast(d.Bundle, diffChanges(d), len(d.Objects) > 0, d.Refusals)
 	})
 }
 
@@ -135,11 +137,13 @@ func intent(change event.Change) string {
 var intents = []string{"to create", "to update", "to recreate", "to adopt", "to delete", "to keep"}
 
 // forecast is the last line of a plan or a diff.
-func (p *page) forecast(bundle string, changes *tally, pending, refused bool) {
+func (p *page) forecast(bundle string, changes *tally, pending bool, refusals []event.Cause) {
 	summary := changes.of(intents...)
 	switch {
-	case refused:
+	case slices.ContainsFunc(refusals, validate.StopsWholeRun):
 		p.text(markFailed, bold.of(bundle+": the run would be refused, and change nothing"))
+	case len(refusals) > 0:
+		p.text(markFailed, bold.of(bundle+": the run would fail for the invalid objects and what needs them, and apply the rest"))
 	case pending && summary != "":
 		p.text(span{}, bold.of(bundle+": "+summary))
 	case pending:

@@ -32,7 +32,7 @@ func (p Printer) Plan(plan *event.Plan, detail Detail) error {
 		page.steps(plan, detail, "from the cluster")
 		page.unverified(plan.Unverified, "to be written, but not waited for")
 		page.objections(plan.Warnings, plan.Refusals)
-		page.forecast(plan.Bundle, changesOf(plan), plan.Pending, len(plan.Refusals) > 0)
+		page.forecast(plan.Bundle, changesOf(plan), plan.Pending, plan.Refusals)
 	})
 }
 
@@ -101,7 +101,7 @@ func (d Detail) why(reasons []string) string {
 func (p Printer) Removal(plan *event.Plan) error {
 	return p.print(func(page *page) {
 		changes := page.removal(plan)
-		page.forecast(plan.Bundle, changes, plan.Pending, len(plan.Refusals) > 0)
+		page.forecast(plan.Bundle, changes, plan.Pending, plan.Refusals)
 	})
 }
 

@@ -31,7 +31,7 @@ func (p Printer) PlatformPlan(platform *event.PlatformPlan, detail Detail) error
 				continue
 			}
 			page.gap()
-			page.forecast(plan.Bundle, changes, plan.Pending, len(plan.Refusals) > 0)
+			page.forecast(plan.Bundle, changes, plan.Pending, plan.Refusals)
 			if detail == EveryStep || len(platform.Bundles) == 1 {
 				page.steps(withOutsideNeeds(plan), detail, "from outside")
 			} else if plan.Pending {
@@ -203,7 +203,7 @@ func (p Printer) PlatformDiff(platform *event.PlatformDiff) error {
 			total.add(d.Bundle, changes, len(d.Objects) > 0, len(d.Refusals) > 0)
 			if len(d.Objects)+len(d.AddedByHand)+len(d.Warnings)+len(d.Refusals) > 0 {
 				page.gap()
-				page.forecast(d.Bundle, changes, len(d.Objects) > 0, len(d.Refusals) > 0)
+				page.forecast(d.Bundle, changes, len(d.Objects) > 0, d.Refusals)
 				page.diff(&d)
 			}
 		}
@@ -219,7 +219,7 @@ func (p Printer) PlatformRemoval(platform *event.PlatformPlan) error {
 			changes := changesOf(plan)
 			if total.add(plan.Bundle, changes, plan.Pending, len(plan.Refusals) > 0); plan.Pending || len(plan.Refusals) > 0 {
 				page.gap()
-				page.forecast(plan.Bundle, changes, plan.Pending, len(plan.Refusals) > 0)
+				page.forecast(plan.Bundle, changes, plan.Pending, plan.Refusals)
 				page.removal(plan)
 			}
 		}

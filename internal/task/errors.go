@@ -54,7 +54,7 @@ func policyOf(class kube.Class) policy {
 	case kube.Unauthorized:
 		return policy{event.IDUnauthorized, "renew your credentials", CachePatience, ""}
 	case kube.Invalid, kube.Exists:
-		return policy{"invalid", "correct the object", CachePatience, ""}
+		return policy{event.IDInvalid, "correct the object", CachePatience, ""}
 	case kube.UnknownField:
 		return policy{"unknown-field", "correct or remove the field; if it is spelt right, the cluster or the CRD is too old for it", CachePatience, ""}
 	case kube.Immutable:

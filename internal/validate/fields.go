@@ -10,9 +10,12 @@ import (
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // A walker compares a JSON value with a Go type. A decoder would stop at the first wrong type, and quote the value.
@@ -24,18 +27,18 @@ type walker struct {
 	problems []Problem
 }
 
-// A step is a field's name, a map's key or a list's index.
+// A step is a field's name, a map's key, or a list's index counted from 1.
 type step struct {
 	name  string
 	isKey bool
 	index int
 }
 
-// checkType returns the unknown fields and wrong types in a value, which is the named top-level field or else a whole object.
-func checkType(value any, t reflect.Type, field string) []Problem {
+// checkType returns the unknown fields and wrong types in a value, which is at a path or else a whole object.
+func checkType(value any, t reflect.Type, path string) []Problem {
 	var w walker
-	if field != "" {
-		w.path = []step{{name: field}}
+	if path != "" {
+		w.path = []step{{name: path}}
 	}
 	w.value(value, t)
 	return w.problems
@@ -113,6 +116,9 @@ func (w *walker) object(value any, t reflect.Type) {
 			w.descend(step{name: key, isKey: true}, item, t.Elem())
 		}
 		return
+	}
+	if t == reflect.TypeFor[corev1.PodTemplateSpec]() {
+		w.problems = append(w.problems, marks(manifest.Field[map[string]any](object, "metadata"), w.at()+".metadata")...)
 	}
 	fields := fieldsOf(t)
 	for name, item := range object {

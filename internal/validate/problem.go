@@ -1,6 +1,8 @@
 package validate
 
 import (
+	"slices"
+
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
@@ -62,4 +64,15 @@ func (p Problem) Cause() event.Cause {
 	cause := event.About(p.Object, string(p.ID), predicate, p.Fix)
 	cause.File, cause.Line = p.Origin.File, p.Origin.Line
 	return *cause
+}
+
+// Repairable reports whether mutating admission could put the problem right. The API server
+// refuses an unknown field or a wrong type in a server-side apply before it calls any webhook.
+func (p Problem) Repairable() bool {
+	return p.ID == MissingField || p.ID == InvalidValue || p.ID == RuleViolated
+}
+
+// StopsWholeRun reports whether a refusal in a plan keeps its run from writing anything. A problem of a single object does not.
+func StopsWholeRun(refusal event.Cause) bool {
+	return ID(refusal.ID) == ServerTooOld || !slices.Contains(IDs, ID(refusal.ID))
 }
