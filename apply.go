@@ -47,8 +47,9 @@ func (c *Client) Plan(ctx context.Context, bundle Bundle, options ApplyOptions) 
 // PlanOffline says what Apply would do on an empty cluster. It reaches none.
 func PlanOffline(ctx context.Context, bundle Bundle, options ApplyOptions) (*Plan, error) {
 	request, err := bundle.request(nil, options)
-	return call(ctx, options.RunOptions, err, func(ctx context.Context) (*Plan, error) {
-		return engine.PlanOffline(ctx, request, DefaultStateNamespace)
+	server, bad := parseKubeVersion(options.KubeVersion)
+	return call(ctx, options.RunOptions, cmp.Or(err, bad), func(ctx context.Context) (*Plan, error) {
+		return engine.PlanOffline(ctx, forVersion(options.KubeVersion, request)[0], DefaultStateNamespace, server)
 	})
 }
 

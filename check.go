@@ -92,11 +92,9 @@ func (p Platform) checkRequest(config *rest.Config, options CheckOptions) (engin
 
 func (o CheckOptions) check(ctx context.Context, e *engine.Engine, platform engine.Platform, mistake error) (*CheckReport, error) {
 	return call(ctx, RunOptions{Timeout: o.Timeout}, mistake, func(ctx context.Context) (_ *CheckReport, err error) {
-		request := engine.CheckRequest{Platform: engine.Platform{Requests: o.forVersion(platform.Requests), Idle: o.forVersion(platform.Idle)}}
-		if o.KubeVersion != "" {
-			if request.Version, err = version.ParseGeneric(o.KubeVersion); err != nil || request.Version.Major() != 1 {
-				return nil, invalid(fmt.Sprintf("%s is not a version of Kubernetes, such as 1.34", advice.KubeVersion.With(o.KubeVersion)), "")
-			}
+		request := engine.CheckRequest{Platform: engine.Platform{Requests: forVersion(o.KubeVersion, platform.Requests...), Idle: forVersion(o.KubeVersion, platform.Idle...)}}
+		if request.Version, err = parseKubeVersion(o.KubeVersion); err != nil {
+			return nil, err
 		}
 		if request.CRDs, err = o.readCRDs(ctx); err != nil {
 			return nil, err
@@ -105,11 +103,23 @@ func (o CheckOptions) check(ctx context.Context, e *engine.Engine, platform engi
 	})
 }
 
-// forVersion has the charts of requests render for KubeVersion.
-func (o CheckOptions) forVersion(requests []engine.Request) []engine.Request {
+// parseKubeVersion returns nil for an empty text.
+func parseKubeVersion(text string) (*version.Version, error) {
+	if text == "" {
+		return nil, nil
+	}
+	parsed, err := version.ParseGeneric(text)
+	if err != nil || parsed.Major() != 1 {
+		return nil, invalid(fmt.Sprintf("%s is not a version of Kubernetes, such as 1.34", advice.KubeVersion.With(text)), "")
+	}
+	return parsed, nil
+}
+
+// forVersion has the charts of requests render for a version of Kubernetes.
+func forVersion(kubeVersion string, requests ...engine.Request) []engine.Request {
 	for i, request := range requests {
 		requests[i].Read = func(ctx context.Context, target source.Target) (*input.Input, error) {
-			target.KubeVersion = o.KubeVersion
+			target.KubeVersion = kubeVersion
 			return request.Read(ctx, target)
 		}
 	}

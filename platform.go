@@ -53,9 +53,10 @@ type PlatformOptions struct {
 	RunOptions
 	// Only, if set, names the bundles to work on. The others are left as they are.
 	Only []string
-	// Backup and NoSave are as in ApplyOptions.
-	Backup string
-	NoSave bool
+	// Backup, NoSave and KubeVersion are as in ApplyOptions.
+	Backup      string
+	NoSave      bool
+	KubeVersion string
 	// Plan, if set, is what Saved returned for an earlier plan. If any bundle's
 	// writes would now differ from it, the whole run is refused.
 	Plan []*SavedPlan
@@ -82,8 +83,9 @@ func (c *Client) PlanPlatform(ctx context.Context, platform Platform, options Pl
 // PlanPlatformOffline says what ApplyPlatform would do on an empty cluster. It reaches none.
 func PlanPlatformOffline(ctx context.Context, platform Platform, options PlatformOptions) (*PlatformPlan, error) {
 	request, err := platform.applyRequest(nil, options)
-	return call(ctx, options.RunOptions, err, func(ctx context.Context) (*PlatformPlan, error) {
-		return engine.PlanPlatformOffline(ctx, request.Requests, DefaultStateNamespace)
+	server, bad := parseKubeVersion(options.KubeVersion)
+	return call(ctx, options.RunOptions, cmp.Or(err, bad), func(ctx context.Context) (*PlatformPlan, error) {
+		return engine.PlanPlatformOffline(ctx, forVersion(options.KubeVersion, request.Requests...), DefaultStateNamespace, server)
 	})
 }
 

@@ -95,7 +95,7 @@ func (b *Bundle) findings(c *change) []finding {
 
 // planned returns what the plan says of CRDs and their stored objects, and of namespaces, which holds for any tool.
 func (b *Bundle) planned() (findings []finding) {
-	ids := []ID{ConversionDropped, CRDScope, NoCommonVersion, SchemaDefaulted, SchemaInvalid, SchemaPruned, WrongNamespace, ID(validate.ServerTooOld)}
+	ids := []ID{ConversionDropped, CRDScope, NoCommonVersion, SchemaDefaulted, SchemaInvalid, SchemaPruned, WrongNamespace}
 	for _, cause := range b.plan.Refusals {
 		if slices.Contains(ids, ID(cause.ID)) {
 			findings = append(findings, fault(&cause).refused())

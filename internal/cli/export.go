@@ -91,7 +91,7 @@ func (a *app) export(ctx context.Context, flags *exportFlags) (*report.Export, e
 		return nil, asInputError(err)
 	}
 	redactor := in.Redactor()
-	planner, p, err := engine.Offline(ctx, flags.target, in, flags.plan)
+	planner, p, err := engine.Offline(ctx, flags.target, in, flags.plan, nil)
 	if err != nil {
 		return nil, asInputError(redactor.Error(err))
 	}

@@ -49,7 +49,7 @@ func (a *app) planFile(cmd *cobra.Command, flags *planFlags) error {
 	}
 	defer s.Close()
 	s.shape(cmd, flags.options)
-	s.options.NoSave = flags.out == ""
+	s.options.NoSave, s.options.KubeVersion = flags.out == "", flags.options.KubeVersion
 	makePlan := slipway.PlanPlatformOffline
 	if !flags.offline {
 		client, err := a.connection.client()

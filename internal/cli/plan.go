@@ -30,7 +30,8 @@ func (a *app) planCommand() *cobra.Command {
 
 Steps that play the same part are shown as one, and a need that follows from others
 is left out. In the run, each object waits only for its own needs, which --all
-shows. It exits 1 if the run would be refused.
+shows. It exits 1 if the run would be refused, or an object is invalid. With --offline,
+--kube-version says which version of Kubernetes to check the objects for.
 
 With no name and no source, show what each bundle of slipway.yaml would change, and
 which others it waits for.`,
@@ -48,7 +49,7 @@ which others it waits for.`,
 
   # Save it, to be reviewed and then run with apply --plan
   slipway plan web -k overlays/production --out web.plan`,
-		Args:              flags.file.args,
+		Args:              flags.args,
 		ValidArgsFunction: a.completeBundle,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if flags.offline && flags.out != "" {
@@ -81,6 +82,14 @@ which others it waits for.`,
 	applyFlags(cmd, &flags.options)
 	a.outputFlag(cmd, formatMermaid)
 	return cmd
+}
+
+// args checks the arguments. Offline, --kube-version is the cluster's version, and so needs no chart.
+func (f *planFlags) args(cmd *cobra.Command, args []string) error {
+	if chart := &f.sources.Chart; f.offline && len(f.sources.Charts) == 0 {
+		f.options.KubeVersion, chart.KubeVersion, cmd.Flag("kube-version").Changed = chart.KubeVersion, "", false
+	}
+	return f.file.args(cmd, args)
 }
 
 func (a *app) plan(ctx context.Context, name string, flags *planFlags) (*slipway.Plan, error) {

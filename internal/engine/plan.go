@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/version"
+
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/input"
@@ -166,13 +168,13 @@ func (j *job) export(d draft, clusterID func() (string, error)) (*event.Plan, er
 }
 
 // PlanOffline says what a run would do on an empty cluster.
-func PlanOffline(ctx context.Context, request Request, stateNamespace string) (*event.Plan, error) {
+func PlanOffline(ctx context.Context, request Request, stateNamespace string, server *version.Version) (*event.Plan, error) {
 	in, err := request.Read(ctx, source.Target{StateNamespace: stateNamespace})
 	if err != nil {
 		return nil, err
 	}
 	redactor := in.Redactor()
-	planner, p, err := Offline(ctx, plan.Target{Name: request.Name, Namespace: in.Namespace, StateNamespace: stateNamespace}, in, request.Options)
+	planner, p, err := Offline(ctx, plan.Target{Name: request.Name, Namespace: in.Namespace, StateNamespace: stateNamespace}, in, request.Options, server)
 	if err != nil {
 		return nil, redactor.Error(err)
 	}
@@ -180,13 +182,13 @@ func PlanOffline(ctx context.Context, request Request, stateNamespace string) (*
 	return redactor.Plan(planner.Export(p)), refused(p)
 }
 
-// Offline makes the plan for an empty cluster. It takes over the input's objects.
-func Offline(ctx context.Context, target plan.Target, in *input.Input, options plan.Options) (*plan.Planner, *plan.Plan, error) {
+// Offline makes the plan for an empty cluster, whose version may be nil. It takes over the input's objects.
+func Offline(ctx context.Context, target plan.Target, in *input.Input, options plan.Options, server *version.Version) (*plan.Planner, *plan.Plan, error) {
 	bundle, err := plan.NewBundle(target, in.Objects, nil)
 	if err != nil {
 		return nil, nil, err
 	}
-	planner := plan.NewPlanner(bundle, state.Bundle{}, plan.NewSnapshot(time.Now(), nil, nil), options)
+	planner := plan.NewPlanner(bundle, state.Bundle{}, plan.NewSnapshot(time.Now(), nil, server), options)
 	return planner, preflight.Offline(ctx, planner, planner.Build().With(in.Warnings, nil)), nil
 }
 

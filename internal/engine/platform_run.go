@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/version"
+
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/observe"
@@ -86,14 +88,14 @@ func readOffline(ctx context.Context, requests []Request, stateNamespace string)
 }
 
 // PlanPlatformOffline says what RunPlatform would do on an empty cluster.
-func PlanPlatformOffline(ctx context.Context, requests []Request, stateNamespace string) (*event.PlatformPlan, error) {
+func PlanPlatformOffline(ctx context.Context, requests []Request, stateNamespace string, server *version.Version) (*event.PlatformPlan, error) {
 	js, err := readOffline(ctx, requests, stateNamespace)
 	if err != nil {
 		return nil, err
 	}
 	redactor, planners := js[0].redactor, make([]*plan.Planner, len(js))
 	for i, j := range js {
-		planners[i] = plan.NewPlanner(j.bundle, state.Bundle{}, plan.NewSnapshot(time.Now(), nil, nil), j.Options)
+		planners[i] = plan.NewPlanner(j.bundle, state.Bundle{}, plan.NewSnapshot(time.Now(), nil, server), j.Options)
 	}
 	plans := plan.NewPlatform(planners...).Build()
 	exported := &event.PlatformPlan{Pending: true, Needs: redactor.BundleNeeds(plan.BundleNeeds(plans))}

@@ -69,6 +69,9 @@ type ApplyOptions struct {
 	Plan *SavedPlan
 	// NoSave leaves Saved out of a plan that is only to be shown, which spares a request and the digests.
 	NoSave bool
+	// KubeVersion, such as "1.34", is the version of Kubernetes that an offline plan checks objects and renders charts for.
+	// With a cluster it has no effect.
+	KubeVersion string
 }
 
 // Allow returns how long a caller has to allow for a call with these options, if one run may take a time.

@@ -144,7 +144,8 @@ func (p *Planner) Answered(plan *Plan, suspects []Suspect, answers map[manifest.
 			s.Problems = slices.Clone(s.Problems)
 			for i, problem := range s.Problems {
 				if (problem.Fault() || answer.Blames(problem.Path)) && (settled || !problem.Repairable()) {
-					s.Problems[i].Doubt, s.Refused = "", true
+					// A step reports a field that cannot change in its own way.
+					s.Problems[i].Doubt, s.Refused = "", s.Refused || !problem.Transition
 				}
 			}
 		}

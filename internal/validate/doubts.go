@@ -85,10 +85,13 @@ func newerDoubt() string {
 func (v *validator) asUpdate(problems []Problem, u, live *unstructured.Unstructured) []Problem {
 	merged, _ := v.check(&unstructured.Unstructured{Object: overlay(live.Object, u.Object)}, live)
 	stored, _ := v.check(live, live)
+	asNew, _ := v.check(u, nil)
 	problems = slices.DeleteFunc(problems, func(p Problem) bool { return p.Repairable() && !slices.Contains(merged, p) })
 	for i, p := range problems {
 		if (p.Repairable() || p.ID == InvalidCEL || p.ID == InvalidCRD) && slices.Contains(stored, p) {
 			problems[i].Doubt = "the stored object has the same problem, which the API server may let stay"
+		} else if !slices.Contains(asNew, p) {
+			problems[i].Transition, problems[i].Fix = true, "restore the field, give the object a new name, or delete it by hand and apply again"
 		}
 	}
 	return problems

@@ -125,7 +125,7 @@ func replacement(gvk schema.GroupVersionKind, minor uint) string {
 	related := slices.DeleteFunc(slices.Clone(candidates), func(other schema.GroupVersionKind) bool { return !strings.HasPrefix(other.Version, gvk.Version+"beta") })
 	for _, other := range append(related, candidates...) {
 		if lifetimes()[other].serves(minor) && !strings.Contains(other.Version, "alpha") {
-			return fmt.Sprintf("change apiVersion to %s and convert the fields that differ, or use a release of the add-on that supports this cluster", other.GroupVersion())
+			return fmt.Sprintf("convert the object to %s, or use a release of the add-on that supports this cluster", other.GroupVersion())
 		}
 	}
 	if gvk.Kind == podSecurityPolicy {

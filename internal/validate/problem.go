@@ -50,6 +50,8 @@ type Problem struct {
 	Fix       string
 	// Doubt says why the API server may accept the object nevertheless.
 	Doubt string
+	// Transition is true for a rule that the object breaks only as an update of the stored one.
+	Transition bool
 }
 
 // Fault reports whether the problem is beyond doubt. Any other is a warning.
