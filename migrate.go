@@ -13,10 +13,12 @@ import (
 
 // Migrate rewrites the stored objects of the named CRDs in their storage
 // version, while clients go on using them. The CRDs need not be a bundle's.
+// It changes nothing of a CRD whose objects would lose data in that version.
 // The result is never nil.
 func (c *Client) Migrate(ctx context.Context, crds []string, options MigrateOptions) (*Result, error) {
 	result, err := call(ctx, options.RunOptions, checkCRDNames(crds), func(ctx context.Context) (*Result, error) {
-		return c.engine.Migrate(ctx, crds, plan.Migration{To: options.To, Remove: options.Remove}, advice.Callback(ctx, options.OnEvent))
+		migration := plan.Migration{To: options.To, Remove: options.Remove, AcceptDataLoss: options.AcceptDataLoss}
+		return c.engine.Migrate(ctx, crds, migration, options.Backup, advice.Callback(ctx, options.OnEvent))
 	})
 	return cmp.Or(result, &Result{}), err
 }

@@ -62,6 +62,11 @@ type MigrateOptions struct {
 	To string
 	// Remove lists versions to take out of the CRD afterwards.
 	Remove []string
+	// AcceptDataLoss migrates objects even if conversion loses some of their data, or
+	// cannot be checked, after a backup of them in their old version.
+	AcceptDataLoss bool
+	// Backup is as in ApplyOptions.
+	Backup string
 }
 
 // newRequest checks a bundle's name and the options of its run.

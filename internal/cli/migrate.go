@@ -19,6 +19,8 @@ func (a *app) migrateCommand() *cobra.Command {
 		Long: `Rewrite every object of each CRD in its storage version, and then drop the other
 versions from status.storedVersions, so that a later release can remove them.
 
+First it converts every object to that version and back, and stops if one loses data.
+
 It works on any CRD, whoever installed it, while other clients keep writing.
 Apply does the same by itself when an upgrade needs it.`,
 		Example: `  # Before an upgrade that drops old versions
@@ -34,6 +36,9 @@ Apply does the same by itself when an upgrade needs it.`,
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if options.Backup != "" && !options.AcceptDataLoss {
+				return usagef("--backup has no effect without --accept-data-loss")
+			}
 			client, err := a.writer()
 			if err != nil {
 				return err
@@ -46,6 +51,8 @@ Apply does the same by itself when an upgrade needs it.`,
 	}
 	cmd.Flags().Var((*single)(&options.To), "to", "store objects in `VERSION`, instead of the current storage version")
 	cmd.Flags().StringSliceVar(&options.Remove, "remove", nil, "also remove `VERSION` from the CRD; can be repeated")
+	cmd.Flags().BoolVar(&options.AcceptDataLoss, "accept-data-loss", false, "migrate even if conversion loses data or cannot be checked, after a backup of the objects")
+	backupFlag(cmd, &options.Backup)
 	completeFlag(cmd, "to", cobra.NoFileCompletions)
 	completeFlag(cmd, "remove", cobra.NoFileCompletions)
 	timeoutFlag(cmd, &options.Timeout)

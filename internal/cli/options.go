@@ -47,7 +47,7 @@ func applyFlags(cmd *cobra.Command, options *slipway.ApplyOptions) {
 	flags.BoolVar(&options.AllowRecreate, "allow-recreate", false, "recreate even a LoadBalancer Service or an object that holds what others wrote, after a backup")
 	flags.BoolVar(&options.TakeOwnership, "take-ownership", false, "adopt objects that another tool or bundle claims")
 	flags.BoolVar(&options.ReplaceCRDs, "replace-crds", false, "install this bundle's copy of a shared CRD even if the cluster's is newer")
-	flags.BoolVar(&options.AcceptDataLoss, "accept-data-loss", false, "change a CRD even if that invalidates or prunes stored objects, after a backup of those")
+	flags.BoolVar(&options.AcceptDataLoss, "accept-data-loss", false, "change a CRD even if stored objects lose data or become invalid, after a backup of those")
 	flags.BoolVar(&options.DeleteData, "delete-data", false, "also prune what holds data that no revision could bring back, after a backup")
 	if cmd.Name() != "rollback" {
 		flags.BoolVar(&options.RollbackOnFailure, "rollback-on-failure", false, "if the run fails or times out, roll back, or delete a first install again")

@@ -66,7 +66,7 @@ type Bundle struct {
 	AllowNamespaceChange bool                `key:"allowNamespaceChange" doc:"Let the bundle, or objects of it, move to another namespace."`
 	AllowRecreate        bool                `key:"allowRecreate" doc:"Recreate even a LoadBalancer Service or an object that holds what others wrote, after a backup."`
 	TakeOwnership        bool                `key:"takeOwnership" doc:"Adopt objects that another tool or bundle claims."`
-	AcceptDataLoss       bool                `key:"acceptDataLoss" doc:"Change a CRD even if that invalidates or prunes stored objects."`
+	AcceptDataLoss       bool                `key:"acceptDataLoss" doc:"Change a CRD even if stored objects lose data or become invalid, after a backup of those."`
 
 	// GitLab is true where globs and inclusions mean what they do to GitLab's agent.
 	GitLab bool

@@ -7,6 +7,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/backup"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/task"
 	"github.com/slipway-k8s/slipway/internal/write"
 )
 
@@ -16,24 +17,37 @@ func (rs runs) openBackup(drafts []draft) (saved write.Backup, err error) {
 	if i < 0 {
 		return saved, nil
 	}
-	path, err := backup.Path(rs[i].Options.Backup, rs[i].Name, time.Now())
+	return newBackup(rs[i].Options.Backup, rs[i].Name)
+}
+
+func (rs runs) closeBackup(drafts []draft, saved write.Backup) {
+	path := finishBackup(saved, rs[0].events)
+	for i, r := range rs {
+		if path != "" && drafts[i].plan.BacksUp {
+			r.result.Backup = path
+		}
+	}
+}
+
+// newBackup creates the chosen file or, if that is "", one with the name in the user's state folder.
+func newBackup(chosen, name string) (saved write.Backup, err error) {
+	path, err := backup.Path(chosen, name, time.Now())
 	if err == nil {
 		saved.File, err = backup.Follow(path)
 	}
 	return saved, err
 }
 
-func (rs runs) closeBackup(drafts []draft, saved write.Backup) {
+// finishBackup closes a backup, and returns its path or "" if nothing was saved.
+func finishBackup(saved write.Backup, events *task.Events) string {
 	if saved.File == nil {
-		return
+		return ""
 	}
 	if err := saved.File.Close(); err != nil {
-		rs[0].events.Warn(event.Cause{ID: "backup", Message: err.Error()})
+		events.Warn(event.Cause{ID: "backup", Message: err.Error()})
 	}
-	_, err := os.Stat(saved.File.Path())
-	for i, r := range rs {
-		if err == nil && drafts[i].plan.BacksUp {
-			r.result.Backup = saved.File.Path()
-		}
+	if _, err := os.Stat(saved.File.Path()); err != nil {
+		return ""
 	}
+	return saved.File.Path()
 }

@@ -28,7 +28,8 @@ func (e *Engine) Await(ctx context.Context, goal plan.Goal, namespace string, on
 }
 
 // Migrate migrates CRDs of any origin. That is safe beside any writer, another migration included.
-func (e *Engine) Migrate(ctx context.Context, names []string, m plan.Migration, onEvent func(event.Event)) (*event.Result, error) {
+// A loss that it accepts is backed up in the file backupPath, or in a new one if that is "".
+func (e *Engine) Migrate(ctx context.Context, names []string, m plan.Migration, backupPath string, onEvent func(event.Event)) (*event.Result, error) {
 	for _, name := range names {
 		if live, err := e.client.Get(ctx, kube.At(kinds.CRD, "", name)); err != nil {
 			return &event.Result{}, fmt.Errorf("cannot read CRD %s: %w", name, err)
@@ -38,8 +39,15 @@ func (e *Engine) Migrate(ctx context.Context, names []string, m plan.Migration, 
 	}
 	events := task.NewEvents(onEvent, e.Redactor(ctx))
 	writer := write.New(e.client, plan.NoBundle(nil), write.NewBypass(e.client, nil, events))
+	if m.AcceptDataLoss {
+		var err error
+		if writer.Backup, err = newBackup(backupPath, "migrate"); err != nil {
+			return &event.Result{}, err
+		}
+	}
 	summary := writer.Run(plan.Migrate(names, m), events).Execute(ctx, writer.Migrate)
-	return &event.Result{Objects: summary.Outcomes, Converged: summary.Converged, Warnings: events.Warnings()}, task.Err(ctx, summary.Converged)
+	saved := finishBackup(writer.Backup, events)
+	return &event.Result{Objects: summary.Outcomes, Converged: summary.Converged, Warnings: events.Warnings(), Backup: saved}, task.Err(ctx, summary.Converged)
 }
 
 // Repairs returns the cluster as a repair or an undo works on it.

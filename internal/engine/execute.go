@@ -21,7 +21,8 @@ func (r *run) steps(ctx context.Context, planner *plan.Planner, p *plan.Plan, ev
 	discovery := observe.NewDiscovery(client)
 	prober := probe.NewProber(client, planner.World, r.namespace, planner.Snapshot.NamespaceLabels())
 	writer := write.New(client, planner, r.bypass)
-	applier := &write.Applier{Writer: writer, Discovery: discovery, Prober: prober, Backup: saved}
+	writer.Backup = saved
+	applier := &write.Applier{Writer: writer, Discovery: discovery, Prober: prober}
 	prover := &prove.Prover{Client: client, Planner: planner, Prober: prober, Writer: applier}
 	remover := &remove.Remover{
 		Client: client, Planner: planner, Plan: p, Writer: writer, Prover: prover, Discovery: discovery,
@@ -50,8 +51,8 @@ func (r *run) steps(ctx context.Context, planner *plan.Planner, p *plan.Plan, ev
 		event.ActionDelete: remover.Delete, event.ActionPurge: remover.Purge, event.ActionSweep: remover.Sweep,
 		event.ActionYield: remover.Yield, event.ActionExpand: writer.Expand, event.ActionReplace: remover.Replace, event.ActionUnlock: remover.Unlock,
 		event.ActionHandOver: writer.HandOver, event.ActionUnmark: writer.Unmark,
-		event.ActionDrain: waiter.Drain,
-		event.ActionGate:  func(context.Context, *task.Task) *event.Cause { return nil },
+		event.ActionDrain: waiter.Drain, event.ActionRoundTrip: writer.RoundTrip,
+		event.ActionGate: func(context.Context, *task.Task) *event.Cause { return nil },
 	}
 	if p.Operation == plan.Release {
 		actions[event.ActionDelete] = remover.HelmRecord

@@ -51,7 +51,7 @@ type ApplyOptions struct {
 	TakeOwnership bool
 	// ReplaceCRDs installs the bundle's copy of a shared CRD even if the cluster's is newer, or serves more versions.
 	ReplaceCRDs bool
-	// AcceptDataLoss changes a CRD even if that invalidates or prunes stored objects, after a backup of those.
+	// AcceptDataLoss changes a CRD even if stored objects lose data, to its schema or its conversion, or become invalid, after a backup of those.
 	AcceptDataLoss bool
 	// DeleteData also prunes what holds data that the bundle did not declare, after a backup.
 	DeleteData bool

@@ -67,7 +67,9 @@ const (
 	ActionTrust Action = "trust"
 	// ActionCheck compares stored objects with a new schema.
 	ActionCheck Action = "check"
-	// ActionMigrate rewrites stored objects and removes a CRD's old versions.
+	// ActionRoundTrip converts stored objects to a new storage version and back, and compares.
+	ActionRoundTrip Action = "round-trip"
+	// ActionMigrate makes that check too, then rewrites stored objects and removes a CRD's old versions.
 	ActionMigrate Action = "migrate"
 	// ActionWire gives a CRD its conversion webhook, with new versions not yet served.
 	ActionWire Action = "wire"

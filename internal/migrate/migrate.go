@@ -1,5 +1,6 @@
 // Package migrate moves a CRD's objects into one storage version, and takes
-// other versions out of the CRD, while clients go on using it.
+// other versions out of the CRD, while clients go on using it. It first checks
+// that the objects lose nothing in that version.
 //
 // Each step is derived from the cluster, so a run that was killed is finished
 // by running it again. It may import cluster, crd, event, kinds and manifest.
@@ -10,7 +11,10 @@ import (
 	"errors"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/event"
 )
 
 // Options say where a migration ends.
@@ -25,6 +29,15 @@ type Options struct {
 	// Unwire removes the conversion webhook at the end. It is refused unless one
 	// version is left, or the schemas of those left are the same.
 	Unwire bool
+	// Accept, if set, lets the run go on where objects lose something in the new version, or
+	// cannot be checked. It is first given all of them to back up, in their old version, and
+	// may be called concurrently.
+	Accept func(objects ...*unstructured.Unstructured) error
+	// Verified leaves that check out, for a caller that has made it.
+	Verified bool
+	// Superseded, if set, picks the objects that the caller writes anew or deletes. Without a
+	// webhook that is how a field gets its new name, so what they lose then does not count.
+	Superseded func(*unstructured.Unstructured) bool
 	// Progress, if set, is told of each step and page, by one goroutine at a time.
 	Progress func(message string)
 }
@@ -37,6 +50,8 @@ type Report struct {
 	Rewritten, Total int
 	// Changed is true if the run changed an object or the CRD.
 	Changed bool
+	// Accepted lists the risks that Options.Accept let pass.
+	Accepted []event.Cause
 }
 
 // restarts bounds how often a run begins again because someone changed the CRD.
@@ -44,8 +59,8 @@ const restarts = 4
 
 var errChanged = errors.New("its spec changed during the migration")
 
-// Run migrates the objects of the CRD called name. A *Refused error will not
-// clear by waiting; any other is the cluster's, and the run may be repeated.
+// Run migrates the objects of the CRD called name. A *Refused error will not clear by
+// waiting, and a *Risk seldom does; any other is the cluster's, and the run may be repeated.
 func Run(ctx context.Context, c *cluster.Client, name string, o Options) (Report, error) {
 	// The server's warnings about a version would repeat for every object.
 	m := &migration{client: c, name: name, options: o}
@@ -83,11 +98,14 @@ func (m *migration) run(ctx context.Context) (err error) {
 	if m.live, err = m.read(ctx); err != nil {
 		return err
 	}
+	if err := m.endServingForCheck(ctx); err != nil {
+		return err
+	}
 	if m.goal, err = newGoal(m.live, m.options); err != nil {
 		return err
 	}
 	m.report.Version = m.goal.storage
-	for _, step := range []func(context.Context) error{m.store, m.rewrite, m.withdraw, m.catchUp, m.trim, m.drop} {
+	for _, step := range []func(context.Context) error{m.verify, m.store, m.rewrite, m.withdraw, m.catchUp, m.trim, m.drop} {
 		if err := step(ctx); err != nil {
 			return err
 		}

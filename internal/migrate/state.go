@@ -68,13 +68,18 @@ func (m *migration) refresh(ctx context.Context) error {
 
 // patch changes the CRD's spec or status, on condition that its generation is unchanged.
 func (m *migration) patch(ctx context.Context, part string, content cluster.Patch) error {
+	return m.patchAnnotated(ctx, part, content, cluster.Patch{})
+}
+
+// patchAnnotated is patch with a change of annotations in the same write.
+func (m *migration) patchAnnotated(ctx context.Context, part string, content, annotations cluster.Patch) error {
 	ref := m.ref()
 	if part == "status" {
 		ref = ref.Sub("status")
 	}
 	for attempt := 1; ; attempt++ {
 		object, err := m.client.Merge(ctx, ref, cluster.Patch{
-			"metadata": cluster.Patch{"resourceVersion": m.live.object.GetResourceVersion()}, part: content,
+			"metadata": cluster.Patch{"resourceVersion": m.live.object.GetResourceVersion(), "annotations": annotations}, part: content,
 		})
 		switch fault := kube.Classify(err); {
 		case err == nil:

@@ -10,7 +10,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kube"
-	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/probe"
 	"github.com/slipway-k8s/slipway/internal/task"
@@ -75,7 +74,7 @@ func Audit(ctx context.Context, client *cluster.Client, planner *plan.Planner, i
 	for _, version := range audit.Versions() {
 		err := pages(ctx, client, kube.In(live.Resource(version), ""), func(page []*unstructured.Unstructured) error {
 			for _, object := range page {
-				if id := manifest.IDOf(object); planner.World.Object(id) == nil && (planner.Record(id) == nil || !planner.Removes()) && !planner.GoesWithOthers(id, object.GetUID(), object) {
+				if !planner.Supersedes(object) {
 					audit.Add(object)
 				}
 			}

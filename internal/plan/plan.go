@@ -119,7 +119,7 @@ func (s *Step) Writes() bool {
 		return s.Change != event.Unchanged
 	case event.ActionDelete:
 		return !s.Retains || !s.Record.Retained
-	case event.ActionWait, event.ActionDrain, event.ActionProbe, event.ActionCheck, event.ActionGate:
+	case event.ActionWait, event.ActionDrain, event.ActionProbe, event.ActionCheck, event.ActionRoundTrip, event.ActionGate:
 		return false
 	}
 	return true

@@ -127,6 +127,9 @@ func (p *Planner) ReplacedKeys(item *Item, live *unstructured.Unstructured) (key
 func (p *builder) backsUp() bool {
 	deletesData := p.Options.DeleteData || p.Options.DeleteTLSSecrets
 	return slices.ContainsFunc(p.Steps, func(step *node) bool {
+		if p.Options.AcceptDataLoss && (step.Action == event.ActionRoundTrip || step.Action == event.ActionMigrate) {
+			return true
+		}
 		if !step.Writes() || step.Action != event.ActionApply {
 			return step.Writes() && deletesData
 		}

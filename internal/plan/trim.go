@@ -41,7 +41,7 @@ func (p *Planner) Exempt(item *Item) bool {
 // wanted reports whether a step runs for its own sake.
 func (p *builder) wanted(step *node) bool {
 	switch step.Action {
-	case event.ActionGate, event.ActionDrain, event.ActionCheck:
+	case event.ActionGate, event.ActionDrain, event.ActionCheck, event.ActionRoundTrip:
 		return false
 	case event.ActionWait:
 		return step.Item != nil && !p.Exempt(step.Item) &&

@@ -21,6 +21,10 @@ type Migration struct {
 	Relabel []string
 	// Unwire ends conversion as well.
 	Unwire bool
+	// AcceptDataLoss is the option of that name, for a migration outside any bundle.
+	AcceptDataLoss bool
+	// Verified is true if what the objects would lose has been judged already.
+	Verified bool
 }
 
 // Definitions returns an item's CRD as it is and as it is declared, or nils
@@ -111,6 +115,7 @@ func (p *builder) addVersionChange(item *Item) {
 		first.need(check, wiring.Phase, "the objects of "+id.Name+" checked against the new schema")
 		p.afterHealing(check)
 	}
+	p.addRoundTrip(item, live, desired)
 	if live.Converts && !desired.Converts && p.Converts(id) {
 		for _, workload := range p.replaces(wiring.Endpoints(p.Live(id))[0]) {
 			p.writing(workload).need(p.writing(id), wiring.Upgrade, id.String()+" without conversion, which the new pods may not offer")
@@ -120,11 +125,15 @@ func (p *builder) addVersionChange(item *Item) {
 
 // addMigration returns nil for a CRD that needs none.
 func (p *builder) addMigration(item *Item) *node {
-	m, needed := migration(p.Definitions(item))
+	live, desired := p.Definitions(item)
+	m, needed := migration(live, desired)
 	if !needed {
 		return nil
 	}
 	words := "store the objects of " + item.ID.Name + " as " + m.To
+	if migrationConverts(live, m) {
+		words = "check that the objects of " + item.ID.Name + " lose nothing in " + m.To + ", store them as " + m.To
+	}
 	if len(m.Remove) > 0 {
 		words += ", and remove " + strings.Join(m.Remove, ", ")
 	}
@@ -138,9 +147,7 @@ func (p *builder) staged(item *Item, live, desired *crd.Definition) bool {
 	e := wiring.Endpoints(item.Content())[0]
 	current, wired := p.liveEndpoint(e)
 	adds := slices.ContainsFunc(desired.Served(), func(name string) bool { return !slices.Contains(live.Served(), name) })
-	m, migrates := migration(live, desired)
-	moves := desired.Storage() != live.Storage() && (!migrates || m.To != desired.Storage())
-	return adds || moves || !wired || !current.SameTarget(e)
+	return adds || movesStorage(live, desired) || !wired || !current.SameTarget(e)
 }
 
 func (p *builder) addStages(item *Item) {

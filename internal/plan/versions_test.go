@@ -74,6 +74,9 @@ func TestACRDsChangeIsOrderedByItsDirection(t *testing.T) {
 			"wire " + upgradeCRD + " > drain " + upgradeBackend, "serve " + upgradeCRD + " > wire " + upgradeCRD,
 			"apply " + upgradeCRD + " > probe " + upgradeCRD, "apply " + upgradeConfig + " > apply " + upgradeCRD,
 		}},
+		"objects are converted and compared before a new version is served": {from: upgradeRelease{versions: "v1"}, to: upgradeRelease{versions: "v1 v2"}, order: []string{
+			"round-trip " + upgradeCRD + " > drain " + upgradeBackend, "wire " + upgradeCRD + " > round-trip " + upgradeCRD, "apply " + upgradeCRD + " > round-trip " + upgradeCRD,
+		}},
 		"an old version goes while the old pods convert": {from: upgradeRelease{versions: "v1 v2"}, to: upgradeRelease{versions: "v2"}, order: []string{
 			"apply " + upgradeCRD + " > migrate " + upgradeCRD, "apply " + upgradeBackend + " > apply " + upgradeCRD,
 		}},

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/slipway-k8s/slipway/internal/advice"
+	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
@@ -79,12 +80,19 @@ func (c *checker) storageAccess() map[permission]manifest.ID {
 	wanted := map[permission]manifest.ID{}
 	for _, item := range c.planner.Items() {
 		migrates, checks := c.index.Step(item.ID, event.ActionMigrate) != nil, c.index.Step(item.ID, event.ActionCheck) != nil && !c.planner.Options.AcceptDataLoss
+		checks = checks || c.index.Step(item.ID, event.ActionRoundTrip) != nil
 		if !migrates && !checks || !wiring.Is(item.ID, kinds.CRD) {
 			continue
 		}
 		live, _ := c.planner.Definitions(item)
 		objects := kube.In(live.Resource(live.Storage()), "")
 		wanted[permission{"list", objects}] = item.ID
+		for _, form := range c.planner.RoundTripCRDs(c.index, item) {
+			// With the loss accepted, objects that cannot be checked are backed up instead.
+			if webhook, _ := crd.Webhook(form); webhook != nil && webhook.ClientConfig != nil && webhook.ClientConfig.Service != nil && !c.planner.Options.AcceptDataLoss {
+				wanted[permission{"create", kube.ServiceProxy(webhook.ClientConfig.Service)}] = item.ID
+			}
+		}
 		if migrates {
 			wanted[permission{"patch", objects}] = item.ID
 			wanted[permission{"patch", kube.In(kinds.CRD, "").Sub("status")}] = item.ID

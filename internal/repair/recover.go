@@ -30,6 +30,8 @@ type recovery struct {
 	versions []string
 	// saved is true once every object is in the backup, and would keep its fields.
 	saved bool
+	// converts is true if the CRD has a webhook, whose losses only the migration can see.
+	converts bool
 }
 
 func (s *step) recover(ctx context.Context) *event.Cause {
@@ -40,7 +42,7 @@ func (s *step) recover(ctx context.Context) *event.Cause {
 				return b
 			}
 		}
-		report, b := s.writer.MigrateOnce(ctx, s.task, plan.Migration{Remove: r.versions})
+		report, b := s.writer.MigrateOnce(ctx, s.task, plan.Migration{Remove: r.versions, Verified: !r.converts})
 		s.task.Result.Message = fmt.Sprintf("its objects are stored in %s, %d in all", report.Version, report.Total)
 		return b
 	})
@@ -96,7 +98,7 @@ func (r *recovery) saveAll(ctx context.Context, d *crd.Definition) (stopped *tas
 	case len(losses) > 0:
 		return task.Fatal(r.lossy(d, strings.Join(r.versions, ", "), losses))
 	}
-	r.saved = true
+	r.saved, r.converts = true, d.Converts
 	return nil
 }
 

@@ -69,7 +69,7 @@ func (g *group) slow() bool { return g.awaited || waits(g.steps[0]) }
 
 // waits reports whether a step only watches or asks, and changes nothing.
 func waits(step *event.Step) bool {
-	return slices.Contains([]event.Action{event.ActionWait, event.ActionProbe, event.ActionDrain, event.ActionCheck}, step.Action)
+	return slices.Contains([]event.Action{event.ActionWait, event.ActionProbe, event.ActionDrain, event.ActionCheck, event.ActionRoundTrip}, step.Action)
 }
 
 // arrange puts each group after those that it needs, and numbers them.

@@ -54,18 +54,19 @@ func phrase(step *event.Step) string {
 		return string(step.Change)
 	}
 	phrases := map[event.Action]string{
-		event.ActionWait:    "wait for",
-		event.ActionDrain:   "wait out the old pods of",
-		event.ActionRelax:   "relax the dropped webhooks of",
-		event.ActionReroute: "move ahead the webhooks of",
-		event.ActionTrust:   "add the new CA to",
-		event.ActionCheck:   "check the stored objects of",
-		event.ActionMigrate: "migrate the objects of",
-		event.ActionWire:    "wire conversion into",
-		event.ActionServe:   "serve the new versions of",
-		event.ActionPurge:   "delete the remaining objects of",
-		event.ActionYield:   "make way for successors by deleting",
-		event.ActionSweep:   "remove the leftover",
+		event.ActionWait:      "wait for",
+		event.ActionDrain:     "wait out the old pods of",
+		event.ActionRelax:     "relax the dropped webhooks of",
+		event.ActionReroute:   "move ahead the webhooks of",
+		event.ActionTrust:     "add the new CA to",
+		event.ActionCheck:     "check the stored objects of",
+		event.ActionMigrate:   "check and migrate the objects of",
+		event.ActionRoundTrip: "check for data loss in the conversion of",
+		event.ActionWire:      "wire conversion into",
+		event.ActionServe:     "serve the new versions of",
+		event.ActionPurge:     "delete the remaining objects of",
+		event.ActionYield:     "make way for successors by deleting",
+		event.ActionSweep:     "remove the leftover",
 	}
 	return cmp.Or(phrases[step.Action], string(step.Action))
 }

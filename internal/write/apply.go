@@ -24,7 +24,6 @@ type Applier struct {
 	*Writer
 	Discovery *observe.Discovery
 	Prober    *probe.Prober
-	Backup    Backup
 	// Delete makes one attempt to delete an object that is to be recreated, and reports whether it is gone at once.
 	Delete func(ctx context.Context, t *task.Task, guard *Guard, ref kube.Ref, live *unstructured.Unstructured) (gone bool, _ *task.Blocker)
 	// OnApplied, if set, is told of each owned object as it was written or found unchanged.

@@ -2,10 +2,7 @@ package write
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -16,9 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kube"
-	"github.com/slipway-k8s/slipway/internal/migrate"
 	"github.com/slipway-k8s/slipway/internal/observe"
-	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/task"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -97,38 +92,4 @@ func repoint(live, body *unstructured.Unstructured) (changed bool) {
 		live.SetAnnotations(labels.Merge(live.GetAnnotations(), body.GetAnnotations()))
 	}
 	return true
-}
-
-// Migrate moves a CRD's objects to one storage version, and removes the versions that go.
-func (w *Writer) Migrate(ctx context.Context, t *task.Task) *event.Cause {
-	t.Park()
-	rewritten := 0
-	return t.Until(ctx, func() *task.Blocker {
-		live, err := w.client.Get(ctx, kube.V1(t.Step.ID))
-		if live == nil {
-			return t.Failed(err)
-		}
-		report, b := w.MigrateOnce(ctx, t, *cmp.Or(t.Step.Migration, new(w.planner.Migration(t.Step.ID, live))))
-		rewritten += report.Rewritten
-		if t.Result.Message = fmt.Sprintf("%d of %d objects rewritten in %s", rewritten, report.Total, report.Version); report.Changed {
-			t.Result.Change = event.Update
-		} else if t.Result.Change == "" {
-			t.Result.Change, t.Result.Message = event.Unchanged, "its objects are stored in "+report.Version
-		}
-		return b
-	})
-}
-
-// MigrateOnce makes one attempt at the migration of a step's CRD.
-func (w *Writer) MigrateOnce(ctx context.Context, t *task.Task, m plan.Migration) (migrate.Report, *task.Blocker) {
-	report, err := migrate.Run(ctx, w.client, t.Step.ID.Name, migrate.Options{
-		To: m.To, Remove: m.Remove, Relabel: m.Relabel, Unwire: m.Unwire, Progress: func(message string) { t.Progress(message, nil) },
-	})
-	if report.Rewritten > 0 {
-		t.Advance()
-	}
-	if refused, ok := errors.AsType[*migrate.Refused](err); ok {
-		return report, task.Fatal(w.planner.Locate(new(refused.Cause)))
-	}
-	return report, t.Failed(err)
 }

@@ -29,6 +29,9 @@ import (
 
 // A Writer makes the writes of one run. It is safe for concurrent use.
 type Writer struct {
+	// Backup is where its steps save what they take away.
+	Backup Backup
+
 	client  *cluster.Client
 	planner *plan.Planner
 	bypass  *Bypass

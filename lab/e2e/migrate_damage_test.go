@@ -109,7 +109,7 @@ func TestMigrateNeedsTheWebhookOnlyWhileObjectsDo(t *testing.T) {
 	if !kube.Is(err, kube.ConversionDown) {
 		t.Fatalf("got %v, want the dead webhook as an error that may pass", err)
 	}
-	s.checkCRD("served [v1 v2], stored [v1 v2], converts true")
+	s.checkCRD("served [v1 v2], stored [v1], converts true")
 
 	s.awaitListing("v2", true)
 	s.run(migrate.Options{To: "v2"})

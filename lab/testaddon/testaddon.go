@@ -73,6 +73,8 @@ type Options struct {
 	NoFinalizer bool
 	// ReportsReady gives Widgets a Ready printer column, and has the pods set that condition.
 	ReportsReady bool
+	// Flaw makes release 2 convert some Widgets wrongly.
+	Flaw widget.Flaw
 }
 
 // Keys are a serving certificate and the CA that registrations expect of it.

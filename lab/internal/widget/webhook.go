@@ -56,9 +56,44 @@ func (o operator) guard(r *admissionv1.AdmissionRequest) ([]review.Patch, error)
 	return nil, err
 }
 
-func convert(object *unstructured.Unstructured, apiVersion string) error {
+// A Flaw is a mistake that the webhook makes when it converts a Widget.
+type Flaw string
+
+// The flaws.
+const (
+	// DropsSize drops the size on the way to v2, if it is UnluckySize.
+	DropsSize Flaw = "drops-size"
+	// OverwritesTier sets the tier to DefaultTier on the way to v2.
+	OverwritesTier Flaw = "overwrites-tier"
+	// DropsSizeGoingBack drops the size on the way to v1, if it is UnluckySize.
+	DropsSizeGoingBack Flaw = "drops-size-going-back"
+	// RefusesSize fails on the way to v2 if the size is UnluckySize, and quotes the tier.
+	RefusesSize Flaw = "refuses-size"
+)
+
+// UnluckySize picks the Widgets that some flaws apply to.
+const UnluckySize = 13
+
+func (f Flaw) apply(spec map[string]any, from, to string) error {
+	unlucky := spec[SizeField(from)] == int64(UnluckySize)
+	switch {
+	case f == DropsSize && to == "v2" && unlucky, f == DropsSizeGoingBack && to == "v1" && unlucky:
+		delete(spec, SizeField(from))
+	case f == OverwritesTier && to == "v2" && spec != nil:
+		spec["tier"] = DefaultTier
+	case f == RefusesSize && to == "v2" && unlucky:
+		return fmt.Errorf("no %q Widget has that size", spec["tier"])
+	}
+	return nil
+}
+
+func (o operator) convert(object *unstructured.Unstructured, apiVersion string) error {
+	spec, _ := object.Object["spec"].(map[string]any)
+	if err := Flaw(o.Flag("flaw")).apply(spec, object.GroupVersionKind().Version, path.Base(apiVersion)); err != nil {
+		return err
+	}
 	from, to := SizeField(object.GroupVersionKind().Version), SizeField(path.Base(apiVersion))
-	if spec, ok := object.Object["spec"].(map[string]any); ok && from != to && spec[from] != nil {
+	if from != to && spec[from] != nil {
 		spec[to] = spec[from]
 		delete(spec, from)
 	}

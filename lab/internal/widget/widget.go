@@ -73,7 +73,7 @@ func (o operator) handler() http.Handler {
 		mux.Handle("POST /validate-"+version, review.Webhook{Admit: validate})
 	}
 	if slices.Equal(o.versions, []string{"v1", "v2"}) {
-		mux.Handle("POST /convert", review.Webhook{Convert: convert})
+		mux.Handle("POST /convert", review.Webhook{Convert: o.convert})
 	}
 	mux.Handle("POST /guard", review.Webhook{Admit: o.guard})
 	standin.HandleAPI(mux)

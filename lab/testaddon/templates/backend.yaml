@@ -63,6 +63,7 @@ spec:
             - --service={{.Name}}
             {{if not .NoFinalizer}}- --finalize{{end}}
             {{if .ReportsReady}}- --report-ready{{end}}
+            {{with .Flaw}}- --flaw={{.}}{{end}}
             {{if .Hardens}}- --harden={{.Name}}{{end}}
 {{- with .Create}}
           env:

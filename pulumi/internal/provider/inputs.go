@@ -31,7 +31,7 @@ var commonFields = []field{
 	{"allowNamespaceChange", boolean, "Let the bundle, or objects of it, move to another namespace."},
 	{"allowRecreate", boolean, "Recreate even a LoadBalancer Service or an object that holds what others wrote, after a backup."},
 	{"replaceCrds", boolean, "Install this bundle's copy of a shared CRD even if the cluster's is newer."},
-	{"acceptDataLoss", boolean, "Change a CRD even if that invalidates or prunes stored objects."},
+	{"acceptDataLoss", boolean, "Change a CRD even if stored objects lose data or become invalid, after a backup of those."},
 	{"deleteData", boolean, "When the resource is deleted, also delete the CRDs, namespaces, volumes and Secrets that hold other people's data, after a backup. An update never does. It takes effect after an `up` has recorded it."},
 	{"deleteTlsSecrets", boolean, "When the resource is deleted, also delete the TLS Secrets of the deleted Certificates, after a backup."},
 	{"backup", text, "The file for the backup that `deleteData` or `deleteTlsSecrets` makes. The default is a new file in the user's state folder, which a CI runner may not keep."},

@@ -1,0 +1,111 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/crd"
+)
+
+// A roundTrip converts objects from an old version to the one that is to store them, and back. It stores nothing.
+//
+// It calls the webhook itself, because no request makes the API server go that way before storage
+// has moved: a dry-run in the new version goes from new to old and back, and cannot see what the
+// first conversion dropped. So it also meets no admission, and prunes as the API server would.
+type roundTrip struct {
+	definition *crd.Definition
+	// webhook is nil for a CRD without one, whose objects change only their apiVersion.
+	webhook *cluster.Converter
+	from    string
+	// to lists the versions that an object passes. The last one stores it.
+	to []string
+}
+
+// An outcome is what a round trip does to one object. The zero value loses nothing.
+type outcome struct {
+	losses []crd.Loss
+	// refusal is set if the webhook does not convert the object.
+	refusal *notConverted
+}
+
+func (o outcome) lossy() bool { return len(o.losses) > 0 || o.refusal != nil }
+
+// notConverted is a webhook's refusal to convert to a version.
+type notConverted struct {
+	*cluster.NotConverted
+	version string
+}
+
+// unanswered is the error of a call that did not reach the webhook's conversion.
+type unanswered struct{ error }
+
+func (u unanswered) Unwrap() error { return u.error }
+
+// run returns the outcome for each object. A webhook refuses a batch as a whole, so it halves that to find the objects.
+func (r roundTrip) run(ctx context.Context, objects []*unstructured.Unstructured) ([]outcome, error) {
+	before := r.prepare(r.from, objects...)
+	between, err := r.convert(ctx, before, r.to...)
+	var outcomes []outcome
+	if err == nil {
+		outcomes, err = r.compare(ctx, before, between)
+	}
+	refusal, refused := errors.AsType[*notConverted](err)
+	if !refused {
+		return outcomes, err
+	} else if len(objects) == 1 {
+		return []outcome{{refusal: refusal}}, nil
+	}
+	left, err := r.run(ctx, objects[:len(objects)/2])
+	if err != nil {
+		return nil, err
+	}
+	right, err := r.run(ctx, objects[len(objects)/2:])
+	return slices.Concat(left, right), err
+}
+
+// compare converts between back to the old version, and compares that with before.
+func (r roundTrip) compare(ctx context.Context, before, between []map[string]any) ([]outcome, error) {
+	after, err := r.convert(ctx, between, r.from)
+	if err != nil {
+		return nil, err
+	}
+	outcomes := make([]outcome, len(before))
+	for i := range before {
+		outcomes[i].losses = r.definition.Losses(r.from, before[i], between[i], after[i])
+	}
+	return outcomes, nil
+}
+
+// prepare returns copies of objects without their managedFields, which are often half their size and which no webhook can change.
+func (r roundTrip) prepare(version string, objects ...*unstructured.Unstructured) []map[string]any {
+	prepared := make([]map[string]any, len(objects))
+	for i, object := range objects {
+		prepared[i] = r.definition.AsStored(version, object.Object)
+		unstructured.RemoveNestedField(prepared[i], "metadata", "managedFields")
+	}
+	return prepared
+}
+
+// convert takes objects through versions, and leaves its input as it is.
+func (r roundTrip) convert(ctx context.Context, objects []map[string]any, versions ...string) (_ []map[string]any, err error) {
+	objects = slices.Clone(objects)
+	for _, version := range versions {
+		if r.webhook != nil {
+			objects, err = r.webhook.Convert(ctx, objects, r.definition.Group+"/"+version)
+		}
+		if refusal, ok := errors.AsType[*cluster.NotConverted](err); ok {
+			return nil, &notConverted{refusal, version}
+		} else if err != nil {
+			return nil, unanswered{fmt.Errorf("conversion webhook for %s/%s, Kind=%s failed: %w", r.definition.Group, r.from, r.definition.Kind, err)}
+		}
+		for i, object := range objects {
+			objects[i] = r.definition.AsStored(version, object)
+		}
+	}
+	return objects, nil
+}
