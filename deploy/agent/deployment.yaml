@@ -99,7 +99,7 @@ spec:
                   optional: true
         - name: scratch
           emptyDir: {}
-        # Backups, which only allowRecreate and takeOwnership lead to. A claim keeps them beyond the pod.
+        # Backups, which only acceptDataLoss, allowRecreate and takeOwnership lead to. A claim keeps them beyond the pod.
         - name: state
           emptyDir: {}
 ---

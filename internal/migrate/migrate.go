@@ -72,7 +72,7 @@ func Run(ctx context.Context, c *cluster.Client, name string, o Options) (Report
 	var refused *Refused
 	if errors.As(err, &refused) {
 		m.serveAgain(ctx, refused)
-	} else if err != nil {
+	} else if err != nil && !errors.As(err, new(*Risk)) {
 		err = fmt.Errorf("cannot migrate %s: %w", name, err)
 	}
 	return m.report, err

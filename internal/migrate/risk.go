@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -34,12 +33,12 @@ func (r *Risk) Unwrap() error { return r.Err }
 // unchecked is the risk of a webhook that cannot be called.
 func unchecked(name string, trip roundTrip, err error) *Risk {
 	fix := "make the conversion webhook answer (`slipway doctor` traces what is wrong with it; one with a URL must be reachable from where Slipway runs)"
-	forbidden := errors.As(err, new(unanswered)) && apierrors.IsForbidden(err)
-	if forbidden {
+	call, _ := errors.AsType[unanswered](err)
+	if call.forbidden {
 		fix = "get the permission to create services/proxy in the webhook's namespace"
 	}
 	predicate := fmt.Sprintf("cannot be checked for data loss from %s to %s: %v", trip.from, trip.to[len(trip.to)-1], err)
-	return &Risk{Cause: refuse(name, "conversion-unchecked", predicate, fix).Cause, Err: err, Forbidden: forbidden}
+	return &Risk{Cause: refuse(name, "conversion-unchecked", predicate, fix).Cause, Err: err, Forbidden: call.forbidden}
 }
 
 const (

@@ -4,12 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
+	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // A roundTrip converts objects from an old version to the one that is to store them, and back. It stores nothing.
@@ -41,10 +46,19 @@ type notConverted struct {
 	version string
 }
 
-// unanswered is the error of a call that did not reach the webhook's conversion.
-type unanswered struct{ error }
+// unanswered is the error of a call that did not reach the webhook's conversion. It has
+// the form of the API server's own for that, so that it is diagnosed in the same way.
+type unanswered struct {
+	*apierrors.StatusError
+	// forbidden is true if the caller may not use the Service proxy.
+	forbidden bool
+}
 
-func (u unanswered) Unwrap() error { return u.error }
+func (r roundTrip) unanswered(err error) unanswered {
+	message := fmt.Sprintf("conversion webhook for %s/%s, Kind=%s failed: %v", r.definition.Group, r.from, r.definition.Kind, err)
+	status := metav1.Status{Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: message}
+	return unanswered{&apierrors.StatusError{ErrStatus: status}, kube.Is(err, kube.Forbidden) && strings.Contains(message, "services/proxy")}
+}
 
 // run returns the outcome for each object. A webhook refuses a batch as a whole, so it halves that to find the objects.
 func (r roundTrip) run(ctx context.Context, objects []*unstructured.Unstructured) ([]outcome, error) {
@@ -101,7 +115,7 @@ func (r roundTrip) convert(ctx context.Context, objects []map[string]any, versio
 		if refusal, ok := errors.AsType[*cluster.NotConverted](err); ok {
 			return nil, &notConverted{refusal, version}
 		} else if err != nil {
-			return nil, unanswered{fmt.Errorf("conversion webhook for %s/%s, Kind=%s failed: %w", r.definition.Group, r.from, r.definition.Kind, err)}
+			return nil, r.unanswered(err)
 		}
 		for i, object := range objects {
 			objects[i] = r.definition.AsStored(version, object)

@@ -3,7 +3,6 @@ package migrate
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -93,7 +92,7 @@ func (m *migration) verifyVersion(ctx context.Context, trip roundTrip) error {
 	switch {
 	case ctx.Err() != nil:
 		return cmp.Or(err, context.Cause(ctx))
-	case kube.Is(err, kube.ConversionDown), errors.As(err, new(unanswered)):
+	case kube.Is(err, kube.ConversionDown):
 		if m.allMoved(ctx, trip) {
 			return nil
 		}

@@ -40,6 +40,18 @@ func (s *migrateScene) risk(o migrate.Options, id string, evidence ...string) *m
 	return risk
 }
 
+// fillAsIs is fill with nothing left for the mutating webhook to do. The API server
+// would convert its patch back to v1, and a flawed webhook would take its toll at once.
+func (s *migrateScene) fillAsIs(n int) {
+	s.Helper()
+	s.each(n, func(name string, i int64) error {
+		object := s.addon.Widget("v1", s.name, name, i)
+		object.Object["spec"].(map[string]any)["tier"] = testaddon.DefaultTier
+		_, err := s.apply(object)
+		return err
+	})
+}
+
 // lossIn returns the conversion-loss with which an object of a result failed.
 func lossIn(t *testing.T, result *slipway.Result) *slipway.Cause {
 	t.Helper()
@@ -70,7 +82,7 @@ func TestMigrateFindsTheOneObjectThatLosesAField(t *testing.T) {
 		n = 2000
 	}
 	s := newMigrateScene(t, shared(t), testaddon.Options{Name: "loss-one", Flaw: widget.DropsSize}, nil)
-	s.fill(n)
+	s.fillAsIs(n)
 	before := s.liveCRD()
 	client, err := slipway.New(s.lab.Config, slipway.Options{})
 	s.must(err)
@@ -97,7 +109,7 @@ func TestMigrateFindsTheOneObjectThatLosesAField(t *testing.T) {
 func TestMigrateChecksObjectsThatAnotherToolLeftBehind(t *testing.T) {
 	t.Parallel()
 	s := newMigrateScene(t, shared(t), testaddon.Options{Name: "loss-mixed", Flaw: widget.DropsSize}, nil)
-	s.fill(14)
+	s.fillAsIs(14)
 	s.editCRD(migrateStoreV2)
 	const lost = "spec.size is dropped in loss-mixed/w13"
 	s.risk(migrate.Options{}, "conversion-loss", lost)
@@ -127,7 +139,7 @@ func TestMigrateChecksObjectsThatAnotherToolLeftBehind(t *testing.T) {
 func TestMigrateSeesNoLossInObjectsThatHaveNotLeftTheVersion(t *testing.T) {
 	t.Parallel()
 	s := newMigrateScene(t, shared(t), testaddon.Options{Name: "loss-back", Flaw: widget.DropsSizeGoingBack}, nil)
-	s.fill(14)
+	s.fillAsIs(14)
 	s.editCRD(migrateStoreV2)
 	s.run(migrate.Options{To: "v1", Remove: []string{"v2"}})
 	unlucky, err := s.widgets("v1").Get(t.Context(), "w13", metav1.GetOptions{})
