@@ -16,6 +16,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/slipway-k8s/slipway/lab/internal/widget"
 	"github.com/slipway-k8s/slipway/lab/testaddon"
 )
 
@@ -44,11 +45,14 @@ func TestCLI(t *testing.T) {
 			"scene": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Check(cluster.Apply(t.Context(), []byte(ts.ReadFile(args[0]))))
 			},
-			// addon RELEASE FILE writes a release of the test add-on.
+			// addon RELEASE FILE [FLAW] writes a release of the test add-on.
 			"addon": func(ts *testscript.TestScript, _ bool, args []string) {
 				release, err := strconv.Atoi(args[0])
 				ts.Check(err)
 				addon := testaddon.Options{Release: release, Name: ts.Getenv("NS"), Namespace: ts.Getenv("NS"), Group: ts.Getenv("NS") + ".example"}
+				if len(args) > 2 {
+					addon.Flaw = widget.Flaw(args[2])
+				}
 				ts.Check(os.WriteFile(ts.MkAbs(args[1]), addon.Complete().Manifest(), 0o600))
 			},
 		},
