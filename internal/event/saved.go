@@ -33,7 +33,28 @@ type SavedWrite struct {
 	Summary string `json:"summary"`
 	// UID is that of the object which the plan saw.
 	UID string `json:"uid,omitempty"`
+	// Deletion is set for the action ActionDelete, except in a plan of an earlier release.
+	Deletion Deletion `json:"deletion,omitzero"`
 	// Before and After are keyed digests of the values that Slipway manages in it, and of what it is to be.
 	Before string `json:"before,omitempty"`
 	After  string `json:"after,omitempty"`
 }
+
+// A Deletion says what a delete step does with its object.
+type Deletion struct {
+	Mode DeletionMode `json:"mode"`
+	// TLSSecret names a Secret that is backed up and deleted with it.
+	TLSSecret string `json:"tlsSecret,omitempty"`
+}
+
+// A DeletionMode is one of the ways in which a delete step can go.
+type DeletionMode string
+
+// The modes. DeletionUndecided is for an object that the plan could not read, or whose contents it could not list.
+const (
+	DeletionDelete    DeletionMode = "delete"
+	DeletionBackUp    DeletionMode = "back-up"
+	DeletionForget    DeletionMode = "forget"
+	DeletionKeep      DeletionMode = "keep"
+	DeletionUndecided DeletionMode = "undecided"
+)

@@ -70,6 +70,8 @@ type Step struct {
 
 	// Record is what a delete or yield step deletes. It is nil where that is a hook of this run.
 	Record *state.Record
+	// Deletion is zero for a delete step that does no more than delete.
+	Deletion event.Deletion
 	// Retains is true for a delete step whose object stays in the bundle.
 	Retains bool
 	// Position is how many of a recreated workload's old pods go before that of a delete step.

@@ -55,18 +55,22 @@ func (p *builder) addDeletion(record *state.Record) *node {
 	}
 	switch fate, cause := p.Fate(record, p.Snapshot.Live[record.ID], holding); {
 	case unlisted && fate.Goes():
+		step.Deletion.Mode = event.DeletionUndecided
 		step.Summary += " once what it holds can be listed, unless it has to be kept"
 	case p.Snapshot.Unreadable[record.ID] != "":
+		step.Deletion.Mode = event.DeletionUndecided
 		step.Summary += " once it can be read, unless it has to be kept"
 	case fate == Gone:
-		step.Summary = "forget " + record.ID.String() + ", which is gone"
+		step.Deletion.Mode, step.Summary = event.DeletionForget, "forget "+record.ID.String()+", which is gone"
 	case fate == BackedUp:
-		step.Summary = "back up and delete " + record.ID.String()
+		step.Deletion.Mode, step.Summary = event.DeletionBackUp, "back up and delete "+record.ID.String()
 	case !fate.Goes():
+		step.Deletion.Mode = event.DeletionKeep
 		step.Change, step.Cause, step.Summary, step.Retains = event.Keep, cause, "keep "+record.ID.String(), fate == Retained
 	}
 	if live := p.Snapshot.Live[record.ID]; live != nil && step.Change == event.Delete && p.Options.DeleteTLSSecrets {
 		if secret, issues := wiring.Issues(live); issues {
+			step.Deletion.TLSSecret = secret.Name
 			step.Summary += ", and back up and delete its " + secret.String()
 		}
 	}

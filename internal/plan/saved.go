@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -38,6 +39,8 @@ func (p *Planner) Save(plan *Plan, identity string) *event.SavedPlan {
 		}
 		if item := p.byID[id]; step.Action == event.ActionApply {
 			write.Before, write.After = digest(p.before(item)), digest(p.after(item))
+		} else if step.Action == event.ActionDelete {
+			write.Deletion = event.Deletion{Mode: cmp.Or(step.Deletion.Mode, event.DeletionDelete), TLSSecret: step.Deletion.TLSSecret}
 		}
 		saved.Writes = append(saved.Writes, write)
 	}
@@ -164,7 +167,7 @@ func differences(saved, now []event.SavedWrite, resumes, afterAnother bool) (lin
 		case planned.After != write.After:
 			lines = append(lines, "other content: "+write.Summary)
 		case resumes && !deletes && write.Change != event.Adopt && write.Before == "": // it is the run's own, half done
-		case planned.Change != write.Change || planned.Summary != write.Summary && write.Action == event.ActionDelete:
+		case planned.Change != write.Change || write.Action == event.ActionDelete && !sameDeletion(planned, write):
 			lines = append(lines, "planned as \""+planned.Summary+"\": "+write.Summary)
 		case planned.UID != write.UID:
 			lines = append(lines, "another object of the same name: "+write.Summary)
@@ -178,6 +181,11 @@ func differences(saved, now []event.SavedWrite, resumes, afterAnother bool) (lin
 		}
 	}
 	return lines
+}
+
+// sameDeletion compares two delete steps. A plan of an earlier release describes one only in its summary.
+func sameDeletion(planned, now event.SavedWrite) bool {
+	return planned.Deletion == now.Deletion || planned.Deletion.Mode == "" && planned.Summary == now.Summary
 }
 
 // destroys reports whether a change deletes an object that the plan saw. Without a UID, a delete only drops a record.

@@ -100,6 +100,30 @@ func TestWhatDepartsFromASavedPlan(t *testing.T) {
 	}
 }
 
+func TestDeletionsAreComparedByWhatTheyDoAndNotByTheirWords(t *testing.T) {
+	deletion := func(summary string, mode event.DeletionMode, secret string) []event.SavedWrite {
+		return []event.SavedWrite{{
+			Action: event.ActionDelete, Object: idOfConfigMap("a").Object(), Change: event.Delete, UID: "uid", Summary: summary,
+			Deletion: event.Deletion{Mode: mode, TLSSecret: secret},
+		}}
+	}
+	now := deletion("delete a", event.DeletionBackUp, "tls")
+	for name, test := range map[string]struct {
+		planned []event.SavedWrite
+		differs bool
+	}{
+		"other words":                       {deletion("remove a", event.DeletionBackUp, "tls"), false},
+		"no data to back up":                {deletion("delete a", event.DeletionDelete, "tls"), true},
+		"another Secret":                    {deletion("delete a", event.DeletionBackUp, "other"), true},
+		"an earlier release":                {deletion("delete a", "", ""), false},
+		"an earlier release in other words": {deletion("forget a", "", ""), true},
+	} {
+		if got := differences(test.planned, now, false, false); len(got) > 0 != test.differs {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
+
 func TestAPlanThatRetriesARunOrHasAHookCanBeResumed(t *testing.T) {
 	hook := hooksJobDoc("migrate", "pre-upgrade", 0, "")
 	u := newUpgrade(t)
