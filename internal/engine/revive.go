@@ -50,6 +50,9 @@ func (r *run) revive(ctx context.Context, planner *plan.Planner, p *plan.Plan) (
 		dead = append(dead, wiring.Endpoints(planner.Live(id))...)
 	}
 	restorer, revival, err := r.planRevival(ctx, last.Number, dead)
+	if err == nil && len(revival.Refusals) > 0 {
+		r.events.Warn(notRestored(dead[0], last.Number, revival.Refusals[0]))
+	}
 	if err != nil || len(revival.Refusals) > 0 || !revival.Pending() {
 		return false, err
 	}
@@ -72,6 +75,19 @@ func (r *run) revive(ctx context.Context, planner *plan.Planner, p *plan.Plan) (
 		}
 	}
 	return true, r.bypass.Lift(ctx)
+}
+
+// notRestored says why a dead backend is left as it is.
+func notRestored(dead wiring.Endpoint, revision int, refusal event.Cause) event.Cause {
+	why := refusal.Message
+	if refusal.ID == event.IDPlanChanged {
+		why = "that would delete or recreate objects which the plan does not list"
+	}
+	return event.Cause{
+		ID: "not-restored", Evidence: refusal.Evidence,
+		Message: fmt.Sprintf("%s does not answer, and its backend is not restored from revision %d: %s", dead, revision, why),
+		Fix:     fmt.Sprintf("the run goes on with the new backend; if that cannot convert the stored objects, roll back to revision %d and upgrade again", revision),
+	}
 }
 
 func (r *run) planRevival(ctx context.Context, revision int, dead []wiring.Endpoint) (*plan.Planner, *plan.Plan, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -57,6 +58,9 @@ func TestABackendIsNotRestoredIfThatWouldRecreateAnObject(t *testing.T) {
 	result, err := s.Apply(ctx, s.bundle(next.Manifest(next.Widget("v2", s.users, "declared", 1))), oncePlanned(interrupt))
 	if !errors.Is(err, context.Canceled) || upgradeCause(result.Warnings, "conversion-down") == nil || upgradeCause(result.Warnings, "revived") != nil {
 		t.Errorf("got %v and the warnings %v, want a dead conversion webhook that is not restored\n%s", err, result.Warnings, troubleIn(result))
+	}
+	if why := upgradeCause(result.Warnings, "not-restored"); why == nil || !strings.Contains(why.String(), "recreating it") {
+		t.Errorf("it does not say why: %v", result.Warnings)
 	}
 	deleted := slices.ContainsFunc(s.requests()[sent:], func(r lab.Request) bool { return r.Verb == "delete" && r.Writes() && r.Resource == "deployments" })
 	if deleted || s.get(deployments, next.Namespace, next.Name).GetUID() != before {
