@@ -47,7 +47,7 @@ type Environment struct {
 }
 
 // Load reads a file and checks it for all its environments. It reaches no cluster.
-// Its error is a [*slipway.InputError] with every problem, which includes what [File.Check] would find in the rest of the file.
+// Its error is a [*slipway.InputError] with every problem, which includes what [File.Check] would find in the file's local sources.
 func Load(ctx context.Context, path string) (*File, error) {
 	text, problems := config.ReadFile(path)
 	if problems != nil {
@@ -57,10 +57,9 @@ func Load(ctx context.Context, path string) (*File, error) {
 	if f.parsed, problems = config.ParseAll(text, f.options); f.parsed.GitLab {
 		return nil, inputError(ctx, []slipway.Cause{{ID: "bad-config", File: path, Message: "this is a GitLab agent file, which only `slipway agent` reads"}})
 	} else if problems != nil {
-		for _, c := range f.parsed.Configs {
-			problems = append(problems, f.check(ctx, c)...)
-		}
-		return nil, inputError(ctx, problems)
+		local := checker{File: f, problems: problems}
+		local.check(ctx, f.parsed.Configs)
+		return nil, inputError(ctx, local.problems)
 	}
 	for _, e := range f.parsed.Environments {
 		f.Environments = append(f.Environments, Environment{Name: e.Name, Contexts: e.Contexts})

@@ -42,7 +42,7 @@ func load(options config.Options) *settings { return loadFrom("", options) }
 // loadFrom reads the file in a checkout, or with an empty root where its path says.
 func loadFrom(root string, options config.Options) *settings {
 	s := &settings{}
-	options = options.WithLock(lockfile.Read(filepath.Join(root, filepath.Dir(options.Path))))
+	options = options.WithLock(lockfile.Read(filepath.Join(root, options.Path)))
 	if s.text, s.problems = readFileIn(root, options.Path); s.problems == nil {
 		s.Config, s.problems = config.Parse(s.text, options)
 	}
@@ -105,7 +105,7 @@ func (a *agent) followFile(ctx context.Context) {
 	}
 	for cluster.Pause(ctx, filePoll) == nil {
 		text, problems := config.ReadFile(a.File.Path)
-		lock := lockfile.Read(a.File.Dir())
+		lock := lockfile.Read(a.File.Path)
 		content := withLock(text, lock)
 		if problems != nil {
 			content = []byte("\x00" + problems[0].Message)
@@ -159,7 +159,7 @@ func (a *agent) savedSettings(ctx context.Context) *settings {
 	s := &settings{text: stored.Data[fileKey]}
 	var lock *lockfile.Lock
 	if text, locked := stored.Data[lockKey]; locked {
-		lock = lockfile.Parse(text)
+		lock = lockfile.Parse(text, a.File.Path)
 	}
 	if s.Config, _ = config.Parse(s.text, a.File.WithLock(lock)); s.Config == nil {
 		return nil

@@ -2,22 +2,15 @@ package cli
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/slipway-k8s/slipway"
-	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/agent"
 	"github.com/slipway-k8s/slipway/internal/config"
-	"github.com/slipway-k8s/slipway/internal/report"
 	"github.com/slipway-k8s/slipway/platform"
 )
 
@@ -57,10 +50,8 @@ Of several replicas one leads. The log is JSON, on standard error.`,
 			if err := a.completeAgent(&options); err != nil {
 				return err
 			}
-			if check && options.File.Git != "" {
-				return a.checkAgentInGit(cmd.Context(), options.File)
-			} else if check {
-				return a.checkAgent(cmd.Context(), options.File)
+			if check {
+				return a.showAgentCheck(cmd.Context(), options.File)
 			}
 			connection, err := a.connection.config()
 			if err != nil && options.File.Git != "" {
@@ -82,7 +73,7 @@ Of several replicas one leads. The log is JSON, on standard error.`,
 	flags.Var((*single)(&options.File.GitRef), "git-ref", "the branch, tag or commit `REF` of --git, instead of the default branch")
 	flags.StringSliceVar(&options.File.AllowEnv, "allow-env", nil, "let a file in Git read the environment variable `NAME`; can be repeated")
 	flags.Var((*single)(&options.File.Environment), "env", "the file's environment `NAME` that this cluster belongs to")
-	flags.BoolVar(&check, "check", false, "check the file and the local files that it names, and exit")
+	flags.BoolVar(&check, "check", false, "check the file and its sources, and exit")
 	flags.StringVar(&options.File.GitBase, "git-base", "", "the `URL` that a GitLab file's project ids are resolved against")
 	flags.StringVar(&options.File.GitAuth.Password.File, "git-token-file", "", "the `FILE` with the token for --git or --git-base, instead of $"+gitTokenVariable)
 	flags.StringVar(&options.File.GitAuth.Username, "git-username", "", "the `USER` for that token, if the server asks for a particular one")
@@ -130,54 +121,4 @@ func defaultListen(inPod bool) string {
 		return ":8080"
 	}
 	return "127.0.0.1:8080"
-}
-
-// checkAgentInGit holds the file to the rules for one in Git, and then checks its checkout like any folder.
-func (a *app) checkAgentInGit(ctx context.Context, options config.Options) error {
-	checkout, err := agent.FetchFile(ctx, options)
-	if err != nil {
-		return err
-	}
-	defer checkout.Close()
-	local := options
-	local.Git, local.Path = "", filepath.Join(checkout.Dir(), options.Path)
-	text, problems := config.ReadFile(local.Path)
-	if problems == nil {
-		_, problems = config.ParseAll(text, options)
-	}
-	if err = (&slipway.InputError{Problems: problems}); problems == nil {
-		err = a.checkAgent(ctx, local)
-	}
-	if invalid, ok := errors.AsType[*slipway.InputError](err); ok {
-		for i, p := range invalid.Problems {
-			invalid.Problems[i].File = strings.TrimPrefix(p.File, checkout.Dir()+string(filepath.Separator))
-		}
-		advice.FromContext(ctx).Fill(invalid.Problems)
-	}
-	return err
-}
-
-// checkAgent checks the environment that the options name, or else all.
-func (a *app) checkAgent(ctx context.Context, options config.Options) error {
-	text, _ := config.ReadFile(options.Path) // both checks below report what is wrong
-	parsed, _ := config.ParseAll(text, options)
-	if parsed.GitLab {
-		if _, err := agent.Check(options); err != nil {
-			return err
-		}
-	} else if file, err := platform.Load(ctx, options.Path); err != nil {
-		return err
-	} else if err := file.Check(ctx, options.Environment); err != nil {
-		return err
-	}
-	valid := &report.AgentFile{}
-	for _, c := range parsed.Configs {
-		valid.Warnings = c.Warnings
-		for _, b := range c.Bundles {
-			if cmp.Or(options.Environment, c.Environment) == c.Environment && !slices.Contains(valid.Bundles, b.Name) {
-				valid.Bundles = append(valid.Bundles, b.Name)
-			}
-		}
-	}
-	return show(a, report.KindAgentFile, valid, a.out.AgentFile)
 }

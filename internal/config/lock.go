@@ -31,7 +31,7 @@ func (o Options) readLock() *lockfile.Lock {
 	if o.Lock != nil {
 		return o.Lock()
 	}
-	return lockfile.Read(o.Dir())
+	return lockfile.Read(o.Path)
 }
 
 // holdToLock puts the locked commit in place of a source's ref. It returns a problem

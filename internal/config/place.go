@@ -44,6 +44,20 @@ func (p Place) Missing() (problems []event.Cause) {
 	return append(problems, p.unlocked...)
 }
 
+// MissingIn returns a problem for each path and each values file of a source in Git that its checkout lacks.
+func (p Place) MissingIn(checkout string, s Source) (problems []event.Cause) {
+	for what, paths := range map[string][]string{"the path": s.Paths, "the values file": s.ValueFiles} {
+		for _, path := range paths {
+			if _, err := os.Lstat(filepath.Join(checkout, path)); errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(path, "*?[{:") {
+				problems = append(problems, event.Cause{
+					ID: "bad-config", File: p.File, Line: p.Line, Message: what + " " + path + " is not in the repository", Fix: "a path starts at the repository's root",
+				})
+			}
+		}
+	}
+	return problems
+}
+
 // notePlace records where a source is. Its paths have been made absolute, unless they are in a repository or are addresses.
 func (d *decoder) notePlace(s *Source, keys members) {
 	if d.scope == nil {

@@ -2,6 +2,7 @@ package lockfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,7 +20,9 @@ const Name = "slipway.lock"
 
 const (
 	format = 1
-	header = "# Written by slipway lock. Commit it, and do not edit it.\n"
+	// defaultFile is the file that a section is for if it names none.
+	defaultFile = "slipway.yaml"
+	header      = "# Written by slipway lock. Commit it, and do not edit it.\n"
 )
 
 // An Entry is the content that a request stands for.
@@ -42,37 +45,78 @@ func (e Entry) Check(data []byte) error {
 	return nil
 }
 
-// A Lock is the content of a file. It is not changed once made.
+// A Lock is the content of slipway.lock, as one configuration file of its folder sees it. It is not changed once made.
 type Lock struct {
+	// file is the name of that configuration file.
+	file    string
 	entries map[Request]Entry
-	text    []byte
+	// sections are those of all files.
+	sections []section
+	text     []byte
 	// fault says why the file cannot be used. It stops only what needs an entry.
 	fault error
 }
 
-type document struct {
-	Format  int     `yaml:"format"`
+// A section holds the entries of one configuration file.
+type section struct {
+	File    string  `yaml:"file,omitempty"`
 	Sources []Entry `yaml:"sources"`
 }
 
-// Read returns the lock in a folder, or nil if it has none. A file that cannot be used yields a lock with a Fault.
-func Read(dir string) *Lock {
-	text, err := os.ReadFile(filepath.Join(dir, Name))
+func (s section) file() string { return cmp.Or(s.File, defaultFile) }
+
+type document struct {
+	Format int     `yaml:"format"`
+	First  section `yaml:",inline"`
+	// Others are for further configuration files in the same folder.
+	Others []section `yaml:"others,omitempty"`
+}
+
+// Read returns the lock of the configuration file at a path, or nil if its folder has none. One that cannot be used has a Fault.
+func Read(config string) *Lock {
+	text, err := os.ReadFile(filepath.Join(filepath.Dir(config), Name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return &Lock{fault: fmt.Errorf("cannot read %s: %w", Name, errors.Unwrap(err))}
 	}
-	return Parse(text)
+	return Parse(text, config)
 }
 
-// Parse returns the lock that a text describes, or one with a Fault.
-func Parse(text []byte) *Lock {
-	entries, err := parse(text)
-	if err != nil {
-		return &Lock{text: text, fault: fmt.Errorf("%s cannot be used: %w; restore it, or write it again with slipway lock", Name, err)}
+// Parse is Read for a text. A file without a section gets the first, since it may have been renamed, as in a ConfigMap.
+func Parse(text []byte, config string) *Lock {
+	l := &Lock{file: filepath.Base(config), text: text}
+	var err error
+	if l.sections, err = parse(text); err == nil {
+		l.entries, err = index(l.sections[max(0, l.own())].Sources)
 	}
-	return &Lock{text: text, entries: entries}
+	if err != nil {
+		l.fault = fmt.Errorf("%s cannot be used: %w; restore it, or write it again with %s", Name, err, l.command())
+	}
+	return l
+}
+
+// own returns the index of the file's own section, or -1.
+func (l *Lock) own() int {
+	return slices.IndexFunc(l.sections, func(s section) bool { return s.file() == l.file })
+}
+
+// command returns what writes the lock, in the file's folder.
+func (l *Lock) command() string {
+	if l.file == defaultFile {
+		return "slipway lock"
+	}
+	return "slipway lock --config " + l.file
+}
+
+// Borrowed reports whether the entries are those of another file, which is still in the folder. The lock may be nil.
+func (l *Lock) Borrowed(dir string) bool {
+	return l != nil && l.fault == nil && l.own() < 0 && l.sections[0].isIn(dir)
+}
+
+func (s section) isIn(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, s.file()))
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // Text returns what a lock was read from. It is nil only for a nil lock.
@@ -89,7 +133,7 @@ var (
 	faultyLine   = regexp.MustCompile(`line \d+`)
 )
 
-func parse(text []byte) (map[Request]Entry, error) {
+func parse(text []byte) ([]section, error) {
 	var d document
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
@@ -101,8 +145,12 @@ func parse(text []byte) (map[Request]Entry, error) {
 	case err != nil || d.Format != format:
 		return nil, errors.New("it is not a lock file")
 	}
+	return append([]section{d.First}, d.Others...), nil
+}
+
+func index(sources []Entry) (map[Request]Entry, error) {
 	entries := map[Request]Entry{}
-	for _, e := range d.Sources {
+	for _, e := range sources {
 		if _, twice := entries[e.Request]; twice {
 			return nil, fmt.Errorf("it lists %s twice", e.Request)
 		}
@@ -129,7 +177,7 @@ func (l *Lock) Find(r Request) (Entry, error) {
 	}
 	e, found := l.entries[r]
 	if !found {
-		return Entry{Request: r}, fmt.Errorf("%s is out of date: it has no entry for %s; run slipway lock", Name, r)
+		return Entry{Request: r}, fmt.Errorf("%s is out of date: it has no entry for %s; run %s", Name, r, l.command())
 	}
 	return e, nil
 }
@@ -142,12 +190,19 @@ func (l *Lock) Entries() []Entry {
 	return slices.SortedFunc(maps.Values(l.entries), func(a, b Entry) int { return a.compare(b.Request) })
 }
 
-// Write replaces the file in a folder in one step, since an agent may be reading it.
-func (l *Lock) Write(dir string) error {
+// Write makes the entries those of the configuration file at a path, and keeps those of the other files that
+// are in its folder. It replaces slipway.lock in one step, since an agent may be reading it.
+func (l *Lock) Write(config string) error {
+	dir, own := filepath.Dir(config), section{Sources: l.Entries()}
+	if name := filepath.Base(config); name != defaultFile {
+		own.File = name
+	}
+	sections := append(slices.DeleteFunc(cmp.Or(Read(config), &Lock{}).sections, func(s section) bool { return s.file() == own.file() || !s.isIn(dir) }), own)
+	slices.SortFunc(sections, func(a, b section) int { return cmp.Compare(a.File, b.File) })
 	text := bytes.NewBufferString(header)
 	encoder := yaml.NewEncoder(text)
 	encoder.SetIndent(2)
-	if err := errors.Join(encoder.Encode(document{format, l.Entries()}), encoder.Close()); err != nil {
+	if err := errors.Join(encoder.Encode(document{format, sections[0], sections[1:]}), encoder.Close()); err != nil {
 		return err
 	}
 	f, err := os.CreateTemp(dir, "."+Name+"-")

@@ -24,7 +24,7 @@ func read(t *testing.T, text string) *Lock {
 	if err := os.WriteFile(filepath.Join(dir, Name), []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return Read(dir)
+	return Read(filepath.Join(dir, defaultFile))
 }
 
 func TestFormat1OpensAndIsWrittenAsItWas(t *testing.T) {
@@ -32,11 +32,25 @@ func TestFormat1OpensAndIsWrittenAsItWas(t *testing.T) {
 	if e, err := lock.Find(Chart("app", "https://me:hunter2@charts.example/", "^1.2")); err != nil || e.Version != "1.10.0" {
 		t.Errorf("got %+v, %v", e, err)
 	}
-	if err := lock.Write(dir); err != nil {
+	if err := lock.Write(filepath.Join(dir, defaultFile)); err != nil {
 		t.Fatal(err)
 	}
 	if text, _ := os.ReadFile(filepath.Join(dir, Name)); string(text) != sample {
 		t.Errorf("got\n%s", text)
+	}
+}
+
+func TestEachFileOfAFolderHasItsOwnEntries(t *testing.T) {
+	text := sample + `others:
+  - file: edge.yaml
+    sources:
+      - kind: git
+        address: git@git.example:a.git
+        commit: ` + strings.Repeat("c", 40) + "\n"
+	for file, want := range map[string]string{"slipway.yaml": "b", "clusters/edge.yaml": "c", "renamed.yaml": "b"} {
+		if e, err := Parse([]byte(text), file).Find(Git("git@git.example:a.git", "")); err != nil || !strings.HasPrefix(e.Commit, want) {
+			t.Errorf("%s: got %+v, %v", file, e, err)
+		}
 	}
 }
 

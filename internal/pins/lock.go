@@ -35,7 +35,7 @@ func Lock(ctx context.Context, path string, options LockOptions) (*event.LockRes
 		return nil, err
 	}
 	dir := config.Options{Path: path}.Dir()
-	old := lockfile.Read(dir)
+	old := lockfile.Read(path)
 	l := locker{dir: dir, recorder: lockfile.NewRecorder(nil)}
 	if options.Keep || options.Check {
 		if err := old.Fault(); err != nil {
@@ -51,10 +51,13 @@ func Lock(ctx context.Context, path string, options LockOptions) (*event.LockRes
 		return nil, inputError(ctx, problems)
 	}
 	next := l.recorder.Lock()
+	if old.Borrowed(dir) {
+		old = nil // the other file keeps its entries, so none is updated or removed
+	}
 	result := &event.LockResult{File: filepath.Join(filepath.Dir(path), lockfile.Name), Sources: changes(old.Entries(), next.Entries())}
 	result.Changed = old == nil || old.Fault() != nil || !slices.Equal(old.Entries(), next.Entries())
 	if result.Changed && !options.Check {
-		if err := next.Write(dir); err != nil {
+		if err := next.Write(path); err != nil {
 			return nil, fmt.Errorf("cannot write %s: %w", result.File, err)
 		}
 	}
@@ -81,9 +84,14 @@ func (l *locker) record(ctx context.Context, u use) error {
 	if u.source.Path != "" {
 		return nil
 	}
+	return l.read(ctx, u, fetchChart)
+}
+
+// read reads a source, and has a function deal with each chart in it.
+func (l *locker) read(ctx context.Context, u use, onChart func(context.Context, helm.Chart, source.Target) ([]source.File, error)) error {
 	b, s := *u.bundle, u.source
 	b.Lock, b.Substitute, b.Variables, s.Patches = nil, false, readable(b.Variables), nil
-	entry := sourceset.Entry{Bundle: &b, Dir: l.dir, Checkout: l.checkout, Render: fetchChart}
+	entry := sourceset.Entry{Bundle: &b, Dir: l.dir, Checkout: l.checkout, Render: onChart}
 	target := source.Target{Bundle: b.Name, Namespace: b.Namespace}
 	_, err := entry.Open(s).Read(ctx, target)
 	if err != nil && b.SOPS {

@@ -3,6 +3,7 @@ package pins
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/lockfile"
 	"github.com/slipway-k8s/slipway/internal/sourceset"
+	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/helm"
 )
 
@@ -24,28 +26,42 @@ func Outdated(ctx context.Context, path, environment string) (*event.OutdatedLis
 	if err != nil {
 		return nil, err
 	}
-	if err := lockfile.Read(config.Options{Path: path}.Dir()).Fault(); err != nil {
+	lock := lockfile.Read(path)
+	if err := lock.Fault(); err != nil {
 		return nil, inputError(ctx, []event.Cause{{ID: "bad-config", Message: err.Error()}})
 	}
-	found := make([]event.Outdated, len(uses))
-	list := &event.OutdatedList{Problems: forEach(uses, func(i int) (err error) {
-		found[i], err = versionsOf(ctx, uses[i])
+	l := locker{dir: config.Options{Path: path}.Dir(), recorder: lockfile.NewRecorder(lock)}
+	defer l.close()
+	found := make([][]event.Outdated, len(uses))
+	list := &event.OutdatedList{Problems: forEach(uses, func(i int) error {
+		own, err := versionsOf(ctx, uses[i])
+		if err == nil {
+			found[i], err = l.dependencyVersions(ctx, uses[i])
+		}
+		found[i] = slices.Insert(found[i], 0, own)
 		return err
 	})}
 	for i, u := range uses {
-		switch update := found[i]; {
-		case update.Address == "":
-		case update.Current == "":
-			list.Warnings = append(list.Warnings, event.Cause{ID: "no-versions", File: u.place.File, Line: u.place.Line, Message: update.Address + " was not checked: it has no version to compare"})
-		case update.Allowed != update.Current || update.Latest != update.Current:
-			update.Bundle, update.Environments = u.bundle.Name, u.environments
-			list.Sources = merge(list.Sources, update)
+		for _, update := range found[i] {
+			addTo(list, u, update)
 		}
 	}
 	list.Warnings = config.InOrder(list.Warnings)
 	slices.SortStableFunc(list.Sources, func(a, b event.Outdated) int { return cmp.Compare(a.Bundle, b.Bundle) })
 	advice.FromContext(advice.NewContext(ctx, config.Terms)).Fill(list.Problems)
 	return list, context.Cause(ctx)
+}
+
+// addTo lists what has a newer version, and warns of what has no version.
+func addTo(list *event.OutdatedList, u use, update event.Outdated) {
+	switch {
+	case update.Address == "":
+	case update.Current == "":
+		list.Warnings = append(list.Warnings, event.Cause{ID: "no-versions", File: u.place.File, Line: u.place.Line, Message: update.Address + " was not checked: it has no version to compare"})
+	case update.Allowed != update.Current || update.Latest != update.Current:
+		update.Bundle, update.Environments = u.bundle.Name, u.environments
+		list.Sources = merge(list.Sources, update)
+	}
 }
 
 // merge adds an update, or its environments to the same update of others.
@@ -75,8 +91,7 @@ func versionsOf(ctx context.Context, u use) (event.Outdated, error) {
 }
 
 func chartVersions(ctx context.Context, s config.Source, lock *lockfile.Lock) (_ event.Outdated, err error) {
-	request := lockfile.Chart(s.Chart, s.Repo, s.Version)
-	locked, err := lock.Find(request)
+	locked, err := lock.Find(lockfile.Chart(s.Chart, s.Repo, s.Version))
 	if err != nil {
 		return event.Outdated{}, err
 	}
@@ -87,13 +102,36 @@ func chartVersions(ctx context.Context, s config.Source, lock *lockfile.Lock) (_
 	if chart.Repo, err = sourceset.Sign(s.Auth, s.Repo); err != nil {
 		return event.Outdated{}, err
 	}
+	return compare(ctx, chart, locked.Version)
+}
+
+// dependencyVersions looks at the dependencies of the charts that a source has as folders, here or in Git.
+func (l *locker) dependencyVersions(ctx context.Context, u use) (all []event.Outdated, failure error) {
+	if u.source.Git == "" && !filepath.IsAbs(u.source.Chart) {
+		return nil, nil
+	}
+	// A fault in the source's other files is for a run to report.
+	_ = l.read(lockfile.NewContext(ctx, l.recorder), u, func(ctx context.Context, chart helm.Chart, target source.Target) ([]source.File, error) {
+		dependencies, err := chart.Dependencies(ctx, target)
+		failure = errors.Join(failure, err)
+		for _, d := range dependencies {
+			versions, err := compare(ctx, d.Chart, d.Loaded)
+			all, failure = append(all, versions), errors.Join(failure, err)
+		}
+		return nil, nil
+	})
+	return all, failure
+}
+
+// compare asks for the versions of a chart. The one in use is "" if that is the newest in its range.
+func compare(ctx context.Context, chart helm.Chart, inUse string) (event.Outdated, error) {
 	available, err := chart.Available(ctx)
 	if err != nil {
 		return event.Outdated{}, err
 	}
-	u := event.Outdated{Address: request.Address, Requested: s.Version}
+	u := event.Outdated{Address: lockfile.Chart(chart.Ref, chart.Repo, "").Address, Requested: chart.Version}
 	if available != nil {
-		u.Current = cmp.Or(locked.Version, available.Matching, s.Version)
+		u.Current = cmp.Or(inUse, available.Matching, chart.Version)
 		// A repository may write the locked version otherwise, as v1.2.0 for 1.2.0.
 		if u.Allowed = u.Current; available.Matching != "" && !sameVersion(available.Matching, u.Current) {
 			u.Allowed = available.Matching

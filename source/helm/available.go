@@ -1,10 +1,13 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/internal/fetch"
 )
 
@@ -83,4 +86,35 @@ func (s *Search) has(ctx context.Context, repo, name, version string) bool {
 	}
 	versions, _ := from.versions(ctx)
 	return slices.Contains(versions, version)
+}
+
+// A Dependency is a chart in a repository or a registry that another chart depends on.
+type Dependency struct {
+	// Chart has the version or the range that Chart.lock or Chart.yaml asks for.
+	Chart
+	// Loaded is the version that a render uses.
+	Loaded string
+}
+
+// Dependencies lists those of a chart in a folder, and of the folders that it depends on. It does without values that cannot be read.
+func (c Chart) Dependencies(ctx context.Context, target source.Target) ([]Dependency, error) {
+	values, _ := c.readValues(ctx, target)
+	loaded, err := c.load(ctx, target, values.tree)
+	if err != nil || loaded.dir == "" {
+		return nil, err
+	}
+	return c.dependenciesOf(parent{Chart: loaded.Chart}), nil
+}
+
+func (c Chart) dependenciesOf(p parent) (all []Dependency) {
+	for _, wanted := range p.Metadata.Dependencies {
+		switch held := p.holding(wanted); {
+		case held == nil:
+		case wanted.Repository == "" || strings.HasPrefix(wanted.Repository, "file://"):
+			all = append(all, c.dependenciesOf(parent{Chart: held})...)
+		default:
+			all = append(all, Dependency{c.dependency(cmp.Or(p.locked(wanted), wanted)), held.Metadata.Version})
+		}
+	}
+	return all
 }

@@ -137,13 +137,17 @@ func (b builder) fromRepository(ctx context.Context, p parent, wanted *chart.Dep
 	if pinned == nil {
 		return nil, fmt.Errorf("%s does not list it with the repository and a version that the chart asks for (%s); run helm dependency update", p.lockFile(), wanted.Version)
 	}
-	repo, _ := repositoryAlias(pinned.Repository)
-	c := Chart{Ref: wanted.Name, Repo: repo, Version: pinned.Version, PlainHTTP: b.options.PlainHTTP, Verify: b.options.Verify, Keyring: b.options.Keyring}
-	loaded, err := c.download(ctx, b.known, "")
+	loaded, err := b.options.dependency(pinned).download(ctx, b.known, "")
 	if err != nil && loaded.name != "" {
 		err = fmt.Errorf("%s: %w", loaded.name, err)
 	}
 	return loaded.Chart, err
+}
+
+// dependency returns the chart that an entry of Chart.yaml or Chart.lock names, with those of c's options that apply to it.
+func (c Chart) dependency(entry *chart.Dependency) Chart {
+	repo, _ := repositoryAlias(entry.Repository)
+	return Chart{Ref: entry.Name, Repo: repo, Version: entry.Version, PlainHTTP: c.PlainHTTP, Verify: c.Verify, Keyring: c.Keyring}
 }
 
 // repositoryAlias reads @NAME and alias:NAME, which stand for a repository of helm repo add.
