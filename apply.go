@@ -62,17 +62,16 @@ func (c *Client) Diff(ctx context.Context, bundle Bundle, options ApplyOptions) 
 
 func (c *Client) run(ctx context.Context, request engine.Request, mistake error) (*Result, error) {
 	result, err := c.runOnce(ctx, request, mistake)
-	c.undo(ctx, request, result)
+	if result.Rollback != nil {
+		undone, failure := c.runOnce(ctx, request.Undo(result), nil)
+		addRollback(result, undone, failure)
+	}
 	return result, err
 }
 
-// undo makes the rollback that a failed run's result calls for, if it does, and adds to the result how that went.
-func (c *Client) undo(ctx context.Context, request engine.Request, result *Result) {
-	if result.Rollback == nil {
-		return
-	}
-	undone, failure := c.runOnce(ctx, request.Undo(result), nil)
-	if failure != nil && len(undone.Objects)+len(undone.Refusals) == 0 {
+// addRollback adds to a failed run's result how its rollback went.
+func addRollback(result, undone *Result, failure error) {
+	if failure != nil && !undone.Converged && len(undone.Objects)+len(undone.Refusals) == 0 {
 		undone.Refusals = []Cause{{ID: "failed", Message: failure.Error()}}
 	}
 	result.Warnings = append(result.Warnings, undone.Warnings...)

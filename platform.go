@@ -68,10 +68,31 @@ type PlatformOptions struct {
 func (c *Client) ApplyPlatform(ctx context.Context, platform Platform, options PlatformOptions) (*PlatformResult, error) {
 	request, err := platform.applyRequest(c.config, options)
 	result, err := c.runPlatform(ctx, request, options, err)
-	for i := range slices.Backward(result.Bundles) {
-		c.undo(ctx, request.Requests[i], &result.Bundles[i])
-	}
+	c.undoPlatform(ctx, request, options, result)
 	return result, err
+}
+
+// undoPlatform makes the rollbacks that the bundles' results call for. They run as one graph, since the bundles may need each other.
+func (c *Client) undoPlatform(ctx context.Context, request engine.Platform, options PlatformOptions, result *PlatformResult) {
+	var undo engine.Platform
+	var failed []*Result
+	for i, r := range slices.Concat(request.Requests, request.Idle) {
+		if i < len(result.Bundles) && result.Bundles[i].Rollback != nil {
+			undo.Requests, failed = append(undo.Requests, r.Undo(&result.Bundles[i])), append(failed, &result.Bundles[i])
+		} else {
+			undo.Idle = append(undo.Idle, engine.Request{Name: r.Name})
+		}
+	}
+	if failed == nil {
+		return
+	}
+	undone, err := c.runPlatform(ctx, undo, options, nil)
+	if undone.Bundles == nil {
+		undone.Bundles = make([]Result, len(failed))
+	}
+	for i, r := range failed {
+		addRollback(r, &undone.Bundles[i], err)
+	}
 }
 
 // PlanPlatform says what ApplyPlatform would do. It changes nothing, and reports refusals as Plan does.
@@ -87,6 +108,16 @@ func PlanPlatformOffline(ctx context.Context, platform Platform, options Platfor
 	return call(ctx, options.RunOptions, cmp.Or(err, bad), func(ctx context.Context) (*PlatformPlan, error) {
 		return engine.PlanPlatformOffline(ctx, forVersion(options.KubeVersion, request.Requests...), DefaultStateNamespace, server)
 	})
+}
+
+// TemplatePlatform is Template for each bundle that ApplyPlatform would work on. A chart sees the APIs that the others define.
+func TemplatePlatform(ctx context.Context, platform Platform, options PlatformOptions) (all []Contents, _ error) {
+	request, err := platform.applyRequest(nil, options)
+	_, err = call(ctx, options.RunOptions, err, func(ctx context.Context) (_ *[]Contents, err error) {
+		all, err = engine.TemplatePlatform(ctx, request.Requests, DefaultStateNamespace)
+		return &all, err
+	})
+	return all, err
 }
 
 // DiffPlatform lists the fields that ApplyPlatform would change. It changes nothing, and reports refusals as Plan does.

@@ -231,4 +231,8 @@ bundles: [{name: user, sources: [{chart: ./user}]}, {name: crds, sources: [{path
 	if err != nil || len(plan.Needs) != 1 || plan.Needs[0].On != "crds" {
 		t.Errorf("got %+v and %v", plan, err)
 	}
+	contents, err := slipway.TemplatePlatform(t.Context(), slipway.Platform{Bundles: bundles(t, path, "")}, slipway.PlatformOptions{})
+	if err != nil || len(contents[0].Objects) != 2 {
+		t.Errorf("got %+v and %v", contents, err)
+	}
 }

@@ -37,6 +37,8 @@ type attempt struct {
 	needs func() map[wiring.Node][]plan.Prerequisite
 	// steps holds the outstanding ones by their indexes. The leader's lock guards it.
 	steps map[int]wiring.Node
+	// pruneWaits names the bundles that have to run before the rest of its prune.
+	pruneWaits []string
 	// permitted holds the IDs of the objects that a ServiceAccount's bundle declares and may write.
 	permitted sync.Map
 }
@@ -169,6 +171,12 @@ func (a *attempt) judge(result *event.Result, err error) *runResult {
 	v.works = err == nil && len(v.problems)+len(a.target.faults) == 0 && !a.target.unread && !a.request.Rollback.Done
 	if v.objects = asWaiting(v.objects, awaitsBundle); v.failed {
 		a.excuse(v)
+	}
+	if len(a.pruneWaits) > 0 {
+		v.spared, v.inUse, v.objects = true, true, append(v.objects, event.Outcome{
+			Object: event.Object{Kind: "Run"}, State: event.StateWaiting,
+			Message: "some objects are not pruned yet, since these bundles still need them: " + strings.Join(a.pruneWaits, ", "),
+		})
 	}
 	return v
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/config"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/lockfile"
 )
 
 // busyRuns and busyReads count only those at work: one that waits gives up its place.
@@ -32,12 +33,19 @@ type leader struct {
 	running, read semaphore
 	goodFile      signal
 	orderCache    orderCache
+	// platform holds the ID that the bundles' inventories record, once a run has asked for it.
+	platform struct {
+		sync.Mutex
+		id string
+	}
 
 	// mu also guards the shared parts of the bundles and the repositories.
 	mu           sync.Mutex
 	bundles      map[string]*bundle
 	repositories map[address]*repository
 	requests     map[string]statusstore.Request
+	// pins is the file's slipway.lock, or nil. It is no part of a bundle's entry, so that a new one restarts none.
+	pins *lockfile.Lock
 	// invalid is true while the file cannot be used.
 	invalid bool
 }
@@ -87,12 +95,16 @@ func (t *leader) configure() {
 // replaceBundles starts, replaces and stops bundles in one step, so that none runs without knowing
 // of the others. It returns those that have left the file. The caller holds the lock.
 func (t *leader) replaceBundles(s *settings) (gone []string) {
-	before := t.bundles
-	t.bundles, t.invalid = make(map[string]*bundle, len(s.Bundles)), s.problems != nil
+	before, newPins := t.bundles, !reflect.DeepEqual(t.pins, s.Lock)
+	t.bundles, t.pins, t.invalid = make(map[string]*bundle, len(s.Bundles)), s.Lock, s.problems != nil
 	for _, spec := range s.Bundles {
+		spec.Lock = nil
 		if old := before[spec.Name]; old != nil && reflect.DeepEqual(old.entry, spec) && old.request == t.requests[spec.Name] {
 			t.bundles[spec.Name] = old
-			old.wake.raise()
+			if old.wake.raise(); newPins {
+				old.fresh = true
+				old.ask()
+			}
 		} else {
 			t.bundles[spec.Name] = t.start(spec, old)
 		}

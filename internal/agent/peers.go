@@ -8,6 +8,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/plan"
 )
 
 // peerSourcesWait is how long a run waits to hear from the other sources. After that it prunes nothing.
@@ -97,4 +98,39 @@ func (a *attempt) Moved(id manifest.ID) bool {
 	a.leader.mu.Lock()
 	defer a.leader.mu.Unlock()
 	return !a.Takes(id.GroupKind()) || a.yields(id) && len(a.claimants(id)) > 0
+}
+
+// Unfinished leaves out a bundle that is suspended or rolled back, which may never run. A tenant
+// neither waits nor is waited for: it cannot read the others, and must not keep its revoked binding from being pruned.
+func (a *attempt) Unfinished() (names []string) {
+	a.leader.mu.Lock()
+	defer a.leader.mu.Unlock()
+	for name, other := range a.leader.bundles {
+		if other != a.bundle && other.hold() == "" && a.Account()+other.Account() == "" && !other.works() {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (a *attempt) PruneWaits(bundles []string) { a.pruneWaits = bundles }
+
+// Platform lists the inventories once in a leader's time, and chooses the ID as a run of the same file from the command line would.
+func (a *attempt) Platform(ctx context.Context) (id string, dependsOn []string, err error) {
+	t := a.leader
+	t.platform.Lock()
+	defer t.platform.Unlock()
+	if t.platform.id == "" {
+		stored, err := t.library.List(ctx)
+		if err != nil {
+			return "", nil, err
+		}
+		var names []string
+		for _, b := range t.settings.Load().Bundles {
+			names = append(names, b.Name)
+		}
+		t.platform.id = plan.PlatformID(append(names, a.Name), stored) // it may have just left the file
+	}
+	return t.platform.id, a.DependsOn, nil
 }

@@ -41,6 +41,7 @@ func (b *bundle) newReading() (r *reading, asked int, before *desired) {
 	r = &reading{bundle: b, spec: b.Bundle, checkouts: map[address]*checkout{}, failures: map[address]error{}}
 	b.leader.mu.Lock()
 	defer b.leader.mu.Unlock()
+	r.spec.Lock = b.leader.pins
 	select {
 	case <-b.call:
 	default:

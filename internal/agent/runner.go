@@ -160,7 +160,7 @@ func (r *runner) run(ctx context.Context, why trigger) {
 	if ctx.Err() != nil {
 		return
 	}
-	recovered := r.last != nil && r.last.failed && !v.failed
+	recovered := r.last != nil && (r.last.failed || r.last.superseded) && !v.failed
 	if r.last = v; v.failed {
 		r.failures++
 	} else if !v.superseded {

@@ -96,8 +96,9 @@ var Terms = advice.Terms{
 	advice.AllowShrink: "allowShrink: true", advice.NoHooks: "noHooks: true", advice.NoPrune: "prune: false", advice.TakeOwnership: "takeOwnership: true",
 	// A lasting setting would make two bundles take turns at a CRD.
 	advice.ReplaceCRDs: advice.ReplaceCRDs.String() + " in one run of slipway apply",
-	// The agent never deletes data.
-	advice.DeleteData: "slipway apply " + advice.DeleteData.String(), advice.DeleteTLSSecrets: "slipway " + advice.DeleteTLSSecrets.String(),
+	// The agent never deletes a bundle, or data.
+	advice.IgnoreDependents: advice.IgnoreDependents.String() + " on slipway delete",
+	advice.DeleteData:       "slipway apply " + advice.DeleteData.String(), advice.DeleteTLSSecrets: "slipway " + advice.DeleteTLSSecrets.String(),
 	advice.ApplyWithDeleteData: "run slipway apply --delete-data",
 
 	advice.Files: "path", advice.Kustomize: "kustomize", advice.Chart: "chart", advice.Git: "git", advice.SOPS: "sops: true", advice.Substitute: "substitute: true",

@@ -36,6 +36,12 @@ type Coordinator interface {
 	Yields(bundle string, id manifest.ID) bool
 	// Moved reports whether an object of the latest revision is now another bundle's to apply, or nobody's.
 	Moved(id manifest.ID) bool
+	// Unfinished names the other bundles whose latest sources do not work yet. What their objects still need is not pruned.
+	Unfinished() []string
+	// PruneWaits is told for which of those the run leaves objects in place.
+	PruneWaits(bundles []string)
+	// Platform returns the ID that the bundles' inventories know each other by, and this bundle's dependsOn.
+	Platform(ctx context.Context) (id string, dependsOn []string, _ error)
 	// Cached returns an object as it was last applied, if it is known not to have changed since.
 	Cached(ref kube.Ref) *unstructured.Unstructured
 }

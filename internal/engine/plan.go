@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -36,7 +37,7 @@ func (j *job) planner(ctx context.Context) (*plan.Planner, error) {
 	}
 	if j.Coordinator != nil {
 		snapshot.Peers = j.peers(j.Coordinator, snapshot, recorded.Records)
-	} else if j.roster != nil && j.Read != nil {
+	} else if j.roster != nil && j.Options.Operation != plan.Delete {
 		others := &handover{roster: j.roster, asker: j}
 		if snapshot.Peers = j.peers(others, snapshot, recorded.Records); others.err != nil {
 			return nil, others.err
@@ -46,7 +47,13 @@ func (j *job) planner(ctx context.Context) (*plan.Planner, error) {
 		options.DependsOn = j.inventory.DependsOn
 	}
 	j.redactLive(snapshot)
-	return plan.NewPlanner(j.bundle, recorded, snapshot, options), nil
+	planner := plan.NewPlanner(j.bundle, recorded, snapshot, options)
+	needed, err := j.neededByOthers(ctx, planner)
+	if len(needed) > 0 {
+		maps.Copy(snapshot.Peers.Wanted, needed)
+		planner = plan.NewPlanner(j.bundle, recorded, snapshot, options)
+	}
+	return planner, err
 }
 
 // warningClient returns the job's client, and notes what the API server warns it of.

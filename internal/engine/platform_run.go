@@ -106,6 +106,22 @@ func PlanPlatformOffline(ctx context.Context, requests []Request, stateNamespace
 	return exported, err
 }
 
+// TemplatePlatform is Template for each request, with the APIs that the others define.
+func TemplatePlatform(ctx context.Context, requests []Request, stateNamespace string) (all []event.Contents, _ error) {
+	js := New(nil, stateNamespace).newJobs(requests)
+	errs := js.each(func(_ int, j *job) error { return j.read(ctx) })
+	js.readWithOthersAPIs(ctx, &kinds.Catalog{}, errs)
+	if err := cmp.Or(js.problems(errs), errors.Join(errs...)); err != nil {
+		return nil, err
+	}
+	for _, j := range js {
+		contents := contentsOf(j.input, false)
+		contents.Bundle = j.Name
+		all = append(all, *contents)
+	}
+	return all, nil
+}
+
 // DiffPlatform lists the fields that RunPlatform would change.
 func (e *Engine) DiffPlatform(ctx context.Context, platform Platform) (*event.PlatformDiff, error) {
 	js, listed, err := e.preparePlatform(ctx, platform)

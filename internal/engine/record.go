@@ -46,6 +46,12 @@ func (r *run) stageRevision(ctx context.Context, planner *plan.Planner, p *plan.
 	changed, r.inventory.Namespace = r.inventory.Namespace != p.Namespace, p.Namespace
 	if r.roster != nil && r.Read != nil {
 		changed = r.inventory.SetPlatform(r.roster.id, r.Options.DependsOn) || changed
+	} else if r.Coordinator != nil {
+		id, dependsOn, err := r.Coordinator.Platform(ctx)
+		if err != nil {
+			return false, err
+		}
+		changed = r.inventory.SetPlatform(id, dependsOn) || changed
 	}
 	if claims := plan.OfHelm(p.Takeovers()); len(claims) > 0 {
 		if err := r.beginTakeovers(ctx, planner, claims); err != nil {

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
@@ -30,6 +32,9 @@ func (r *roster) read(ctx context.Context, store *inventory.Store, platform Plat
 		names = append(names, request.Name)
 	}
 	stored, err := store.List(ctx)
+	if kube.Is(err, kube.Forbidden) {
+		return fmt.Errorf("%w; %s with a namespace in which you may manage Secrets and Leases", err, advice.Pass(advice.StateNamespace))
+	}
 	r.id, r.left = plan.PlatformID(names, stored), plan.Left(names, stored)
 	return err
 }
@@ -38,7 +43,12 @@ func (r *roster) read(ctx context.Context, store *inventory.Store, platform Plat
 func (r *roster) follow(ctx context.Context, js, idle jobs) {
 	r.declared = map[string]func() (*plan.Bundle, error){}
 	for _, j := range js {
-		r.declared[j.Name] = func() (*plan.Bundle, error) { return j.bundle, nil } //nolint:unparam // an idle bundle's can fail
+		r.declared[j.Name] = func() (*plan.Bundle, error) { //nolint:unparam // an idle bundle's can fail
+			if j.Options.Operation == plan.Delete {
+				return &plan.Bundle{}, nil
+			}
+			return j.bundle, nil
+		}
 	}
 	for _, j := range idle {
 		r.declared[j.Name] = sync.OnceValues(func() (*plan.Bundle, error) {

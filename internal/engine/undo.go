@@ -31,7 +31,7 @@ func (r *run) chooseRollback(ctx context.Context) {
 
 // Undo returns the request that makes the rollback which a failed run's result calls for. It may lose no data, whatever that run was allowed.
 func (r Request) Undo(failed *event.Result) Request {
-	undo := Request{Name: r.Name, Revision: failed.Rollback.To, Options: r.Options, Coordinator: r.Coordinator, Client: r.Client}
+	undo := Request{Name: r.Name, Revision: failed.Rollback.To, Options: r.Options, Coordinator: r.Coordinator, Client: r.Client, Takes: r.Takes}
 	o := &undo.Options
 	o.Operation, o.Undoes, o.AllowShrink = plan.Rollback, failed.Revision, true
 	o.Plan, o.RequireNamespace, o.RollbackOnFailure, o.DeleteData, o.AcceptDataLoss = nil, "", false, false, false

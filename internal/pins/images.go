@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/internal/config"
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -35,13 +33,8 @@ func Images(ctx context.Context, path, environment string, only []string) (*even
 		if err != nil {
 			return nil, err
 		}
-		for _, b := range p.Bundles {
-			if len(only) > 0 && !slices.Contains(only, b.Name) {
-				continue
-			}
-			if err := c.add(ctx, name, b); err != nil {
-				return nil, err
-			}
+		if err := c.add(ctx, name, p, only); err != nil {
+			return nil, err
 		}
 	}
 	for _, name := range only {
@@ -66,29 +59,35 @@ type collector struct {
 	problems []event.Cause
 }
 
-func (c *collector) add(ctx context.Context, environment string, b slipway.PlatformBundle) error {
-	c.bundles[b.Name] = true
-	contents, err := slipway.Template(ctx, b.Bundle, slipway.TemplateOptions{})
+// add renders the chosen bundles of an environment together, also those that are suspended.
+func (c *collector) add(ctx context.Context, environment string, p slipway.Platform, only []string) error {
+	var chosen []string
+	noHooks := map[string]bool{}
+	for i, b := range p.Bundles {
+		if p.Bundles[i].Suspended = false; len(only) == 0 || slices.Contains(only, b.Name) {
+			chosen, c.bundles[b.Name], noHooks[b.Name] = append(chosen, b.Name), true, b.Options.NoHooks
+		}
+	}
+	if chosen == nil {
+		return nil
+	}
+	all, err := slipway.TemplatePlatform(ctx, p, slipway.PlatformOptions{Only: chosen})
 	if bad, ok := errors.AsType[*slipway.InputError](err); ok {
 		c.problems = append(c.problems, bad.Problems...)
 		return nil
-	} else if err != nil {
-		return err
 	}
-	documents := contents.Objects
-	if !b.Options.NoHooks {
-		documents = slices.Concat(documents, contents.Hooks)
-	}
-	for _, d := range documents {
-		if b.Takes != nil && !b.Takes((&unstructured.Unstructured{Object: d.Object}).GroupVersionKind().GroupKind()) {
-			continue
+	for _, contents := range all {
+		if noHooks[contents.Bundle] {
+			contents.Hooks = nil
 		}
-		for _, name := range images.In(d.Object) {
-			known := c.images[name]
-			c.images[name] = event.Image{Image: name, Bundles: with(known.Bundles, b.Name), Environments: with(known.Environments, environment)}
+		for _, d := range slices.Concat(contents.Objects, contents.Hooks) {
+			for _, name := range images.In(d.Object) {
+				known := c.images[name]
+				c.images[name] = event.Image{Image: name, Bundles: with(known.Bundles, contents.Bundle), Environments: with(known.Environments, environment)}
+			}
 		}
 	}
-	return nil
+	return err
 }
 
 func with(names []string, name string) []string {

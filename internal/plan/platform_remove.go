@@ -13,7 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// A use is the need of one bundle's object for another bundle's.
+// A use is the need of one object for another, with the bundles that they belong to.
 type use struct {
 	wiring.Need
 	user, provider *Planner
@@ -35,7 +35,7 @@ func uses(planners []*Planner) (found []use) {
 		}
 	}
 	for _, need := range wiring.New(objects, planners[0].Snapshot.Catalog, nil).Needs() {
-		if u := (use{need, owners[need.From.ID], owners[need.To.ID]}); u.provider != nil && u.user != u.provider {
+		if u := (use{need, owners[need.From.ID], owners[need.To.ID]}); u.provider != nil {
 			found = append(found, u)
 		}
 	}
@@ -61,7 +61,7 @@ func (bs builders) orderRemovals() {
 	}
 	for _, u := range uses(bs[0].platform.planners) {
 		user, provider := bs[0].builders[u.user], bs[0].builders[u.provider]
-		if deletion := provider.Step(u.To.ID, event.ActionDelete); deletion != nil && deletion.Record != nil {
+		if deletion := provider.Step(u.To.ID, event.ActionDelete); user != provider && deletion != nil && deletion.Record != nil {
 			deletion.need(user.Step(u.From.ID, event.ActionDelete), wiring.Courtesy, u.From.ID.String()+" gone, which refers to it")
 			if user.changes(u.From.ID) && u.essential() {
 				deletion.need(user.ready(u.From.ID), wiring.Courtesy, u.From.ID.String()+" changed, which refers to it")
@@ -114,6 +114,37 @@ func (p *builder) leaveSharedLast() {
 			}
 		}
 	}
+}
+
+// NeededByOthers is orderRemovals for bundles that run one at a time. It returns the objects of a prune that have to
+// stay until some other bundles have run, and the names of those. drops reports whether one of them is to prune an object too.
+func (p *Planner) NeededByOthers(others []*Planner, drops func(bundle string, id manifest.ID) bool) (needed map[manifest.ID]bool, users []string) {
+	// A prune that looks like a slip has to be judged, and refused, as a whole.
+	if len(others) == 0 || !p.Options.AllowShrink && p.largeShrink(p.undeclared()) != nil {
+		return nil, nil
+	}
+	pruned, needs := map[manifest.ID]bool{}, map[manifest.ID][]manifest.ID{}
+	for _, record := range p.stale {
+		// A dead webhook may be what keeps the others from finishing.
+		pruned[record.ID] = !record.Retained && !p.callsOnlyDeadBackends(p.Snapshot.Live[record.ID])
+	}
+	var queue []manifest.ID
+	for _, u := range uses(append([]*Planner{p}, others...)) {
+		switch {
+		case u.provider != p || !pruned[u.To.ID]:
+		case u.user == p:
+			needs[u.From.ID] = append(needs[u.From.ID], u.To.ID)
+		case u.essential() || drops(u.user.Bundle.Name, u.From.ID):
+			queue, users = append(queue, u.To.ID), appendNew(users, u.user.Bundle.Name)
+		}
+	}
+	// What stays has to go on working.
+	for needed = map[manifest.ID]bool{}; len(queue) > 0; queue = queue[1:] {
+		if id := queue[0]; !needed[id] {
+			needed[id], queue = true, append(queue, needs[id]...)
+		}
+	}
+	return needed, users
 }
 
 // CheckDependents refuses the deletion of bundles that some of those which stay cannot work without.

@@ -132,7 +132,11 @@ func (p *builder) letsRegister(binding *unstructured.Unstructured, made []*unstr
 
 // deadWebhooks finds, in a delete, a configuration that only calls backends of the bundle which are down.
 func (p *Planner) deadWebhooks(config *unstructured.Unstructured) bool {
-	if p.Options.Operation != Delete || config == nil || !wiring.Registers(manifest.IDOf(config)) {
+	return p.Options.Operation == Delete && p.callsOnlyDeadBackends(config)
+}
+
+func (p *Planner) callsOnlyDeadBackends(config *unstructured.Unstructured) bool {
+	if config == nil || !wiring.Registers(manifest.IDOf(config)) {
 		return false
 	}
 	return !slices.ContainsFunc(webhook.Endpoints(config), func(e wiring.Endpoint) bool { return !p.down(e.Service) })

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -31,8 +32,14 @@ func TestTheAgentMovesOnlyWithItsLock(t *testing.T) {
 	s.configure("name: a, GIT(config a)", "name: b, GIT(other b)")
 	s.eventually(func() error { return holdsAll(s.log(), "slipway.lock is out of date") })
 	s.awaitValue("b", "")
+	runs := func() int { return strings.Count(s.log(), `"msg":"run ended","bundle":"a"`) }
+	before := runs()
 	s.command(lock+" --keep", 0, "added")
-	s.awaitValue("b", "1")
+	s.await("b", event.SyncReady)
+	s.idle(1)
+	if before == 0 || runs() != before {
+		t.Errorf("a pin of another bundle took the runs of this one from %d to %d", before, runs())
+	}
 }
 
 func TestTheAgentTakesTheLockOfItsFileInGit(t *testing.T) {

@@ -64,6 +64,37 @@ func TestTheAgentBootstrapsBundlesInOrderAndReportsNoFault(t *testing.T) {
 		t.Errorf("it wrote %s", got)
 	}
 	s.expectNoFault()
+	s.command("delete base --yes", 1, "bundle data needs bundle base", "--ignore-dependents")
+	s.command("delete data --yes", 1, "its dependsOn names data")
+}
+
+func TestTheAgentPrunesAnOperatorOnlyAfterAnotherBundlesCustomResource(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, shared(t))
+	addon := s.addon(testaddon.Options{})
+	s.configure("name: data, GIT(config data.yaml)", "name: operator, allowShrink: true, GIT(config operator.yaml)")
+	s.commit("config", "operator.yaml", agentMap("operator", "1")+agentMap("unneeded", "1")+string(addon.Manifest()),
+		"data.yaml", agentMap("data", "1")+string(testaddon.YAML(addon.Widget("v1", s.name, "first", 1))))
+	s.start()
+	s.await("data", event.SyncReady)
+	s.await("operator", event.SyncReady)
+
+	t.Log("a bundle that fails prunes nothing, so its Widget still needs the controller that removes its finalizer")
+	const invalid = "{apiVersion: v1, kind: Service, metadata: {name: bad}, spec: {ports: [{port: 99999}]}}"
+	s.push("config", "operator.yaml", agentMap("operator", "1"), "data.yaml", agentMap("data", "1")+invalid)
+	s.await("data", event.SyncFailing)
+	s.await("operator", event.SyncProgressing, "these bundles still need them: data")
+	s.awaitValue("unneeded", "")
+	if s.get("apps/v1 Deployment", addon.Namespace+"/"+addon.Name) == nil || s.get(validatingKind, "/NAME") == nil {
+		t.Fatal("the controller or its webhook was pruned first")
+	}
+
+	hash := s.push("config", "data.yaml", agentMap("data", "1"))
+	s.await("data", event.SyncReady, hash)
+	s.await("operator", event.SyncReady, hash)
+	if s.get("apiextensions.k8s.io/v1 CustomResourceDefinition", "/"+addon.CRD()) != nil {
+		t.Error("the CRD is left")
+	}
 }
 
 func TestTheAgentsDoctorFindsNoFaultInABootstrap(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/lab"
+	"github.com/slipway-k8s/slipway/lab/gitserver"
 )
 
 func fleetWroteNothing(t *testing.T, c *lab.Cluster, user lab.User, except ...string) {
@@ -118,6 +119,22 @@ func TestARolloutChecksEachClusterAfterItsSoakAlsoWhenResumed(t *testing.T) {
 	f.ends("planned failed refused", brief, nil)
 	fleetWroteNothing(t, f.cluster, f.users[0])
 
+	// So does a permission that is missing there.
+	f.release("d")
+	reader, err := f.cluster.User("reader")
+	labCheck(t, err)
+	labCheck(t, f.cluster.Apply(t.Context(), []byte(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: reader},
+  rules: [{apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch]}, {apiGroups: ["*"], resources: [secrets, leases], verbs: ["*"]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: reader},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: reader}, subjects: [{kind: User, name: reader}]}`)))
+	second := &f.fleet.Environments[1]
+	second.Clusters[0].Client, err = slipway.New(reader.Config, slipway.Options{StateNamespace: "second-state"})
+	labCheck(t, err)
+	labEventually(t, func(ctx context.Context) error { _, err := second.Clusters[0].Client.Status(ctx, "second"); return err })
+	f.ends("planned failed forbidden", brief, nil)
+	fleetWroteNothing(t, f.cluster, f.users[0])
+
 	f.release("d")
 	f.fleet.Environments[1].Platform, f.fleet.Environments[1].Clusters[0].Client = f.fleet.Environments[0].Platform, f.fleet.Environments[0].Clusters[0].Client
 	if _, err := f.fleet.Rollout(t.Context(), brief); !errors.As(err, new(*slipway.InputError)) || !strings.Contains(err.Error(), "lead to the same cluster") {
@@ -129,6 +146,7 @@ func TestARolloutChecksEachClusterAfterItsSoakAlsoWhenResumed(t *testing.T) {
 const fleetFile = `bundles:
   - {name: web, sources: [{chart: ./web}]}
   - {name: debug, sources: [{path: debug.yaml}]}
+  - {name: locked, sources: [{git: "%s/addon.git", auth: {password: {file: token}}}]}
 environments:
   - {name: staging, contexts: [stage]}
   - {name: production, contexts: [eu, us], bundles: [{name: debug, enabled: false}]}
@@ -149,9 +167,16 @@ func TestABrokenReleaseStopsAtTheFirstOfThreeClustersAndTheCorrectedOneResumes(t
 	}
 	kubeconfig, dir := doctorContexts(t, users...), t.TempDir()
 	labCheck(t, os.MkdirAll(filepath.Join(dir, "web", "templates"), 0o755))
+	git, err := gitserver.Start(t.TempDir(), gitPassword)
+	labCheck(t, err)
+	defer git.Close()
+	commit := func(value string) {
+		_, err := git.Commit("addon", map[string]string{"a.yaml": string(platformConfig("locked", value))})
+		labCheck(t, err)
+	}
 	release := func(version, image string) {
 		for name, content := range map[string]string{
-			"slipway.yaml": fleetFile, "debug.yaml": string(platformConfig("debug", "a")),
+			"slipway.yaml": fmt.Sprintf(fleetFile, git.URL), "token": gitPassword, "debug.yaml": string(platformConfig("debug", "a")),
 			"web/Chart.yaml": "{apiVersion: v2, name: web, version: " + version + "}", "web/templates/web.yaml": fmt.Sprintf(fleetDeployment, image),
 		} {
 			labCheck(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
@@ -168,6 +193,9 @@ func TestABrokenReleaseStopsAtTheFirstOfThreeClustersAndTheCorrectedOneResumes(t
 	}
 
 	release("1.0.0", lab.UnpullableImage)
+	commit("reviewed")
+	says(0, "lock", "Wrote")
+	commit("later")
 	says(0, "rollout --dry-run", "create Deployment default/web", "Nothing was changed")
 	fleetWroteNothing(t, clusters[0], users[0])
 	says(1, "rollout --parallel 2 --soak 1s", "staging stage failed", "production us not started", "cannot be pulled", "stopped at stage")
@@ -179,6 +207,11 @@ func TestABrokenReleaseStopsAtTheFirstOfThreeClustersAndTheCorrectedOneResumes(t
 	says(0, "rollout --parallel 2 --soak 1s", "[us] soaking", "3 passed")
 	says(0, "rollout --soak 0 -o json", `"kind":"RolloutResult","passed":true`)
 	says(0, "status", "web 1.0.1 healthy 1.0.1 healthy 1.0.1 healthy")
+	for _, c := range clusters {
+		if live, err := c.Client.CoreV1().ConfigMaps("default").Get(t.Context(), "locked", metav1.GetOptions{}); err != nil || live.Data["value"] != "reviewed" {
+			t.Errorf("want the locked commit, got %v, %v", live, err)
+		}
+	}
 
 	labCheck(t, clusters[0].Apply(t.Context(), []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: debug, namespace: default}, data: {value: b}}")))
 	says(1, "status", "debug rev 1 healthy, 1 drifted", "1 with drift, 2 healthy")

@@ -158,6 +158,46 @@ func TestAnObjectThatMovesToAnotherBundleKeepsItsUID(t *testing.T) {
 	}
 }
 
+func TestTheFailedBundlesOfAPlatformAreRolledBackTogether(t *testing.T) {
+	t.Parallel()
+	p := newPlot(t, shared(t))
+	member := func(word string, manifests ...[]byte) slipway.PlatformBundle {
+		b := p.member(word, manifests...)
+		b.Options.RollbackOnFailure = true
+		return b
+	}
+	invalid := func(name string) []byte {
+		return fmt.Appendf(nil, "{apiVersion: v1, kind: Service, metadata: {name: %s}, spec: {ports: [{port: 99999}]}}", name)
+	}
+	rollsBack := func(bundles ...slipway.PlatformBundle) {
+		t.Helper()
+		result, err := p.tryPlatform(platformOf(append(bundles, member("apart", platformConfig("apart", "a")))...), slipway.PlatformOptions{})
+		for i, r := range result.Bundles {
+			if failed := i < len(bundles); err == nil || r.Converged == failed || (r.Rollback != nil && r.Rollback.Converged) != failed {
+				t.Fatalf("%s: got %v and the rollback %+v", r.Bundle, err, r.Rollback)
+			}
+		}
+	}
+
+	t.Log("first installs go, in whichever order the one that needs the other is listed")
+	user := member("user", platformConfig("user", "a"))
+	user.DependsOn = []string{p.name + "-base"}
+	rollsBack(user, member("base", platformConfig("base", "a"), invalid("base")))
+	if p.get("v1 ConfigMap", "base") != nil || p.get("v1 ConfigMap", "apart") == nil {
+		t.Error("the failed bundle is left, or the sound one is gone")
+	}
+
+	t.Log("an object that had moved goes back with its UID, from an upgrade and from a first install")
+	moving, a, b := platformConfig("moving", "a"), platformConfig("a", "a"), platformConfig("b", "a")
+	p.converges(p.tryPlatform(platformOf(member("a", a, moving), member("b", b)), slipway.PlatformOptions{}))
+	uid := p.field("v1 ConfigMap", "moving", "metadata uid")
+	for _, taker := range []slipway.PlatformBundle{member("b", b, moving, invalid("b")), member("new", moving, invalid("new"))} {
+		rollsBack(taker, member("a", a, invalid("a")))
+		p.expect("v1 ConfigMap", "moving", "metadata uid", uid)
+		p.expect("v1 ConfigMap", "moving", "metadata labels slipway.dev/bundle", p.name+"-a")
+	}
+}
+
 func TestAPlatformWritesNothingOnBadInputOrAChangedPlan(t *testing.T) {
 	t.Parallel()
 	p := newPlot(t, shared(t))
