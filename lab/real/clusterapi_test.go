@@ -76,7 +76,9 @@ func (s *scene) wantConvertedMachineDeployment() {
 func pausedClusters(namespace string) bystander.Target {
 	resource := schema.GroupVersionResource{Group: "cluster.x-k8s.io", Version: "v1beta1", Resource: "clusters"}
 	return bystander.Target{Resource: resource, Namespace: namespace, Object: func(name string, n int64) *unstructured.Unstructured {
-		cluster := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"paused": true}}}
+		cluster := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"paused": true, "infrastructureRef": map[string]any{
+			"apiVersion": "infrastructure.cluster.x-k8s.io/v1beta1", "kind": "LabCluster", "name": name,
+		}}}}
 		cluster.SetGroupVersionKind(resource.GroupVersion().WithKind("Cluster"))
 		cluster.SetName(name)
 		cluster.SetAnnotations(map[string]string{"example.test/write": strconv.FormatInt(n, 10)})

@@ -18,7 +18,10 @@ import (
 	"github.com/slipway-k8s/slipway/lab/internal/build"
 )
 
-var enabled = flag.Bool("real", false, "compile real add-ons from their Go modules, and run the tests of them")
+var (
+	enabled    = flag.Bool("real", false, "compile real add-ons from their Go modules, and run the tests of them")
+	showEvents = flag.Bool("events", false, "print the events of each run")
+)
 
 func TestMain(m *testing.M) {
 	if flag.Parse(); !*enabled {

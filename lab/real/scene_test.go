@@ -2,7 +2,6 @@ package real
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -75,16 +74,17 @@ func deleting(name string) run {
 	}
 }
 
-// must fails the test unless a run converges, and then shows the run's last events.
+// must fails the test unless a run converges.
 func (s *scene) must(what string, r run) *slipway.Result {
 	s.Helper()
-	var events []string
 	began := time.Now()
 	result, err := r(s.Context(), s.client, slipway.RunOptions{Timeout: runLimit, OnEvent: func(e slipway.Event) {
-		events = append(events, fmt.Sprintf("%5.1f s: %.400s", time.Since(began).Seconds(), asJSON(e)))
+		if *showEvents && e.Step != nil {
+			fmt.Printf("%s %s: %s: %s\n", e.Time.Format("15:04:05.000"), e.Type, e.Step.Summary, e.Message)
+		}
 	}})
 	if err != nil {
-		s.Fatalf("%s: %v\n%s\n%s", what, err, troubleIn(result), strings.Join(events[max(len(events)-30, 0):], "\n"))
+		s.Fatalf("%s: %v\n%s", what, err, troubleIn(result))
 	}
 	s.Logf("%s took %s", what, time.Since(began).Round(100*time.Millisecond))
 	for _, warning := range result.Warnings {
@@ -99,14 +99,14 @@ func (s *scene) apply(bundle slipway.Bundle) *slipway.Result {
 	return s.must("apply "+bundle.Name, applying(bundle, slipway.ApplyOptions{}))
 }
 
-// troubleIn lists a result's refusals, and its objects that failed or were blocked.
+// troubleIn lists a result's refusals, and its objects that failed.
 func troubleIn(result *slipway.Result) string {
 	var text strings.Builder
 	for _, refusal := range result.Refusals {
 		fmt.Fprintf(&text, "refused: %s: %s %q\n", refusal.ID, refusal, refusal.Evidence)
 	}
 	for _, outcome := range result.Objects {
-		if outcome.State == slipway.StateFailed || outcome.State == slipway.StateBlocked {
+		if outcome.State == slipway.StateFailed {
 			fmt.Fprintf(&text, "%s %s: %s: %s %q\n", outcome.State, outcome.Object, outcome.Cause.ID, outcome.Cause, outcome.Cause.Evidence)
 		}
 	}
@@ -171,9 +171,4 @@ func (s *scene) wantQuietDoctor() {
 	for _, gap := range report.Unchecked {
 		s.Errorf("doctor could not check %s: %s", gap.What, gap.Why)
 	}
-}
-
-func asJSON(e slipway.Event) []byte {
-	text, _ := json.Marshal(e) // An event is plain data.
-	return text
 }

@@ -65,15 +65,11 @@ spec:
   controlPlaneEndpoint: {host: production.example.test, port: 6443}
   infrastructureRef: {apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: LabCluster, name: production}
 ---
+# The newer release's webhook denies any write of a Cluster that refers to nothing.
 apiVersion: cluster.x-k8s.io/v1beta1
 kind: Cluster
 metadata: {name: paused, namespace: fleet}
 spec: {paused: true}
----
-apiVersion: cluster.x-k8s.io/v1beta1
-kind: Cluster
-metadata: {name: bare, namespace: fleet}
-spec: {}
 ---
 apiVersion: cluster.x-k8s.io/v1beta1
 kind: MachineDeployment
