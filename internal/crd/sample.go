@@ -20,19 +20,34 @@ const (
 
 // Sample returns a small object, without metadata, that the version's schema
 // accepts. Where rules or patterns defeat it, it returns the nearest that it found.
+//
+// It has a spec if a valid one can be built, even where the schema asks for none. A
+// defaulting webhook in Go would add one whose required fields are empty, and so invalid.
 func (d *Definition) Sample(version string) map[string]any {
 	header := object{"apiVersion": d.Resource(version).GroupVersion().String(), "kind": d.Kind}
 	p := d.parsed(version)
 	if p == nil {
 		return header
 	}
-	s := &sampler{schema: p, budget: maxSampleSize}
-	s.root = s.object(p.props, 0)
+	if _, has := p.props.Properties["spec"]; has && !slices.Contains(p.props.Required, "spec") {
+		root := *p.props
+		root.Required = append(slices.Clone(root.Required), "spec")
+		if sample, valid := sampleOf(p, &root, header); valid {
+			return sample
+		}
+	}
+	sample, _ := sampleOf(p, p.props, header)
+	return sample
+}
+
+func sampleOf(schema *parsed, root *props, header object) (_ object, valid bool) {
+	s := &sampler{schema: schema, budget: maxSampleSize}
+	s.root = s.object(root, 0)
 	maps.Copy(s.root, header)
 	s.root["metadata"] = object{"name": "sample"}
-	s.addOptional()
+	valid = s.addOptional()
 	delete(s.root, "metadata")
-	return s.root
+	return s.root, valid
 }
 
 type sampler struct {
@@ -115,8 +130,8 @@ func property(p *props, name string) *props {
 }
 
 // addOptional adds optional fields for as long as that leaves fewer violations, which
-// satisfies rules of the kind "one of these must be set".
-func (s *sampler) addOptional() {
+// satisfies rules of the kind "one of these must be set". It reports whether none is left.
+func (s *sampler) addOptional() bool {
 	faults, tries := s.faults(), 0
 	for i := 0; i < len(s.sites) && faults > 0; i++ {
 		at := s.sites[i]
@@ -135,6 +150,7 @@ func (s *sampler) addOptional() {
 			}
 		}
 	}
+	return faults == 0
 }
 
 // faults weighs a violation that keeps the rules from running above any number of broken rules.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
@@ -31,6 +32,23 @@ func TestASampleHoldsOnlyWhatIsRequired(t *testing.T) {
 	want := fromYAML(t, "apiVersion: example.test/v1\nkind: Widget\nspec: {size: 1, tier: gold}")
 	if diff := cmp.Diff(want, d.Sample("v1")); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestASampleHasAnOptionalSpecIfAValidOneCanBeBuilt(t *testing.T) {
+	for spec, want := range map[string]string{
+		`required: [size], properties: {size: {type: integer}}`: "spec: {size: 1}",
+		`x-kubernetes-validations: [{rule: "false"}]`:           "",
+	} {
+		d, err := Read(&unstructured.Unstructured{Object: fromYAML(t, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+			metadata: {name: widgets.example.test}, spec: {group: example.test, scope: Namespaced, names: {kind: Widget, plural: widgets},
+			versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, `+spec+`}}}}}]}}`)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(fromYAML(t, "apiVersion: example.test/v1\nkind: Widget\n"+want), d.Sample("v1")); diff != "" {
+			t.Errorf("%s:\n%s", spec, diff)
+		}
 	}
 }
 

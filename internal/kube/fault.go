@@ -105,7 +105,8 @@ func Classify(err error) Fault {
 	}
 	if status.Details != nil {
 		for _, cause := range status.Details.Causes {
-			if cause.Field != "" {
+			// A fault at the root of an object has the field "<nil>".
+			if cause.Field != "" && cause.Field != "<nil>" {
 				fault.Fields = append(fault.Fields, cause.Field)
 			}
 		}

@@ -92,9 +92,21 @@ func (p *builder) orderWebhooks(item *Item, endpoints []wiring.Endpoint) {
 		_, registered := p.liveEndpoint(e)
 		p.afterBackend(apply, e, !registered && p.patchesItself(e), "which the changed webhooks call")
 		for _, owner := range p.World.MatchedCRDs(e) {
-			apply.need(p.ready(owner), wiring.Upgrade, owner.String()+", whose versions its rules name")
+			apply.need(p.converting(owner), wiring.Upgrade, owner.String()+", whose versions its rules name")
 		}
 	}
+}
+
+// converting returns the step after which a CRD's declared versions can be used. Where they come in stages, that is
+// before its storage moves: the new pods may not know a webhook's old path, and writes fail until the webhook has changed.
+func (p *builder) converting(id manifest.ID) *node {
+	owner := p.of(id)
+	if item := owner.byID[id]; item != nil && owner.changes(id) {
+		if live, desired := owner.Definitions(item); live != nil && owner.staged(item, live, desired) {
+			return owner.add(id, event.ActionProbe, "probe "+describe(wiring.Endpoints(item.Content())))
+		}
+	}
+	return p.ready(id)
 }
 
 // Limits returns the webhooks of an item that must be proven before they take

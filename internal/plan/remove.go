@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -35,7 +36,8 @@ func (p *builder) addRemovals() {
 	}
 	p.reverseReferences(turns[customObjects])
 	p.aggregatesFirst(turns[remainder])
-	turns[storedObjects] = p.addStoredObjects(turns[definitions])
+	turns[storedObjects], turns[conversions] = p.addStoredObjects(turns[definitions])
+	turns[validations], turns[registrations] = p.splitValidators(turns[registrations], turns[conversions])
 	p.addSweeps(&turns)
 	turns[leases] = p.addUnlocks()
 	if len(turns[revocations]) == 0 || p.Options.Operation != Delete {
@@ -113,21 +115,18 @@ func (p *builder) aggregatesFirst(steps []*node) {
 }
 
 // addStoredObjects empties the CRDs that go, and frees those that stay from their webhook.
-func (p *builder) addStoredObjects(deletions []*node) []*node {
-	var steps []*node
+func (p *builder) addStoredObjects(deletions []*node) (purges, unwirings []*node) {
 	for _, deletion := range deletions {
 		id, holding := deletion.ID, p.Snapshot.Holdings[deletion.ID]
-		var purge *node
 		if holding.Descendants > 0 || len(holding.Data) > 0 && deletion.Change == event.Delete {
-			purge = p.add(id, event.ActionPurge, "delete the remaining objects of "+id.Name)
-			if steps = append(steps, purge); p.Options.DeleteTLSSecrets {
+			purge := p.add(id, event.ActionPurge, "delete the remaining objects of "+id.Name)
+			if purges = append(purges, purge); p.Options.DeleteTLSSecrets {
 				purge.Summary += ", with any TLS Secret that they issued"
 			}
 		}
 		if fate, _ := p.Fate(deletion.Record, p.Snapshot.Live[id], holding); (fate == Kept || fate == Retained) && p.LosesConversion(p.Snapshot.Live[id]) {
 			if step := p.addUnwiring(id); p.Options.Operation == Delete {
-				step.need(purge, wiring.Phase, "the bundle's own objects of "+id.Name+" gone")
-				steps = append(steps, step)
+				unwirings = append(unwirings, step)
 			}
 		}
 		if deletion.Change == event.Keep && len(holding.Finalized) > 0 && !p.leavesToOthers(p.Snapshot.Live[id]) {
@@ -136,10 +135,29 @@ func (p *builder) addStoredObjects(deletions []*node) []*node {
 	}
 	for _, other := range p.Snapshot.Others {
 		if id := manifest.IDOf(other); wiring.Is(id, kinds.CRD) && len(p.Strays(other)) > 0 {
-			steps = append(steps, p.addUnwiring(id))
+			unwirings = append(unwirings, p.addUnwiring(id))
 		}
 	}
-	return steps
+	return purges, unwirings
+}
+
+// splitValidators takes from some deletions those of validating webhooks on the CRDs whose objects are to be
+// rewritten. Such a webhook may deny what an earlier release admitted, which must not keep it from being removed.
+func (p *builder) splitValidators(deletions, unwirings []*node) (validators, rest []*node) {
+	validates := func(e wiring.Endpoint) bool {
+		return e.Role == wiring.Validating && slices.ContainsFunc(unwirings, func(step *node) bool {
+			_, group, _ := strings.Cut(step.ID.Name, ".")
+			return e.Names(group)
+		})
+	}
+	for _, step := range deletions {
+		if p.Options.Operation == Delete && slices.ContainsFunc(wiring.Endpoints(p.Snapshot.Live[step.ID]), validates) {
+			validators = append(validators, step)
+		} else {
+			rest = append(rest, step)
+		}
+	}
+	return validators, rest
 }
 
 // addUnwiring, in a prune, goes before the new pods, which may not know the kind.

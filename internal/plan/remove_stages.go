@@ -19,6 +19,8 @@ const (
 	deadRegistrations stage = iota
 	customObjects
 	storedObjects
+	validations
+	conversions
 	registrations
 	revocations
 	strays
@@ -36,7 +38,9 @@ var stageReasons = [stages]string{
 	revocations:       "the workloads unable to register themselves again",
 	strays:            "the registrations gone that were made at run time",
 	customObjects:     "the custom resources gone, while their controllers and webhooks still run",
-	storedObjects:     "the objects of the CRDs removed or left readable, while their webhooks still run",
+	storedObjects:     "the objects of the CRDs removed, while their webhooks still run",
+	validations:       "the webhooks gone that could deny a rewrite of the objects that stay",
+	conversions:       "the objects that stay left readable, while their conversion webhook still runs",
 	registrations:     "the webhooks and APIServices gone, so that none points at nothing",
 	workloads:         "the workloads gone, which use it to their end",
 	leftovers:         "no registration left that the workloads made",

@@ -72,7 +72,7 @@ func TestACRDsChangeIsOrderedByItsDirection(t *testing.T) {
 	}{
 		"a new version comes when only new pods run": {from: upgradeRelease{versions: "v1"}, to: upgradeRelease{versions: "v1 v2"}, order: []string{
 			"wire " + upgradeCRD + " > drain " + upgradeBackend, "serve " + upgradeCRD + " > wire " + upgradeCRD,
-			"apply " + upgradeCRD + " > probe " + upgradeCRD, "apply " + upgradeConfig + " > apply " + upgradeCRD,
+			"apply " + upgradeCRD + " > probe " + upgradeCRD, "apply " + upgradeConfig + " > probe " + upgradeCRD,
 		}},
 		"objects are converted and compared before a new version is served": {from: upgradeRelease{versions: "v1"}, to: upgradeRelease{versions: "v1 v2"}, order: []string{
 			"round-trip " + upgradeCRD + " > drain " + upgradeBackend, "wire " + upgradeCRD + " > round-trip " + upgradeCRD, "apply " + upgradeCRD + " > round-trip " + upgradeCRD,

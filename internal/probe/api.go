@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apiserver/pkg/admission"
 
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -41,7 +42,13 @@ func (p *Prober) Conversion(ctx context.Context, d *crd.Definition) Answer {
 	case class == kube.NotServed:
 		return Answer{Again, err.Error()}
 	}
-	answer := p.createInVersion(ctx, d.Resource(others[0]))
+	answer := p.createInVersion(ctx, d, others[0])
+	if answer.Proof == Unproven && kube.ClassifyText(answer.Failure).Webhook != "" {
+		// The webhook that refused the sample takes that very version, so one in the stored version is converted for it.
+		if second := p.createInVersion(ctx, d, d.Storage()); second.Proof != Unproven {
+			answer = second
+		}
+	}
 	switch class := kube.Classify(err).Class; {
 	case answer.Proof != Down && class == kube.Transient:
 		// A kind's cache cannot fill while its stored objects cannot be converted.
@@ -67,8 +74,10 @@ func (p *Prober) readInVersions(ctx context.Context, d *crd.Definition, stored *
 	return Answer{Proof: Answered}
 }
 
-func (p *Prober) createInVersion(ctx context.Context, r kinds.Resource) Answer {
-	answer := Answer{Unproven, "the CRD has no objects to convert, and Slipway cannot build a test object"}
+// createInVersion sends a dry-run. The object is converted if it gets as far as storage from another version,
+// or as far as an admission webhook that takes it in another version, whatever that one then says.
+func (p *Prober) createInVersion(ctx context.Context, d *crd.Definition, version string) Answer {
+	r, answer := d.Resource(version), Answer{Unproven, "the CRD has no objects to convert, and Slipway cannot build a test object"}
 	for _, model := range []*unstructured.Unstructured{p.example(r), p.sample(ctx, r)} {
 		s := p.creation(ctx, wiring.Endpoint{}, r, model)
 		if s == nil {
@@ -76,7 +85,8 @@ func (p *Prober) createInVersion(ctx context.Context, r kinds.Resource) Answer {
 		}
 		_, err := p.send(ctx, s, "")
 		switch fault := p.classify(ctx, err); {
-		case err == nil:
+		case err == nil && version == d.Storage():
+		case err == nil, p.convertedFor(ctx, fault, r):
 			return Answer{Proof: Answered}
 		case fault.Class == kube.ConversionDown && fault.Call == kube.Replied:
 			return Answer{Answered, fault.Message}
@@ -91,4 +101,28 @@ func (p *Prober) createInVersion(ctx context.Context, r kinds.Resource) Answer {
 		}
 	}
 	return answer
+}
+
+// convertedFor reports whether a fault comes from an admission webhook whose rules, as they are in the cluster, name only other versions of a resource.
+func (p *Prober) convertedFor(ctx context.Context, fault kube.Fault, r kinds.Resource) (converted bool) {
+	if fault.Class != kube.Denied && fault.Class != kube.WebhookDown {
+		return false
+	}
+	named := func(e wiring.Endpoint) bool { return e.Admits() && e.Name == fault.Webhook }
+	for _, known := range p.world.Endpoints() {
+		if !named(known) {
+			continue
+		}
+		config, _ := p.client.Get(ctx, kube.V1(known.Owner)) // One that cannot be read proves nothing.
+		live := wiring.Endpoints(config)
+		at := slices.IndexFunc(live, named)
+		if at < 0 {
+			return false
+		}
+		if live[at].Equivalent = false; live[at].Covers(r, nil, admission.Create) {
+			return false
+		}
+		converted = true
+	}
+	return converted
 }
