@@ -19,7 +19,7 @@ const module = "github.com/slipway-k8s/slipway"
 
 // layers lists the packages from the bottom up. Each may import only those of earlier rows.
 var layers = [][]string{
-	{"internal/event"},
+	{"internal/event", "internal/collector"},
 	{"internal/advice"},
 	{"internal/kinds", "internal/manifest", "internal/baseline", "internal/manual", "internal/memo", "internal/graph", "internal/variables", "internal/lockfile", "internal/fleet"},
 	{"internal/kube", "internal/state", "internal/redact"},

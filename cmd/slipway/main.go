@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/slipway-k8s/slipway/internal/cli"
+	_ "github.com/slipway-k8s/slipway/internal/collector"
 )
 
 func main() {

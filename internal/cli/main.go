@@ -11,7 +11,6 @@ import (
 	"io"
 	"log"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
@@ -20,7 +19,6 @@ import (
 // Main runs the command that the process was started with, and returns its exit code.
 func Main() int {
 	silenceLibraries()
-	collectEarly()
 	ctx, stop := interruptible(context.Background())
 	defer stop()
 	args := os.Args[1:]
@@ -28,14 +26,6 @@ func Main() int {
 		args = append([]string{cobra.ShellCompRequestCmd}, args...)
 	}
 	return newApp(os.Args[0], os.Stdin, os.Stdout, os.Stderr).execute(ctx, args)
-}
-
-// collectEarly trades a little processor time for a quarter less memory. A run
-// holds its bundle throughout, and mostly waits for the API server.
-func collectEarly() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
-	}
 }
 
 // silenceLibraries turns off the global loggers of client-go and Helm. What

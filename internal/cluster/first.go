@@ -16,11 +16,15 @@ const firstPages = 20
 func (c *Client) First(ctx context.Context, ref kube.Ref, filter kube.Filter) (*unstructured.Unstructured, error) {
 	token := ""
 	for range firstPages {
-		page, next, err := c.page(ctx, ref, filter, token, 1)
-		if len(page) > 0 {
-			return page[0], nil
+		p, err := c.page(ctx, ref, filter, token, 1)
+		if err != nil {
+			return nil, err
 		}
-		if token = next; err != nil || token == "" {
+		objects, err := p.objects(ref)
+		if len(objects) > 0 {
+			return objects[0], nil
+		}
+		if token = p.Metadata.Continue; err != nil || token == "" {
 			return nil, err
 		}
 	}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,13 +10,15 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 const (
@@ -27,6 +30,11 @@ const (
 // Get returns the object at ref, or nil if there is none.
 func (c *Client) Get(ctx context.Context, ref kube.Ref) (*unstructured.Unstructured, error) {
 	return c.get(ctx, request{method: http.MethodGet, ref: ref})
+}
+
+// GetMetadata is Get for the object's metadata alone.
+func (c *Client) GetMetadata(ctx context.Context, ref kube.Ref) (*unstructured.Unstructured, error) {
+	return c.get(ctx, request{method: http.MethodGet, ref: ref, accept: metadataOfOne})
 }
 
 func (c *Client) get(ctx context.Context, r request) (object *unstructured.Unstructured, _ error) {
@@ -62,29 +70,44 @@ func (c *Client) List(ctx context.Context, ref kube.Ref, filter kube.Filter) ([]
 // the list expire, it goes on after the last object seen, in a newer state of
 // the collection: every object that exists throughout is visited exactly once.
 func (c *Client) Pages(ctx context.Context, ref kube.Ref, filter kube.Filter, visit func([]*unstructured.Unstructured) error) error {
-	var token, last, skipThrough string
-	for restarts := 0; ; {
-		page, next, err := c.page(ctx, ref, filter, token, pageSize)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var last, skipThrough string
+	// The server works on the next page while this one is decoded and visited.
+	read := func(token string) func() (page, error) {
+		var p page
+		done := make(chan error, 1)
+		go func() {
+			var err error
+			p, err = c.page(ctx, ref, filter, token, pageSize)
+			done <- err
+		}()
+		return func() (page, error) { err := <-done; return p, err }
+	}
+	for restarts, next := 0, read(""); next != nil; {
+		p, err := next()
 		if kube.Is(err, kube.Expired) && restarts < listRestarts {
-			restarts, token, skipThrough = restarts+1, continueToken(err), last
+			restarts, next, skipThrough = restarts+1, read(continueToken(err)), last
 			continue
+		} else if err != nil {
+			return err
+		}
+		if next = nil; p.Metadata.Continue != "" {
+			next = read(p.Metadata.Continue)
+		}
+		objects, err := p.objects(ref)
+		for skipThrough != "" && len(objects) > 0 && storageKey(objects[0]) <= skipThrough {
+			objects = objects[1:]
+		}
+		if err == nil && len(objects) > 0 {
+			last, restarts = storageKey(objects[len(objects)-1]), 0
+			err = visit(objects)
 		}
 		if err != nil {
 			return err
 		}
-		for skipThrough != "" && len(page) > 0 && storageKey(page[0]) <= skipThrough {
-			page = page[1:]
-		}
-		if len(page) > 0 {
-			last, restarts = storageKey(page[len(page)-1]), 0
-			if err := visit(page); err != nil {
-				return err
-			}
-		}
-		if token = next; token == "" {
-			return nil
-		}
 	}
+	return nil
 }
 
 // continueToken returns the token with which the server offers to go on with a list
@@ -99,36 +122,41 @@ func continueToken(expired error) string {
 // storageKey is the order in which the API server pages.
 func storageKey(u *unstructured.Unstructured) string { return u.GetNamespace() + "/" + u.GetName() }
 
-func (c *Client) page(ctx context.Context, ref kube.Ref, filter kube.Filter, token string, limit int) ([]*unstructured.Unstructured, string, error) {
+// A page is a part of a collection, whose items are yet to be decoded.
+type page struct{ listOf[jsontext.Value] }
+
+func (c *Client) page(ctx context.Context, ref kube.Ref, filter kube.Filter, token string, limit int) (p page, err error) {
 	r := request{method: http.MethodGet, ref: ref, query: filter.Query()}
 	r.query.Set("limit", strconv.Itoa(limit))
-	if token != "" {
-		r.query.Set("continue", token)
-	}
 	if filter.MetadataOnly {
 		r.accept = metadataOnly
 	}
-	var list listOf[map[string]any]
-	read := func() (string, error) {
-		err := c.fetch(ctx, r, list.parse)
-		return list.Metadata.ResourceVersion, err
-	}
-	var err error
 	// Later pages are as old as the first.
-	if token == "" {
-		err = c.versions.fresh(ctx, ref, read)
-	} else {
-		_, err = read()
+	if token != "" {
+		r.query.Set("continue", token)
+		err = c.fetch(ctx, r, p.parse)
+		return p, err
 	}
-	if err != nil {
-		return nil, "", err
+	err = c.versions.fresh(ctx, ref, func() (string, error) {
+		err := c.fetch(ctx, r, p.parse)
+		return p.Metadata.ResourceVersion, err
+	})
+	return p, err
+}
+
+// objects gives each item its kind, which the API server leaves out.
+func (p page) objects(ref kube.Ref) ([]*unstructured.Unstructured, error) {
+	objects, errs := make([]*unstructured.Unstructured, len(p.Items)), make([]error, len(p.Items))
+	var apiVersion, kind any = ref.GroupVersion().String(), ref.Kind
+	manifest.InParallel(len(objects), func(i int) {
+		if objects[i], errs[i] = decode(p.Items[i]); errs[i] == nil {
+			objects[i].Object["apiVersion"], objects[i].Object["kind"] = apiVersion, kind
+		}
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return nil, fmt.Errorf("cannot read the API server's list of %s: %w", ref.Resource, err)
 	}
-	page := make([]*unstructured.Unstructured, len(list.Items))
-	for i, item := range list.Items {
-		page[i] = &unstructured.Unstructured{Object: item}
-		page[i].SetGroupVersionKind(ref.GroupVersion().WithKind(ref.Kind))
-	}
-	return page, list.Metadata.Continue, nil
+	return objects, nil
 }
 
 // A listOf is one page of a collection.
@@ -138,10 +166,13 @@ type listOf[T any] struct {
 	Items    []T             `json:"items"`
 }
 
+// lenient takes the JSON that encoding/json takes.
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
 // parse reports whether body is a list. A CRD may give its list a kind of any name.
 func (l *listOf[T]) parse(body []byte) bool {
 	*l = listOf[T]{}
-	return json.Unmarshal(body, l) == nil && (strings.HasSuffix(l.Kind, "List") || l.Kind != "" && l.Items != nil)
+	return json.Unmarshal(body, l, lenient) == nil && (strings.HasSuffix(l.Kind, "List") || l.Kind != "" && l.Items != nil)
 }
 
 // ListAs returns a collection as values of an API type.
@@ -188,10 +219,11 @@ func (c *Client) Log(ctx context.Context, pod kube.Ref, container string, lines 
 // object sends a request that is answered with an object.
 func (c *Client) object(ctx context.Context, r request) (*unstructured.Unstructured, error) {
 	var object *unstructured.Unstructured
-	err := c.fetch(ctx, r, func(body []byte) (ok bool) {
-		object, ok = decode(body)
+	err := c.fetch(ctx, r, func(body []byte) bool {
+		var err error
+		object, err = decode(body)
 		// A review, which is created and not stored, has no name.
-		return ok && (object.GetName() != "" || r.method != http.MethodGet && object.GetKind() != "" && object.GetKind() != "Status")
+		return err == nil && (object.GetName() != "" || r.method != http.MethodGet && object.GetKind() != "" && object.GetKind() != "Status")
 	})
 	if err != nil {
 		return nil, err
@@ -199,7 +231,7 @@ func (c *Client) object(ctx context.Context, r request) (*unstructured.Unstructu
 	return object, nil
 }
 
-func decode(body []byte) (*unstructured.Unstructured, bool) {
-	object := &unstructured.Unstructured{}
-	return object, json.Unmarshal(body, &object.Object) == nil
+func decode(body []byte) (*unstructured.Unstructured, error) {
+	content, err := manifest.DecodeJSON(body)
+	return &unstructured.Unstructured{Object: content}, err
 }

@@ -2,12 +2,13 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 	"net/http"
 	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -18,7 +19,7 @@ import (
 )
 
 const (
-	metadataEvents = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
+	metadataOfOne = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
 	// watchOpenTimeout is longer than the API server lets a request queue.
 	watchOpenTimeout = 20 * time.Second
 )
@@ -32,7 +33,7 @@ func (c *Client) watch(ctx context.Context, ref kube.Ref, filter kube.Filter, op
 	r.query.Set("resourceVersion", options.ResourceVersion)
 	r.query.Set("timeoutSeconds", strconv.FormatInt(*options.TimeoutSeconds, 10))
 	if filter.MetadataOnly {
-		r.accept = metadataEvents
+		r.accept = metadataOfOne
 	}
 	// The deadline ends a connection that died without a word.
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(*options.TimeoutSeconds)*time.Second+time.Minute)
@@ -42,13 +43,13 @@ func (c *Client) watch(ctx context.Context, ref kube.Ref, filter kube.Filter, op
 		cancel()
 		return nil, err
 	}
-	events := eventDecoder{json.NewDecoder(body), filter.MetadataOnly, failed, func() { cancel(); _ = body.Close() }}
+	events := eventDecoder{jsontext.NewDecoder(body, lenient), filter.MetadataOnly, failed, func() { cancel(); _ = body.Close() }}
 	return watch.NewStreamWatcherWithLogger(klog.Logger{}, events, apierrors.NewClientErrorReporter(http.StatusBadGateway, r.method, "")), nil
 }
 
 // An eventDecoder reads the body of a watch.
 type eventDecoder struct {
-	stream       *json.Decoder
+	stream       *jsontext.Decoder
 	metadataOnly bool
 	failed       func(error)
 	close        func()
@@ -57,23 +58,26 @@ type eventDecoder struct {
 func (d eventDecoder) Close() { d.close() }
 
 func (d eventDecoder) Decode() (watch.EventType, runtime.Object, error) {
-	var event metav1.WatchEvent
-	if d.stream.Decode(&event) != nil {
+	var event struct {
+		Type   watch.EventType `json:"type"`
+		Object jsontext.Value  `json:"object"`
+	}
+	if json.UnmarshalDecode(d.stream, &event) != nil {
 		return "", nil, io.EOF
 	}
-	kind := watch.EventType(event.Type)
+	kind := event.Type
 	switch {
 	case kind == watch.Error:
 		failure := &apierrors.StatusError{}
-		_ = json.Unmarshal(event.Object.Raw, &failure.ErrStatus) // even an empty one ends the watch
+		_ = json.Unmarshal(event.Object, &failure.ErrStatus) // even an empty one ends the watch
 		d.failed(failure)
 		return "", nil, errWatchFailed
 	case d.metadataOnly:
 		object := &metav1.PartialObjectMetadata{}
-		return kind, object, json.Unmarshal(event.Object.Raw, object)
+		return kind, object, json.Unmarshal(event.Object, object, lenient)
 	}
-	object, ok := decode(event.Object.Raw)
-	if !ok {
+	object, err := decode(event.Object)
+	if err != nil {
 		return "", nil, errWatchFailed
 	}
 	return kind, object, nil

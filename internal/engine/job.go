@@ -69,15 +69,15 @@ func (e *Engine) prepare(ctx context.Context, request Request) (*job, error) {
 	j := e.newJob(request)
 	var group errgroup.Group
 	group.Go(func() error { return j.locate(ctx) })
-	server, unreachable := e.client.Version(ctx)
-	if j.version, unreachable = server, cmp.Or(unreachable, group.Wait()); unreachable != nil && (request.Read == nil || ctx.Err() != nil) {
-		return nil, unreachable
-	}
 	discover := func() (*kinds.Catalog, error) { return e.client.Discover(ctx, j.groups()...) }
-	if unreachable == nil && j.version.AtLeast(aggregatedDiscovery) {
+	server, unreachable := e.client.Version(ctx)
+	if unreachable == nil && server.AtLeast(aggregatedDiscovery) {
 		discover = sync.OnceValues(func() (*kinds.Catalog, error) { return e.client.Discover(ctx) })
 		go discover() //nolint:errcheck // the result is collected below
 		j.discovered = discover
+	}
+	if j.version, unreachable = server, cmp.Or(unreachable, group.Wait()); unreachable != nil && (request.Read == nil || ctx.Err() != nil) {
+		return nil, unreachable
 	}
 	// Bad input is reported as such, whatever state the cluster is in.
 	err := j.read(ctx)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/state"
 )
@@ -66,7 +68,7 @@ func encodeIndex(inv *Inventory) ([]byte, error) {
 
 func decodeIndex(plain []byte, bundle string) (*Inventory, error) {
 	var x index
-	if json.Unmarshal(plain, &x) != nil {
+	if jsonv2.Unmarshal(plain, &x) != nil {
 		return nil, errCorrupt
 	}
 	if err := x.check(bundle); err != nil {

@@ -29,12 +29,16 @@ func (s *Store) Reload(ctx context.Context, known *Inventory) (*Inventory, error
 	if err := s.checkNames(known.Bundle); err != nil {
 		return nil, err
 	}
+	if head := known.stored.head; head != nil {
+		if now, err := s.client.GetMetadata(ctx, s.secretRef(head.Name)); err != nil {
+			return nil, failed("read the inventory of", known.Bundle, err)
+		} else if now != nil && now.GetResourceVersion() == head.ResourceVersion {
+			return known, nil
+		}
+	}
 	secret, err := s.getHead(ctx, known.Bundle)
 	if err != nil {
 		return nil, failed("read the inventory of", known.Bundle, err)
-	}
-	if secret != nil && known.stored.head != nil && secret.ResourceVersion == known.stored.head.ResourceVersion {
-		return known, nil
 	}
 	return s.follow(ctx, known.Bundle, secret)
 }

@@ -54,7 +54,7 @@ func rawValue(d *document) (any, error) {
 	if p := checkExpansion(d, root, &aliasBudget{}); p != nil {
 		return nil, Problems{*p}
 	}
-	c := converter{document: d}
+	c := converter{document: d, strings: new(stringTable)}
 	if value := c.value(root); c.problems == nil {
 		return value, nil
 	}

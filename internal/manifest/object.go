@@ -52,8 +52,13 @@ type ID struct {
 
 // IDOf returns the identity of u.
 func IDOf(u *unstructured.Unstructured) ID {
-	gvk := u.GroupVersionKind()
-	return ID{Group: gvk.Group, Kind: gvk.Kind, Namespace: u.GetNamespace(), Name: u.GetName()}
+	version, err := schema.ParseGroupVersion(StringAt(u.Object, "apiVersion"))
+	metadata := MapAt(u.Object, "metadata")
+	id := ID{Namespace: StringAt(metadata, "namespace"), Name: StringAt(metadata, "name")}
+	if err == nil {
+		id.Group, id.Kind = version.Group, StringAt(u.Object, "kind")
+	}
+	return id
 }
 
 // IDFrom returns the identity of an object that a message names.

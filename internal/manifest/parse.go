@@ -3,11 +3,8 @@ package manifest
 import (
 	"cmp"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 )
 
 // A File is a YAML stream or JSON text.
@@ -136,21 +133,12 @@ func splitFiles(files []File) ([]stream, []*parsedDocument, Problems) {
 // readAll fills in the outcomes, on every core. It fails only when the bundle
 // as a whole is over a limit.
 func readAll(documents []*parsedDocument) Problems {
-	var next atomic.Int64
 	var aliases aliasBudget
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(documents)) {
-		workers.Go(func() {
-			for aliases.overdrawn.Load() == nil {
-				i := int(next.Add(1)) - 1
-				if i >= len(documents) {
-					return
-				}
-				documents[i].read(&aliases)
-			}
-		})
-	}
-	workers.Wait()
+	InParallel(len(documents), func(i int) {
+		if aliases.overdrawn.Load() == nil {
+			documents[i].read(&aliases)
+		}
+	})
 	if p := aliases.overdrawn.Load(); p != nil {
 		return Problems{*p}
 	}

@@ -28,7 +28,9 @@ func (r *parsedDocument) read(aliases *aliasBudget) {
 		r.problems = Problems{*p}
 		return
 	}
-	c := converter{document: d}
+	shared := decoders.Get().(*decoder)
+	defer decoders.Put(shared)
+	c := converter{document: d, strings: &shared.strings}
 	value := c.value(root)
 	// A file that is one template action is in doubt, though it has no kind.
 	if p, ok := notAManifest(value, d.origin(root.Line)); ok && (c.problems == nil || !startsLikeJSON(d.text)) {

@@ -11,6 +11,7 @@ import (
 // the values of an unstructured object. Every alias becomes a copy of its own.
 type converter struct {
 	document *document
+	strings  *stringTable
 	problems Problems
 }
 
@@ -28,6 +29,9 @@ func (c *converter) value(n *yaml.Node) any {
 			list[i] = c.value(item)
 		}
 		return list
+	}
+	if isString(n) {
+		return c.strings.shareString(n.Value)
 	}
 	value, err := scalarValue(n)
 	if err != nil {
@@ -48,7 +52,7 @@ func (c *converter) set(m map[string]any, key, value *yaml.Node) {
 	case err != nil:
 		c.report(key, err.Error(), "write the key as a quoted string")
 	default:
-		m[name] = c.value(value)
+		m[c.strings.shareString(name).(string)] = c.value(value)
 	}
 }
 

@@ -31,7 +31,7 @@ type builder struct {
 
 // A node is a step in the making. Its needs and hints hide the step's, which finish fills in.
 type node struct {
-	Step
+	*Step
 	// Item is nil where the object is not declared.
 	Item  *Item
 	Needs []edge
@@ -85,7 +85,7 @@ func (p *builder) finish() *Plan {
 		for _, hint := range n.Hints {
 			step.Hints = append(step.Hints, p.refer(hint))
 		}
-		plan.Steps[i] = &step
+		plan.Steps[i] = step
 	}
 	return plan
 }
@@ -120,7 +120,7 @@ func (p *builder) add(id manifest.ID, action event.Action, summary string) *node
 	if step := p.index[stepKey{id, action}]; step != nil {
 		return step
 	}
-	step := &node{Step: Step{Action: action, ID: id, Summary: summary}, Item: p.byID[id], plan: p}
+	step := &node{Step: &Step{Action: action, ID: id, Summary: summary}, Item: p.byID[id], plan: p}
 	if p.Steps = append(p.Steps, step); id != (manifest.ID{}) {
 		p.index[stepKey{id, action}] = step
 	}

@@ -59,7 +59,9 @@ type Item struct {
 	// its version. Resource, and so its scope, is then a guess.
 	Unknown bool
 	Hash    string
-	Hook    *wiring.Hook
+	// Size is that of its JSON, in bytes.
+	Size int
+	Hook *wiring.Hook
 	// CreateOnly objects are not owned: they are created if absent, and no more.
 	CreateOnly bool
 	// Skipped objects are those that Argo CD's annotation keeps out of a sync. Like
@@ -84,20 +86,20 @@ func NewBundle(target Target, objects []*manifest.Object, catalog *kinds.Catalog
 	}}
 	objects = newestCopies(objects)
 	definitions := definitionsIn(objects)
-	items := make(map[*manifest.Object]*Item, len(objects))
-	var problems manifest.Problems
-	var lines []string
-	for _, object := range objects {
-		problems = append(append(problems, manifest.MergeRepeats(object)...), wiring.Check(object)...)
-		item, line := b.place(object, definitions, catalog)
-		items[object], lines = item, append(lines, line)
-	}
-	objects, repeated := manifest.Unique(objects)
-	if problems = append(problems, repeated...); len(problems) > 0 {
+	items, lines, faults := make([]*Item, len(objects)), make([]string, len(objects)), make([]manifest.Problems, len(objects))
+	manifest.InParallel(len(objects), func(i int) {
+		faults[i] = append(manifest.MergeRepeats(objects[i]), wiring.Check(objects[i])...)
+		items[i], lines[i] = b.place(objects[i], definitions, catalog)
+	})
+	unique, repeated := manifest.Unique(objects)
+	problems := slices.Concat(append(faults, repeated)...)
+	if len(problems) > 0 {
 		return nil, problems
 	}
-	for _, object := range objects {
-		b.Items = append(b.Items, items[object])
+	for _, item := range items {
+		if len(b.Items) < len(unique) && unique[len(b.Items)] == item.Object {
+			b.Items = append(b.Items, item)
+		}
 	}
 	slices.SortFunc(b.Items, func(x, y *Item) int { return x.ID.Compare(y.ID) })
 	slices.Sort(lines)
@@ -120,7 +122,7 @@ func (b *Bundle) place(object *manifest.Object, definitions map[schema.GroupKind
 	namespace := cmp.Or(object.GetNamespace(), b.Namespace)
 	object.SetNamespace("")
 	b.mark(item)
-	item.Hash = hash(object.Object)
+	item.Hash, item.Size = hashAndSize(object.Object)
 	if item.Resource.Namespaced {
 		object.SetNamespace(namespace)
 	}
@@ -227,11 +229,18 @@ func contents(items []*Item) []*unstructured.Unstructured {
 
 // hash digests a JSON value. Maps are encoded in the order of their keys.
 func hash(value any) string {
-	sum := sha256.New()
-	if err := json.NewEncoder(sum).Encode(value); err != nil {
-		fmt.Fprint(sum, value)
+	digest, _ := hashAndSize(value)
+	return digest
+}
+
+// hashAndSize also returns the size of the value as JSON.
+func hashAndSize(value any) (digest string, size int) {
+	text, err := json.Marshal(value)
+	if text = append(text, '\n'); err != nil {
+		text = fmt.Append(nil, value)
 	}
-	return hex.EncodeToString(sum.Sum(nil)[:12])
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:12]), len(text)
 }
 
 // Undecorated returns a copy of an object as it was declared: without the bundle's label and

@@ -68,13 +68,13 @@ func (bs builders) components() map[*builder]int {
 func (p *builder) prerequisites(mutual func(*builder) bool) map[wiring.Node][]Prerequisite {
 	needs, ofHooks := map[wiring.Node][]Prerequisite{}, map[Prerequisite]bool{}
 	for _, step := range p.Steps {
-		from, ok := p.reaches(&step.Step)
+		from, ok := p.reaches(step.Step)
 		for _, e := range step.Needs {
 			other := e.Step.plan
 			if !ok || other == p {
 				continue
 			}
-			to, _ := other.reaches(&e.Step.Step)
+			to, _ := other.reaches(e.Step.Step)
 			need := Prerequisite{
 				Bundle: other.Bundle.Name, Node: to, Required: p.requires(step, e), Mutual: mutual(other),
 				Reason: cmp.Or(e.Reason, e.Step.ID.String()+", which it probably relies on"),

@@ -153,7 +153,7 @@ func TestACRDThatAnotherBundleCreatesMeanwhileIsOnlyJoinedOrExtended(t *testing.
 		s := newSituation(t)
 		p := s.plan(Options{}, declared)
 		live := newSituation(t).othersCRD(olderCopy, otherBundles)
-		if _, cause := p.Redecide(&p.Step(sharedID, event.ActionApply).Step, p.Item(sharedID), live); (cause != nil) != refused {
+		if _, cause := p.Redecide(p.Step(sharedID, event.ActionApply).Step, p.Item(sharedID), live); (cause != nil) != refused {
 			t.Errorf("got %v for %s", cause, declared)
 		}
 	}

@@ -103,7 +103,7 @@ func TestATrialDiffersOnlyInWhatItTakes(t *testing.T) {
 	const document = `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: %s}, spec: {tls: [{hosts: [%s], secretName: a.example.test}], rules: [%s]}}`
 	s := newSituation(t).installed(fmt.Sprintf(document, "old", "", `{host: a.example.test}, {host: "*.example.test"}, {host: example.test}`))
 	p := s.plan(Options{}, fmt.Sprintf(document, "new", "a.example.test", `{host: a.example.test}, {host: "*.example.test"}, {host: example.test}, {host: b.example.test}`))
-	declared, without := p.Trials(&stepOf(p, "apply Ingress ns/new").Step)
+	declared, without := p.Trials(stepOf(p, "apply Ingress ns/new").Step)
 	want := liveObject(t, fmt.Sprintf(document, "new", "rehearsal-a.example.test",
 		`{host: rehearsal-a.example.test}, {host: "*.rehearsal.example.test"}, {host: rehearsal.example.test}, {host: b.example.test}`))
 	if diff := cmp.Diff(want.Object["spec"], without.Object["spec"]); diff != "" || strings.Contains(asJSON(declared), "rehearsal") {

@@ -47,7 +47,7 @@ func (w workload) floorWrites() ([][]floor.Request, error) {
 			if part < 0 {
 				part = len(early)
 			}
-			parts[part] = append(parts[part], floor.Request{Path: at + "?fieldManager=floor&force=true", ContentType: string(types.ApplyPatchType), Body: body})
+			parts[part] = append(parts[part], floor.Request{Path: at + "?fieldManager=floor&force=true&fieldValidation=Ignore", ContentType: string(types.ApplyPatchType), Body: body})
 			ready = append(ready, floor.Request{Path: at, Until: `"status":"True","type":"Ready"`})
 		}
 		stages = append(stages, parts...)

@@ -16,20 +16,20 @@ type target struct {
 
 func targets() []target {
 	return []target{
-		timeAgainst(certManagerIssued, 1.4, Floor), memory(certManagerIssued, 80),
-		timeAgainst(certManagerUnchanged, 0.35, Kubectl), requests(certManagerUnchanged, 40),
-		timeAgainst(prometheusUnchanged, 0.35, Flux), memory(prometheusUnchanged, 110),
+		timeAgainst(certManagerIssued, 1.1, Floor), memory(certManagerIssued, 80),
+		timeAgainst(certManagerUnchanged, 2.5, Floor), timeAgainst(certManagerUnchanged, 0.35, Kubectl), requests(certManagerUnchanged, 40),
+		timeAgainst(prometheusUnchanged, 2.5, Floor), timeAgainst(prometheusUnchanged, 0.35, Flux), memory(prometheusUnchanged, 110),
 		timeAgainst(platformFirst, 0.5, Helm), timeAgainst(platformUnchanged, 0.1, Helm),
-		timeAgainst(first3000, 1.4, Floor), requests(first3000, 3000*1.02+50), memory(first3000, 110),
+		timeAgainst(first3000, 1.2, Floor), requests(first3000, 3000*1.02+50), memory(first3000, 110),
 		timeAgainst(changed3000, 1.4, Floor), requests(changed3000, 3000*1.02+50), memory(changed3000, 110),
-		timeAgainst(unchanged3000, 0.1, Kubectl), requests(unchanged3000, 40), memory(unchanged3000, 110),
-		timeAgainstOwn(first10000, 12, first1000), memory(first10000, 180),
-		timeAgainst(distant300, 0.2, Kubectl),
+		timeAgainst(unchanged3000, 2.5, Floor), timeAgainst(unchanged3000, 0.1, Kubectl), requests(unchanged3000, 40), memory(unchanged3000, 110),
+		timeAgainstOwn(first10000, 12, first1000), memory(first10000, 110),
+		timeAgainst(distant300, 1.3, Floor), timeAgainst(distant300, 0.2, Kubectl),
 		timeAgainstOwn(pairCrowded, 1.5, pairAlone),
 		timeAgainst(migrate10000, 1.4, Floor),
 		// Flat memory and linear time, each with a margin for noise.
 		ratio(migrate10000, 1.1, "× its memory for 2,000", migrate2000, Slipway, megabytes),
-		timeAgainstOwn(offline100000, 12, offline10000), timeAgainstOwn(wired100000, 12, wired10000),
+		timeAgainstOwn(offline100000, 12, offline10000), timeAgainstOwn(wired100000, 11, wired10000), memory(wired100000, 400),
 	}
 }
 

@@ -106,6 +106,10 @@ func (s Script) send(ctx context.Context, client *http.Client, r Request) error 
 		return err
 	}
 	request.Header.Set("Content-Type", r.ContentType)
+	if r.Until == "" {
+		// It is the cheapest for the server to write. Custom resources come as JSON.
+		request.Header.Set("Accept", "application/vnd.kubernetes.protobuf,application/json")
+	}
 	response, err := client.Do(request)
 	if err != nil {
 		return err
