@@ -36,11 +36,24 @@ func (c *change) breakage(live, e wiring.Endpoint) *breakage {
 	return nil
 }
 
-// lostBackends finds the webhooks and APIServices, declared or live, that would have no pod to call. It names each cause once.
-func (c *change) lostBackends() (findings []finding) {
+// lostBackends finds the webhooks and APIServices, declared or live, that would have no pod to call.
+func (c *change) lostBackends() []finding {
+	findings := c.withoutBackend(c.after.Endpoints())
+	// A webhook that the sources lack may stay after all, since they may be only a part of their release.
+	unpruned := c.changeBy(nil)
+	dropped := slices.DeleteFunc(slices.Clone(unpruned.after.Endpoints()), func(e wiring.Endpoint) bool { return c.after.Object(e.Owner) != nil })
+	for _, f := range unpruned.withoutBackend(dropped) {
+		f.Evidence = append(f.Evidence, "unless the release also removes "+f.Object.String()+", which the sources do not declare")
+		findings = append(findings, f.riskIf(len(c.dropped) < len(c.declarers)))
+	}
+	return findings
+}
+
+// withoutBackend names each cause once.
+func (c *change) withoutBackend(endpoints []wiring.Endpoint) (findings []finding) {
 	callers := map[string][]wiring.Endpoint{}
 	byCause := map[string]finding{}
-	for _, e := range c.after.Endpoints() {
+	for _, e := range endpoints {
 		if e.Service.Name == "" || e.CallsAPIServer() {
 			continue
 		}
@@ -56,7 +69,11 @@ func (c *change) lostBackends() (findings []finding) {
 		if others := callers[key][1:]; len(others) > 0 {
 			subject, f.Evidence = fmt.Sprintf("%s and %d more", subject, len(others)), few(others)
 		}
-		f.Message = subject + " would have no backend: " + f.Message
+		verb := " may"
+		if f.isFault() {
+			verb = " would"
+		}
+		f.Message = subject + verb + " have no backend: " + f.Message
 		findings = append(findings, f)
 	}
 	return findings

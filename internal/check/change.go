@@ -41,7 +41,10 @@ func (r *Release) Namespaces() []string {
 
 // BreaksService reports whether a port of some live Service would no longer lead to a pod.
 func (r *Release) BreaksService() bool {
-	c := r.change()
+	return r.change().breaksService() || r.changeBy(nil).breaksService()
+}
+
+func (c *change) breaksService() bool {
 	for _, service := range c.before.OfKind(kinds.Service) {
 		for _, port := range portsOf(service) {
 			if e := (wiring.Endpoint{Service: manifest.IDOf(service), Port: port.Port}); c.breakage(e, e) != nil {
@@ -62,7 +65,10 @@ type change struct {
 	dropped map[manifest.ID]claim.Claim
 }
 
-func (r *Release) change() *change {
+func (r *Release) change() *change { return r.changeBy(r.owners()) }
+
+// changeBy returns the change in which some owners prune what the release does not declare.
+func (r *Release) changeBy(owners map[claim.Claim]bool) *change {
 	c := &change{Release: r, declarers: map[manifest.ID]*Bundle{}, dropped: map[manifest.ID]claim.Claim{}}
 	before, after := map[manifest.ID]*object{}, map[manifest.ID]*object{}
 	for _, b := range r.Bundles {
@@ -76,7 +82,6 @@ func (r *Release) change() *change {
 			}
 		}
 	}
-	owners := r.owners()
 	for _, live := range slices.Concat(r.Nearby, r.Callers) {
 		if id := manifest.IDOf(live); c.declarers[id] == nil && live.GetDeletionTimestamp() == nil {
 			if owner, pruned := prunedBy(live, owners); pruned {

@@ -60,6 +60,9 @@ func (r *Release) validate(b *Bundle) validate.Result {
 // invalid returns what the API server would reject in single objects.
 func (b *Bundle) invalid() (findings []finding) {
 	for _, problem := range b.validated.Problems {
+		if item := b.Item(manifest.IDFrom(problem.Object)); item != nil && strings.HasSuffix(problem.Path, ".caBundle") && slices.ContainsFunc(b.placeholderCA(item), finding.isFault) {
+			continue // that rule knows what an apply does about it
+		}
 		if cause := problem.Cause(); problem.Fault() {
 			findings = append(findings, fault(&cause).refused())
 		} else {

@@ -26,6 +26,8 @@ func (f finding) riskIf(condition bool) finding {
 	return f
 }
 
+func (f finding) isFault() bool { return f.Severity == event.Fault }
+
 // handled says how an apply avoids the problem.
 func (f finding) handled(how string) finding {
 	f.HandledByApply, f.Apply = true, "handles this: it "+how

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"slices"
@@ -62,8 +63,9 @@ func (b *Bundle) mayBeExcluded(e wiring.Endpoint) bool {
 	})
 }
 
-// placeholderCA reports the first endpoint of an object that has no usable CA.
+// placeholderCA reports the worst of an object's endpoints that have no usable CA.
 func (b *Bundle) placeholderCA(item *plan.Item) []finding {
+	var all []finding
 	for i, e := range wiring.Endpoints(item.Content()) {
 		if e.Insecure || e.CallsAPIServer() || wiring.UsableCA(e.CA, b.Snapshot.Now) {
 			continue
@@ -75,15 +77,16 @@ func (b *Bundle) placeholderCA(item *plan.Item) []finding {
 		text, declared := config["caBundle"].(string)
 		switch {
 		case declared && injected:
-			return []finding{b.overwritesCA(item, path, text, hasCA)}
+			all = append(all, b.overwritesCA(item, path, text, hasCA))
 		case text != "":
-			return []finding{fault(at(b.Planner, item, path, CAPlaceholder,
-				"has a caBundle that "+describeCA(e, text)+", and nothing injects a CA, so the API server cannot call "+e.String(), injectFix)).riskIf(!needed(item.Content(), e))}
+			all = append(all, fault(at(b.Planner, item, path, CAPlaceholder,
+				"has a caBundle that "+describeCA(e, text)+", and nothing injects a CA, so the API server cannot call "+e.String(), injectFix)).riskIf(!needed(item.Content(), e)))
 		case !injected && e.URL == "" && len(b.World.Backends(e)) > 0:
-			return []finding{risk(at(b.Planner, item, path, CAMissing, "has no caBundle, and nothing in the release injects one, so the API server may not trust "+e.String(), injectFix))}
+			all = append(all, risk(at(b.Planner, item, path, CAMissing, "has no caBundle, and nothing in the release injects one, so the API server may not trust "+e.String(), injectFix)))
 		}
 	}
-	return nil
+	slices.SortStableFunc(all, func(a, b finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	return all[:min(len(all), 1)]
 }
 
 const injectFix = "put the CA's certificate there, or have it injected, as with the annotation cert-manager.io/inject-ca-from"

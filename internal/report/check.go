@@ -94,7 +94,7 @@ func checkVerdict(r *event.CheckReport) string {
 	}
 	handled := slices.DeleteFunc(slices.Clone(r.Findings), func(f event.CheckFinding) bool { return !f.HandledByApply })
 	if len(handled) > 0 {
-		verdict += fmt.Sprintf(". Slipway's apply would handle %d of %d by itself", len(handled), len(r.Findings))
+		verdict += fmt.Sprintf(". An apply by Slipway would handle %d of %d", len(handled), len(r.Findings))
 	}
 	return verdict + "."
 }
