@@ -16,7 +16,7 @@ type Surroundings struct {
 	// Nearby holds the Services and workloads of the namespaces that Listed has.
 	Nearby []*object
 	Listed map[string]bool
-	// Definitions holds the cluster's CRDs that MissingCRDs names, and Mutating its mutating webhook configurations.
+	// Definitions holds the cluster's CRDs that MissingCRDs names, and Mutating its mutating webhook configurations and policies.
 	Definitions, Mutating []*object
 	// Callers holds the cluster's webhook configurations, APIServices and CRDs with conversion. They are read only if BreaksService says so.
 	Callers []*object
@@ -35,7 +35,7 @@ func (r *Release) Namespaces() []string {
 			}
 		}
 	}
-	maps.DeleteFunc(names, func(name string, exists bool) bool { return name == "" || !exists })
+	maps.DeleteFunc(names, func(name string, exists bool) bool { return !wiring.ValidName(name) || !exists })
 	return slices.Sorted(maps.Keys(names))
 }
 

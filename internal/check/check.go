@@ -5,8 +5,8 @@
 package check
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -93,6 +93,12 @@ func (b *Bundle) findings(c *change) []finding {
 	return findings
 }
 
+var fixes = map[ID]string{
+	SchemaInvalid:     "correct these objects first, or relax the schema",
+	SchemaPruned:      "move the field's values elsewhere first, or keep the field in the schema",
+	ConversionDropped: "keep the conversion webhook, or serve only one version",
+}
+
 // planned returns what the plan says of CRDs and their stored objects, and of namespaces, which holds for any tool.
 func (b *Bundle) planned() (findings []finding) {
 	ids := []ID{ConversionDropped, CRDScope, NoCommonVersion, SchemaDefaulted, SchemaInvalid, SchemaPruned, WrongNamespace}
@@ -107,8 +113,10 @@ func (b *Bundle) planned() (findings []finding) {
 		}
 	}
 	for i, f := range findings {
-		if strings.HasPrefix(f.ID, "schema-") && b.keepsInstalled(b.Item(manifest.IDFrom(*f.Object))) {
-			findings[i] = f.handled(keepsCRD)
+		// The plan's own fixes name options of an apply.
+		findings[i].Fix = cmp.Or(fixes[ID(f.ID)], f.Fix)
+		if ID(f.ID) != WrongNamespace && b.keepsInstalled(b.Item(manifest.IDFrom(*f.Object))) {
+			findings[i] = findings[i].handled(keepsCRD)
 		}
 	}
 	return findings
@@ -136,6 +144,17 @@ func (b *Bundle) appliedBySlipway(object *event.Object) bool {
 	}
 	holder, found := slipwayClaim(b.Snapshot.Live[manifest.IDFrom(*object)])
 	return found && holder.Name == b.Bundle.Name
+}
+
+// asApply returns the planner that an apply has for one item: with the user's own options, and as the bundle that has the live object, if one does.
+func (b *Bundle) asApply(item *plan.Item) *plan.Planner {
+	alone, live := &plan.Bundle{Target: b.Bundle.Target, Items: []*plan.Item{item}}, b.Live(item.ID)
+	var inventory state.Bundle
+	if holder, found := slipwayClaim(live); found && (alone.Name == "" || alone.Name == holder.Name) {
+		alone.Name, alone.StateNamespace = holder.Name, holder.Namespace
+		inventory.Records = []state.Record{{ID: item.ID, UID: live.GetUID()}}
+	}
+	return plan.NewPlanner(alone, inventory, b.Snapshot, b.options)
 }
 
 func slipwayClaim(live *object) (claim.Claim, bool) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/yaml"
 
@@ -91,7 +92,7 @@ func (s scene) release(t *testing.T) *Release {
 	snapshot, around := plan.NewSnapshot(time.Now(), nil, nil), Surroundings{}
 	if s.live != nil {
 		snapshot.Catalog, snapshot.Version, around.Listed = &kinds.Catalog{}, version.MajorMinor(1, 34), map[string]bool{"web": true}
-		for _, r := range []kinds.Resource{kinds.Namespace, kinds.Service, kinds.Deployment, kinds.Job, kinds.Pod, kinds.Validating, kinds.APIService, kinds.CRD} {
+		for _, r := range []kinds.Resource{kinds.Namespace, kinds.Service, kinds.Deployment, kinds.Job, kinds.Secret, kinds.Pod, kinds.Validating, kinds.APIService, kinds.CRD} {
 			snapshot.Catalog.Add(r)
 		}
 		for _, text := range append(s.live, namespace) {
@@ -99,6 +100,7 @@ func (s scene) release(t *testing.T) *Release {
 			if err := yaml.Unmarshal([]byte(text), live); err != nil {
 				t.Fatal(err)
 			}
+			live.SetUID(types.UID(manifest.IDOf(live).String()))
 			snapshot.Live[manifest.IDOf(live)], around.Nearby = live, append(around.Nearby, live)
 			for _, r := range plan.Defined([]*manifest.Object{{Unstructured: *live}}) {
 				snapshot.Catalog.Add(r)
@@ -231,6 +233,7 @@ func TestAChangeOfACRDIsJudged(t *testing.T) {
 }
 
 func TestAnImmutableFieldIsFound(t *testing.T) {
+	secret := `{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: web}, immutable: true, data: {key: b2xk}}`
 	newJob := with(job, "old", "new")
 	balancer := with(service, "spec: {", "spec: {type: LoadBalancer, clusterIP: 10.0.0.1, ")
 	run(t, map[string]scene{
@@ -240,6 +243,8 @@ func TestAnImmutableFieldIsFound(t *testing.T) {
 		"a Job that is as it was":     {declared: texts{job}, live: texts{job}},
 		"a Job that Flux may replace": {declared: texts{labelled(newJob, "kustomize.toolkit.fluxcd.io/force: enabled")}, live: texts{job}, want: texts{"risk immutable-field Job handled"}},
 		"a Job of Slipway's":          {declared: texts{newJob}, live: texts{ofSlipway(job)}, want: texts{"risk immutable-field Job handled"}},
+		"a Secret of Slipway's":       {declared: texts{with(secret, "b2xk", "bmV3")}, live: texts{ofSlipway(secret)}, want: texts{"fault immutable-field Secret handled"}},
+		"another tool's Secret":       {declared: texts{with(secret, "b2xk", "bmV3")}, live: texts{secret}, want: texts{"fault immutable-field Secret"}},
 		"a hook":                      {declared: texts{with(newJob, "metadata: {", "metadata: {annotations: {helm.sh/hook: pre-upgrade}, ")}, live: texts{job}},
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
-	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 const keepsCRD = "keeps the cluster's newer CRD"
@@ -27,17 +26,10 @@ func (b *Bundle) crdChange(item *plan.Item) []finding {
 	return findings
 }
 
-// keepsInstalled reports whether an apply leaves a CRD as it is, when it runs under the name of the bundle that has it, if one does.
+// keepsInstalled reports whether an apply leaves a CRD as it is.
 func (b *Bundle) keepsInstalled(item *plan.Item) bool {
 	live := b.Live(item.ID)
-	if crd.CompareCopies(item.Content(), live) != crd.Older {
-		return false
-	}
-	alone := &plan.Bundle{Target: b.Bundle.Target, Items: []*plan.Item{item}}
-	if holder, found := slipwayClaim(live); found && alone.Name == "" {
-		alone.Name, alone.StateNamespace = holder.Name, holder.Namespace
-	}
-	return plan.NewPlanner(alone, state.Bundle{}, b.Snapshot, b.options).UsesInstalled(item, live)
+	return crd.CompareCopies(item.Content(), live) == crd.Older && b.asApply(item).UsesInstalled(item, live)
 }
 
 // downgrade is only a risk where fewer fields are the one sign of it, since a later release may remove some too.

@@ -53,23 +53,30 @@ func (r *Release) validate(b *Bundle) validate.Result {
 			objects = append(objects, item.Object)
 		}
 	}
-	others := slices.Concat(r.definitions(), r.Mutating, r.world().OfKind(kinds.Mutating))
+	others := slices.Concat(r.definitions(), r.Mutating, r.world().OfKind(kinds.Mutating), r.world().OfKind(kinds.MutatingPolicy))
 	return validate.Objects(objects, validate.Options{Version: b.Snapshot.Version, Others: others, Live: b.Live})
 }
 
 // invalid returns what the API server would reject in single objects.
 func (b *Bundle) invalid() (findings []finding) {
 	for _, problem := range b.validated.Problems {
-		if item := b.Item(manifest.IDFrom(problem.Object)); item != nil && strings.HasSuffix(problem.Path, ".caBundle") && slices.ContainsFunc(b.placeholderCA(item), finding.isFault) {
-			continue // that rule knows what an apply does about it
-		}
-		if cause := problem.Cause(); problem.Fault() {
-			findings = append(findings, fault(&cause).refused())
-		} else {
-			findings = append(findings, risk(&cause))
+		if !b.knowsBetter(problem) {
+			findings = append(findings, fault(new(problem.Cause())).riskIf(!problem.Fault()))
 		}
 	}
 	return findings
+}
+
+// knowsBetter reports whether the rule about CAs says the same as a problem, or the cluster settles a doubt whether an API is served.
+func (b *Bundle) knowsBetter(problem validate.Problem) bool {
+	item := b.Item(manifest.IDFrom(problem.Object))
+	switch {
+	case item == nil:
+		return false
+	case problem.ID == validate.NotServed:
+		return b.Aggregates(item) || !problem.Fault() && b.Snapshot.Catalog != nil
+	}
+	return strings.HasSuffix(problem.Path, ".caBundle") && slices.ContainsFunc(b.placeholderCA(item), finding.isFault)
 }
 
 // mistyped reports whether an item's API group is known, and has its kind only in another version or spelling.
@@ -83,7 +90,8 @@ func (b *Bundle) mistyped(item *plan.Item) bool {
 func (b *Bundle) unserved() (findings []finding) {
 	catalog, named, reported := b.World.Catalog(), map[kinds.Resource]bool{}, map[manifest.ID]bool{}
 	for _, problem := range b.validated.Problems {
-		if problem.ID == validate.NotServed {
+		// The cluster's word outranks a doubt.
+		if problem.ID == validate.NotServed && (problem.Fault() || b.Snapshot.Catalog == nil) {
 			reported[manifest.IDFrom(problem.Object)] = true
 		}
 	}

@@ -70,8 +70,8 @@ func (b *Bundle) immutable(item *plan.Item) []finding {
 	}
 	f := fault(at(b.Planner, item, field, ImmutableField, "changes "+field+", which is immutable, so the API server rejects the update",
 		"restore the field, give the object a new name, or delete it just before the release is applied"))
-	if refusal := b.ForbidsRecreate(item, live); refusal != nil {
-		f.Evidence, f.Fix = []string{refusal.Message}, refusal.Fix
+	if refusal := b.asApply(item).ForbidsRecreate(item, live); refusal != nil {
+		f.Evidence, f.Fix = []string{refusal.Message}, "restore the field, or give the object a new name"
 		return []finding{f.refused()}
 	}
 	return []finding{f.handled("recreates the object").riskIf(replacedAnyway(item, live))}

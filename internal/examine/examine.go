@@ -74,7 +74,9 @@ func Foresee(ctx context.Context, c *cluster.Client, bundle *wiring.World) (cert
 
 // ForeseeReferences is the part of Foresee that sends no dry-run and no access review.
 func ForeseeReferences(ctx context.Context, c *cluster.Client, bundle *wiring.World) (certain, likely []event.Cause) {
-	forecast := quickCheck(ctx, c, func(s *diagnose.Snapshot) diagnose.Forecast { return diagnose.ForeseeReferences(s, bundle) })
+	x := newExaminer(c, nil)
+	x.find = c.Find
+	forecast := runCheck(ctx, x, func(s *diagnose.Snapshot) diagnose.Forecast { return diagnose.ForeseeReferences(s, bundle) })
 	return causes(forecast.Certain), causes(forecast.Likely)
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 var errOffline = errors.New("there is no connection to a cluster")
@@ -19,6 +20,8 @@ type examiner struct {
 	client *cluster.Client
 	// survey is nil unless the whole cluster is examined.
 	survey *survey
+	// find, if set, reads single objects in place of the client's Get.
+	find func(context.Context, kube.Ref) (*object, error)
 	// reads bounds the requests that are made for each CRD, of which there may be a thousand.
 	reads chan struct{}
 	// scans bounds the pages of objects that are in memory at once.

@@ -24,7 +24,11 @@ func (x *examiner) get(ctx context.Context, ref kube.Ref) (*object, error) {
 	if !wiring.ValidName(ref.Name) || ref.Namespaced && !wiring.ValidName(ref.Namespace) {
 		return nil, nil
 	}
-	o, err := x.client.Get(ctx, ref)
+	get := x.client.Get
+	if x.find != nil {
+		get = x.find
+	}
+	o, err := get(ctx, ref)
 	if o != nil && ref.Resource == kinds.Secret {
 		return withoutSecrets(o), nil
 	}

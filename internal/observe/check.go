@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/slipway-k8s/slipway/internal/check"
 	"github.com/slipway-k8s/slipway/internal/cluster"
@@ -35,7 +34,9 @@ func ObjectsForCheck(ctx context.Context, client *cluster.Client, snapshot *plan
 			continue
 		}
 		reads.start(func() func() {
-			live, err := listOne(ctx, client, kube.At(r, id.Namespace, id.Name))
+			ctx, cancel := cluster.Within(ctx, customReadTimeout)
+			defer cancel()
+			live, err := client.ListOne(ctx, kube.At(r, id.Namespace, id.Name))
 			return func() {
 				if err == nil {
 					delete(snapshot.Unreadable, id)
@@ -48,17 +49,6 @@ func ObjectsForCheck(ctx context.Context, client *cluster.Client, snapshot *plan
 	}
 	reads.wait()
 	return context.Cause(ctx)
-}
-
-// listOne reads an object with the verb list. It returns nil if there is none.
-func listOne(ctx context.Context, client *cluster.Client, ref kube.Ref) (found *unstructured.Unstructured, _ error) {
-	ctx, cancel := cluster.Within(ctx, customReadTimeout)
-	defer cancel()
-	list, err := client.List(ctx, kube.In(ref.Resource, ref.Namespace), kube.Filter{Fields: fields.OneTermEqualSelector("metadata.name", ref.Name).String()})
-	if len(list) == 0 {
-		return nil, err
-	}
-	return list[0], nil
 }
 
 // A parallel makes reads side by side. Each returns a function that records its answer, which wait calls in the order of the reads.
@@ -107,11 +97,9 @@ func ForCheck(ctx context.Context, client *cluster.Client, release *check.Releas
 	for _, namespace := range release.Namespaces() {
 		r.nearby(ctx, namespace)
 	}
-	r.start(func() func() {
-		// Without them a missing field is a fault, although a webhook might fill it in.
-		configs, _ := client.List(ctx, kube.In(kinds.Mutating, ""), kube.Filter{})
-		return func() { release.Mutating = configs }
-	})
+	for _, resource := range []kinds.Resource{kinds.Mutating, kinds.MutatingPolicy} {
+		r.mutators(ctx, resource)
+	}
 	if r.wait(); release.BreaksService() {
 		for _, resource := range []kinds.Resource{kinds.Mutating, kinds.Validating, kinds.APIService, kinds.CRD} {
 			r.callers(ctx, resource)
@@ -140,16 +128,23 @@ func (r *checkReader) audit(ctx context.Context, planner *plan.Planner, item *pl
 // definition leaves it to the check to say that a kind has no CRD.
 func (r *checkReader) definition(ctx context.Context, ref kube.Ref) {
 	r.start(func() func() {
-		live, err := r.client.Get(ctx, ref)
-		if kube.Is(err, kube.Forbidden) {
-			live, err = listOne(ctx, r.client, ref)
-		}
+		live, err := r.client.Find(ctx, ref)
 		return func() {
 			if r.note("read "+ref.ID().String(), err); live != nil {
 				r.release.Definitions = append(r.release.Definitions, live)
 			}
 		}
 	})
+}
+
+// mutators does without what it may not list: a missing field then counts as a fault, although admission might fill it in.
+func (r *checkReader) mutators(ctx context.Context, resource kinds.Resource) {
+	if served, found := r.release.Bundles[0].Snapshot.Catalog.Preferred(resource.GroupKind()); found {
+		r.start(func() func() {
+			all, _ := r.client.List(ctx, kube.In(served, ""), kube.Filter{})
+			return func() { r.release.Mutating = append(r.release.Mutating, all...) }
+		})
+	}
 }
 
 func (r *checkReader) nearby(ctx context.Context, namespace string) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/lab"
@@ -65,6 +66,8 @@ func TestCheckFindsWhatAnUpgradeOfHelmsReleaseBreaks(t *testing.T) {
 		i := slices.Index(all, upgradeFind(all, kind, ""))
 		return testaddon.YAML(slices.Delete(all, i, i+1)...)
 	}
+	misdirected := upgradeObjects(t, string(addon.Manifest()))
+	labCheck(t, unstructured.SetNestedField(upgradeFirstWebhook(upgradeFind(misdirected, "ValidatingWebhookConfiguration", "")), "other", "clientConfig", "service", "name"))
 	reselected := addon
 	reselected.ChangedSelector = true
 	retyped := edited("type: integer", "type: boolean")
@@ -74,15 +77,16 @@ func TestCheckFindsWhatAnUpgradeOfHelmsReleaseBreaks(t *testing.T) {
 		manifest      []byte
 		faults, risks []string
 	}{
-		"the same release":  {manifest: addon.Manifest()},
-		"the next release":  {manifest: addon.At(2).Manifest(), risks: []string{"apply-order handled"}},
-		"a skipped release": {addon.At(3).Manifest(), []string{"no-common-version", "stored-version-dropped"}, nil},
-		"another type":  {manifest: retyped, faults: []string{"schema-invalid"}},
-		"a renamed field":   {manifest: edited("size:", "length:"), faults: []string{"schema-pruned"}},
-		"another selector":  {reselected.Manifest(), []string{"immutable-field handled"}, []string{"apply-order handled"}},
-		"no replica":        {manifest: edited("replicas: 1", "replicas: 0"), faults: []string{"no-backend"}},
-		"no Service":        {manifest: without("Service"), faults: []string{"no-backend"}},
-		"no Deployment":     {manifest: without("Deployment"), faults: []string{"no-backend"}},
+		"the same release":   {manifest: addon.Manifest()},
+		"the next release":   {manifest: addon.At(2).Manifest(), risks: []string{"apply-order handled"}},
+		"a skipped release":  {addon.At(3).Manifest(), []string{"no-common-version", "stored-version-dropped"}, nil},
+		"another type":       {manifest: retyped, faults: []string{"schema-invalid"}},
+		"a renamed field":    {manifest: edited("size:", "length:"), faults: []string{"schema-pruned"}},
+		"another selector":   {reselected.Manifest(), []string{"immutable-field handled"}, []string{"apply-order handled"}},
+		"no replica":         {manifest: edited("replicas: 1", "replicas: 0"), faults: []string{"no-backend"}},
+		"no Service":         {manifest: without("Service"), faults: []string{"no-backend"}},
+		"a mistyped Service": {manifest: testaddon.YAML(misdirected...), faults: []string{"service-missing"}},
+		"no Deployment":      {manifest: without("Deployment"), faults: []string{"no-backend"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			report, err := lister.Check(t.Context(), bundleOf("", test.manifest), slipway.CheckOptions{})
