@@ -264,10 +264,12 @@ func TestAnOrderThatKindsDoNotGiveIsARisk(t *testing.T) {
 }
 
 func TestAKindThatNothingServes(t *testing.T) {
+	budget := `{apiVersion: policy/v1beta1, kind: PodDisruptionBudget, metadata: {name: one}}`
 	run(t, map[string]scene{
 		"its CRD may come from elsewhere": {declared: texts{widget}, live: texts{}, want: texts{"risk kind-not-served Widget"}},
 		"its CRD has other versions":      {declared: texts{widget}, live: texts{definition("v2")}, want: texts{"fault kind-not-served Widget"}},
 		"the release's CRD lacks it":      {declared: texts{definition("v2"), widget}, want: texts{"fault kind-not-served Widget"}},
+		"an old API is named once":        {declared: texts{budget, with(budget, "one", "two")}, want: texts{"risk kind-not-served PodDisruptionBudget"}},
 		"offline":                         {declared: texts{widget}},
 	})
 }

@@ -57,12 +57,21 @@ func (r *Release) validate(b *Bundle) validate.Result {
 	return validate.Objects(objects, validate.Options{Version: b.Snapshot.Version, Others: others, Live: b.Live})
 }
 
-// invalid returns what the API server would reject in single objects.
+// invalid returns what the API server would reject in single objects. It names an API that may not be served only once.
 func (b *Bundle) invalid() (findings []finding) {
+	first, users := map[string]int{}, map[string][]manifest.ID{}
 	for _, problem := range b.validated.Problems {
-		if !b.knowsBetter(problem) {
-			findings = append(findings, fault(new(problem.Cause())).riskIf(!problem.Fault()))
+		if b.knowsBetter(problem) {
+			continue
 		}
+		if api := problem.Predicate; problem.ID == validate.NotServed && !problem.Fault() {
+			if users[api] = append(users[api], manifest.IDFrom(problem.Object)); len(users[api]) > 1 {
+				findings[first[api]].Evidence = sameFor(users[api][1:])
+				continue
+			}
+			first[api] = len(findings)
+		}
+		findings = append(findings, fault(new(problem.Cause())).riskIf(!problem.Fault()))
 	}
 	return findings
 }
