@@ -5,7 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -96,6 +100,9 @@ func (a *app) export(ctx context.Context, flags *exportFlags) (*report.Export, e
 		return nil, asInputError(redactor.Error(err))
 	}
 	flags.options.Decrypted = in.Secrets
+	if flags.options.For == export.ConfigSync && !flags.force {
+		flags.options.Neighbours = flags.neighbours()
+	}
 	exported, err := export.Build(planner, p, flags.options)
 	if refusal, ok := errors.AsType[export.Refusal](err); ok {
 		return nil, &slipway.InputError{Problems: redactor.Causes(refusal)}
@@ -108,6 +115,21 @@ func (a *app) export(ctx context.Context, flags *exportFlags) (*report.Export, e
 	result.Warnings = redactor.Causes(result.Warnings)
 	terms.Fill(result.Warnings)
 	return result, nil
+}
+
+func (f *exportFlags) neighbours() (all []export.Neighbour) {
+	exports := folder.Neighbours(f.dir, string(f.options.For))
+	for _, dir := range slices.Sorted(maps.Keys(exports)) {
+		other := export.Neighbour{Dir: dir, Files: map[string][]byte{}}
+		for _, path := range exports[dir] {
+			name := filepath.Base(path)
+			if other.Files[name] = nil; strings.HasPrefix(name, export.NamespaceFiles) {
+				other.Files[name], _ = os.ReadFile(filepath.Join(dir, path)) // a file that is gone declares nothing
+			}
+		}
+		all = append(all, other)
+	}
+	return all
 }
 
 func asInputError(err error) error {

@@ -30,7 +30,8 @@ func (x *exporter) argoCD() {
 		if n.protected() {
 			addSyncOptions(n, "Prune=false", "Delete=false")
 		} else if x.ordinaryJob(n) {
-			addSyncOptions(n, "Force=true", "Replace=true") // a Job cannot change in place
+			// A Job cannot change in place. A forced client-side apply recreates it only then, where Replace would at every sync.
+			addSyncOptions(n, "Force=true", "ServerSideApply=false")
 		}
 		if n.custom() {
 			addSyncOptions(n, "SkipDryRunOnMissingResource=true")
@@ -78,12 +79,8 @@ func ignoredIn(n *node) object {
 		ignoreWebhooks(rule, n, lacking, ".clientConfig.caBundle")
 		ignoreWebhooks(rule, n, slices.DeleteFunc(wiring.Endpoints(n.body), func(e wiring.Endpoint) bool { return len(e.Rules) > 0 }), ".rules")
 		extend(rule, "managedFieldsManagers", "admissionsenforcer") // AKS extends every namespaceSelector
-	case len(lacking) > 0 && n.is(kinds.APIService):
-		extend(rule, "jsonPointers", "/spec/caBundle")
-	case len(lacking) > 0 && n.item.Resource.Version == "v1beta1":
-		extend(rule, "jsonPointers", "/spec/conversion/webhookClientConfig/caBundle")
 	case len(lacking) > 0:
-		extend(rule, "jsonPointers", "/spec/conversion/webhook/clientConfig/caBundle")
+		extend(rule, "jsonPointers", "/"+strings.Join(wiring.CAPath(n.body, lacking[0]), "/"))
 	case n.is(kinds.ClusterRole) && has(n.body, "aggregationRule"):
 		extend(rule, "jsonPointers", "/rules")
 	case n.is(kinds.Secret, kinds.ConfigMap) && n.createOnly():
@@ -122,8 +119,8 @@ func (x *exporter) application(ignored []any) object {
 		},
 		"syncPolicy": object{
 			"automated": object{"prune": true, "selfHeal": true},
-			// What is not applied cannot be refused by a dead webhook.
-			"syncOptions": []any{"ServerSideApply=true", "RespectIgnoreDifferences=true", "ApplyOutOfSyncOnly=true"},
+			// Argo CD waits only for what a sync has applied. With ApplyOutOfSyncOnly, a retry would skip a wave that has failed.
+			"syncOptions": []any{"ServerSideApply=true", "RespectIgnoreDifferences=true"},
 			// Without a limit, a sync that cannot succeed would keep the commit that fixes it waiting.
 			"retry": object{"limit": int64(15), "backoff": object{"duration": "5s", "factor": int64(2), "maxDuration": "1m"}},
 		},

@@ -47,15 +47,9 @@ func (x *exporter) prepareBodies() {
 // dropInjectedCAs leaves to an injector each CA that an annotation asks of it. A run sees whether
 // the injector has written one. A GitOps tool does not, and would put the declared CA back at every sync.
 func dropInjectedCAs(body *unstructured.Unstructured) {
-	for i, e := range wiring.Endpoints(body) {
-		switch {
-		case !e.Injected:
-		case e.Admits():
-			unstructured.RemoveNestedField(wiring.Entries(body)[i], "clientConfig", "caBundle")
-		case e.Role == wiring.Conversion:
-			delete(wiring.ConversionConfig(body), "caBundle")
-		default:
-			unstructured.RemoveNestedField(body.Object, "spec", "caBundle")
+	for _, e := range wiring.Endpoints(body) {
+		if e.Injected {
+			delete(wiring.ClientConfig(body, e), "caBundle")
 		}
 	}
 }

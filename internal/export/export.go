@@ -39,6 +39,8 @@ type Options struct {
 	// Decrypted holds the values that were encrypted in the sources.
 	Decrypted []string
 	Sync      Sync
+	// Neighbours are the exports that may be synced together with this one.
+	Neighbours []Neighbour
 }
 
 // Sync says where the tool finds the export.
@@ -90,8 +92,11 @@ func Build(planner *plan.Planner, p *plan.Plan, options Options) (*Export, error
 	x.prepareBodies()
 	x.guardSecrets()
 	x.adjust()
-	x.Stages = arrange(x.graph, planner.Bundle.Name)
 	nameFiles(x.graph.nodes)
+	if options.For == ConfigSync {
+		x.omitSharedNamespaces()
+	}
+	x.Stages = arrange(x.graph, planner.Bundle.Name)
 	switch options.For {
 	case Flux:
 		x.flux()

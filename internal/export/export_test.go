@@ -73,13 +73,13 @@ func TestArgoCDIgnoresWhatOthersFillIn(t *testing.T) {
 		"a blank Secret":     {doc("v1", "Secret", "tls", "", "data: {tls.crt: '', tls.key: ''}"), []string{"- /data"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			expectText(t, exportOf(t, planOf(t, c.document), ArgoCD), "application.yaml", append(c.words, "ServerSideApply=true", "path: addons/addon/objects")...)
+			expectText(t, exportOf(t, planOf(t, c.document), ArgoCD), "application.yaml", append(c.words, "ServerSideApply=true", "!ApplyOutOfSyncOnly", "path: addons/addon/objects")...)
 		})
 	}
 }
 
 func TestWhatHoldsDataIsProtectedFromPruning(t *testing.T) {
-	p := planOf(t, definition("Widget", ""), claim, configMap("plain", ""), configMap("kept", "annotations: {helm.sh/resource-policy: keep}"),
+	p := planOf(t, "{apiVersion: v1, kind: Namespace, metadata: {name: ns}}", definition("Widget", ""), claim, configMap("plain", ""), configMap("kept", "annotations: {helm.sh/resource-policy: keep}"),
 		configMap("once", "annotations: {slipway.dev/create-only: 'true', argocd.argoproj.io/sync-options: 'Validate=false, Prune=confirm'}"))
 	for tool, marks := range map[Tool][2]string{
 		Flux:       {"kustomize.toolkit.fluxcd.io/prune: disabled", "kustomize.toolkit.fluxcd.io/ssa: IfNotPresent"},
@@ -97,11 +97,11 @@ func TestWhatHoldsDataIsProtectedFromPruning(t *testing.T) {
 
 func TestJobsRunOnceAndCanChange(t *testing.T) {
 	p := planOf(t, job("setup", "pre-install", "ttlSecondsAfterFinished: 0"))
-	for tool, mark := range map[Tool]string{Flux: "/force: enabled", ArgoCD: "Force=true,Replace=true", ConfigSync: "kind: Job"} {
-		expectText(t, exportOf(t, p, tool), "_setup.yaml", mark, "!ttlSeconds", "!helm.sh/hook")
+	for tool, mark := range map[Tool]string{Flux: "/force: enabled", ArgoCD: "Force=true,ServerSideApply=false", ConfigSync: "kind: Job"} {
+		expectText(t, exportOf(t, p, tool), "_setup.yaml", mark, "!Replace", "!ttlSeconds", "!helm.sh/hook")
 	}
 	own := doc("batch/v1", "Job", "own", "annotations: {argocd.argoproj.io/hook: PostSync}", "spec: {ttlSecondsAfterFinished: 60}")
-	expectText(t, exportOf(t, planOf(t, own), ArgoCD), "_own.yaml", "hook: PostSync", "ttlSeconds", "!Replace")
+	expectText(t, exportOf(t, planOf(t, own), ArgoCD), "_own.yaml", "hook: PostSync", "ttlSeconds", "!Force")
 }
 
 func TestFluxChecksHealth(t *testing.T) {

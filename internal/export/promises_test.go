@@ -133,8 +133,10 @@ func (r *reading) checkNoCycle() {
 }
 
 func (r *reading) checkObjects(p planned, e *Export) {
-	if len(r.objects) != len(p.Items()) {
-		r.t.Errorf("%s: %d objects for %d", r.tool, len(r.objects), len(p.Items()))
+	// Config Sync creates a Namespace that no source declares.
+	wanted := slices.DeleteFunc(slices.Clone(p.Items()), func(item *plan.Item) bool { return r.tool == ConfigSync && p.Bundle.Declared(item.ID) == nil })
+	if len(r.objects) != len(wanted) {
+		r.t.Errorf("%s: %d objects for %d", r.tool, len(r.objects), len(wanted))
 	}
 	for _, item := range p.Bundle.Items {
 		body := r.objects[item.ID]

@@ -133,11 +133,7 @@ func (t *bodyBuilder) conversionCA() {
 		return
 	}
 	for _, e := range wiring.Endpoints(t.item.Content()) {
-		path := []string{"spec", "conversion", "webhook", "clientConfig", "caBundle"}
-		if t.item.Resource.Version == "v1beta1" {
-			path = []string{"spec", "conversion", "webhookClientConfig", "caBundle"}
-		}
-		t.ca(e, path)
+		t.ca(e)
 	}
 }
 
@@ -146,15 +142,16 @@ func (t *bodyBuilder) serviceCA() {
 		return
 	}
 	for _, e := range wiring.Endpoints(t.item.Content()) {
-		t.ca(e, []string{"spec", "caBundle"})
+		t.ca(e)
 		// The server refuses a CA beside insecureSkipTLSVerify, whoever manages it.
-		if e.Insecure && t.liveAt("spec", "caBundle") != nil {
-			set(t.edit(), "", "spec", "caBundle")
+		if path := wiring.CAPath(t.body, e); e.Insecure && t.liveAt(path...) != nil {
+			set(t.edit(), "", path...)
 		}
 	}
 }
 
-func (t *bodyBuilder) ca(e wiring.Endpoint, path []string) {
+func (t *bodyBuilder) ca(e wiring.Endpoint) {
+	path := wiring.CAPath(t.body, e)
 	switch current, _ := named(wiring.Endpoints(t.live), e.Name); {
 	case t.declaresCA(e, current):
 	case t.keepsCA(e, current):

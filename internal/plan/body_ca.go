@@ -26,7 +26,7 @@ func (p *Planner) injectorOwnsCA(live *unstructured.Unstructured, declared, curr
 	if !wiring.UsableCA(current.CA, p.Snapshot.Now) {
 		return false
 	}
-	keys := caKeys(current)
+	keys := caKeys(live, current)
 	if managers := managersOf(live, keys...); len(managers) > 0 {
 		return slices.ContainsFunc(managers, isProgram) && (declared.Injected || len(p.World.Patchers(declared)) > 0)
 	}
@@ -39,12 +39,10 @@ func (t *bodyBuilder) keepsCA(declared, current wiring.Endpoint) bool {
 }
 
 // caKeys returns the path of an endpoint's CA in a set of managed fields.
-func caKeys(e wiring.Endpoint) []string {
-	switch {
-	case e.Admits():
-		return []string{"f:webhooks", nameKey(e.Name), "f:clientConfig", "f:caBundle"}
-	case e.Role == wiring.Conversion:
-		return []string{"f:spec", "f:conversion", "f:webhook", "f:clientConfig", "f:caBundle"}
+func caKeys(object *unstructured.Unstructured, e wiring.Endpoint) []string {
+	keys := setKeys(wiring.CAPath(object, e))
+	if e.Admits() {
+		return append([]string{"f:webhooks", nameKey(e.Name)}, keys...)
 	}
-	return []string{"f:spec", "f:caBundle"}
+	return keys
 }

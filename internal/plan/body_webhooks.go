@@ -34,12 +34,12 @@ func (t *bodyBuilder) webhooks() {
 
 func (t *bodyBuilder) webhookCA(e wiring.Endpoint, entry map[string]any) {
 	current, _ := named(wiring.Endpoints(t.live), e.Name)
-	switch keys := caKeys(e); {
+	switch keys, path := caKeys(t.body, e), wiring.CAPath(t.body, e); {
 	case t.declaresCA(e, current):
 	case t.keepsCA(e, current) && len(managersOf(t.live, keys...)) == 0 && ours(t.live).has(keys...):
-		set(entry, at(webhook.Entry(t.live, e.Name), "clientConfig", "caBundle"), "clientConfig", "caBundle")
+		set(entry, at(webhook.Entry(t.live, e.Name), path...), path...)
 	default:
-		unstructured.RemoveNestedField(entry, "clientConfig", "caBundle")
+		unstructured.RemoveNestedField(entry, path...)
 	}
 }
 

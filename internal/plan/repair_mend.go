@@ -22,7 +22,7 @@ func Mended(live *unstructured.Unstructured, cures []diagnose.Cure) *unstructure
 		switch c := cure.(type) {
 		case diagnose.InjectCA:
 			if stillThere(live, c.Endpoint) {
-				ClientConfig(mended, c.Endpoint)["caBundle"] = base64.StdEncoding.EncodeToString(c.CA)
+				wiring.ClientConfig(mended, c.Endpoint)["caBundle"] = base64.StdEncoding.EncodeToString(c.CA)
 			}
 		case diagnose.Repoint:
 			if stillThere(live, c.Endpoint) {
@@ -56,20 +56,9 @@ func stillThere(live *unstructured.Unstructured, e wiring.Endpoint) bool {
 	return slices.ContainsFunc(wiring.Endpoints(live), func(now wiring.Endpoint) bool { return now.Name == e.Name && now.SameTarget(e) })
 }
 
-// ClientConfig returns the part of a registration that holds an endpoint's Service and CA, not a copy.
-func ClientConfig(registration *unstructured.Unstructured, e wiring.Endpoint) map[string]any {
-	switch e.Role {
-	case wiring.Conversion:
-		return wiring.ConversionConfig(registration)
-	case wiring.Aggregated:
-		return child(registration.Object, "spec")
-	}
-	return child(webhook.Entry(registration, e.Name), "clientConfig")
-}
-
 func repointIn(registration *unstructured.Unstructured, c diagnose.Repoint) {
 	if wiring.Is(c.From, kinds.Service) {
-		child(ClientConfig(registration, c.Endpoint), "service")["namespace"] = c.To.Namespace
+		child(wiring.ClientConfig(registration, c.Endpoint), "service")["namespace"] = c.To.Namespace
 		return
 	}
 	annotations := child(registration.Object, "metadata", "annotations")

@@ -12,7 +12,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kube"
-	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/task"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -28,7 +27,7 @@ func (p *Prover) Trust(ctx context.Context, t *task.Task) *event.Cause {
 	cause := p.Writer.ChangeRegistration(ctx, t, func(live *unstructured.Unstructured) (changed bool) {
 		for _, e := range webhook.Endpoints(live) {
 			if next := t.Step.NextCAs[e.Name]; !bytes.Contains(e.CA, next) {
-				plan.ClientConfig(live, e)["caBundle"], changed = base64.StdEncoding.EncodeToString(slices.Concat(e.CA, []byte("\n"), next)), true
+				wiring.ClientConfig(live, e)["caBundle"], changed = base64.StdEncoding.EncodeToString(slices.Concat(e.CA, []byte("\n"), next)), true
 			}
 		}
 		if changed && wiring.Registers(t.Step.ID) {

@@ -47,7 +47,7 @@ func (r Reconciler) Sync(ctx context.Context, objects []*unstructured.Unstructur
 	if err != nil {
 		return err
 	}
-	var copies []*unstructured.Unstructured
+	copies := implicitNamespaces(objects)
 	for _, object := range objects {
 		copies = append(copies, object.DeepCopy())
 	}
@@ -61,6 +61,25 @@ func (r Reconciler) Sync(ctx context.Context, objects []*unstructured.Unstructur
 		errs = append(errs, failure(e))
 	}
 	return errors.Join(errs...)
+}
+
+// implicitNamespaces returns those that objects name and none declares. A RootSync adds them, and never deletes them.
+func implicitNamespaces(objects []*unstructured.Unstructured) (namespaces []*unstructured.Unstructured) {
+	known := map[string]bool{"": true, "default": true, "kube-system": true}
+	for _, object := range objects {
+		if object.GetKind() == "Namespace" {
+			known[object.GetName()] = true
+		}
+	}
+	for _, object := range objects {
+		if name := object.GetNamespace(); !known[name] {
+			namespace := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Namespace"}}
+			namespace.SetName(name)
+			namespace.SetAnnotations(map[string]string{common.LifecycleDeleteAnnotation: common.PreventDeletion})
+			known[name], namespaces = true, append(namespaces, namespace)
+		}
+	}
+	return namespaces
 }
 
 func inventoryOf(name string) inventory.Info {
