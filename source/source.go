@@ -42,6 +42,8 @@ type Target struct {
 	Now time.Time
 	// KubeVersion, if set, is the version of Kubernetes that a chart sees, unless it is given one of its own.
 	KubeVersion string
+	// Like holds the charts of an earlier render that is to be compared with this one. A chart whose release is among them repeats its random values.
+	Like []*Release
 	// Discover, if not nil, spares a source asking the cluster again what it serves. Offline, it returns the kinds that other bundles define.
 	Discover func() (*kinds.Catalog, error)
 

@@ -90,8 +90,7 @@ func (b baseline) compare(live *unstructured.Unstructured) *drift {
 		return b.lostCA(live, d)
 	}
 	if before := b.object(); before != nil {
-		owned, _ := plan.Estimate(before, before)
-		for _, diff := range plan.Compare(owned, live) {
+		for _, diff := range plan.Compare(plan.Owned(before), live) {
 			if diff.Before != "" {
 				d.fields = append(d.fields, diff.Path)
 			}

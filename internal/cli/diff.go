@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +16,7 @@ func (a *app) diffCommand() *cobra.Command {
 	var options slipway.ApplyOptions
 	var file fileFlags
 	var wantCode bool
+	var base string
 	cmd := &cobra.Command{
 		Use:     "diff NAME SOURCE... | --config FILE",
 		GroupID: groupInspect,
@@ -21,16 +24,26 @@ func (a *app) diffCommand() *cobra.Command {
 		Long: `Show the objects that apply would create, change or prune, field by field. With no
 name and no source, do so for the bundles of slipway.yaml.
 
-The values of Secrets are masked. It exits 1 if the run would be refused.`,
+It needs only the right to read. With --base it needs no cluster: it compares your
+files with those of another commit. The values of Secrets are masked. It exits 1 if
+the run would be refused.`,
 		Example: `  # What does the new release change?
   slipway diff cert-manager -f cert-manager-v1.21.1.yaml
 
   # In CI: exit 3 if the cluster differs from the manifests
-  slipway diff cert-manager -f manifests/ --exit-code`,
+  slipway diff cert-manager -f manifests/ --exit-code
+
+  # What does this branch change in slipway.yaml's bundles? As a pull request comment
+  slipway diff --base origin/main -o markdown`,
 		Args:              file.args,
 		ValidArgsFunction: a.completeBundle,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
+			switch {
+			case cmd.Flags().Changed("base") && len(args) == 0:
+				return a.diffFileSince(cmd, base, &file, options, wantCode)
+			case cmd.Flags().Changed("base"):
+				return a.diffSince(cmd, base, args[0], &sources, options, wantCode)
+			case len(args) == 0:
 				return a.diffFile(cmd, &file, options, wantCode)
 			}
 			bundle, err := a.bundle(args[0], &sources)
@@ -45,16 +58,40 @@ The values of Secrets are masked. It exits 1 if the run would be refused.`,
 			if err != nil && (diff == nil || !errors.Is(err, slipway.ErrNotConverged)) {
 				return err
 			}
-			if err := show(a, report.KindDiff, diff, a.out.Diff); err != nil {
-				return err
-			}
-			return forecastCode(len(diff.Refusals) > 0, len(diff.Objects) > 0 && wantCode)
+			return a.showDiff(diff, wantCode)
 		},
 	}
 	sources.register(cmd)
 	file.register(cmd)
+	cmd.Flags().Var((*single)(&base), "base", "compare with the same sources at the Git commit `REF`, and contact no cluster")
+	completeFlag(cmd, "base", cobra.NoFileCompletions)
 	exitCodeFlag(cmd, &wantCode)
 	applyFlags(cmd, &options)
-	a.outputFlag(cmd)
+	a.outputFlag(cmd, formatMarkdown)
 	return cmd
+}
+
+func (a *app) showDiff(diff *slipway.Diff, wantCode bool) error {
+	text := a.out.Diff
+	if a.format == formatMarkdown {
+		text = func(d *slipway.Diff) error { return a.diffMarkdown(&slipway.PlatformDiff{Bundles: []slipway.Diff{*d}}) }
+	}
+	return cmp.Or(show(a, report.KindDiff, diff, text), diffCode(wantCode, *diff))
+}
+
+func (a *app) showPlatformDiff(diff *slipway.PlatformDiff, wantCode bool) error {
+	text := a.out.PlatformDiff
+	if a.format == formatMarkdown {
+		text = a.diffMarkdown
+	}
+	return cmp.Or(show(a, report.KindPlatformDiff, diff, text), diffCode(wantCode, diff.Bundles...))
+}
+
+func (a *app) diffMarkdown(diff *slipway.PlatformDiff) error {
+	return report.DiffMarkdown(a.out.Out, diff)
+}
+
+func diffCode(wantCode bool, diffs ...slipway.Diff) error {
+	refused := slices.ContainsFunc(diffs, func(d slipway.Diff) bool { return len(d.Refusals) > 0 })
+	return forecastCode(refused, wantCode && slices.ContainsFunc(diffs, func(d slipway.Diff) bool { return len(d.Objects) > 0 }))
 }

@@ -72,6 +72,8 @@ func (a *app) printPlatformPlan(plan *slipway.PlatformPlan, detail report.Detail
 	switch a.format {
 	case formatJSON:
 		return report.KindPlatformPlan.Write(a.out.Out, *plan)
+	case formatMarkdown:
+		return report.PlanMarkdown(a.out.Out, plan, detail)
 	case formatMermaid:
 		return errors.Join(report.PlatformMermaid(a.out.Out, plan, detail), a.err.PlatformObjections(plan))
 	}
@@ -93,8 +95,7 @@ func (a *app) diffFile(cmd *cobra.Command, flags *fileFlags, options slipway.App
 	if refusal != nil && (diff == nil || !errors.Is(refusal, slipway.ErrNotConverged)) {
 		return refusal
 	}
-	pending := slices.ContainsFunc(diff.Bundles, func(d slipway.Diff) bool { return len(d.Objects) > 0 })
-	return cmp.Or(show(a, report.KindPlatformDiff, diff, a.out.PlatformDiff), forecastCode(refusal != nil, pending && wantCode))
+	return a.showPlatformDiff(diff, wantCode)
 }
 
 func (a *app) fileStatus(cmd *cobra.Command, flags *fileFlags, timeout time.Duration) error {

@@ -80,7 +80,7 @@ which others it waits for.`,
 	cmd.Flags().Var((*single)(&flags.out), "out", "save the plan in `FILE`, for apply --plan")
 	exitCodeFlag(cmd, &flags.exitCode)
 	applyFlags(cmd, &flags.options)
-	a.outputFlag(cmd, formatMermaid)
+	a.outputFlag(cmd, formatMermaid, formatMarkdown)
 	return cmd
 }
 
@@ -112,6 +112,8 @@ func (a *app) printPlan(plan *slipway.Plan, detail report.Detail) error {
 	switch a.format {
 	case formatJSON:
 		return report.KindPlan.Write(a.out.Out, *plan)
+	case formatMarkdown:
+		return report.PlanMarkdown(a.out.Out, &slipway.PlatformPlan{Bundles: []slipway.Plan{*plan}}, detail)
 	case formatMermaid:
 		// A graph has no place for these, and they must not be lost.
 		return errors.Join(report.Mermaid(a.out.Out, plan, detail), a.err.Objections(plan))

@@ -4,6 +4,7 @@ import (
 	"os"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/sourceset"
 	"github.com/slipway-k8s/slipway/source"
 )
 
@@ -18,6 +19,14 @@ func (a *app) bundle(name string, flags *sourceFlags) (slipway.Bundle, error) {
 }
 
 func (a *app) sources(flags *sourceFlags) ([]source.Source, error) {
+	set := a.sourceSet(flags)
+	if err := set.Check(); err != nil {
+		return nil, usageError{err}
+	}
+	return set.Sources(), nil
+}
+
+func (a *app) sourceSet(flags *sourceFlags) sourceset.Set {
 	set := flags.Set
 	if set.Patches = patchesAt(flags.patches); len(set.Charts) > 0 { // with several charts, a checksum is that of the chart before it
 		set.Chart.SHA256, set.SHA256 = set.SHA256, ""
@@ -25,8 +34,5 @@ func (a *app) sources(flags *sourceFlags) ([]source.Source, error) {
 	if set.Stdin = a.stdin; flags.substitute {
 		set.Lookup = os.LookupEnv
 	}
-	if err := set.Check(); err != nil {
-		return nil, usageError{err}
-	}
-	return set.Sources(), nil
+	return set
 }

@@ -210,6 +210,9 @@ func (e *Engine) Diff(ctx context.Context, request Request) (*event.Diff, error)
 
 func (j *job) diff(ctx context.Context, d draft) (*event.Diff, error) {
 	planner, p := d.planner, d.plan
+	if err := j.readEarlier(ctx, planner, planner.Rewritten(p)); err != nil {
+		return nil, err
+	}
 	objects, err := observe.Diff(ctx, j.warningClient(), planner, p, j.redactor)
 	if err != nil {
 		return nil, err
@@ -219,7 +222,7 @@ func (j *job) diff(ctx context.Context, d draft) (*event.Diff, error) {
 	if err != nil {
 		return nil, err
 	}
-	p = p.InvalidAsRefusals().With(j.serverWarnings.Causes(planner), nil)
+	p = p.ForDiff().With(j.serverWarnings.Causes(planner), nil)
 	return &event.Diff{Bundle: j.Name, Objects: objects, AddedByHand: added, Warnings: j.redactor.Causes(p.Warnings), Refusals: j.redactor.Causes(p.Refusals)}, refused(p)
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/util/version"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/observe"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/preflight"
-	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 // RunPlatform applies or deletes the bundles of a platform. Its result is never nil.
@@ -93,10 +91,7 @@ func PlanPlatformOffline(ctx context.Context, requests []Request, stateNamespace
 	if err != nil {
 		return nil, err
 	}
-	redactor, planners := js[0].redactor, make([]*plan.Planner, len(js))
-	for i, j := range js {
-		planners[i] = plan.NewPlanner(j.bundle, state.Bundle{}, plan.NewSnapshot(time.Now(), nil, server), j.Options)
-	}
+	redactor, planners := js[0].redactor, js.offlinePlanners(server)
 	plans := plan.NewPlatform(planners...).Build()
 	exported := &event.PlatformPlan{Pending: true, Needs: redactor.BundleNeeds(plan.BundleNeeds(plans))}
 	for i, planner := range planners {

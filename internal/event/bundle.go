@@ -74,6 +74,8 @@ type ObjectDiff struct {
 	Object Object      `json:"object"`
 	Change Change      `json:"change"`
 	Fields []FieldDiff `json:"fields,omitempty"`
+	// Hook is true for a Helm hook that an earlier revision has too, and that is created again. Fields then holds what has changed in its manifest.
+	Hook bool `json:"hook,omitempty"`
 	// Cause says why the object would be kept, or why its fields are an estimate.
 	Cause *Cause `json:"cause,omitempty"`
 }

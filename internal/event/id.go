@@ -5,6 +5,7 @@ const (
 	IDAwaitsBundle       = "awaits-bundle"
 	IDEmptySource        = "empty-source"
 	IDForbidden          = "forbidden"
+	IDImmutableField     = "immutable-field"
 	IDInstalledElsewhere = "installed-elsewhere"
 	IDInterrupted        = "interrupted"
 	IDInvalid            = "invalid"

@@ -27,6 +27,8 @@ type Step struct {
 	Object *Object `json:"object,omitempty"`
 	// Change is set on apply and delete steps.
 	Change Change `json:"change,omitempty"`
+	// Hook is true if the object is a Helm hook, which runs are meant to create and delete.
+	Hook bool `json:"hook,omitempty"`
 	// Summary says what the step does, such as "create Namespace/web".
 	Summary string `json:"summary"`
 	Needs   []Need `json:"needs,omitempty"`

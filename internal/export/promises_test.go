@@ -181,6 +181,7 @@ func (r *reading) checkNeed(p planned, id manifest.ID, need *plan.Step) {
 	later, earlier, write := r.unit[id], r.unit[need.ID], need.Action == event.ActionApply
 	switch {
 	case earlier == "": // a gate, or outside the bundle
+	case r.tool == ConfigSync && p.Bundle.Declared(id) == nil: // a Namespace that Config Sync creates
 	case write && later == earlier:
 	case write && r.tool == ConfigSync && wiring.Is(need.ID, kinds.VolumeClaim):
 	case write && wiring.Registers(need.ID) && takes(p, need.ID, id): // no other tool can limit a webhook to probes

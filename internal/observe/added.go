@@ -3,7 +3,6 @@ package observe
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -39,7 +38,6 @@ func AddedByHand(ctx context.Context, client *cluster.Client, planner *plan.Plan
 // removes reports whether a change takes a field, or a part of it, out of its object.
 func removes(diff event.ObjectDiff, path string) bool {
 	return diff.Change == event.Recreate || slices.ContainsFunc(diff.Fields, func(f event.FieldDiff) bool {
-		rest, within := strings.CutPrefix(f.Path, path)
-		return f.After == "" && within && (rest == "" || rest[0] == '.' || rest[0] == '[')
+		return f.After == "" && plan.Within(f.Path, path)
 	})
 }

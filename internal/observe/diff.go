@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
@@ -34,16 +37,22 @@ func Diff(ctx context.Context, client *cluster.Client, planner *plan.Planner, p 
 	diffs := make([]event.ObjectDiff, len(steps))
 	var group errgroup.Group
 	group.SetLimit(cluster.InFlight)
+	definitions := map[schema.GroupKind]func() *crd.Definition{}
 	for i, step := range steps {
+		kind := step.ID.GroupKind()
+		if definitions[kind] == nil && step.Action == event.ActionApply {
+			definitions[kind] = sync.OnceValue(func() *crd.Definition { return definitionOf(ctx, client, planner, planner.Item(step.ID)) })
+		}
+		definition := definitions[kind]
 		group.Go(func() error {
-			diffs[i] = redactor.ObjectDiff(compare(ctx, client, planner, step))
+			diffs[i] = redactor.ObjectDiff(compare(ctx, client, planner, step, definition))
 			return context.Cause(ctx)
 		})
 	}
 	return diffs, group.Wait()
 }
 
-func compare(ctx context.Context, client *cluster.Client, p *plan.Planner, step *plan.Step) event.ObjectDiff {
+func compare(ctx context.Context, client *cluster.Client, p *plan.Planner, step *plan.Step, definition func() *crd.Definition) event.ObjectDiff {
 	diff := event.ObjectDiff{Object: p.Object(step.ID), Change: step.Change, Cause: step.Cause}
 	if growth := step.Expansion; growth != nil {
 		diff.Fields = []event.FieldDiff{{Path: "spec.resources.requests.storage", Before: strconv.Quote(growth.From.String()), After: strconv.Quote(growth.To.String())}}
@@ -52,31 +61,46 @@ func compare(ctx context.Context, client *cluster.Client, p *plan.Planner, step 
 		return diff
 	}
 	item, live := p.Item(step.ID), p.Live(step.ID)
-	if step.UsesInstalled {
-		marks, _ := p.Join(item, live)
-		diff.Fields = plan.Compare(live, marks.On(live))
-		return diff
-	}
 	taken, _ := plan.TakenOver(live)
 	body := p.Body(item, taken)
-	if live == nil {
-		if wiring.RunsPods(step.ID) {
-			// This is only for the server's warnings, such as Pod Security's. It may fail for what the run creates first.
-			_, _ = client.DryRun(ctx, kube.At(item.Resource, step.ID.Namespace, step.ID.Name), body)
-		}
-		diff.Fields = plan.Compare(nil, body)
-		return diff
+	if live == nil && wiring.RunsPods(step.ID) {
+		// This is only for the server's warnings, such as Pod Security's. It may fail for what the run creates first.
+		_, _ = client.DryRun(ctx, kube.At(item.Resource, step.ID.Namespace, step.ID.Name), body)
 	}
-	if step.Change != event.Recreate && live.GetAPIVersion() == body.GetAPIVersion() {
+	switch {
+	case step.UsesInstalled:
+		marks, _ := p.Join(item, live)
+		diff.Fields = plan.Compare(live, marks.On(live))
+	case p.RepeatsHook(step):
+		diff.Hook, diff.Fields = true, p.HookChanges(item)
+	case live == nil:
+		diff.Fields = plan.Compare(nil, body)
+	case step.Change == event.Recreate || live.GetAPIVersion() != body.GetAPIVersion():
+		diff.Fields = p.Estimate(item, definition())
+	default:
 		after, err := dryRun(ctx, client, p, item, taken, body)
 		if err == nil {
-			diff.Fields = plan.Compare(live, plan.Finished(item, taken, after))
-			return diff
+			diff.Fields = p.Changes(item, definition(), after)
+			break
 		}
-		diff.Cause = p.Cause("estimated", step.ID, "these fields are an estimate, since a dry-run is refused as things stand: "+redact.Short(item.Content(), err.Error()), "")
+		if diff.Fields = p.Estimate(item, definition()); !kube.Is(err, kube.Forbidden) { // a lack of rights is told once
+			diff.Cause = p.Cause("estimated", step.ID, "these fields are an estimate, since a dry-run is refused as things stand: "+redact.Short(item.Content(), err.Error()), "")
+		}
 	}
-	diff.Fields = plan.Compare(plan.Estimate(taken, body))
 	return diff
+}
+
+// definitionOf returns the CRD of a custom resource, from the bundle or the cluster, or nil.
+func definitionOf(ctx context.Context, client *cluster.Client, p *plan.Planner, item *plan.Item) *crd.Definition {
+	if definition := p.World.Definition(item.ID.GroupKind()); definition != nil || kinds.Builtin(item.ID.Group) {
+		return definition
+	}
+	live, _ := client.Get(ctx, kube.At(kinds.CRD, "", item.Resource.Plural+"."+item.ID.Group)) // an estimate can do without
+	if live == nil {
+		return nil
+	}
+	definition, _ := crd.Read(live)
+	return definition
 }
 
 // redactMounted adds the values of the Secrets outside the bundle that the workloads

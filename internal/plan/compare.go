@@ -12,28 +12,21 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 )
 
 // Compare returns the fields in which two states of an object differ. Either may be nil.
+// A field of Kubernetes' own that has its default does not count as removed.
 func Compare(before, after *unstructured.Unstructured) []event.FieldDiff {
-	c := comparison{secret: redact.IsSecret(before) || redact.IsSecret(after)}
-	c.values("", significant(before), significant(after))
-	return c.diffs
+	return comparison{}.of(before, after)
 }
 
-// Estimate returns what applying body would make of live, without the server:
-// declared values replace live ones, and what only Slipway's last apply declared goes.
-func Estimate(live, body *unstructured.Unstructured) (before, after *unstructured.Unstructured) {
-	if owned := ours(live); len(owned) > 0 {
-		content, _ := owned.extract(live.Object).(map[string]any)
-		before = withOwnMetadata(&unstructured.Unstructured{Object: content})
-	} else {
-		before = &unstructured.Unstructured{Object: project(live.Object, body.Object)}
-	}
-	before.SetGroupVersionKind(body.GroupVersionKind())
-	return before, body
+func (c comparison) of(before, after *unstructured.Unstructured) []event.FieldDiff {
+	c.secret, c.builtin = redact.IsSecret(before) || redact.IsSecret(after), before != nil && kinds.Builtin(before.GroupVersionKind().Group)
+	c.values("", significant(before), significant(after))
+	return c.diffs
 }
 
 // Finished returns what a dry-run made of an item, as it is after the edits that
@@ -53,20 +46,6 @@ func Finished(item *Item, taken, applied *unstructured.Unstructured) *unstructur
 	return finished
 }
 
-// project returns the part of live that has the keys of shape.
-func project(live, shape map[string]any) map[string]any {
-	part := map[string]any{}
-	for key, value := range shape {
-		inner, nested := value.(map[string]any)
-		if nested && child(live, key) != nil {
-			part[key] = project(child(live, key), inner)
-		} else if live[key] != nil {
-			part[key] = live[key]
-		}
-	}
-	return part
-}
-
 // significant leaves out what the server or an installer keeps for itself. The
 // installers' copies of a manifest would show a Secret's values.
 func significant(object *unstructured.Unstructured) map[string]any {
@@ -78,7 +57,7 @@ func significant(object *unstructured.Unstructured) map[string]any {
 	for _, name := range []string{"managedFields", "uid", "generation", "creationTimestamp", "selfLink"} {
 		unstructured.RemoveNestedField(content, "metadata", name)
 	}
-	for _, name := range []string{"kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original", "kapp.k14s.io/original-diff"} {
+	for _, name := range []string{"kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original", "kapp.k14s.io/original-diff", "deprecated.daemonset.template.generation"} {
 		unstructured.RemoveNestedField(content, "metadata", "annotations", name)
 	}
 	for _, path := range [][]string{{"metadata", "annotations"}, {"metadata", "labels"}, {"metadata"}} {
@@ -90,8 +69,10 @@ func significant(object *unstructured.Unstructured) map[string]any {
 }
 
 type comparison struct {
-	secret bool
-	diffs  []event.FieldDiff
+	secret, builtin bool
+	// undeclared, if set, reports whether a field that is added is missing from the manifest.
+	undeclared func(path string) bool
+	diffs      []event.FieldDiff
 }
 
 var (
@@ -110,7 +91,9 @@ func (c *comparison) values(path string, before, after any) {
 	// A map that comes or goes is shown whole if it is empty, or a schema, whose leaves are too many to read.
 	case wasMap && isMap, len(oldMap)+len(newMap) > 0 && (before == nil || after == nil) && !strings.Contains(path, "chema"):
 		for _, key := range keysOf(oldMap, newMap) {
-			c.values(keyPath(path, key), oldMap[key], newMap[key])
+			if !c.onlyDefault(path, key, oldMap, newMap) {
+				c.values(keyPath(path, key), oldMap[key], newMap[key])
+			}
 		}
 	case (wasList || before == nil) && (isList || after == nil) && byName(oldList) != nil && byName(newList) != nil:
 		c.namedItems(path, byName(oldList), byName(newList))
@@ -121,8 +104,64 @@ func (c *comparison) values(path string, before, after any) {
 		for i := range oldList {
 			c.values(fmt.Sprintf("%s[%d]", path, i), oldList[i], newList[i])
 		}
+	case holdsMaps(oldList) && holdsMaps(newList):
+		c.unnamedItems(path, oldList, newList)
 	default:
-		c.diffs = append(c.diffs, event.FieldDiff{Path: path, Before: c.show(path, before), After: c.show(path, after)})
+		c.add(path, before, after)
+	}
+}
+
+func (c *comparison) add(path string, before, after any) {
+	c.diffs = append(c.diffs, event.FieldDiff{Path: path, Before: c.show(path, before), After: c.show(path, after)})
+}
+
+// onlyDefault reports whether a field of a map is a default that only one side spells out.
+func (c *comparison) onlyDefault(path, name string, before, after map[string]any) bool {
+	switch {
+	case !c.builtin || strings.Contains(path, "chema"):
+		return false
+	case after == nil:
+		return isDefault(path, name, before[name], before)
+	case after[name] == nil:
+		// A default that follows from other fields, as a targetPort from its port, is no change of its own when those change.
+		return isDefault(path, name, before[name], after) || name == "targetPort" && isDefault(path, name, before[name], before)
+	}
+	return before[name] == nil && c.undeclared != nil && isDefault(path, name, after[name], after) && c.undeclared(keyPath(path, name))
+}
+
+func holdsMaps(items []any) bool {
+	return len(items) > 0 && !slices.ContainsFunc(items, func(item any) bool { _, isMap := item.(map[string]any); return !isMap })
+}
+
+// unnamedItems compares lists of different lengths, such as a role's rules, and leaves out the items that both have in the same order.
+func (c *comparison) unnamedItems(path string, before, after []any) {
+	from, to := 0, 0
+	for i, item := range before {
+		if j := slices.IndexFunc(after[to:], func(other any) bool { return c.alike(path, item, other) }); j >= 0 {
+			c.changedItems(path, before[from:i], after[to:to+j], from, to)
+			from, to = i+1, to+j+1
+		}
+	}
+	c.changedItems(path, before[from:], after[to:], from, to)
+}
+
+func (c *comparison) alike(path string, before, after any) bool {
+	trial := comparison{builtin: c.builtin}
+	trial.values(path, before, after)
+	return len(trial.diffs) == 0
+}
+
+// changedItems compares two stretches of a list, which start at from and to. An item that comes or goes is shown whole.
+func (c *comparison) changedItems(path string, before, after []any, from, to int) {
+	for i := range max(len(before), len(after)) {
+		switch {
+		case i >= len(after):
+			c.add(fmt.Sprintf("%s[%d]", path, from+i), before[i], nil)
+		case i >= len(before):
+			c.add(fmt.Sprintf("%s[%d]", path, to+i), nil, after[i])
+		default:
+			c.values(fmt.Sprintf("%s[%d]", path, to+i), before[i], after[i])
+		}
 	}
 }
 

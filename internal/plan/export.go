@@ -14,7 +14,8 @@ import (
 func (p *Planner) Describe(step *Step) event.Step {
 	described := event.Step{ID: step.Index + 1, Action: step.Action, Change: step.Change, Summary: step.Summary, Cause: step.Cause}
 	if step.ID != (manifest.ID{}) {
-		described.Object = new(p.Object(step.ID))
+		item := p.byID[step.ID]
+		described.Object, described.Hook = new(p.Object(step.ID)), item != nil && item.Hook != nil
 	}
 	return described
 }

@@ -164,6 +164,14 @@ func Seen(live *unstructured.Unstructured) string {
 	return hash(owned.extract(live.Object))
 }
 
+// Owned returns the part of a live object that Slipway manages, or all of it if the server does not know.
+func Owned(live *unstructured.Unstructured) *unstructured.Unstructured {
+	content, _ := ours(live).extract(live.Object).(map[string]any)
+	owned := withOwnMetadata(&unstructured.Unstructured{Object: content})
+	owned.SetGroupVersionKind(live.GroupVersionKind())
+	return owned
+}
+
 // managed leaves out the parts of an object that have no manager.
 func managed(object *unstructured.Unstructured) map[string]any {
 	content := withOwnMetadata(object).Object

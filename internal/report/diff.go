@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -31,7 +32,11 @@ func (p *page) diff(d *event.Diff) {
 func diffChanges(d *event.Diff) *tally {
 	var changes tally
 	for _, object := range d.Objects {
-		changes.add(intent(object.Change))
+		if object.Hook {
+			changes.add(toRunAgain)
+		} else {
+			changes.add(intent(object.Change))
+		}
 	}
 	return &changes
 }
@@ -39,7 +44,9 @@ func diffChanges(d *event.Diff) *tally {
 // alike groups the objects that change in the same way. A new release relabels
 // every object, which would bury its few real changes.
 func alike(objects []event.ObjectDiff) [][]event.ObjectDiff {
-	return groupBy(objects, func(d event.ObjectDiff) string { return fmt.Sprintf("%q %q %#v", d.Change, d.Fields, keyOf(d.Cause)) })
+	return groupBy(objects, func(d event.ObjectDiff) string {
+		return fmt.Sprintf("%q %t %q %#v", d.Change, d.Hook, d.Fields, keyOf(d.Cause))
+	})
 }
 
 func (p *page) objectDiff(same []event.ObjectDiff) {
@@ -48,7 +55,7 @@ func (p *page) objectDiff(same []event.ObjectDiff) {
 		p.gap()
 	}
 	for _, each := range same {
-		p.text(changeMark(d.Change), bold.of(string(d.Change)+" "+located(each.Object)))
+		p.change(each)
 	}
 	p.cause("", d.Cause, &d.Object)
 	if len(same) > 1 && len(d.Fields) > 0 {
@@ -62,6 +69,15 @@ func (p *page) objectDiff(same []event.ObjectDiff) {
 	}
 	if len(d.Fields) > 0 {
 		p.gap()
+	}
+}
+
+// change adds the line that names an object and what happens to it.
+func (p *page) change(d event.ObjectDiff) {
+	if d.Hook {
+		p.line(cyan.of("↻ "), plain.of("run hook "+located(d.Object)))
+	} else {
+		p.line(changeMark(d.Change), bold.of(string(d.Change)+" "+located(d.Object)))
 	}
 }
 
@@ -133,22 +149,26 @@ func intent(change event.Change) string {
 	return "to " + string(change)
 }
 
+// toRunAgain is the intent of a hook that is created again.
+const toRunAgain = "to run again"
+
 // intents are in the order in which a forecast counts them.
-var intents = []string{"to create", "to update", "to recreate", "to adopt", "to delete", "to keep"}
+var intents = []string{"to create", "to update", "to recreate", "to adopt", "to delete", "to keep", toRunAgain}
 
 // forecast is the last line of a plan or a diff.
 func (p *page) forecast(bundle string, changes *tally, pending bool, refusals []event.Cause) {
-	summary := changes.of(intents...)
+	mark, summary := forecastOf(changes, pending, refusals)
+	p.text(mark, bold.of(bundle+": "+summary))
+}
+
+func forecastOf(changes *tally, pending bool, refusals []event.Cause) (mark span, _ string) {
 	switch {
 	case slices.ContainsFunc(refusals, validate.StopsWholeRun):
-		p.text(markFailed, bold.of(bundle+": the run would be refused, and change nothing"))
+		return markFailed, "the run would be refused, and change nothing"
 	case len(refusals) > 0:
-		p.text(markFailed, bold.of(bundle+": the run would fail for the invalid objects and what needs them, and apply the rest"))
-	case pending && summary != "":
-		p.text(span{}, bold.of(bundle+": "+summary))
+		return markFailed, "the run would fail for the invalid objects and what needs them, and apply the rest"
 	case pending:
-		p.text(span{}, bold.of(bundle+": only its record would change"))
-	default:
-		p.text(markDone, bold.of(bundle+": nothing to change"))
+		return span{}, cmp.Or(changes.of(intents...), "only its record would change")
 	}
+	return markDone, "nothing to change"
 }

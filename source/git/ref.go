@@ -43,5 +43,12 @@ func missingRef(ref string) error {
 	if ref == "" {
 		return errors.New("the repository has no default branch with a commit; name a branch, a tag or a commit")
 	}
-	return fmt.Errorf("the repository has no branch, tag or commit %q; git ls-remote lists its branches and tags", ref)
+	return missingRefError(ref)
+}
+
+// A missingRefError is a name that the repository does not have.
+type missingRefError string
+
+func (ref missingRefError) Error() string {
+	return fmt.Sprintf("the repository has no branch, tag or commit %q; git ls-remote lists its branches and tags", string(ref))
 }

@@ -31,6 +31,9 @@ func (p previous) rotation() string {
 // renderAnew renders a chart whose input has changed. It keeps the generated values, unless
 // they are to be rotated or are certificates that near their end.
 func (r *renderer) renderAnew(ctx context.Context, rotate bool) (*rendering, error) {
+	if like := r.callsToRepeat(); like != nil && !rotate {
+		return r.renderRepeating(ctx, like)
+	}
 	earlier := r.previous.calls()
 	if rotate { // a name stays, since a volume claim under a new one would be empty
 		earlier = slices.DeleteFunc(earlier, func(c *call) bool { return !c.isPublic() })

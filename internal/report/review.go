@@ -1,0 +1,143 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/slipway-k8s/slipway/internal/event"
+)
+
+// A review is what a comment says of one bundle.
+type review struct {
+	bundle  string
+	changes *tally
+	pending bool
+	// losses adds what would be deleted, recreated or given up, and details all that would change.
+	losses, details    func(*page)
+	warnings, refusals []event.Cause
+}
+
+// DiffMarkdown writes the changes to some bundles as a comment for a pull request.
+func DiffMarkdown(w io.Writer, platform *event.PlatformDiff) error {
+	var reviews []review
+	for _, d := range platform.Bundles {
+		reviews = append(reviews, review{
+			bundle: d.Bundle, changes: diffChanges(&d), pending: len(d.Objects) > 0, warnings: d.Warnings, refusals: d.Refusals,
+			losses: func(p *page) { p.lostObjects(d.Objects) },
+			details: func(p *page) {
+				p.diff(&event.Diff{Objects: createdLast(d.Objects), AddedByHand: d.AddedByHand})
+			},
+		})
+	}
+	return reviewComment("diff", reviews, platform.Warnings).write(w)
+}
+
+// createdLast puts new objects after the changes to those that exist. They are the longest, and the first to be cut.
+func createdLast(objects []event.ObjectDiff) []event.ObjectDiff {
+	var existing, created []event.ObjectDiff
+	for _, d := range objects {
+		if d.Change == event.Create {
+			created = append(created, d)
+		} else {
+			existing = append(existing, d)
+		}
+	}
+	return append(existing, created...)
+}
+
+func (p *page) lostObjects(objects []event.ObjectDiff) {
+	for _, d := range objects {
+		if !d.Hook && (d.Change == event.Delete || d.Change == event.Recreate || d.Change == event.Keep || d.Cause != nil && d.Cause.ID == event.IDImmutableField) {
+			p.change(d)
+			p.cause("", d.Cause, &d.Object)
+		}
+	}
+}
+
+// PlanMarkdown writes the plans of some bundles as a comment for a pull request.
+func PlanMarkdown(w io.Writer, platform *event.PlatformPlan, detail Detail) error {
+	var reviews []review
+	for _, plan := range inOrder(platform) {
+		reviews = append(reviews, review{
+			bundle: plan.Bundle, changes: changesOf(plan), pending: plan.Pending, warnings: plan.Warnings, refusals: plan.Refusals,
+			losses: func(p *page) { p.riskySteps(plan) },
+			details: func(p *page) {
+				p.steps(withOutsideNeeds(plan), detail, "from outside")
+				p.unverified(plan.Unverified, "to be written, but not waited for")
+			},
+		})
+	}
+	return reviewComment("plan", reviews, platform.Warnings).write(w)
+}
+
+// riskySteps adds the steps that take something away, rewrite stored objects, or are expected to fail.
+func (p *page) riskySteps(plan *event.Plan) {
+	removing := []event.Action{event.ActionMigrate, event.ActionYield, event.ActionReplace}
+	for _, step := range plan.Steps {
+		if plan.Pending && (step.Cause != nil || isDestructive(&step) && !step.Hook || slices.Contains(removing, step.Action)) {
+			p.text(changeMark(step.Change), plain.of(step.Summary))
+			p.cause("", step.Cause, nil)
+		}
+	}
+}
+
+// reviewComment puts first what would stop or harm a run, and then folds each bundle.
+func reviewComment(command string, reviews []review, warnings []event.Cause) *comment {
+	c := &comment{title: "Slipway " + command + ": " + reviewSummary(reviews)}
+	each := func(fill func(*page, review)) func(*page) {
+		return func(p *page) {
+			for _, r := range reviews {
+				p.titled(r.bundle, len(reviews) > 1, func(p *page) { fill(p, r) })
+			}
+		}
+	}
+	c.show("Refused", each(func(p *page, r review) { p.notices(markFailed, r.refusals) }))
+	c.show("Deletions, recreations and risks", each(func(p *page, r review) { r.losses(p) }))
+	c.show("Warnings", func(p *page) {
+		p.notices(markWarning, warnings)
+		// A warning that is the same for every bundle, such as one about the reviewer's rights, is shown once.
+		shown := map[causeKey]bool{}
+		each(func(p *page, r review) {
+			p.notices(markWarning, slices.DeleteFunc(slices.Clone(r.warnings), func(w event.Cause) bool {
+				again := shown[keyOf(&w)] && w.ID == event.IDForbidden
+				shown[keyOf(&w)] = true
+				return again
+			}))
+		})(p)
+	})
+	for _, r := range reviews {
+		_, summary := forecastOf(r.changes, r.pending, r.refusals)
+		c.fold(r.bundle+": "+summary, r.details)
+	}
+	return c
+}
+
+// titled adds what fill gives, if anything, and where that is wanted a heading before it.
+func (p *page) titled(heading string, wanted bool, fill func(*page)) {
+	part := &page{color: p.color, width: p.width, signsFirst: p.signsFirst}
+	if fill(part); wanted && len(part.lines) > 0 {
+		p.gap()
+		p.line(bold.of(heading + ":"))
+	}
+	p.lines = append(p.lines, part.lines...)
+}
+
+func reviewSummary(reviews []review) string {
+	if len(reviews) == 1 {
+		_, summary := forecastOf(reviews[0].changes, reviews[0].pending, reviews[0].refusals)
+		return summary
+	}
+	var total platformForecast
+	for _, r := range reviews {
+		total.add(r.bundle, r.changes, r.pending, len(r.refusals) > 0)
+	}
+	all := count(len(reviews), "bundle")
+	switch {
+	case total.refused != nil:
+		return fmt.Sprintf("%d of %s would be refused", len(total.refused), all)
+	case total.pending != nil:
+		return joined(fmt.Sprintf("%d of %s would change", len(total.pending), all), total.changes.of(intents...))
+	}
+	return "nothing to change in " + all
+}

@@ -1,0 +1,68 @@
+package sourceset
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/slipway-k8s/slipway/source/helm"
+)
+
+// Moved returns the set with each of its local paths replaced by what move returns.
+// Where that is "", the source, the file of values or the patch is left out.
+func (s Set) Moved(move func(path string) string) Set {
+	local := func(path string) string {
+		if strings.Contains(path, "://") {
+			return path
+		}
+		return move(path)
+	}
+	s.Files, s.Kustomizations = movedPaths(s.Files, local), movedPaths(s.Kustomizations, local)
+	s.Chart = movedChart(s.Chart, local)
+	charts := s.Charts
+	s.Charts = nil
+	for _, chart := range charts {
+		if chart = movedChart(chart, local); chart.Ref != "" {
+			s.Charts = append(s.Charts, chart)
+		}
+	}
+	patches := s.Patches
+	s.Patches = nil
+	for _, patch := range patches {
+		if patch.Path = local(patch.Path); patch.Path != "" {
+			s.Patches = append(s.Patches, patch)
+		}
+	}
+	if len(s.Files)+len(s.Kustomizations)+len(s.Charts)+len(s.Others) == 0 && s.Chart.Ref == "" && s.Repo.URL == "" {
+		s.Patches = nil
+	}
+	return s
+}
+
+func movedPaths(paths []string, move func(string) string) (moved []string) {
+	for _, path := range paths {
+		if path = move(path); path != "" {
+			moved = append(moved, path)
+		}
+	}
+	return moved
+}
+
+// movedChart returns the zero Chart if the chart itself is left out.
+func movedChart(c helm.Chart, move func(string) string) helm.Chart {
+	// Any other Ref is a name in a repository.
+	if c.Ref != "" && c.Repo == "" && holds(c.Ref, "") {
+		if c.Ref = move(c.Ref); c.Ref == "" {
+			return helm.Chart{}
+		}
+	}
+	c.ValueFiles = movedPaths(c.ValueFiles, move)
+	assignments := slices.Collect(strings.FieldsFuncSeq(strings.Join(c.SetFile, ","), func(r rune) bool { return r == ',' }))
+	c.SetFile = nil
+	for _, assignment := range assignments {
+		key, path, _ := strings.Cut(assignment, "=")
+		if path = move(path); path != "" {
+			c.SetFile = append(c.SetFile, key+"="+path)
+		}
+	}
+	return c
+}
