@@ -17,6 +17,7 @@ const (
 	certManagerIssued    Case = "cert-manager, to an issued certificate"
 	certManagerUnchanged Case = "cert-manager, unchanged"
 	prometheusUnchanged  Case = "kube-prometheus, unchanged"
+	prometheusChecked    Case = "checking kube-prometheus offline"
 	platformFirst        Case = "8 charts from one file, first run"
 	platformUnchanged    Case = "8 charts from one file, unchanged"
 	first3000            Case = "3,000 ConfigMaps, first run"
@@ -38,7 +39,7 @@ const (
 var allCases = []Case{
 	certManagerIssued, certManagerUnchanged, prometheusUnchanged, platformFirst, platformUnchanged,
 	first3000, changed3000, unchanged3000, first1000, first10000,
-	distant300, pairAlone, pairCrowded, migrate2000, migrate10000, offline10000, offline100000, wired10000, wired100000,
+	distant300, pairAlone, pairCrowded, migrate2000, migrate10000, offline10000, offline100000, wired10000, wired100000, prometheusChecked,
 }
 
 // A Sample is what one job cost.

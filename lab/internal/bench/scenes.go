@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -32,6 +33,7 @@ func scenes() []scene {
 		{name: "migrate-2000", tools: []Tool{Slipway}, play: migration(migrate2000, 2000)},
 		{name: "migrate-10000", tools: []Tool{Slipway, Floor}, play: migration(migrate10000, 10000)},
 		{name: "offline", tools: []Tool{Slipway}, once: true, play: playOffline},
+		{name: "check", tools: []Tool{Slipway}, once: true, play: playCheck},
 	}
 }
 
@@ -127,6 +129,17 @@ func playOffline(ctx context.Context, t *trial) error {
 			}
 		}
 		return nil
+	})
+}
+
+func playCheck(ctx context.Context, t *trial) error {
+	w, err := kubePrometheus(t.Corpus)
+	if err != nil {
+		return err
+	}
+	j := job{script: "slipway check --offline -f in.yaml >/dev/null", files: map[string][]byte{"in.yaml": slices.Concat(w.stages...)}}
+	return t.repeat(func(int) error {
+		return t.measure(ctx, prometheusChecked, func(Tool, lab.User) (job, error) { return j, nil }, func(context.Context) error { return nil })
 	})
 }
 

@@ -30,11 +30,16 @@ func targets() []target {
 		// Flat memory and linear time, each with a margin for noise.
 		ratio(migrate10000, 1.1, "× its memory for 2,000", migrate2000, Slipway, megabytes),
 		timeAgainstOwn(offline100000, 12, offline10000), timeAgainstOwn(wired100000, 11, wired10000), memory(wired100000, 400),
+		duration(prometheusChecked, 1), memory(prometheusChecked, 150),
 	}
 }
 
 func seconds(s Sample) float64   { return s.Wall.Seconds() }
 func megabytes(s Sample) float64 { return float64(s.Memory) / megabyte }
+
+func duration(c Case, limit float64) target {
+	return target{c, "s", limit, func(_ Results, own Sample) (float64, bool) { return seconds(own), true }}
+}
 
 func memory(c Case, limit float64) target {
 	return target{c, "MB", limit, func(_ Results, own Sample) (float64, bool) { return megabytes(own), true }}
