@@ -18,6 +18,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/validate"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 	"github.com/slipway-k8s/slipway/source"
 )
@@ -115,11 +116,16 @@ func parseKubeVersion(text string) (*version.Version, error) {
 	return parsed, nil
 }
 
-// forVersion has the charts of requests render for a version of Kubernetes.
+// forVersion has the charts of requests render for a version of Kubernetes, and for the APIs that it serves.
 func forVersion(kubeVersion string, requests ...engine.Request) []engine.Request {
+	parsed, _ := parseKubeVersion(kubeVersion) // the caller reports it
+	if parsed == nil {
+		return requests
+	}
+	apis := validate.ServedAPIs(parsed)
 	for i, request := range requests {
 		requests[i].Read = func(ctx context.Context, target source.Target) (*input.Input, error) {
-			target.KubeVersion = kubeVersion
+			target.KubeVersion, target.BuiltinAPIs = kubeVersion, apis
 			return request.Read(ctx, target)
 		}
 	}

@@ -44,6 +44,8 @@ type Target struct {
 	KubeVersion string
 	// Like holds the charts of an earlier render that is to be compared with this one. A chart whose release is among them repeats its random values.
 	Like []*Release
+	// BuiltinAPIs, if not nil, replaces the APIs of Kubernetes' own groups that a chart sees, as GROUP/VERSION[/KIND].
+	BuiltinAPIs []string
 	// Discover, if not nil, spares a source asking the cluster again what it serves. Offline, it returns the kinds that other bundles define.
 	Discover func() (*kinds.Catalog, error)
 

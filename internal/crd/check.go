@@ -57,9 +57,9 @@ func (d *Definition) Check(version string, o, old map[string]any) (Verdict, bool
 		return v, true
 	}
 	// The server stops before the rules once it is blocked. Those that can be evaluated are worth knowing all the same.
-	v.Violations = append(found, slices.DeleteFunc(p.ruleViolations(admitted, old), func(broken Violation) bool {
+	v.Violations = slices.Concat(found, slices.DeleteFunc(p.ruleViolations(admitted, old), func(broken Violation) bool {
 		return broken.uncompiled || blocked && broken.unevaluated
-	})...)
+	}))
 	return v, true
 }
 

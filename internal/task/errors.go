@@ -11,7 +11,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/graph"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
-	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/redact"
 )
@@ -108,16 +107,8 @@ func (t *Task) Fault(fault kube.Fault) *Blocker {
 
 // atField points a cause at the line of the first field that the server names.
 func (t *Task) atField(cause *event.Cause, fault kube.Fault) *event.Cause {
-	if t.Item == nil {
-		return cause
-	}
-	if len(fault.Fields) > 0 {
+	if t.Item != nil && len(fault.Fields) > 0 {
 		return plan.AtField(cause, t.Item, fault.Fields[0])
-	}
-	// The server does not say which quantity it could not read.
-	if path := manifest.BadQuantity(t.Item.Object); path != "" && strings.Contains(fault.Message, "quantit") {
-		cause.Message, cause.Fix = path+" is not a quantity", "write a number with a suffix such as m, M, Mi, G or Gi"
-		return plan.AtField(cause, t.Item, path)
 	}
 	return cause
 }

@@ -59,6 +59,21 @@ func lifetimeOf(object any) (l lifetime) {
 	return l
 }
 
+// firstWithoutNewBetas is the minor release from which on a new beta API is off by default.
+const firstWithoutNewBetas = 24
+
+// ServedAPIs returns what a version of Kubernetes serves by default, as GROUP/VERSION and GROUP/VERSION/KIND.
+func ServedAPIs(v *version.Version) (apis []string) {
+	for gvk, l := range lifetimes() {
+		off := strings.Contains(gvk.Version, "alpha") || strings.Contains(gvk.Version, "beta") && l.introduced >= firstWithoutNewBetas
+		if l.serves(v.Minor()) && !off {
+			apis = append(apis, gvk.GroupVersion().String(), gvk.GroupVersion().String()+"/"+gvk.Kind)
+		}
+	}
+	slices.Sort(apis)
+	return slices.Compact(apis)
+}
+
 // Unserved says why a version of Kubernetes does not serve a kind of one of its own groups, and returns false
 // if it does. With a nil version, an API that has been removed is a warning, since the cluster may be older.
 func Unserved(gvk schema.GroupVersionKind, v *version.Version) (Problem, bool) {

@@ -27,6 +27,8 @@ type view struct {
 	client  *cluster.Client
 	catalog *kinds.Catalog
 	version string
+	// builtin is the target's BuiltinAPIs.
+	builtin []string
 	seen    map[kube.Ref]map[string]any
 	// unanswered holds the group versions that a lookup asked for, and that do not answer.
 	unanswered map[schema.GroupVersion]bool
@@ -34,6 +36,7 @@ type view struct {
 
 func newView(ctx context.Context, target source.Target) (*view, error) {
 	v := &view{catalog: &kinds.Catalog{}, version: offlineVersion, seen: map[kube.Ref]map[string]any{}, unanswered: map[schema.GroupVersion]bool{}}
+	v.builtin = target.BuiltinAPIs
 	var err error
 	if target.Discover != nil {
 		v.catalog, err = target.Discover()
@@ -67,9 +70,18 @@ func (v *view) capabilities() (*common.Capabilities, error) {
 	for _, preferred := range v.catalog.All() {
 		apis = append(apis, apisOf(v.catalog.Versions(preferred.GroupKind()))...)
 	}
+	if v.builtin != nil {
+		apis = append(slices.DeleteFunc(apis, isBuiltin), v.builtin...)
+	}
 	capabilities := common.DefaultCapabilities.Copy()
 	capabilities.KubeVersion, capabilities.APIVersions = *version, apis
 	return capabilities, nil
+}
+
+// isBuiltin reports whether an API, as templates name it, is in one of Kubernetes' own groups.
+func isBuiltin(api string) bool {
+	group, _, _ := strings.Cut(api, "/")
+	return group == "v1" || kinds.Builtin(group)
 }
 
 // apisOf returns the names by which templates ask for resources.
