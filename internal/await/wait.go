@@ -28,6 +28,8 @@ import (
 
 const (
 	stalledPatience = 10 * time.Second
+	// ownedDelay is how long a custom resource is waited for before the objects that it owns are read.
+	ownedDelay = 3 * time.Second
 	// watchTrust is how long a silent watch is believed.
 	watchTrust = 30 * time.Second
 )
@@ -43,6 +45,9 @@ type Waiter struct {
 	feed func(kube.Ref) *cluster.Feed
 	// kinds holds what was read about the controller of a kind in a namespace.
 	kinds memo.Map[kube.Ref, kindEvidence]
+	// engines holds the pods of the cluster's policy engines.
+	engines memo.Map[struct{}, [][]string]
+	owners  examine.Owners
 	// Stop ends the watches.
 	Stop func()
 }
@@ -112,6 +117,9 @@ func (w *watcher) wait(ctx context.Context) *event.Cause {
 	})
 	if verdict := w.judge(); cause == nil && verdict.Phase != ready.Ready && !w.static(ctx, verdict) {
 		cause = t.Until(ctx, func() *task.Blocker { return w.attempt(ctx) })
+	}
+	if cause == nil {
+		cause = w.loaded(ctx)
 	}
 	if cause == nil {
 		w.qualify()
@@ -244,6 +252,9 @@ func (w *watcher) blocker(verdict ready.Verdict) *task.Blocker {
 			}
 			return finding
 		}
+	case !kinds.Builtin(id.Group) && time.Since(w.began) > ownedDelay && w.task.HintsMet():
+		// While something that it relies on is not ready, the cause is more likely to lie there.
+		b.Diagnose = func(ctx context.Context) *diagnose.Finding { return w.owners.Trouble(ctx, w.client, live) }
 	}
 	return b
 }

@@ -15,6 +15,7 @@ type detail struct {
 	// keepsUnknown is spec.preserveUnknownFields, which switches pruning off.
 	keepsUnknown bool
 	columnPaths  []string
+	hasStatus    bool
 	// parse returns the parsed schema, which is made on the first call.
 	parse func() (*parsed, error)
 }
@@ -26,6 +27,7 @@ func newDetail(spec, entry object, beta bool) *detail {
 		schema:       manifest.Field[object](entry, "schema", "openAPIV3Schema"),
 		keepsUnknown: manifest.Field[bool](spec, "preserveUnknownFields"),
 	}
+	d.hasStatus = manifest.Field[object](entry, "subresources", "status") != nil || manifest.Field[object](spec, "subresources", "status") != nil
 	columns, pathKey := manifest.Items[object](entry, "additionalPrinterColumns"), "jsonPath"
 	if beta {
 		pathKey = "JSONPath"
@@ -54,6 +56,11 @@ func (d *Definition) parsed(version string) *parsed {
 	return nil
 }
 
+// HasStatus reports whether a version has the status subresource.
+func (d *Definition) HasStatus(version string) bool {
+	return d.details[version] != nil && d.details[version].hasStatus
+}
+
 // conditionStatus matches a JSONPath that selects the status of one of the
 // object's own conditions. A column that shows only a reason or a message does
 // not say that the condition is always set.
@@ -62,7 +69,7 @@ var conditionStatus = regexp.MustCompile(`^\.status\.conditions\[\?\(\s*@\.type\
 // readyConditions are those that every working object has True.
 // Accepted and Programmed are left out: a Gateway has them only once a
 // controller and a load balancer from outside its bundle have acted.
-var readyConditions = []string{"Ready", "Available", "Reconciled", "Established", "Healthy", "Succeeded"}
+var readyConditions = []string{"Ready", "Available", "Reconciled", "Established", "Healthy", "Succeeded", "Synced"}
 
 // ReadyConditions returns the types of the conditions that must be True for an
 // object to be ready: those that a printer column selects and that mean readiness.

@@ -21,6 +21,8 @@ const (
 	MissingConfigMap ID = "missing-configmap"
 	MissingSecret    ID = "missing-secret"
 	NotReady         ID = "not-ready"
+	OwnedFailed      ID = "owned-failed"
+	OwnedPending     ID = "owned-pending"
 	PodFailed        ID = "pod-failed"
 	PodsRefused      ID = "pods-refused"
 	RolloutStuck     ID = "rollout-stuck"
@@ -122,6 +124,7 @@ var patience = map[ID]time.Duration{
 
 	Unhealthy: Forever, Unschedulable: Forever, VolumePending: Forever, NotReady: Forever, WarningEvent: Forever, DeletionStuck: Forever,
 	CAExpiring: Forever, CertificateExpiring: Forever, MatchesItself: Forever, MatchesSystem: Forever,
+	OwnedFailed: Forever, OwnedPending: Forever,
 	CRDOwned: Forever, DrainBlocked: Forever, OldStoredVersions: Forever, StaleManagedFields: Forever,
 	WebhookCycle: Forever, WebhookSingleNode: Forever, WebhookSinglePod: Forever,
 }

@@ -140,6 +140,10 @@ func certificatePending(s *Snapshot, certificate *object) *Finding {
 		if status == "True" || !s.NoRunActive && s.Now.Sub(certificate.GetCreationTimestamp().Time) < issuing {
 			return nil
 		}
+		if f := Owned(s, certificate); f != nil {
+			f.Patience = min(f.Patience, patience[CertificatePending])
+			return f
+		}
 		return found(CertificatePending, id, "%s has not been issued", id).because(words).
 			fix("check its issuer, and see why with: %s", kubectl("describe", id))
 	})

@@ -35,7 +35,7 @@ func (x *examiner) bundles(ctx context.Context, namespace string) findings {
 func (x *examiner) unhealthy(ctx context.Context, inv *inventory.Inventory) findings {
 	found, err := HealthChecks(ctx, x.client, x.survey.world.Catalog(), inv)
 	x.survey.note("read the objects that have a health check", err)
-	return found
+	return append(found, x.unready(ctx, inv.Records)...)
 }
 
 func readLastRun(ctx context.Context, store *inventory.Store, inv *inventory.Inventory, bundle *diagnose.Bundle) (err error) {

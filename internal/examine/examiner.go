@@ -95,6 +95,8 @@ func (x *examiner) fetch(ctx context.Context, question diagnose.Question) (any, 
 		return x.get(ctx, q.Ref)
 	case diagnose.List:
 		return x.list(ctx, q)
+	case diagnose.Children:
+		return x.children(ctx, q)
 	case diagnose.Log:
 		return x.log(ctx, q)
 	case diagnose.Access:

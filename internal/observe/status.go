@@ -47,6 +47,7 @@ type survey struct {
 	client  *cluster.Client
 	planner *plan.Planner
 	prober  *probe.Prober
+	owners  examine.Owners
 }
 
 func (s *survey) all(ctx context.Context) []event.Outcome {
@@ -110,7 +111,7 @@ func (s *survey) trouble(ctx context.Context, item *plan.Item, live *unstructure
 	}
 	if verdict := s.planner.Health.Judge(live, conditions); verdict.Phase != ready.Ready {
 		if !kinds.Builtin(item.ID.Group) {
-			return verdict.Message, nil
+			return verdict.Message, s.cause(s.owners.Trouble(ctx, s.client, live))
 		}
 		return verdict.Message, s.cause(examine.Object(ctx, s.client, live))
 	}

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -74,6 +75,17 @@ func (t *Task) Running(id manifest.ID, action event.Action) bool {
 // Succeeded reports whether an object has a step of some action, and that is done.
 func (t *Task) Succeeded(id manifest.ID, action event.Action) bool {
 	return t.is(id, action, graph.Succeeded)
+}
+
+// HintsMet reports whether all the steps that this one probably relies on are done.
+func (t *Task) HintsMet() bool {
+	for _, hint := range t.Step.Hints {
+		other := t.run.executions[cmp.Or(hint.Bundle, t.run.Plan.Bundle)].tasks[hint.Step].node
+		if state, _ := t.run.graph.State(other); state != graph.Succeeded {
+			return false
+		}
+	}
+	return true
 }
 
 // FindInPlatform is Find in the plans of a platform's other bundles too.

@@ -47,6 +47,8 @@ const (
 	Courtesy
 	Wave
 	BuiltinAdmission
+	// Policy holds an object until the policies that may be about it are in force.
+	Policy
 	// PostHook comes last, since a hook may be what makes a webhook answer.
 	PostHook
 )
@@ -78,7 +80,7 @@ func (w *World) Needs() []Need {
 		needNamespace, needAPI, needRole, needTokenAccount, needPolicy, needStorageClass,
 		needAccount, needPodInputs, needNamespacePolicies, needWatchedKinds,
 		needBackend, needAggregatedRoute, needCA, needSecretMakers, needMatchedKinds,
-		needAdmission, needRuntimeWebhooks, hintControllers, hintReferences, needDependencies,
+		needAdmission, needRuntimeWebhooks, needTemplate, needPolicies, hintControllers, hintReferences, needDependencies,
 	} {
 		rule(w, add)
 	}

@@ -167,6 +167,15 @@ func (w *World) Creators(r kinds.Resource, namespace string) []*Workload {
 	return filter(w.workloads, func(c *Workload) bool { return c.May(r, namespace, "", "create") != NoRight })
 }
 
+// mayAdd reports whether a workload may create a cluster-scoped object of a resource that the world does not declare.
+func (w *World) mayAdd(c *Workload, r kinds.Resource) bool {
+	undeclared := func(name string) bool { return w.byID[IDOf(r, "", name)] == nil }
+	return slices.ContainsFunc(c.grants, func(g grant) bool {
+		return g.namespace == "" && lists(g.APIGroups, r.Group) && lists(g.Resources, r.Plural) && lists(g.Verbs, "create") &&
+			(len(g.ResourceNames) == 0 || slices.ContainsFunc(g.ResourceNames, undeclared))
+	})
+}
+
 // selects treats a missing or broken selector as matching, which errs towards waiting.
 func selects(selector *metav1.LabelSelector, set labels.Set) bool {
 	if selector.Size() == 0 {

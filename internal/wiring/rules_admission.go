@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/admission"
 
+	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
@@ -24,7 +25,7 @@ func needAdmission(w *World, add func(Need)) {
 			if !kinds.Builtin(match.ID.Group) {
 				need.Tier = CustomAdmission
 			}
-			need.Unless = IDs(filter(backends, func(b *Workload) bool { return reads(b, match.ID) || suppliers[match.ID] }))
+			need.Unless = IDs(filter(backends, func(b *Workload) bool { return reads(b, match.ID) || w.mayWatch(b, match.ID) || suppliers[match.ID] }))
 			add(need)
 		}
 	}
@@ -45,6 +46,13 @@ func (w *World) suppliers(e Endpoint) map[manifest.ID]bool {
 func reads(w *Workload, id manifest.ID) bool {
 	return Is(id, kinds.ConfigMap, kinds.Secret) && id.Namespace == w.ID.Namespace &&
 		w.May(kinds.Guess(id.GroupKind().WithVersion("v1")), id.Namespace, id.Name, "get", "list") == ByName
+}
+
+// mayWatch finds a CRD without which a backend may never become ready.
+func (w *World) mayWatch(backend *Workload, id manifest.ID) bool {
+	return Is(id, kinds.CRD) && slices.ContainsFunc(w.crds, func(d *crd.Definition) bool {
+		return d.Name == id.Name && backend.May(d.Resource(d.Storage()), "", "", "watch") != NoRight
+	})
 }
 
 // A Match is an object that a webhook would be asked about.
@@ -110,7 +118,7 @@ func (w *World) labelsAround(object *unstructured.Unstructured) labels.Set {
 
 // needRuntimeWebhooks holds custom resources until a controller that registers its own webhooks is up.
 func needRuntimeWebhooks(w *World, add func(Need)) {
-	registrars := slices.Concat(w.Creators(kinds.Validating, ""), w.Creators(kinds.Mutating, ""))
+	registrars := filter(w.workloads, func(c *Workload) bool { return w.mayAdd(c, kinds.Validating) || w.mayAdd(c, kinds.Mutating) })
 	for _, d := range w.crds {
 		for _, controller := range w.Controllers(d.Resource(d.Storage())) {
 			if controller.Finishes() || !slices.Contains(registrars, controller) {

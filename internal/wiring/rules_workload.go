@@ -1,6 +1,9 @@
 package wiring
 
 import (
+	"slices"
+	"strings"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -52,10 +55,21 @@ func needNamespacePolicies(w *World, add func(Need)) {
 // needWatchedKinds puts CRDs before their controllers, most of which exit when a kind is missing.
 func needWatchedKinds(w *World, add func(Need)) {
 	for _, definition := range w.Definitions() {
-		for _, controller := range w.Controllers(definition.Resource(definition.Storage())) {
+		r := definition.Resource(definition.Storage())
+		for _, controller := range slices.Concat(w.Controllers(r), w.relatedWatchers(r)) {
 			add(courtesy(controller.ID, Node{IDOf(kinds.CRD, "", definition.Name), Ready}, "whose objects its roles let it work on"))
 		}
 	}
+}
+
+// relatedWatchers returns the workloads that may watch a resource only by a wildcard, and whose roles
+// name another API group of the same domain. A role that reads everything need not name all of its add-on's kinds.
+func (w *World) relatedWatchers(r kinds.Resource) []*Workload {
+	_, domain, _ := strings.Cut(r.Group, ".")
+	related := func(group string) bool { return !kinds.Builtin(group) && strings.HasSuffix("."+group, "."+domain) }
+	return filter(w.workloads, func(c *Workload) bool {
+		return strings.Contains(domain, ".") && c.May(r, "", "", "watch") == ByWildcard && c.NamesGroup(related)
+	})
 }
 
 func courtesy(from manifest.ID, to Node, why string) Need {

@@ -33,7 +33,8 @@ type World struct {
 	workloadByID map[manifest.ID]*Workload
 	issuers      map[manifest.ID]manifest.ID
 	// names returns an index of what a reference can name. Most worlds have no reference.
-	names func() nameIndex
+	names    func() nameIndex
+	policies func() policyIndex
 	// issuersByName finds Certificates by the name of their Secret.
 	issuersByName nameIndex
 	catalog       *kinds.Catalog
@@ -61,7 +62,7 @@ func New(objects []*unstructured.Unstructured, catalog *kinds.Catalog, namespace
 	for _, object := range objects {
 		w.index(object)
 	}
-	w.names = sync.OnceValue(w.indexNames)
+	w.names, w.policies = sync.OnceValue(w.indexNames), sync.OnceValue(w.indexPolicies)
 	w.grantRights()
 	return w
 }
