@@ -11,6 +11,7 @@ import (
 	"runtime"
 
 	"github.com/slipway-k8s/slipway/lab/internal/build"
+	"github.com/slipway-k8s/slipway/lab/internal/container"
 )
 
 const (
@@ -45,11 +46,7 @@ func findBinaries(ctx context.Context, options Options) (b binaries, err error) 
 	if err != nil {
 		return b, err
 	}
-	b.certManager, err = build.Ensure(ctx, build.Target{
-		Name: "certmanager", Module: sourceDir(), Package: "internal/cmd/certmanager",
-		Pins:  []string{"github.com/cert-manager/cert-manager", "k8s.io/client-go", "sigs.k8s.io/controller-runtime"},
-		About: "cert-manager", Duration: "3 minutes",
-	}, progress)
+	b.certManager, err = build.Ensure(ctx, certManagerTarget(options), progress)
 	if err != nil || len(options.Programs) == 0 {
 		return b, err
 	}
@@ -58,6 +55,19 @@ func findBinaries(ctx context.Context, options Options) (b binaries, err error) 
 		About: "the first process of a container", Duration: "5 seconds",
 	}, progress)
 	return b, err
+}
+
+// certManagerTarget has the ACME controllers only where there is a program to solve their challenges.
+func certManagerTarget(options Options) build.Target {
+	target := build.Target{
+		Name: "certmanager", Module: sourceDir(), Package: "internal/cmd/certmanager",
+		Pins:  []string{"github.com/cert-manager/cert-manager", "k8s.io/client-go", "sigs.k8s.io/controller-runtime"},
+		About: "cert-manager", Duration: "3 minutes",
+	}
+	if _, solves := programFor(options.Programs, container.ParseImage(ACMESolverImage)); solves {
+		target.Name, target.Tags, target.About = "acme.certmanager.bin", []string{"acme"}, "cert-manager with ACME"
+	}
+	return target
 }
 
 func findKubernetes(ctx context.Context, dir string, progress io.Writer) (commands, error) {

@@ -2,6 +2,9 @@ package lab
 
 import "github.com/slipway-k8s/slipway/lab/internal/container"
 
+// ACMESolverImage is the image of the pods that answer HTTP-01 challenges. With a Program for it, cert-manager gets its ACME controllers.
+const ACMESolverImage = "cert-manager-acmesolver"
+
 // A Program is the real program behind an image. Each container of it has files and a loopback
 // network of its own, so it runs with its manifest's arguments, paths and ports. Its only way out is
 // the proxy in HTTP_PROXY and HTTPS_PROXY, which leads to the API server, Services, pods and the node.

@@ -30,6 +30,8 @@ type life struct {
 	prepare func(*scene)
 	// from and to are two releases of the add-on, under one name.
 	from, to slipway.Bundle
+	// install, upgrade and remove, if set, take the place of the runs on those bundles.
+	install, upgrade, remove run
 	// usersObjects is a YAML stream that is stored without Slipway after the install.
 	usersObjects string
 	// installed and upgraded hold that the add-on's own code is at work.
@@ -66,7 +68,10 @@ func (l life) live(s *scene, finish func(what string, r run)) {
 		l.prepare(s)
 	}
 	before := s.extensions()
-	install, upgrade := applying(l.from, slipway.ApplyOptions{}), applying(l.to, slipway.ApplyOptions{})
+	install, upgrade, remove := l.install, l.upgrade, l.remove
+	if install == nil {
+		install, upgrade, remove = applying(l.from, slipway.ApplyOptions{}), applying(l.to, slipway.ApplyOptions{}), deleting(l.to.Name)
+	}
 
 	finish("the install", install)
 	s.set(l.usersObjects)
@@ -80,7 +85,7 @@ func (l life) live(s *scene, finish func(what string, r run)) {
 	s.wantNoWrite(upgrade)
 	s.wantQuietDoctor()
 
-	finish("the delete", deleting(l.to.Name))
+	finish("the delete", remove)
 	if diff := cmp.Diff(before, s.extensions()); diff != "" {
 		s.Errorf("the webhook configurations and APIServices differ (-before the install +after the delete):\n%s", diff)
 	}

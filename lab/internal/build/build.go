@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/slipway-k8s/slipway/lab/internal/process"
@@ -22,6 +23,7 @@ type Target struct {
 	Package  string // relative to Module, or the import path of one of its tools
 	Tool     bool   // Package is in another module, so go.mod alone says what it is made from
 	LDFlags  string
+	Tags     []string
 	Static   bool     // it needs no file of this machine to run, and is compiled for a short build, not for speed
 	Pins     []string // the modules whose versions call for a new build; nil means all of go.mod
 	About    string   // what it is, for the progress message
@@ -70,7 +72,7 @@ func (t Target) compile(ctx context.Context, path string, progress io.Writer) er
 	defer group.Close()
 	partial := filepath.Join(filepath.Dir(path), t.Name+".partial")
 	var output bytes.Buffer
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags", "-s -w "+t.LDFlags, "-o", partial, t.pattern())
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-tags", strings.Join(t.Tags, ","), "-ldflags", "-s -w "+t.LDFlags, "-o", partial, t.pattern())
 	cmd.Dir, cmd.Stdout, cmd.Stderr = t.Module, &output, &output
 	// The caller's GOFLAGS could hold -race or -cover, which the key does not.
 	cmd.Env = append(os.Environ(), "GOFLAGS=", "GOWORK=off", "GOTMPDIR="+group.Dir)

@@ -51,7 +51,9 @@ func (t Target) sources(dir string, seen map[string]bool) ([]string, error) {
 		return nil, nil
 	}
 	seen[dir] = true
-	pkg, err := gobuild.ImportDir(filepath.Join(t.Module, dir), 0)
+	tagged := gobuild.Default
+	tagged.BuildTags = t.Tags
+	pkg, err := tagged.ImportDir(filepath.Join(t.Module, dir), 0)
 	if err != nil {
 		return nil, err
 	}

@@ -48,6 +48,8 @@ func controllerOptions(flags *pflag.FlagSet) *controller.ContextOptions {
 	o := &controller.ContextOptions{Kubeconfig: os.Getenv("KUBECONFIG"), KubernetesAPIQPS: -1}
 	o.CertificateRequestMinimumBackoffDuration, o.CertificateRequestMaximumBackoffDuration = time.Hour, 32*time.Hour
 	o.DefaultAutoCertificateAnnotations = []string{"kubernetes.io/tls-acme"}
+	o.MaxConcurrentChallenges, o.DNS01CheckRetryPeriod, o.ACMEHTTP01SolverRunAsNonRoot = 60, 10*time.Second, true
+	flags.StringVar(&o.HTTP01SolverImage, "acme-http01-solver-image", "", "")
 	flags.StringVar(&o.Namespace, "namespace", "", "")
 	flags.StringVar(&o.ClusterResourceNamespace, "cluster-resource-namespace", "kube-system", "")
 	flags.BoolVar(&o.EnableOwnerRef, "enable-certificate-owner-ref", false, "")
@@ -76,5 +78,6 @@ func runControllers(ctx context.Context, options controller.ContextOptions) erro
 	}
 	shared.SharedInformerFactory.Start(ctx.Done())
 	shared.KubeSharedInformerFactory.Start(ctx.Done())
+	shared.HTTP01ResourceMetadataInformersFactory.Start(ctx.Done())
 	return group.Wait()
 }
