@@ -64,6 +64,7 @@ Of several replicas one leads. The log is JSON, on standard error.`,
 			if client, err := a.connection.client(); err == nil {
 				options.StateNamespace = client.StateNamespace(cmd.Context())
 			}
+			options.File.Context, options.File.ContextTyped = a.connection.context(), *a.connection.kubectl.Context != ""
 			return agent.Run(cmd.Context(), connection, options)
 		},
 	}

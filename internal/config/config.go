@@ -179,6 +179,9 @@ type Options struct {
 	Path string
 	// Environment is the one that Parse returns. A file that has environments needs it.
 	Environment string
+	// Context is the kubeconfig context that an agent writes to, or "". ContextTyped is true unless it is merely the current one.
+	Context      string
+	ContextTyped bool
 	// Git, if set, is the repository that holds the file at GitRef, and Path is then relative to its root. Such a
 	// file's paths stay in the repository, and it may read only the environment variables that AllowEnv names.
 	Git, GitRef string

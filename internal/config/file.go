@@ -47,6 +47,21 @@ func (f *File) For(environment string) (*Config, []event.Cause) {
 	return nil, []event.Cause{problem}
 }
 
+// checkContext keeps an agent from another environment's cluster. A current context that
+// no environment lists is allowed, since a pod's own kubeconfig may call its cluster anything.
+func (f *File) checkContext(o Options) []event.Cause {
+	for _, e := range f.Environments {
+		chosen, listed := e.Name == o.Environment, slices.Contains(e.Contexts, o.Context)
+		if !chosen && listed || chosen && !listed && o.ContextTyped && len(e.Contexts) > 0 {
+			return []event.Cause{{
+				ID: "bad-config", File: f.path, Message: "the environment " + o.Environment + " does not list the context " + o.Context,
+				Fix: "choose the cluster's own environment, or another context",
+			}}
+		}
+	}
+	return nil
+}
+
 // file reads the bundles once for each environment, since its variables and changes decide what they say.
 func (d *decoder) file(root *yaml.Node) *File {
 	var shared Config

@@ -40,7 +40,14 @@ func Parse(data []byte, options Options) (*Config, []event.Cause) {
 	if problems != nil {
 		return nil, problems
 	}
-	return file.For(options.Environment)
+	c, problems := file.For(options.Environment)
+	if problems == nil {
+		problems = file.checkContext(options)
+	}
+	if problems != nil {
+		return nil, problems
+	}
+	return c, nil
 }
 
 // ParseAll reads a file for all its environments. With problems, the file

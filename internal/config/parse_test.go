@@ -276,3 +276,24 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestAnAgentKeepsFromAnotherEnvironmentsContext(t *testing.T) {
+	const file = "{bundles: [], environments: [{name: staging, contexts: [stage]}, {name: production, contexts: [eu]}, {name: edge}]}"
+	for _, test := range []struct {
+		environment, context string
+		typed, refused       bool
+	}{
+		{"production", "eu", true, false},
+		{"production", "", false, false},
+		{"production", "default", false, false},
+		{"edge", "shop", true, false},
+		{"production", "shop", true, true},
+		{"staging", "eu", false, true},
+		{"edge", "eu", false, true},
+	} {
+		c, problems := Parse([]byte(file), Options{Path: "slipway.yaml", Environment: test.environment, Context: test.context, ContextTyped: test.typed})
+		if (problems != nil) != test.refused || (c == nil) != test.refused {
+			t.Errorf("%+v: got %v", test, problems)
+		}
+	}
+}
