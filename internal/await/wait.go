@@ -131,7 +131,7 @@ func (w *watcher) wait(ctx context.Context) *event.Cause {
 func (w *watcher) qualify() {
 	switch t, leftOver := w.task, w.leftOverWarning(); {
 	case ready.Nodeless(w.live):
-		t.Warn(t.Cause("no-nodes", t.Step.ID.String()+" runs no pod, since "+noNode, nodelessFix))
+		t.Warn(t.Cause("no-nodes", t.Step.ID.String()+" runs no pods, because "+noNode, nodelessFix))
 	case w.blank(w.live, w.judge(), t):
 		t.Result.Unverified, t.Result.Message, t.Result.NoStatus = true, "it has no status", w.live.GetGeneration()
 		if w.noStatus != t.Result.NoStatus {
@@ -226,7 +226,7 @@ func (w *watcher) blocker(verdict ready.Verdict) *task.Blocker {
 	exemption := w.task.OrSkip(advice.Pass(""))
 	switch {
 	case verdict == (ready.Verdict{Phase: ready.Pending, Message: noNode}):
-		b.Cause, b.Expected = w.task.Cause("no-nodes", id.String()+" runs no pod, since "+noNode, nodelessFix), false
+		b.Cause, b.Expected = w.task.Cause("no-nodes", id.String()+" runs no pods, because "+noNode, nodelessFix), false
 	case verdict.Phase == ready.Stalled:
 		b.Cause, b.Expected, b.Patience = w.task.Cause("stalled", id.String()+" is stalled: "+verdict.Message, "correct it"+exemption), false, stalledPatience
 	case verdict == (ready.Verdict{Phase: ready.Pending, Message: noReaction}):

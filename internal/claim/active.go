@@ -64,7 +64,7 @@ func find(ctx context.Context, c Cluster, gk schema.GroupKind, namespace, name s
 	}
 	resource, served := catalog.Preferred(gk)
 	if !served && catalog.Silent(gk.Group) {
-		return nil, fmt.Errorf("the API group %s does not answer", gk.Group)
+		return nil, fmt.Errorf("the API group %s does not respond", gk.Group)
 	} else if !served {
 		return nil, nil
 	}

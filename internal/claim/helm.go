@@ -148,7 +148,7 @@ func (t *retirement) note(storedIn string) string {
 		}
 	}
 	if len(t.holders) > 0 {
-		note += fmt.Sprintf(". It also let go of %s, with which adopted objects would be deleted", some(t.holders))
+		note += fmt.Sprintf(". It also no longer lists %s, since deleting that would delete adopted objects", some(t.holders))
 	}
 	return note
 }

@@ -20,7 +20,7 @@ func Retire(ctx context.Context, c Cluster, claim Claim, adopted []manifest.ID) 
 		note, err = retireClusterctl(ctx, c, claim, newAdoption(adopted))
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot retire the claim of %s: %w", claim, err)
+		return "", fmt.Errorf("cannot remove the adopted objects from %s: %w", claim, err)
 	}
 	return note, nil
 }

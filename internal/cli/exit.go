@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/report"
 )
 
@@ -80,8 +81,8 @@ func (a *app) explain(ctx context.Context, cmd *cobra.Command, err error) report
 		}
 	case errors.Is(err, context.DeadlineExceeded):
 		failure.ID = "timeout"
-		// A run that got as far as its steps has named a fix for each.
-		if !errors.Is(err, slipway.ErrNotConverged) {
+		// A run that got as far as its steps has named a fix for each, and no time outlasts the agent.
+		if held, _ := errors.AsType[*inventory.Held](err); !errors.Is(err, slipway.ErrNotConverged) && (held == nil || !held.Agent) {
 			failure.Fix = "If it only needs more time, pass a longer --timeout."
 		}
 	}

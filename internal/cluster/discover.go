@@ -163,7 +163,7 @@ func (c *Client) GitVersion(ctx context.Context) (string, error) {
 		GitVersion string `json:"gitVersion"`
 	}
 	if err := json.Unmarshal(body, &info); err != nil {
-		return "", fmt.Errorf("%s does not answer as a Kubernetes API server: %w", c.base.Redacted(), err)
+		return "", fmt.Errorf("%s does not respond like a Kubernetes API server: %w", c.base.Redacted(), err)
 	}
 	return info.GitVersion, nil
 }

@@ -77,7 +77,7 @@ func releaseStuck(s *Snapshot, r release) []*Finding {
 		fix = "go back to the previous revision with: helm rollback " + target
 	}
 	if status != "uninstalling" {
-		fix = "either adopt the objects as they are (apply the chart with Slipway and --take-ownership), or " + fix
+		fix = "either adopt the objects as they are (`slipway apply NAME --chart CHART --take-ownership`), or " + fix
 	}
 	if cause != nil {
 		fix = "fix " + cause.ID + " first; then " + fix

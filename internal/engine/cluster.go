@@ -34,7 +34,7 @@ func (e *Engine) Migrate(ctx context.Context, names []string, m plan.Migration, 
 		if live, err := e.client.Get(ctx, kube.At(kinds.CRD, "", name)); err != nil {
 			return &event.Result{}, fmt.Errorf("cannot read CRD %s: %w", name, err)
 		} else if live == nil {
-			return &event.Result{}, fmt.Errorf("CRD %s is %w; its name has the form PLURAL.GROUP", name, ErrNotFound)
+			return &event.Result{}, notFound("the cluster has no CRD " + name + "; a CRD's name has the form PLURAL.GROUP")
 		}
 	}
 	events := task.NewEvents(onEvent, e.Redactor(ctx))

@@ -71,5 +71,11 @@ func (e *Engine) store() *inventory.Store { return inventory.NewStore(e.stateCli
 func (e *Engine) Store() *inventory.Store { return e.store() }
 
 func (e *Engine) noBundle(name string) error {
-	return fmt.Errorf("bundle %s is %w in namespace %s", name, ErrNotFound, e.namespace)
+	return notFound(fmt.Sprintf("there is no bundle %s: namespace %s has no inventory of it", name, e.namespace))
 }
+
+// A notFound is an ErrNotFound that says what is missing.
+type notFound string
+
+func (n notFound) Error() string { return string(n) }
+func (notFound) Unwrap() error   { return ErrNotFound }

@@ -146,9 +146,9 @@ func (j *job) noRevision() error {
 	case j.inventory.Latest() == nil:
 		return j.noBundle(j.Name)
 	case j.Revision != 0:
-		return fmt.Errorf("revision %d of bundle %s is %w: it has %s", j.Revision, j.Name, ErrNotFound, j.inventory.Numbers())
+		return notFound(fmt.Sprintf("bundle %s has no revision %d; its revisions are %s", j.Name, j.Revision, j.inventory.Numbers()))
 	}
-	return fmt.Errorf("an earlier revision of bundle %s is %w: it has only one", j.Name, ErrNotFound)
+	return notFound(fmt.Sprintf("bundle %s has only one revision, so there is nothing to roll back to", j.Name))
 }
 
 // place makes the bundle of the input's objects.

@@ -143,7 +143,7 @@ func refused(p *plan.Plan) error {
 	if len(p.Refusals) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%w: the checks before the first write stop the run", ErrNotConverged)
+	return fmt.Errorf("%w: a check failed before the first write", ErrNotConverged)
 }
 
 // Plan says what a run would do. It takes no lock.

@@ -56,7 +56,7 @@ func (r *run) revive(ctx context.Context, planner *plan.Planner, p *plan.Plan) (
 	if err != nil || len(revival.Refusals) > 0 || !revival.Pending() {
 		return false, err
 	}
-	r.events.Warn(event.Cause{ID: "revived", Message: fmt.Sprintf("%s does not answer, so its backend is restored from revision %d to migrate the objects", dead[0], last.Number)})
+	r.events.Warn(event.Cause{ID: "revived", Message: fmt.Sprintf("%s is down, so its pods are restored from revision %d to migrate the objects", dead[0], last.Number)})
 	// The records lose their hashes, so that the next plan finds the objects owned and out of date.
 	records := r.records()
 	restorer.WriteAhead(records, revival)
@@ -85,8 +85,8 @@ func notRestored(dead wiring.Endpoint, revision int, refusal event.Cause) event.
 	}
 	return event.Cause{
 		ID: "not-restored", Evidence: refusal.Evidence,
-		Message: fmt.Sprintf("%s does not answer, and its backend is not restored from revision %d: %s", dead, revision, why),
-		Fix:     fmt.Sprintf("the run goes on with the new backend; if that cannot convert the stored objects, roll back to revision %d and upgrade again", revision),
+		Message: fmt.Sprintf("%s is down, and its pods are not restored from revision %d: %s", dead, revision, why),
+		Fix:     fmt.Sprintf("the run continues with the new pods; if they cannot convert the stored objects, roll back to revision %d and upgrade again", revision),
 	}
 }
 

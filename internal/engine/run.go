@@ -46,7 +46,7 @@ func (js jobs) run(ctx context.Context) (results []*event.Result, err error) {
 	var bypass *write.Bypass
 	for _, j := range js {
 		r := &run{job: j, events: task.NewEvents(j.Options.OnEvent, j.redactor), store: j.store(), result: &event.Result{Bundle: j.Name}}
-		if bypass == nil {
+		if r.store.Agent = j.Coordinator != nil; bypass == nil {
 			bypass = write.NewBypass(j.client, j.version, r.events)
 		}
 		r.bypass, r.store.Retry = bypass, (&stateRetry{client: j.client, bundle: j.Name, bypass: bypass, events: r.events}).retry

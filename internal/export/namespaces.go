@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 )
 
@@ -40,7 +41,7 @@ func (x *exporter) leaveToNeighbour(n *node) bool {
 		if other.Files[n.file] == nil || x.isForAnotherCluster(other) || yaml.Unmarshal(other.Files[n.file], &theirs.Object) != nil {
 			continue
 		}
-		const apart = "if the two folders are not in one RootSync, pass --force"
+		apart := "if the two folders are not in one RootSync, " + advice.Pass(advice.Force)
 		if !includes(theirs.GetLabels(), n.body.GetLabels()) || !includes(theirs.GetAnnotations(), n.body.GetAnnotations()) {
 			x.refuse("namespace-shared", n.item, "is also declared by the export in "+other.Dir+", with other labels or annotations, and Config Sync refuses an object that is declared twice",
 				"give that one these labels and annotations too; "+apart)

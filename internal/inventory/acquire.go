@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
@@ -18,7 +19,7 @@ func (s *Store) Lock(ctx context.Context, bundle string, waiting func(holder str
 	if err := s.checkNames(bundle); err != nil {
 		return nil, err
 	}
-	l := &Lock{store: s, bundle: bundle, ref: s.leaseRef(bundle), identity: newIdentity()}
+	l := &Lock{store: s, bundle: bundle, ref: s.leaseRef(bundle), identity: newIdentity(s.Agent)}
 	holder, err := l.acquire(ctx, waiting)
 	if err == nil {
 		l.startRenewing(ctx)
@@ -31,7 +32,7 @@ func (s *Store) Lock(ctx context.Context, bundle string, waiting func(holder str
 	if holder == "" {
 		return nil, failed("lock", bundle, err)
 	}
-	return nil, &Held{Bundle: bundle, Holder: holder, cause: context.Cause(ctx)}
+	return nil, &Held{Bundle: bundle, Holder: holder, Agent: strings.HasPrefix(holder, agentIdentity), cause: context.Cause(ctx)}
 }
 
 // acquire returns the last holder that it waited for.

@@ -42,7 +42,7 @@ func decodeBaseline(live *unstructured.Unstructured) (*Baseline, error) {
 	baseline := &Baseline{uid: live.GetUID()}
 	if runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &secret) != nil || secret.Type != baselineType ||
 		json.Unmarshal(secret.Data[baselineKey], &baseline.Findings) != nil {
-		return nil, fmt.Errorf("it is damaged, or is not Slipway's; to start anew, run `kubectl delete secret %s -n %s`", baselineName, live.GetNamespace())
+		return nil, fmt.Errorf("it is damaged, or is not Slipway's; to start over, run `kubectl delete secret %s -n %s`", baselineName, live.GetNamespace())
 	}
 	return baseline, nil
 }

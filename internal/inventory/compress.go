@@ -17,7 +17,7 @@ const (
 )
 
 // errCorrupt stands in for a decoder's own error, which may quote a Secret.
-var errCorrupt = errors.New("its content is cut short or altered")
+var errCorrupt = errors.New("its content is truncated or corrupt")
 
 func tooLarge(limit int) error {
 	return fmt.Errorf("its content is larger than the limit of %d MiB", limit>>20)

@@ -15,11 +15,16 @@ func (u *Unreadable) Error() string { return u.Cause.Message + "; " + u.Cause.Fi
 // Held is the error of a Lock that was still waiting when its context ended.
 type Held struct {
 	Bundle, Holder string
+	// Agent is true if the holder is the agent, which would take the lock again after its run.
+	Agent bool
 
 	cause error
 }
 
 func (h *Held) Error() string {
+	if h.Agent {
+		return fmt.Sprintf("bundle %s is locked by the agent, which is applying it: %s; change the bundle in the agent's sources, or first stop the agent's run with `slipway suspend %[1]s`", h.Bundle, h.Holder)
+	}
 	return fmt.Sprintf("bundle %s is locked by another run: %s", h.Bundle, h.Holder)
 }
 

@@ -54,11 +54,17 @@ func claimed(metadata metav1.ObjectMeta, holder string) *lease {
 	}
 }
 
+// agentIdentity starts the holderIdentity of the agent's locks.
+const agentIdentity = "slipway-agent@"
+
 // newIdentity tells a person where to look, and tells apart two runs in one process.
-func newIdentity() string {
+func newIdentity(agent bool) string {
 	host, _ := os.Hostname()
 	user := cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"), "slipway")
-	return fmt.Sprintf("%s@%s (process %d, run %s)", user, cmp.Or(host, "unknown"), os.Getpid(), randomName())
+	if user += "@"; agent {
+		user = agentIdentity
+	}
+	return fmt.Sprintf("%s%s (process %d, run %s)", user, cmp.Or(host, "unknown"), os.Getpid(), randomName())
 }
 
 func holderOf(l *lease) string {

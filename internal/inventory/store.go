@@ -31,6 +31,9 @@ type Store struct {
 	// goroutines at once, and for as long as a lock is held.
 	Retry func(ctx context.Context, ref kube.Ref, err error) bool
 
+	// Agent is true if the store is the agent's, which its locks then say.
+	Agent bool
+
 	client    *cluster.Client
 	namespace string
 }

@@ -59,7 +59,7 @@ func conversionFailure(ctx context.Context, client *cluster.Client, planner *pla
 		case answer.Proof == probe.Again && kube.ClassifyText(answer.Failure).Class == kube.WebhookDown:
 			return "" // only a create meets an admission webhook, so there is no object to convert
 		case answer.Proof == probe.Down && time.Since(began) > patience, cluster.Pause(ctx, probe.Interval) != nil:
-			return cmp.Or(answer.Failure, "the conversion webhook did not answer in time")
+			return cmp.Or(answer.Failure, "the conversion webhook did not respond in time")
 		}
 	}
 }

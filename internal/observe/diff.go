@@ -84,7 +84,7 @@ func compare(ctx context.Context, client *cluster.Client, p *plan.Planner, step 
 			break
 		}
 		if diff.Fields = p.Estimate(item, definition()); !kube.Is(err, kube.Forbidden) { // a lack of rights is told once
-			diff.Cause = p.Cause("estimated", step.ID, "these fields are an estimate, since a dry-run is refused as things stand: "+redact.Short(item.Content(), err.Error()), "")
+			diff.Cause = p.Cause("estimated", step.ID, "these fields are an estimate, because the API server refuses a dry-run for now: "+redact.Short(item.Content(), err.Error()), "")
 		}
 	}
 	return diff

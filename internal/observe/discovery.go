@@ -48,7 +48,7 @@ func (d *Discovery) GroupDown(t *task.Task, err error) *task.Blocker {
 	group := t.Step.ID.Group
 	return &task.Blocker{
 		Patience: task.LeasePatience,
-		Cause:    t.Cause("api-down", "the API group "+group+" does not answer: "+err.Error(), "restore its backend; `slipway doctor` traces what is wrong with it"),
+		Cause:    t.Cause("api-down", "the API group "+group+" does not respond: "+err.Error(), "get its pods running again; `slipway doctor` says what is wrong with them"),
 		Diagnose: t.Shared("group "+group, func(ctx context.Context) *diagnose.Finding {
 			services, _ := d.client.List(ctx, kube.In(kinds.APIService, ""), kube.Filter{})
 			for _, service := range services {

@@ -107,7 +107,7 @@ func (o *Owners) namespaced(ctx context.Context, namespace string) ([]kube.Ref, 
 	}
 	for gv := range catalog.Undiscovered {
 		if id := wiring.IDOf(kinds.APIService, "", gv.Version+"."+gv.Group); o.planner.Record(id) == nil || o.planner.Item(id) != nil {
-			err = fmt.Errorf("API %s does not answer", gv)
+			err = fmt.Errorf("API %s does not respond", gv)
 		}
 	}
 	return refs, err

@@ -19,7 +19,7 @@ func StuckHooks(ctx context.Context, client *cluster.Client, planner *plan.Plann
 		if condition == "" || planner.Snapshot.Unreadable[record.ID] != "" {
 			continue
 		}
-		outcome := event.Outcome{Object: planner.Object(record.ID), State: event.StateWaiting, Message: "this hook holds the bundle up: it " + condition}
+		outcome := event.Outcome{Object: planner.Object(record.ID), State: event.StateWaiting, Message: "this hook blocks the bundle: it " + condition}
 		if record.Failed {
 			outcome.State = event.StateFailed
 		}

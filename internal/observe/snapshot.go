@@ -59,7 +59,7 @@ func Objects(ctx context.Context, client *cluster.Client, snapshot *plan.Snapsho
 		if r, ok := snapshot.Catalog.Served(id.GroupKind(), version); ok {
 			wanted[r] = append(wanted[r], id)
 		} else if snapshot.Catalog.Silent(id.Group) {
-			snapshot.Unreadable[id] = "its API group does not answer"
+			snapshot.Unreadable[id] = "its API group does not respond"
 		}
 	}
 	for _, item := range bundle.Items {
@@ -101,7 +101,7 @@ func (o *observer) kind(ctx context.Context, r kinds.Resource, ids []manifest.ID
 		return fmt.Errorf("cannot read %s: %w", r, err)
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = errors.New("the API server did not answer in time")
+		err = errors.New("the API server did not respond in time")
 	}
 	for _, id := range o.unseen(ids) {
 		o.unreadable(id, err)

@@ -117,7 +117,7 @@ func (s *survey) trouble(ctx context.Context, item *plan.Item, live *unstructure
 	}
 	for _, e := range slices.DeleteFunc(webhook.Endpoints(live), s.planner.ServiceComesLater) {
 		if answer := s.prober.Endpoint(ctx, e, live); answer.Proof == probe.Down || answer.Proof == probe.Again && ctx.Err() != nil {
-			return e.String() + " does not answer: " + answer.Failure, s.cause(examine.Endpoint(ctx, s.client, e, answer.Failure))
+			return e.String() + " does not respond: " + answer.Failure, s.cause(examine.Endpoint(ctx, s.client, e, answer.Failure))
 		}
 	}
 	return "", nil

@@ -19,10 +19,10 @@ func (p *builder) orderAllocations() {
 	transfers := p.transfers()
 	for _, t := range transfers {
 		if waitsFor(transfers, t.from, t.to) {
-			p.refuse(AtField(p.cause("held-by-predecessor", t.to.ID, "asks for "+t.what+", which "+t.from.ID.String()+" cannot give up until this one has changed",
+			p.refuse(AtField(p.cause("held-by-predecessor", t.to.ID, "asks for "+t.what+", which "+t.from.ID.String()+" cannot release until this Service has changed",
 				"Kubernetes cannot exchange them in one step: apply one of these Services with an unused port or address first, and then these files"), t.to, "spec"))
 		} else {
-			p.writing(t.to.ID).need(p.writing(t.from.ID), wiring.Structure, t.from.ID.String()+" changed, which holds "+t.what)
+			p.writing(t.to.ID).need(p.writing(t.from.ID), wiring.Structure, t.from.ID.String()+" updated first, because it still uses "+t.what)
 		}
 	}
 }

@@ -87,7 +87,7 @@ func (d declaration) since(old declarations) event.ObjectDiff {
 	}
 	switch field := d.frozenSince(earlier); {
 	case field != "" && len(diff.Fields) > 0 && Recreatable(d.ID):
-		diff.Change, diff.Cause = event.Recreate, d.by.cause(event.IDImmutableField, d.ID, "changes "+field+", which cannot change in place", "")
+		diff.Change, diff.Cause = event.Recreate, d.by.cause(event.IDImmutableField, d.ID, "changes "+field+", which is immutable", "")
 	case field != "" && len(diff.Fields) > 0:
 		diff.Change, diff.Cause = event.Update, d.by.cause(event.IDImmutableField, d.ID, "changes "+field+", which the API server will refuse", "restore the field, or give the object a new name")
 	case moved:

@@ -62,9 +62,9 @@ func (p *builder) addItem(item *Item) {
 		p.explainUnknown(apply)
 	}
 	if live := p.Snapshot.Live[item.ID]; p.holdsUpNamespace(item.ID) && p.owns(item.ID, live) {
-		removal := p.add(item.ID, event.ActionDelete, "delete "+item.ID.String()+", which holds up the namespace of its backend")
+		removal := p.add(item.ID, event.ActionDelete, "delete "+item.ID.String()+", which blocks the deletion of its backend's namespace")
 		removal.Change, removal.Record = event.Delete, p.records[item.ID]
-		apply.need(removal, wiring.Phase, item.ID.String()+" gone, since its backend's namespace is terminating")
+		apply.need(removal, wiring.Phase, item.ID.String()+" deleted first, because its backend's namespace is terminating")
 	}
 	if p.Health.Reports(item.ID) {
 		wait := p.add(item.ID, event.ActionWait, "wait until "+item.ID.String()+" "+readyWords(item.ID))
@@ -80,7 +80,7 @@ func summary(item *Item, change event.Change) string {
 	case change == event.Unchanged:
 		return item.ID.String() + " is unchanged"
 	case change == event.Deferred && item.Unknown:
-		return "apply " + item.ID.String() + " once its kind is served"
+		return "apply " + item.ID.String() + " once the API server knows its kind"
 	case change == event.Deferred:
 		return "apply " + item.ID.String() + " once it can be read"
 	case item.CreateOnly:

@@ -68,10 +68,10 @@ func (p *builder) checkClaims() {
 		} else if p.namesake(c) {
 			p.warn(&event.Cause{
 				ID: "second-inventory", Message: fmt.Sprintf("bundle %s now has two inventories, in namespaces %s and %s", c.Name, c.Namespace, p.Bundle.StateNamespace),
-				Fix: fmt.Sprintf("once this run has converged, drop the old one with `slipway release %s --state-namespace %s`", c.Name, diagnose.ShellWord(c.Namespace)),
+				Fix: fmt.Sprintf("after this run has succeeded, remove the old one with `slipway release %s --state-namespace %s`", c.Name, diagnose.ShellWord(c.Namespace)),
 			})
 		} else if detach := claim.DetachAdvice(c); detach != "" {
-			p.warn(&event.Cause{ID: "former-owner", Message: c.String() + " still believes that it owns " + count(len(ids), "adopted object"), Evidence: few(ids), Fix: detach})
+			p.warn(&event.Cause{ID: "former-owner", Message: c.String() + " still lists " + count(len(ids), "adopted object"), Evidence: few(ids), Fix: detach})
 		}
 	}
 }
@@ -107,7 +107,7 @@ func (p *builder) checkSubjects() {
 				continue
 			}
 			p.warn(p.cause("wrong-namespace", account.ID,
-				fmt.Sprintf("declares no namespace and lands in %s, but %s gives its rights to the account in %s", p.Bundle.Namespace, manifest.IDOf(binding), namespace),
+				fmt.Sprintf("has no namespace, so it goes to %s, but %s grants permissions to the ServiceAccount in %s", p.Bundle.Namespace, manifest.IDOf(binding), namespace),
 				advice.Pass(advice.Namespace.With(namespace))))
 			return
 		}
@@ -127,7 +127,7 @@ func (p *builder) checkPatterns() {
 	}
 }
 
-var acceptFix = advice.Pass(advice.AcceptDataLoss) + " to go on regardless"
+var acceptFix = advice.Pass(advice.AcceptDataLoss) + " to continue anyway"
 
 func (p *builder) checkCRD(item *Item) {
 	live, desired := p.Definitions(item)
@@ -140,8 +140,8 @@ func (p *builder) checkCRD(item *Item) {
 			"back the objects up, delete the CRD by hand, and apply again"), item, "spec.scope"))
 	case m.To == "":
 		p.refuse(AtField(p.cause("no-common-version", item.ID,
-			fmt.Sprintf("has no version in common with the cluster's (%s against %s), so its objects cannot be converted", strings.Join(desired.Served(), ", "), strings.Join(live.Served(), ", ")),
-			"first apply an intermediate release that serves a version of each"), item, "spec.versions"))
+			fmt.Sprintf("has no version in common with the CRD in the cluster (new: %s; in the cluster: %s), so its objects cannot be converted", strings.Join(desired.Served(), ", "), strings.Join(live.Served(), ", ")),
+			"first upgrade to a release in between, which serves both an old and a new version"), item, "spec.versions"))
 	case live.Converts && !desired.Converts && len(desired.Served()) > 1 && !crd.SameSchemas(desired) && !p.Options.AcceptDataLoss:
 		p.refuse(p.cause("conversion-dropped", item.ID, "drops its conversion webhook although its versions have different schemas, which corrupts objects", acceptFix))
 	}

@@ -98,8 +98,8 @@ func (p *builder) addExpansion(item *Item, claim *unstructured.Unstructured, siz
 	step := p.add(id, event.ActionExpand, "grow "+id.String()+" from "+storageOf(claim.Object).String()+" to "+size.String())
 	step.Change, step.UID, step.For = event.Update, claim.GetUID(), []manifest.ID{item.ID}
 	step.Expansion = &Expansion{From: *storageOf(claim.Object), To: size}
-	step.need(p.writing(ClassOf(claim)), wiring.Structure, ClassOf(claim).String()+", which has to allow it")
-	p.justBefore(p.Step(item.ID, event.ActionApply), step, id.String()+" as large as its template")
+	step.need(p.writing(ClassOf(claim)), wiring.Structure, ClassOf(claim).String()+", which has to allow volume expansion")
+	p.justBefore(p.Step(item.ID, event.ActionApply), step, id.String()+" expanded to the size in its template")
 }
 
 // An Expansion is the growth of a volume claim.

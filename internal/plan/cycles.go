@@ -47,7 +47,7 @@ func breakCyclesBy(steps []*node, tier func(from *node, need edge) wiring.Tier) 
 			// Many steps need the same one, and no need on it changes what it reaches.
 			reached = map[*node]map[*node]bool{to: reached[to]}
 		} else if e.need.admission() && e.from.Writes() && wiring.RunsPods(e.from.ID) && !e.from.plan.World.Serves(e.from.ID) {
-			e.from.Summary += ", ahead of " + e.need.Step.ID.String() + ", which may need it to answer"
+			e.from.Summary += ", ahead of " + e.need.Step.ID.String() + ", whose webhook may need it to start"
 		}
 	}
 }

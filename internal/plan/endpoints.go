@@ -33,7 +33,7 @@ func (p *builder) addEndpoints(item *Item) {
 		for _, backend := range p.World.Backends(e) {
 			if p.changes(backend.ID) {
 				probe.Instruments = true
-				probe.need(p.drained(backend.ID, p.Live(backend.ID) != nil), wiring.Structure, "the old pods of "+backend.ID.String()+" gone")
+				probe.need(p.drained(backend.ID, p.Live(backend.ID) != nil), wiring.Structure, "the old pods of "+backend.ID.String()+" stopped")
 			}
 		}
 	}
@@ -68,7 +68,7 @@ func (p *builder) drained(id manifest.ID, wanted bool) *node {
 func (p *builder) afterBackend(step *node, e wiring.Endpoint, soft bool, why string) {
 	step.need(p.writing(e.Service), wiring.Upgrade, e.Service.String()+", "+why)
 	for _, backend := range p.World.Backends(e) {
-		need := edge{Step: p.drained(backend.ID, true), Reason: backend.ID.String() + " with only new pods, " + why, tier: wiring.Upgrade}
+		need := edge{Step: p.drained(backend.ID, true), Reason: backend.ID.String() + " running only new pods, " + why, tier: wiring.Upgrade}
 		if soft {
 			need.Unless = []manifest.ID{backend.ID}
 		}
@@ -81,7 +81,7 @@ func (p *builder) afterBackend(step *node, e wiring.Endpoint, soft bool, why str
 func (p *builder) orderWebhooks(item *Item, endpoints []wiring.Endpoint) {
 	live, apply := p.Live(item.ID), p.Step(item.ID, event.ActionApply)
 	if limited := p.Limits(item, live); len(limited) > 0 {
-		apply.Summary += ", limited to probes"
+		apply.Summary += ", at first only for Slipway's test requests"
 		arm := p.add(item.ID, event.ActionArm, "arm "+strings.Join(limited, ", "))
 		arm.need(p.Step(item.ID, event.ActionProbe), wiring.Phase, describe(endpoints)+" proven")
 	}
@@ -151,7 +151,7 @@ func (p *builder) orderAPIService(e wiring.Endpoint) {
 	apply := p.Step(e.Owner, event.ActionApply)
 	apply.need(p.writing(e.Service), wiring.Upgrade, e.Service.String()+", which the API server calls")
 	for _, backend := range p.World.Backends(e) {
-		need := edge{Step: p.ready(backend.ID), Reason: backend.ID.String() + ", since a dead API would stop namespaces from deleting", tier: wiring.Upgrade}
+		need := edge{Step: p.ready(backend.ID), Reason: backend.ID.String() + ", because an APIService that is down blocks the deletion of namespaces", tier: wiring.Upgrade}
 		if backend.May(kinds.APIService, "", e.Owner.Name, "get", "watch", "update", "patch") != wiring.NoRight {
 			need.Unless, need.Grace = []manifest.ID{backend.ID}, 2*time.Second
 		}
@@ -168,9 +168,9 @@ func (p *builder) addRelaxations() {
 	for id, live := range p.sortedLive(wiring.Registers) {
 		for _, e := range p.relaxes(live) {
 			for _, workload := range p.replaces(e) {
-				relax := p.add(id, event.ActionRelax, "let the dropped webhooks of "+id.Name+" fail open")
+				relax := p.add(id, event.ActionRelax, "set failurePolicy Ignore on the webhooks that are being removed from "+id.Name)
 				relax.Webhooks = appendNew(relax.Webhooks, e.Name)
-				p.writing(workload).need(relax, wiring.Upgrade, e.String()+" failing open, since the bundle drops it")
+				p.writing(workload).need(relax, wiring.Upgrade, e.String()+" set to failurePolicy Ignore, because it is being removed")
 			}
 		}
 	}

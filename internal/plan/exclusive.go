@@ -31,7 +31,7 @@ const (
 )
 
 var (
-	globalDefault = Exclusive{What: "the place of the global default"}
+	globalDefault = Exclusive{What: "the globalDefault setting"}
 	// hostFields are the names under which Ingresses, routes and gateways list their hosts.
 	hostFields = []string{"host", "hosts", "hostname", "hostnames", "fqdn"}
 )

@@ -107,9 +107,9 @@ func (p *Planner) newOwner(record *state.Record, live *unstructured.Unstructured
 	case len(claims) > 0:
 		return "now belongs to " + claims[0].String()
 	case record.UID != live.GetUID() && (record.Hash != "" || !labelledBySlipway(live)):
-		return "is not the object that the bundle created"
+		return "was replaced by someone else since the bundle created it"
 	case !p.marked(live):
-		return "no longer bears the bundle's label"
+		return "no longer has the bundle's label"
 	}
 	return ""
 }
@@ -176,7 +176,7 @@ var (
 // toDelete completes the fix for an object that stays. After a delete it is in no bundle, so a flag alone does nothing.
 func (p *Planner) toDelete(fix string) string {
 	if p.Options.Operation == Delete {
-		return fix + "; once it has been kept, first apply a bundle that declares it"
+		return fix + "; after this run, you must first apply a bundle that declares it"
 	}
 	return "it stays in the bundle; " + fix
 }
@@ -187,7 +187,7 @@ func (p *Planner) fateOfData(live *unstructured.Unstructured, holding Holding) (
 	permitted := p.Options.DeleteData
 	switch keys := p.othersKeys(live); {
 	case holding.Failure != "":
-		return Kept, p.cause("holds-data", id, "may hold objects that the bundle did not declare: "+holding.Failure, "delete it by hand once it is known to be empty")
+		return Kept, p.cause("holds-data", id, "may hold objects that the bundle did not declare: "+holding.Failure, "check that it is empty, then delete it with kubectl")
 	case len(holding.TLS) > 0 && !p.Options.DeleteTLSSecrets:
 		cause, permitted = p.cause("holds-data", id, "holds "+count(len(holding.TLS), "TLS Secret"), p.toDelete(deleteTLSFix)), false
 		cause.Evidence = few(holding.TLS)
@@ -197,7 +197,7 @@ func (p *Planner) fateOfData(live *unstructured.Unstructured, holding Holding) (
 	case len(keys) > 0:
 		cause = p.cause("holds-data", id, "holds values that the bundle did not declare: "+strings.Join(keys, ", "), p.toDelete(deleteDataFix))
 	case storesData(live):
-		cause = p.cause("holds-data", id, "may hold data, which no backup of Slipway's includes", p.toDelete(advice.DeleteData.String()+" deletes it"))
+		cause = p.cause("holds-data", id, "may hold data that Slipway cannot back up", p.toDelete(advice.DeleteData.String()+" deletes it"))
 	default:
 		return Deleted, nil
 	}

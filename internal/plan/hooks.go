@@ -111,7 +111,7 @@ func (p *builder) addHooks() {
 			step.need(pre, wiring.PreHook, "the pre-"+name)
 			// A hook that injects a CA must not wait for the objects that wait for the CA.
 			if !p.injects(item.ID) {
-				step.need(main, wiring.Phase, "the bundle's objects, since it is one of the post-"+name)
+				step.need(main, wiring.Phase, "the bundle's objects, because it is one of the post-"+name)
 			}
 		}
 	}
@@ -126,7 +126,7 @@ func (p *builder) warnOfSecondRuns() {
 	second := string(after) + string(p.Options.Operation)
 	for _, item := range p.items {
 		if p.phase(item) == before && wiring.Is(item.ID, kinds.Job, kinds.Pod) && slices.Contains(item.Hook.Events, second) {
-			p.warn(p.cause("hook-runs-once", item.ID, "is a hook of both phases, and does not run again as a "+second+" hook", "declare it twice, under two names"))
+			p.warn(p.cause("hook-runs-once", item.ID, "is both a pre and a post hook, and does not run a second time as a "+second+" hook", "declare it twice, under two names"))
 		}
 	}
 }
@@ -194,14 +194,14 @@ func (p *builder) addHookCleanup(done *node) {
 		if item.Hook == nil || !item.Hook.DeleteOnSuccess && p.Options.Operation != Delete || wiring.Is(item.ID, kinds.CRD, kinds.Namespace) {
 			continue
 		}
-		step := p.add(item.ID, event.ActionDelete, "delete "+item.ID.String()+", a hook that is done")
+		step := p.add(item.ID, event.ActionDelete, "delete "+item.ID.String()+", a hook that has finished")
 		step.Change = event.Delete
 		step.need(p.ready(item.ID), wiring.Phase, item.ID.String()+" done")
 		if p.Options.Operation == Test && wiring.Is(item.ID, kinds.Job, kinds.Pod) {
 			continue // a test that has passed goes even if a later one fails
 		}
-		step.need(p.hooksDone(before), wiring.PostHook, "the hooks done")
-		step.need(done, wiring.PostHook, "the hooks done")
+		step.need(p.hooksDone(before), wiring.PostHook, "the hooks finished")
+		step.need(done, wiring.PostHook, "the hooks finished")
 	}
 }
 

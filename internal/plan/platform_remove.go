@@ -62,9 +62,9 @@ func (bs builders) orderRemovals() {
 	for _, u := range uses(bs[0].platform.planners) {
 		user, provider := bs[0].builders[u.user], bs[0].builders[u.provider]
 		if deletion := provider.Step(u.To.ID, event.ActionDelete); user != provider && deletion != nil && deletion.Record != nil {
-			deletion.need(user.Step(u.From.ID, event.ActionDelete), wiring.Courtesy, u.From.ID.String()+" gone, which refers to it")
+			deletion.need(user.Step(u.From.ID, event.ActionDelete), wiring.Courtesy, u.From.ID.String()+" deleted first, because it refers to this object")
 			if user.changes(u.From.ID) && u.essential() {
-				deletion.need(user.ready(u.From.ID), wiring.Courtesy, u.From.ID.String()+" changed, which refers to it")
+				deletion.need(user.ready(u.From.ID), wiring.Courtesy, u.From.ID.String()+" updated first, because it refers to this object")
 			}
 			order(user, provider, u.essential())
 		}
@@ -99,7 +99,7 @@ func (p *builder) outlast(user *builder) {
 	}
 	for _, step := range p.Steps {
 		if step.Writes() {
-			step.need(last, wiring.Wave, "bundle "+user.Bundle.Name+" gone, which needs this one")
+			step.need(last, wiring.Wave, "bundle "+user.Bundle.Name+" deleted first, because it needs this one")
 		}
 	}
 }

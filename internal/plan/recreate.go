@@ -39,7 +39,7 @@ func (p *builder) addRecreation(item *Item, left []*state.Record) {
 	if orphans := p.orphans(item); len(orphans) > 1 && !Overlaps(item) && !wiring.Is(item.ID, kinds.Deployment) {
 		for i, step := range orphans[1:] {
 			step.Position = i + 1
-			step.need(orphans[i], wiring.Phase, orphans[i].ID.String()+" replaced, since pods go one at a time")
+			step.need(orphans[i], wiring.Phase, orphans[i].ID.String()+" replaced first, because pods are replaced one at a time")
 		}
 	}
 }
@@ -139,9 +139,9 @@ func (p *builder) orderService(item *Item) {
 		switch {
 		case !p.changes(backend.ID), !reselects && !retargets:
 		case !retargets && wiring.Selects(item.Content(), wiring.ReadWorkload(p.Live(backend.ID))):
-			p.writing(backend.ID).need(apply, wiring.Upgrade, item.ID.String()+", whose new selector takes both old and new pods")
+			p.writing(backend.ID).need(apply, wiring.Upgrade, item.ID.String()+", whose new selector matches both old and new pods")
 		default:
-			apply.need(p.ready(backend.ID), wiring.Upgrade, backend.ID.String()+", since only its new pods fit the changed Service")
+			apply.need(p.ready(backend.ID), wiring.Upgrade, backend.ID.String()+", because only its new pods match the changed Service")
 		}
 	}
 }

@@ -31,8 +31,8 @@ func (p *builder) checkImmutable(item *Item) {
 		step.Summary += ", since " + field + " cannot change"
 	}
 	if slices.ContainsFunc(p.World.Endpoints(), func(e wiring.Endpoint) bool { return e.Service == item.ID }) {
-		p.warn(AtField(p.cause("service-recreated", item.ID, "has to be recreated for its new address, and cannot be called for that moment",
-			"give the Service a new name instead, and the old one is pruned once the new one answers"), item, field))
+		p.warn(AtField(p.cause("service-recreated", item.ID, "has to be recreated to change its address, and is unreachable for a moment",
+			"to avoid that, give the Service a new name; the old one is then pruned after the new one works"), item, field))
 	}
 }
 
@@ -40,7 +40,7 @@ func (p *builder) checkImmutable(item *Item) {
 func (p *Planner) ForbidsRecreate(item *Item, live *unstructured.Unstructured) *event.Cause {
 	field, reason := p.Immutable(item, live), "has to be deleted to run again"
 	if field != "" {
-		reason = "changes " + field + ", which cannot change in place"
+		reason = "changes " + field + ", which is immutable"
 	}
 	var objection, fix string
 	// Helm deletes a hook before it runs it again, whatever its marks.
@@ -48,7 +48,7 @@ func (p *Planner) ForbidsRecreate(item *Item, live *unstructured.Unstructured) *
 	case !Recreatable(item.ID):
 		objection, fix = "recreating it could lose data", "restore the field, or give the object a new name"
 	case mark != "" && (item.Hook == nil || !wiring.RunsPods(item.ID)):
-		objection, fix = "it is marked "+mark, "give it a new name, or take the mark off the live object to have it recreated"
+		objection, fix = "it is marked "+mark, "give it a new name, or remove that annotation from the object in the cluster to let Slipway recreate it"
 	case loss != "" && !p.Options.AllowRecreate && (!p.Options.DeleteData || !wiring.Is(item.ID, kinds.Secret, kinds.ConfigMap)):
 		objection, fix = "recreating it would lose "+loss, "restore the field, give the object a new name, or "+advice.Pass(advice.AllowRecreate)+" to recreate it after a backup"
 	default:

@@ -24,7 +24,7 @@ func (p *Planner) BuildRelease() *Plan {
 		b.refuse(cause)
 	}
 	b.checkEarlierRelease()
-	heirs, recorded := map[manifest.ID]claim.Heir{}, b.gate("Helm has its records")
+	heirs, recorded := map[manifest.ID]claim.Heir{}, b.gate("Helm's release is recorded")
 	if p.Options.ToHelm && p.revision.Number > 0 {
 		b.addHelmReleases(heirs, recorded)
 	}
@@ -88,18 +88,18 @@ func (p *builder) addUnmark(record *state.Record, heirs map[manifest.ID]claim.He
 	id, live := record.ID, p.Snapshot.Live[record.ID]
 	switch {
 	case p.Snapshot.Unreadable[id] != "" && !record.Orphan:
-		p.refuse(p.cause("unreadable", id, "cannot be read, and would keep Slipway's marks: "+p.Snapshot.Unreadable[id], "`slipway doctor` says what is broken"))
+		p.refuse(p.cause("unreadable", id, "cannot be read, so Slipway cannot remove its label and annotations from it: "+p.Snapshot.Unreadable[id], "`slipway doctor` says what is broken"))
 		return nil
 	case p.leavesToOthers(live):
-		step := p.add(id, event.ActionUnmark, "take the bundle off the users of "+id.String())
+		step := p.add(id, event.ActionUnmark, "remove the bundle from the users of "+id.String())
 		step.Change = event.Update
 		return step
 	case !p.Releases(id, live):
 		return nil
 	case webhook.Unfinished(live):
-		p.refuse(p.cause("webhook-unfinished", id, "has temporary changes from a run that did not finish, which nobody would undo", "first run `slipway repair`, or apply the bundle again"))
+		p.refuse(p.cause("webhook-unfinished", id, "has temporary changes from a run that did not finish, and they would stay for good", "first run `slipway repair`, or apply the bundle again"))
 	}
-	step := p.add(id, event.ActionUnmark, "take Slipway's marks off "+id.String())
+	step := p.add(id, event.ActionUnmark, "remove Slipway's labels from "+id.String())
 	step.Change = event.Update
 	switch heir, inRelease := heirs[id]; {
 	case inRelease:

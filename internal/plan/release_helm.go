@@ -41,7 +41,7 @@ func (p *builder) addHelmReleases(heirs map[manifest.ID]claim.Heir, recorded *no
 		p.addHelmRelease(release, heirs, recorded)
 	}
 	if !p.revision.Converged {
-		p.warn(&event.Cause{ID: "release-failed", Message: fmt.Sprintf("revision %d has not converged, so Helm lists its release as failed", p.revision.Number)})
+		p.warn(&event.Cause{ID: "release-failed", Message: fmt.Sprintf("revision %d did not succeed, so Helm lists its release as failed", p.revision.Number)})
 	}
 	p.warnOfObjectsOutsideReleases(heirs)
 }
@@ -112,7 +112,7 @@ func (p *builder) helmManifest(chart *state.Chart, heir claim.Heir) (_ string, m
 			if item == nil || slices.Contains(members, item.ID) {
 				continue
 			} else if !p.passesTo(item, heir) {
-				p.warn(p.cause("not-in-release", item.ID, "is not the bundle's alone, so it stays out of "+heir.Release.String(), "helm upgrade refuses it until the chart's values leave it out"))
+				p.warn(p.cause("not-in-release", item.ID, "is shared with others, so it is left out of "+heir.Release.String(), "helm upgrade refuses it until the chart's values leave it out"))
 				continue
 			}
 			document := []byte(strings.TrimSpace(d.Text) + "\n")

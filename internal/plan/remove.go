@@ -58,7 +58,7 @@ func (p *builder) addDeletion(record *state.Record) *node {
 	switch fate, cause := p.Fate(record, p.Snapshot.Live[record.ID], holding); {
 	case unlisted && fate.Goes():
 		step.Deletion.Mode = event.DeletionUndecided
-		step.Summary += " once what it holds can be listed, unless it has to be kept"
+		step.Summary += " once its contents can be listed, unless it holds data"
 	case p.Snapshot.Unreadable[record.ID] != "":
 		step.Deletion.Mode = event.DeletionUndecided
 		step.Summary += " once it can be read, unless it has to be kept"
@@ -90,7 +90,7 @@ func (p *builder) reverseReferences(steps []*node) {
 		}
 	}
 	for _, n := range wiring.New(objects, p.Snapshot.Catalog, nil).Needs() {
-		byID[n.To.ID].need(byID[n.From.ID], wiring.Courtesy, n.From.ID.String()+" gone, which refers to it")
+		byID[n.To.ID].need(byID[n.From.ID], wiring.Courtesy, n.From.ID.String()+" deleted first, because it refers to this object")
 	}
 }
 
@@ -109,7 +109,7 @@ func (p *builder) aggregatesFirst(steps []*node) {
 	}
 	for _, part := range parts {
 		for _, aggregate := range aggregates {
-			part.need(aggregate, wiring.Courtesy, aggregate.ID.String()+" gone, which may aggregate it")
+			part.need(aggregate, wiring.Courtesy, aggregate.ID.String()+" deleted first, because it may aggregate this role")
 		}
 	}
 }
@@ -162,10 +162,10 @@ func (p *builder) splitValidators(deletions, unwirings []*node) (validators, res
 
 // addUnwiring, in a prune, goes before the new pods, which may not know the kind.
 func (p *builder) addUnwiring(id manifest.ID) *node {
-	step := p.add(id, event.ActionMigrate, "leave the objects of "+id.Name+" readable without its conversion webhook")
+	step := p.add(id, event.ActionMigrate, "migrate the objects of "+id.Name+" so that they stay readable without its conversion webhook")
 	if p.Options.Operation != Delete {
 		p.beforeReplacing(step)
-		p.Step(id, event.ActionDelete).need(step, wiring.Phase, "its objects readable without the webhook")
+		p.Step(id, event.ActionDelete).need(step, wiring.Phase, "its objects migrated, so that they are readable without the webhook")
 	}
 	return step
 }
@@ -176,7 +176,7 @@ func (p *Planner) LosesConversion(definition *unstructured.Unstructured) bool {
 }
 
 func (p *builder) warnOfFinalizers(id manifest.ID, objects []manifest.ID) {
-	cause := p.cause("orphaned-finalizers", id, "keeps "+count(len(objects), "object")+" whose finalizers lose their controller",
+	cause := p.cause("orphaned-finalizers", id, "keeps "+count(len(objects), "object")+" whose finalizers no controller will remove",
 		"they cannot be deleted until the add-on is back, or their finalizers are removed")
 	cause.Evidence = few(objects)
 	p.Warnings = append(p.Warnings, *cause)

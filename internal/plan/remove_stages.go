@@ -34,19 +34,19 @@ const (
 )
 
 var stageReasons = [stages]string{
-	deadRegistrations: "the webhooks gone that have no backend, and would refuse the removal",
-	revocations:       "the workloads unable to register themselves again",
-	strays:            "the registrations gone that were made at run time",
-	customObjects:     "the custom resources gone, while their controllers and webhooks still run",
-	storedObjects:     "the objects of the CRDs removed, while their webhooks still run",
-	validations:       "the webhooks gone that could deny a rewrite of the objects that stay",
-	conversions:       "the objects that stay left readable, while their conversion webhook still runs",
-	registrations:     "the webhooks and APIServices gone, so that none points at nothing",
-	workloads:         "the workloads gone, which use it to their end",
-	leftovers:         "no registration left that the workloads made",
-	leases:            "the Leases gone that the pods held",
-	remainder:         "the rest of the bundle gone",
-	definitions:       "the CRDs gone or kept",
+	deadRegistrations: "the webhooks that are down deleted first, because they would block the deletion",
+	revocations:       "the workloads' permission to create webhook configurations removed first",
+	strays:            "the webhook configurations and APIServices that the add-on created deleted first",
+	customObjects:     "the custom resources deleted first, while their controllers and webhooks still run",
+	storedObjects:     "the objects of the CRDs deleted first, while their webhooks still run",
+	validations:       "the webhooks that could deny the migration of the kept objects deleted first",
+	conversions:       "the kept objects migrated first, while their conversion webhook still runs",
+	registrations:     "the webhook configurations and APIServices deleted first, so that none is left without a backend",
+	workloads:         "the workloads deleted first, because they use it until they stop",
+	leftovers:         "any webhook configuration or APIService that the workloads recreated deleted first",
+	leases:            "the pods' leader election Leases deleted first",
+	remainder:         "the rest of the bundle deleted first",
+	definitions:       "the CRDs deleted or kept",
 }
 
 // stageOf takes the working registrations that were made at run time.
@@ -78,7 +78,7 @@ func addOnFinalizer(name string) bool {
 // chainStages starts the removal when the rest of the run has succeeded.
 // Registrations go as soon as their successors answer, since a dead one does harm.
 func (p *builder) chainStages(turns [stages][]*node) {
-	serving, working := p.gate("the new workloads and APIs work"), p.gate("everything that is declared works")
+	serving, working := p.gate("the new workloads and APIs work"), p.gate("the whole bundle works")
 	for _, step := range p.Steps {
 		p.beforeRemoval(step, serving, working)
 	}
@@ -99,7 +99,7 @@ func (p *builder) chainStages(turns [stages][]*node) {
 			if stage(at) == registrations {
 				step.need(serving, wiring.Structure, "the new workloads and APIs working")
 			} else {
-				step.need(working, wiring.Structure, "everything that is declared working, since a failed part may still need it")
+				step.need(working, wiring.Structure, "the rest of the bundle working, because a part that fails may still need it")
 			}
 			gate.need(step, wiring.Phase, step.Summary)
 		}
@@ -148,7 +148,7 @@ func (p *builder) addPostDeleteHooks(previous *node) *node {
 	gate.need(previous, wiring.Phase, summaryOf(previous))
 	for _, item := range p.items {
 		if p.phase(item) == after {
-			p.writing(item.ID).need(previous, wiring.Structure, "the bundle's objects gone, since it is a post-delete hook")
+			p.writing(item.ID).need(previous, wiring.Structure, "the bundle's objects deleted, because it is a post-delete hook")
 		}
 		gate.need(p.Step(item.ID, event.ActionDelete), wiring.Phase, item.ID.String()+" done and removed")
 	}

@@ -101,13 +101,13 @@ func (p *builder) addRerouting(item *Item) {
 		if len(replaced) == 0 && len(r.Uncovered) == 0 {
 			continue
 		}
-		step := p.add(item.ID, event.ActionReroute, "move the webhooks of "+item.ID.Name+" ahead, if the old pods answer them")
+		step := p.add(item.ID, event.ActionReroute, "update the webhooks of "+item.ID.Name+" before the rollout, if the old pods serve their new paths")
 		for _, id := range append(replaced, item.ID) {
-			p.writing(id).need(step, wiring.Upgrade, r.String()+" moved while the old pods run, since the new ones may not know its old path")
+			p.writing(id).need(step, wiring.Upgrade, r.String()+" updated while the old pods run, because the new ones may not serve its old path")
 		}
 		for _, id := range r.Uncovered {
 			if migration := p.of(id).addMigration(p.of(id).byID[id]); migration != nil {
-				migration.need(step, wiring.Upgrade, r.String()+" moved to a version that stays")
+				migration.need(step, wiring.Upgrade, r.String()+" updated to a version that stays")
 			}
 		}
 	}

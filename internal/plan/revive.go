@@ -57,7 +57,7 @@ func (p *builder) narrow(endpoints []wiring.Endpoint) *builder {
 
 func (p *builder) checkStranded() {
 	for _, e := range p.stranded() {
-		p.warn(p.cause("conversion-down", e.Owner, "has objects that only its conversion webhook can migrate, and that does not answer; "+
-			"its backend is first restored from an earlier revision, if one has it", ""))
+		p.warn(p.cause("conversion-down", e.Owner, "has objects to migrate, and its conversion webhook is down; "+
+			"Slipway first restores the webhook's pods from an earlier revision, if there is one", ""))
 	}
 }

@@ -24,7 +24,7 @@ func ChooseRollback(recorded state.Bundle, created bool) (_ *event.Rollback, why
 	adopted := slices.IndexFunc(recorded.Records, func(r state.Record) bool { return r.Adopted && !r.Hook && wiring.RunsPods(r.ID) })
 	switch {
 	case !created:
-		return nil, "no earlier revision has converged"
+		return nil, "no earlier revision has succeeded"
 	case adopted >= 0:
 		return nil, "it adopted " + recorded.Records[adopted].ID.String() + ", which may need the other objects, and there is no earlier revision"
 	}

@@ -28,13 +28,13 @@ func (p *builder) addRoundTrip(item *Item, live, desired *crd.Definition) {
 	}
 	id := item.ID
 	step := p.add(id, event.ActionRoundTrip, fmt.Sprintf("check that the objects of %s lose nothing when they are stored as %s", id.Name, desired.Storage()))
-	reason := "the objects of " + id.Name + " seen to lose nothing in " + desired.Storage()
+	reason := "the objects of " + id.Name + " checked for data loss in " + desired.Storage()
 	p.Step(id, event.ActionApply).need(step, wiring.Phase, reason)
 	step.need(p.Step(id, event.ActionCheck), wiring.Phase, "the objects of "+id.Name+" readable")
 	step.need(p.Step(id, event.ActionMigrate), wiring.Phase, "the old versions of "+id.Name+" removed")
 	for _, e := range wiring.Endpoints(item.Content()) {
 		if e.URL != "" {
-			step.need(p.Step(id, event.ActionProbe), wiring.Phase, e.String()+" answering, with its CA")
+			step.need(p.Step(id, event.ActionProbe), wiring.Phase, e.String()+" responding, with its CA")
 			continue
 		}
 		p.afterBackend(step, e, false, "which converts the new versions")

@@ -89,11 +89,11 @@ func (p *builder) checkValues(item *Item) {
 	switch owned := p.owns(item.ID, live); {
 	case replaced == "", owned && p.Options.DeleteData:
 	case owned:
-		p.refuse(p.cause(replacesValues, item.ID, "would get other values of "+replaced+": it "+p.opensVolume(p.records[item.ID], live),
+		p.refuse(p.cause(replacesValues, item.ID, "would get different values for "+replaced+": it "+p.opensVolume(p.records[item.ID], live),
 			"check the chart's values; if you mean it, "+advice.ApplyWithDeleteData.String()+" to replace them after a backup"))
 	// Another tool's claim has a refusal of its own.
 	case !p.Options.TakeOwnership && item.Hook == nil && len(p.Claims(item, live)) == 0:
-		p.refuse(p.cause(replacesValues, item.ID, "exists with other values of "+replaced+", which no revision could bring back",
+		p.refuse(p.cause(replacesValues, item.ID, "already exists with different values for "+replaced+", which no rollback could bring back",
 			"check the namespace and the name; if you mean it, "+advice.Pass(advice.TakeOwnership)+" to replace them after a backup"))
 	default:
 		p.warn(p.cause(replacesValues, item.ID, "is adopted, and loses its values of "+replaced+" after a backup", ""))

@@ -152,7 +152,7 @@ func (p *builder) emptySource(going []*state.Record) *event.Cause {
 	}
 	return &event.Cause{
 		ID: event.IDEmptySource, Evidence: evidence(going), Fix: "check the source, or the command that produces it",
-		Message: fmt.Sprintf("source %s yields no object, and %s would be pruned", p.Bundle.Sources.Empty[0], count(len(going), "object")),
+		Message: fmt.Sprintf("source %s contains no object, and %s would be pruned", p.Bundle.Sources.Empty[0], count(len(going), "object")),
 	}
 }
 
@@ -264,6 +264,6 @@ func (p *Planner) largeShrink(going []*state.Record) *event.Cause {
 	}
 	return &event.Cause{
 		ID: event.IDLargeShrink, Evidence: evidence(going), Fix: "check the sources and the bundle's name",
-		Message: fmt.Sprintf("%d of the bundle's %d objects would be pruned, as if its sources were incomplete or another bundle's", len(going), recorded),
+		Message: fmt.Sprintf("%d of the bundle's %d objects would be pruned, which suggests that a source is missing or that the bundle's name is wrong", len(going), recorded),
 	}
 }

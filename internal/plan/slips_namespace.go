@@ -149,7 +149,7 @@ func (p *builder) movedObjects() *event.Cause {
 	// It names no object, since it is about the whole run.
 	return AtField(&event.Cause{
 		ID: namespaceChanged, Evidence: evidence(moved),
-		Message: fmt.Sprintf("%s is now declared in namespace %s: %s would be made anew in another namespace, and %s in the old one",
+		Message: fmt.Sprintf("%s is now declared in namespace %s: %s would be created in another namespace, and %s in the old one",
 			moved[0].ID, item.ID.Namespace, count(len(moved), "object"), p.fateOfUndeclared()),
 		Fix: "restore the namespace in the source; if you mean it, " + advice.Pass(advice.AllowNamespaceChange) + "; to install it a second time, give the bundle another name",
 	}, item, "metadata.namespace")

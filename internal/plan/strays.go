@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -75,7 +76,7 @@ func (p *builder) checkDangling() {
 	}
 	for _, registration := range staying {
 		if endpoints := p.dangling(registration); len(endpoints) > 0 {
-			p.warn(p.cause("left-dangling", manifest.IDOf(registration), "stays, and will point at nothing once "+endpoints[0].Service.String()+" is gone",
+			p.warn(p.cause("left-dangling", manifest.IDOf(registration), "is not deleted, and will have no backend once "+endpoints[0].Service.String()+" is gone",
 				"remove it with the tool that owns it, or by hand"))
 		}
 	}
@@ -89,10 +90,10 @@ func (p *Planner) strayRegistrations() []*unstructured.Unstructured {
 
 // addSweeps removes the registrations that were made at run time, and looks again once the workloads are gone.
 func (p *builder) addSweeps(turns *[stages][]*node) {
-	if len(p.DoomedServices())+len(p.strayRegistrations()) == 0 {
+	if len(p.strayRegistrations()) == 0 && (len(p.DoomedServices()) == 0 || !p.extendsAPI()) {
 		return
 	}
-	turns[leftovers] = []*node{p.add(manifest.ID{}, event.ActionSweep, "delete any webhook or APIService that still points at "+p.goneBackends())}
+	turns[leftovers] = []*node{p.add(manifest.ID{}, event.ActionSweep, "delete any webhook configuration or APIService that still points at "+p.goneBackends())}
 	for _, stray := range p.strayRegistrations() {
 		id, at := manifest.IDOf(stray), strays
 		if p.deadWebhooks(stray) {
@@ -101,6 +102,13 @@ func (p *builder) addSweeps(turns *[stages][]*node) {
 		step := p.add(id, event.ActionSweep, "remove "+id.String()+", which points at "+p.Strays(stray)[0].Service.String())
 		step.Change, turns[at] = event.Delete, append(turns[at], step)
 	}
+}
+
+// extendsAPI reports whether the bundle in the cluster has a webhook or an APIService, or a workload that may create one.
+func (p *Planner) extendsAPI() bool {
+	live := wiring.New(slices.Collect(maps.Values(p.Snapshot.Live)), p.Snapshot.Catalog, nil)
+	return len(live.Endpoints())+len(p.World.Endpoints()) > 0 || slices.ContainsFunc([]kinds.Resource{kinds.Mutating, kinds.Validating, kinds.APIService},
+		func(r kinds.Resource) bool { return len(live.Creators(r, "")) > 0 })
 }
 
 // goneBackends names what the last sweep looks for.

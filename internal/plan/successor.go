@@ -43,10 +43,10 @@ func (p *Planner) RefusesSuccessor(item *Item, live *unstructured.Unstructured, 
 		id := manifest.IDOf(other)
 		if wiring.Is(id, kinds.ResourceQuota) {
 			if limit := exceeded(other, usage(item.Resource, live), usage(item.Resource, item.Content())); limit != "" {
-				return p.cause("successor-refused", item.ID, stays+id.String()+" has no room for its successor under "+limit, "raise the quota, or undo the change"), id
+				return p.cause("successor-refused", item.ID, stays+id.String()+" has no room for its replacement under "+limit, "raise the quota, or undo the change"), id
 			}
 		} else if i := slices.IndexFunc(wanted, func(one string) bool { return slices.Contains(allocations(other), one) }); i >= 0 {
-			cause := p.cause("successor-refused", item.ID, stays+id.String()+" holds its successor's "+wanted[i], "choose one that is free, or leave it to Kubernetes")
+			cause := p.cause("successor-refused", item.ID, stays+id.String()+" already uses its replacement's "+wanted[i], "choose one that is free, or leave it to Kubernetes")
 			return AtField(cause, item, "spec"), id
 		}
 	}

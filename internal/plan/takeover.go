@@ -23,10 +23,10 @@ func (p *builder) addAdoption(item *Item) {
 		if c.Tool == claim.Clusterctl {
 			key := stepKey{action: event.ActionRetire}
 			if p.index[key] == nil {
-				p.index[key] = p.add(manifest.ID{}, event.ActionRetire, "end clusterctl's claims on the adopted objects")
+				p.index[key] = p.add(manifest.ID{}, event.ActionRetire, "remove clusterctl's labels from the adopted objects")
 			}
 			p.index[key].Claims = appendNew(p.index[key].Claims, c)
-			apply.need(p.index[key], wiring.Structure, "the claim of "+c.String()+" ended")
+			apply.need(p.index[key], wiring.Structure, "the adopted objects removed from "+c.String())
 		}
 	}
 }
@@ -70,7 +70,7 @@ func (p *builder) addHelmRetirement() {
 	}
 	step := p.add(manifest.ID{}, event.ActionRetire, "take the adopted objects out of Helm's record")
 	step.Claims = claims
-	step.need(done, wiring.Phase, "everything that is declared working, so that helm rollback stays possible until then")
+	step.need(done, wiring.Phase, "the whole bundle working, so that helm rollback stays possible until then")
 }
 
 // BeforeTakeover returns the bundle that a rollback of a takeover returns to: the

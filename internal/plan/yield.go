@@ -99,7 +99,7 @@ func (p *builder) addYield(c conflict) {
 	step := p.add(c.old.ID, event.ActionYield, "")
 	step.Record, step.For = c.old, append(step.For, id)
 	step.Summary = yieldSummary(c, step.For)
-	p.Step(c.old.ID, event.ActionDelete).need(step, wiring.Phase, "to know whether it has made way already")
+	p.Step(c.old.ID, event.ActionDelete).need(step, wiring.Phase, "to know whether it was already deleted to make room")
 	apply := p.Step(id, event.ActionApply)
 	if apply.Takes = append(apply.Takes, c.over...); wiring.RunsPods(id) {
 		step.need(apply, wiring.Phase, id.String()+" written, to see whether its pods can be scheduled")
@@ -112,7 +112,7 @@ func (p *builder) addYield(c conflict) {
 			step.need(p.ready(backend), wiring.PostHook, backend.String()+", to which "+id.String()+" will send the traffic")
 		}
 	}
-	p.justBefore(apply, step, c.old.ID.String()+" out of the way, which holds "+c.what())
+	p.justBefore(apply, step, c.old.ID.String()+" deleted first, because it uses "+c.what())
 }
 
 func yieldSummary(c conflict, successors []manifest.ID) string {
@@ -127,7 +127,7 @@ func yieldSummary(c conflict, successors []manifest.ID) string {
 	if c.old.Orphan {
 		return "delete " + c.old.ID.String() + " early" + condition
 	}
-	return "delete " + c.old.ID.String() + " early" + condition + "; if that then fails, remove it and put the old one back"
+	return "delete " + c.old.ID.String() + " early" + condition + "; if the new one then fails, delete it and restore the old one"
 }
 
 // justBefore makes a step the last thing that happens before an apply: it waits for all else that the apply needs.

@@ -47,7 +47,7 @@ func TestAnObjectMakesWayOnlyForWhatItHolds(t *testing.T) {
 		"a host name":        {before: ingressDoc, want: "if Ingress ns/new is denied a host name"},
 		"another host name":  {before: ingressDoc, after: strings.Replace(ingressDoc, "shop", "blog", 1)},
 		"a route's":          {before: ingressDoc, after: customDoc("Route", "%s", "hostnames: [shop.example.test]"), want: "a host name"},
-		"the default class":  {before: "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: %s}, globalDefault: true}", want: "global default"},
+		"the default class":  {before: "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: %s}, globalDefault: true}", want: "globalDefault"},
 	} {
 		if test.after == "" {
 			test.after = test.before

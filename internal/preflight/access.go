@@ -69,8 +69,8 @@ func (c *checker) access(ctx context.Context) ([]event.Cause, error) {
 			where = "in namespace " + ref.Namespace
 		}
 		causes = append(causes, *c.planner.Cause(event.IDForbidden, first[ref],
-			fmt.Sprintf("you are forbidden to %s %s %s, which %s needs", strings.Join(missing[ref], " and "), resource, where, first[ref]),
-			"have that permission granted, or "+advice.OtherUser.String()))
+			fmt.Sprintf("you are not allowed to %s %s %s, which %s needs", strings.Join(missing[ref], " and "), resource, where, first[ref]),
+			"ask for that permission, or "+advice.OtherUser.String()))
 	}
 	return append(causes, c.escalation(ctx)...), nil
 }

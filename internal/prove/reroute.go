@@ -30,8 +30,8 @@ func (p *Prover) Reroute(ctx context.Context, t *task.Task) *event.Cause {
 		if p.oldPodsAnswer(ctx, t, r, &sentinel) {
 			proven = append(proven, r)
 		} else if len(r.Uncovered) > 0 && ctx.Err() == nil {
-			t.Warn(t.Cause("admission-gap", "the old pods do not answer "+r.String()+", so the objects of "+r.Uncovered[0].Name+
-				" are not admitted by it from the removal of their old version until the new pods run", ""))
+			t.Warn(t.Cause("admission-gap", "the old pods do not serve "+r.String()+", so it does not check the objects of "+r.Uncovered[0].Name+
+				" between the removal of their old version and the start of the new pods", ""))
 		}
 	}
 	move := func(config *unstructured.Unstructured) bool {

@@ -41,7 +41,7 @@ func (p *Prover) loaded(ctx context.Context, sentinel string) (err error) {
 
 // Loading returns the blocker of a change that is not in force yet.
 func Loading(t *task.Task) *task.Blocker {
-	b := t.Waiting("the API server has yet to load the change")
+	b := t.Waiting("the API server has not loaded the change yet")
 	b.Poll = probe.Interval
 	return b
 }

@@ -4,6 +4,7 @@
 package ready
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -82,21 +83,52 @@ func compute(object *unstructured.Unstructured) Verdict {
 			return Verdict{Stalled, "it is paused, so it does not roll out"}
 		}
 	}
-	return Verdict{Pending, result.Message}
+	return Verdict{Pending, cmp.Or(rolloutState(object), result.Message)}
+}
+
+// rolloutState says how far a workload's rollout has come, or returns "" if its numbers do not tell.
+func rolloutState(workload *unstructured.Unstructured) string {
+	field := func(name string) int64 { return number(workload, 0, "status", name) }
+	wanted, ready := readyPods(workload)
+	updated, running := field("updatedReplicas"), field("replicas")
+	switch workload.GetKind() {
+	case kinds.DaemonSet.Kind:
+		updated, running = field("updatedNumberScheduled"), field("currentNumberScheduled")
+	case kinds.Deployment.Kind, kinds.StatefulSet.Kind:
+	default:
+		return ""
+	}
+	switch old := running - updated; {
+	case field("observedGeneration") < workload.GetGeneration():
+		return unobserved
+	case old > 0:
+		return fmt.Sprintf("the rollout has not finished (pods wanted: %d, new: %d, old: %d, ready: %d)", wanted, updated, old, ready)
+	case ready < wanted:
+		return podsReady(ready, wanted)
+	}
+	return ""
+}
+
+const unobserved = "its controller has not seen it yet"
+
+func podsReady(ready, wanted int64) string { return fmt.Sprintf("%d/%d pods are ready", ready, wanted) }
+
+func readyPods(workload *unstructured.Unstructured) (wanted, ready int64) {
+	if workload.GetKind() == kinds.DaemonSet.Kind {
+		return number(workload, 0, "status", "desiredNumberScheduled"), number(workload, 0, "status", "numberReady")
+	}
+	return number(workload, 1, "spec", "replicas"), number(workload, 0, "status", "readyReplicas")
 }
 
 // judgeReplicas is for workloads that never replace their pods by themselves.
 // kstatus calls some of those current with no pod at all, and others never.
 func judgeReplicas(workload *unstructured.Unstructured) Verdict {
-	wanted, ready := number(workload, 1, "spec", "replicas"), number(workload, 0, "status", "readyReplicas")
-	if workload.GetKind() == kinds.DaemonSet.Kind {
-		wanted, ready = number(workload, 0, "status", "desiredNumberScheduled"), number(workload, 0, "status", "numberReady")
-	}
+	wanted, ready := readyPods(workload)
 	switch {
 	case number(workload, 0, "status", "observedGeneration") < workload.GetGeneration():
-		return Verdict{Pending, "its controller has yet to see it"}
+		return Verdict{Pending, unobserved}
 	case ready < wanted:
-		return Verdict{Pending, fmt.Sprintf("Ready: %d/%d", ready, wanted)}
+		return Verdict{Pending, podsReady(ready, wanted)}
 	}
 	return Verdict{Phase: Ready}
 }

@@ -67,3 +67,21 @@ func TestASuspendedJobIsWaitedForOnlyAsAHook(t *testing.T) {
 		}
 	}
 }
+
+func TestAWorkloadsStateCountsItsPods(t *testing.T) {
+	for rest, want := range map[string]string{
+		"kind: Deployment, status: {observedGeneration: 1}":                                                                                 "its controller has not seen it yet",
+		"kind: Deployment, status: {observedGeneration: 2, replicas: 1, updatedReplicas: 1}":                                                "0/1 pods are ready",
+		"kind: Deployment, spec: {replicas: 1}, status: {observedGeneration: 2, replicas: 2, updatedReplicas: 1, readyReplicas: 1}":         "the rollout has not finished (pods wanted: 1, new: 1, old: 1, ready: 1)",
+		"kind: DaemonSet, status: {observedGeneration: 2, desiredNumberScheduled: 2, currentNumberScheduled: 2, updatedNumberScheduled: 2}": "0/2 pods are ready",
+	} {
+		content, err := yaml.YAMLToJSON([]byte("{apiVersion: apps/v1, metadata: {name: x, generation: 2}, " + rest + "}"))
+		object := &unstructured.Unstructured{}
+		if err != nil || object.UnmarshalJSON(content) != nil {
+			t.Fatalf("cannot read %s", rest)
+		}
+		if got := Judge(object, nil).Message; got != want {
+			t.Errorf("%s: %q, want %q", rest, got, want)
+		}
+	}
+}

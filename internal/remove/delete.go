@@ -96,7 +96,7 @@ func (d *deletion) unserved(ctx context.Context) *event.Cause {
 	}
 	for _, record := range d.Planner.Stale() {
 		if endpoints := wiring.Endpoints(d.Planner.Snapshot.Live[record.ID]); len(endpoints) > 0 && endpoints[0].API.Group == id.Group {
-			d.keep(t.About("api-down", "cannot be reached, since its API does not answer, and that API goes too", ""))
+			d.keep(t.About("api-down", "cannot be deleted, because its API is down; the APIService is being deleted too", ""))
 			return nil
 		}
 	}
@@ -142,7 +142,7 @@ func (d *deletion) attempt(ctx context.Context) *task.Blocker {
 	}
 	switch fate, cause := d.Planner.Rejudge(t.Step, d.record, live, holding); fate {
 	case plan.Gone:
-		d.keep(t.About("adopted", "has a controller again", ""))
+		d.keep(t.About("adopted", "was adopted by a new owner, which now manages it", ""))
 	case plan.Disowned:
 		d.keep(cause)
 	case plan.Shared:
@@ -244,7 +244,7 @@ func (d *deletion) delete(ctx context.Context, live *unstructured.Unstructured, 
 
 func terminating(t *task.Task, ref kube.Ref) *task.Blocker {
 	b := t.Waiting("it is terminating")
-	b.Cause = t.Cause("not-deleted", ref.ID().String()+" is still terminating", advice.LongerTimeout()+"; `slipway doctor` names what holds it")
+	b.Cause = t.Cause("not-deleted", ref.ID().String()+" is still terminating", advice.LongerTimeout()+"; `slipway doctor` says what blocks it")
 	b.Diagnose = t.WhyTerminating(ref)
 	return b
 }

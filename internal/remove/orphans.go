@@ -46,7 +46,7 @@ func (r *Remover) replaced(ctx context.Context, t *task.Task) *task.Blocker {
 		}
 		if !slices.ContainsFunc(found, func(slice discoveryv1.EndpointSlice) bool { return leadsTo(slice, pods) }) {
 			b := t.Waiting(service.String() + " has no endpoint among the new pods yet")
-			b.Patience, b.Cause = task.LeasePatience, r.Planner.Cause("no-new-endpoint", service, service.String()+" leads to none of the new pods of "+parent.ID.String()+", so the old ones stay",
+			b.Patience, b.Cause = task.LeasePatience, r.Planner.Cause("no-new-endpoint", service, service.String()+" sends no traffic to the new pods of "+parent.ID.String()+", so the old ones stay",
 				"compare its selector and ports in the cluster with those pods")
 			return b
 		}
@@ -65,7 +65,7 @@ func (r *Remover) makesRoom(ctx context.Context, t *task.Task, parent *plan.Item
 		return t.Failed(err)
 	}
 	if selector, err := metav1.LabelSelectorAsSelector(workload.Selector); err == nil && selector.Matches(labels.Set(orphan.GetLabels())) {
-		return t.Waiting(parent.ID.String() + " has yet to adopt it")
+		return t.Waiting(parent.ID.String() + " has not adopted it yet")
 	}
 	if resource != kinds.Pod || ready.Judge(orphan, nil).Phase != ready.Ready {
 		return nil

@@ -38,7 +38,7 @@ func (r *Remover) PutBack(ctx context.Context, results []plan.Result) {
 // undo puts the old object back, if it did go, and says how that went.
 func (y *yield) undo(ctx context.Context, failed manifest.ID) {
 	t, stayed := y.task, false
-	message := t.Step.ID.String() + " was deleted to make way for " + failed.String() + ", which did not come to work"
+	message := t.Step.ID.String() + " was deleted to make room for " + failed.String() + ", which then did not work"
 	err := cluster.Cleanup(ctx, func(ctx context.Context) error {
 		live, err := y.Client.Get(ctx, y.ref)
 		if stayed = live != nil && live.GetDeletionTimestamp() == nil; stayed || err != nil {

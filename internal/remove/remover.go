@@ -115,9 +115,9 @@ func (r *Remover) Spared() *event.Cause {
 	if slices.Sort(names); len(names) == 0 {
 		return nil
 	}
-	message := names[0] + " stays, although what it was made for is deleted"
+	message := names[0] + " stays, although its owner is deleted"
 	if len(names) > 1 {
-		message = fmt.Sprintf("%s and %d more stay, although what they were made for is deleted", names[0], len(names)-1)
+		message = fmt.Sprintf("%s and %d more stay, although their owners are deleted", names[0], len(names)-1)
 	}
 	return &event.Cause{ID: "spared", Message: message, Evidence: names, Fix: "TLS Secrets, volumes and other data are not deleted with their owner; delete by hand what is no longer needed"}
 }

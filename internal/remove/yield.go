@@ -35,7 +35,7 @@ func (r *Remover) Yield(ctx context.Context, t *task.Task) *event.Cause {
 	if cause := t.Until(ctx, func() *task.Blocker { return y.examine(ctx) }); cause != nil {
 		return cause
 	} else if y.old == nil {
-		t.Result.Message = "it did not have to go early"
+		t.Result.Message = "it did not have to be deleted early"
 		return nil
 	}
 	r.yielded.Store(t.Step.Index, y)
@@ -45,7 +45,7 @@ func (r *Remover) Yield(ctx context.Context, t *task.Task) *event.Cause {
 	began := time.Now()
 	return t.Until(ctx, func() *task.Blocker {
 		if time.Since(began) < admissionLag && slices.ContainsFunc(t.Step.For, func(id manifest.ID) bool { return y.try(ctx, id, false).Class == kube.Denied }) {
-			return t.Waiting("admission has yet to notice that it is gone")
+			return t.Waiting("the admission webhook has not noticed yet that it is deleted")
 		}
 		return nil
 	})
@@ -127,7 +127,7 @@ func (y *yield) blocksPods(ctx context.Context) (blocks bool, b *task.Blocker) {
 		if err != nil || slices.ContainsFunc(pods, plan.LacksHostPort) {
 			return err == nil, t.Failed(err)
 		}
-		b = t.Waiting("the pods of " + id.String() + " may yet start beside it")
+		b = t.Waiting("the pods of " + id.String() + " may still start without deleting it")
 	}
 	return false, b
 }

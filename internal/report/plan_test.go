@@ -53,8 +53,8 @@ func addonPlan() *event.Plan {
 	probe := s.add(event.ActionProbe, "", &event.Object{Kind: "APIService", Name: "v1.addon"}, ready[1], event.Need{Reason: "an aggregator that can reach pods"})
 	s.create("", "Service", "late", inSpace, s.need(probe, "which its annotation names"))
 	gate := s.add(event.ActionGate, "", nil, append(ready, s.need(probe, "answering"))...)
-	s.add(event.ActionDelete, event.Delete, &event.Object{Kind: "Secret", Name: "old"}, s.need(gate, "everything that is declared works"))
-	kept := s.add(event.ActionDelete, event.Keep, &definition, s.need(gate, "everything that is declared works"))
+	s.add(event.ActionDelete, event.Delete, &event.Object{Kind: "Secret", Name: "old"}, s.need(gate, "the whole bundle works"))
+	kept := s.add(event.ActionDelete, event.Keep, &definition, s.need(gate, "the whole bundle works"))
 	s.Steps[kept-1].Cause = &holdsData
 	return &s.Plan
 }

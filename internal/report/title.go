@@ -49,23 +49,23 @@ func phrase(step *event.Step) string {
 	case step.Change == event.Deferred:
 		return "apply"
 	case step.Action == event.ActionUnmark:
-		return "take Slipway's marks off"
+		return "remove Slipway's labels from"
 	case step.Change != "":
 		return string(step.Change)
 	}
 	phrases := map[event.Action]string{
 		event.ActionWait:      "wait for",
-		event.ActionDrain:     "wait out the old pods of",
-		event.ActionRelax:     "relax the dropped webhooks of",
-		event.ActionReroute:   "move ahead the webhooks of",
+		event.ActionDrain:     "wait until the old pods are gone for",
+		event.ActionRelax:     "set failurePolicy Ignore on the removed webhooks of",
+		event.ActionReroute:   "update, before the rollout, the webhooks of",
 		event.ActionTrust:     "add the new CA to",
 		event.ActionCheck:     "check the stored objects of",
 		event.ActionMigrate:   "check and migrate the objects of",
 		event.ActionRoundTrip: "check for data loss in the conversion of",
-		event.ActionWire:      "wire conversion into",
+		event.ActionWire:      "add the conversion webhook to",
 		event.ActionServe:     "serve the new versions of",
 		event.ActionPurge:     "delete the remaining objects of",
-		event.ActionYield:     "make way for successors by deleting",
+		event.ActionYield:     "make room for replacements by deleting",
 		event.ActionSweep:     "remove the leftover",
 	}
 	return cmp.Or(phrases[step.Action], string(step.Action))

@@ -38,18 +38,18 @@ type policy struct {
 func policyOf(class kube.Class) policy {
 	switch class {
 	case kube.WebhookDown, kube.ConversionDown:
-		return policy{"webhook-down", "restore the webhook's backend; `slipway doctor` traces what is wrong with it", LeasePatience, ""}
+		return policy{"webhook-down", "get the webhook's pods running again; `slipway doctor` says what is wrong with them", LeasePatience, ""}
 	case kube.QuotaPending:
 		return policy{
 			"quota-pending", advice.RunAgain.String() + " once the quota has a status", Forever,
-			"a ResourceQuota has yet to count its kind, which for a new kind can take five minutes",
+			"a ResourceQuota has not counted its kind yet, which for a new kind can take five minutes",
 		}
 	case kube.Denied:
 		return policy{"denied", "change the object, or the policy that denies it", CachePatience, ""}
 	case kube.BadPatch:
 		return policy{"bad-patch", "a mutating webhook sent a patch that does not fit this object: add the field that the patch expects, or correct the webhook", CachePatience, ""}
 	case kube.Forbidden:
-		return policy{event.IDForbidden, "have that permission granted, or " + advice.OtherUser.String(), CachePatience, ""}
+		return policy{event.IDForbidden, "ask for that permission, or " + advice.OtherUser.String(), CachePatience, ""}
 	case kube.Unauthorized:
 		return policy{event.IDUnauthorized, "renew your credentials", CachePatience, ""}
 	case kube.Invalid, kube.Exists:

@@ -19,7 +19,7 @@ func (x *execution) summary() Summary {
 		t := &x.tasks[i]
 		summary.Results[i], summary.Converged = t.Result, summary.Converged && t.Result.Done
 		if t.Step.Action == event.ActionArm && !t.Result.Done && t.Succeeded(t.Step.ID, event.ActionApply) {
-			t.Warn(t.Cause("not-armed", "the new webhooks of "+t.Step.ID.String()+" are registered but enforce nothing, since they were not proven",
+			t.Warn(t.Cause("not-armed", "the new webhooks of "+t.Step.ID.String()+" are not active yet, because Slipway could not confirm that they respond",
 				"remove the cause of the failure, and "+advice.RunAgain.String()))
 		}
 		if t.Step.ID.Kind != "" {

@@ -28,7 +28,7 @@ const (
 )
 
 // ErrLockLost is the cause with which a run's context ends if its lock expires.
-var ErrLockLost = errors.New("the bundle's lock was lost, so another run may be at work")
+var ErrLockLost = errors.New("this run lost the bundle's lock, so it stopped; another run may have taken over")
 
 // A Blocker is why an attempt at a step did not finish it.
 type Blocker struct {
@@ -73,9 +73,9 @@ func (t *Task) OrSkip(verb string) string {
 	case t.run.Plan.Operation == plan.Test:
 		return ""
 	case t.Item != nil && t.Item.Hook != nil:
-		return ", or " + verb + advice.NoHooks.String() + " to go on without any hook"
+		return ", or " + verb + advice.NoHooks.String() + " to skip all hooks"
 	}
-	return ", or " + verb + advice.NoWaitFor.With(t.Step.ID.Kind+"/"+t.Step.ID.Name) + " to go on without it"
+	return ", or " + verb + advice.NoWaitFor.With(t.Step.ID.Kind+"/"+t.Step.ID.Name) + " to not wait for it"
 }
 
 // Until makes attempts until one meets no blocker, and otherwise returns the
@@ -206,7 +206,7 @@ func (r *retry) learn(finding *diagnose.Finding) {
 // lastWord looks once more at a step that ran out of time, so that it never ends in a bare time-out.
 func (r *retry) lastWord(ctx context.Context) *event.Cause {
 	if r.last == nil {
-		return r.task.abandoned(ctx, nil, "the API server had not answered")
+		return r.task.abandoned(ctx, nil, "the API server had not responded")
 	}
 	if _, stall := r.current(); r.last.Diagnose != nil && !stall.Explained && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		looking, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)

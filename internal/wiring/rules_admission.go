@@ -68,7 +68,7 @@ func (w *World) Matches(e Endpoint) []Match {
 	covered := map[schema.GroupVersionKind]bool{}
 	reason := e.String() + ", which matches it"
 	if len(e.Rules) == 0 {
-		reason = e.String() + ", whose rules are filled in at run time"
+		reason = e.String() + ", whose rules the add-on sets at run time"
 	}
 	for _, object := range w.Objects() {
 		gvk := object.GroupVersionKind()

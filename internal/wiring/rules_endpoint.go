@@ -116,7 +116,7 @@ func prefer(candidates []*Workload, likely func(*Workload) bool) []*Workload {
 func needMatchedKinds(w *World, add func(Need)) {
 	for _, e := range w.endpoints {
 		for _, owner := range w.MatchedCRDs(e) {
-			add(answering(e, Node{owner, Ready}, "whose objects it admits"))
+			add(answering(e, Node{owner, Ready}, "whose objects it checks"))
 		}
 	}
 }

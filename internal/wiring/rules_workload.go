@@ -15,7 +15,7 @@ func needAccount(w *World, add func(Need)) {
 	for _, workload := range w.workloads {
 		add(structural(workload.ID, Node{workload.Account(), Exists}, "which its pods run as"))
 		for _, source := range workload.sources {
-			add(structural(workload.ID, Node{source, Exists}, "which gives its pods their rights"))
+			add(structural(workload.ID, Node{source, Exists}, "which gives its pods their permissions"))
 		}
 	}
 }
@@ -45,7 +45,7 @@ func needNamespacePolicies(w *World, add func(Need)) {
 			pods := typed[metav1.LabelSelector](manifest.Field[map[string]any](policy.Object, "spec", "podSelector"))
 			for _, workload := range w.pods.candidates(policy.GetNamespace(), pods.MatchLabels) {
 				if selects(&pods, workload.Labels) {
-					add(courtesy(workload.ID, Node{manifest.IDOf(policy), Exists}, "which governs its pods"))
+					add(courtesy(workload.ID, Node{manifest.IDOf(policy), Exists}, "which applies to its pods"))
 				}
 			}
 		}
@@ -57,7 +57,7 @@ func needWatchedKinds(w *World, add func(Need)) {
 	for _, definition := range w.Definitions() {
 		r := definition.Resource(definition.Storage())
 		for _, controller := range slices.Concat(w.Controllers(r), w.relatedWatchers(r)) {
-			add(courtesy(controller.ID, Node{IDOf(kinds.CRD, "", definition.Name), Ready}, "whose objects its roles let it work on"))
+			add(courtesy(controller.ID, Node{IDOf(kinds.CRD, "", definition.Name), Ready}, "whose objects it may watch"))
 		}
 	}
 }

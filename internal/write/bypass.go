@@ -123,7 +123,7 @@ func (b *Bypass) Lift(ctx context.Context) error {
 	return cluster.Cleanup(ctx, func(ctx context.Context) (failures error) {
 		for _, ref := range refs {
 			if err := edit(ctx, b.client, ref, webhook.Lift); err != nil {
-				failures = errors.Join(failures, fmt.Errorf("cannot lift the exemption on %s; %s: %w", ref.ID(), advice.RunAgain, err))
+				failures = errors.Join(failures, fmt.Errorf("cannot remove Slipway's temporary changes from %s; %s: %w", ref.ID(), advice.RunAgain, err))
 			}
 		}
 		return failures

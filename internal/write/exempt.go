@@ -46,9 +46,9 @@ func (g *Guard) Fault(ctx context.Context, ref kube.Ref, fault kube.Fault) *task
 	planner := g.writer.planner
 	// One failure may be a pod that is just leaving.
 	if g.since = cmp.Or(g.since, time.Now()); time.Since(g.since) < DeadAfter {
-		b.Waiting, b.Expected = "webhook "+fault.Webhook+" does not answer", true
+		b.Waiting, b.Expected = "webhook "+fault.Webhook+" does not respond", true
 	} else if g.writer.exempt(ctx, g.task, fault.Webhook, exemption(ref, planner.Snapshot.Live[ref.ID()], planner.Bundle.Name)) {
-		b.Waiting, b.Expected, b.Poll = "exempt from webhook "+fault.Webhook+", which does not answer", true, 100*time.Millisecond
+		b.Waiting, b.Expected, b.Poll = "skipping webhook "+fault.Webhook+", which does not respond", true, 100*time.Millisecond
 	}
 	return b
 }

@@ -66,7 +66,7 @@ func TestWaitIsNotFooledByWebhooksThatFailOpen(t *testing.T) {
 func TestWaitFollowsABundleThroughConversionAndItsAggregatedAPI(t *testing.T) {
 	t.Parallel()
 	c, addon := fresh(t, lab.Options{}), testaddon.Options{Release: 2, APIService: true}.Complete()
-	p := waitStart(t, c.Kubeconfig, "wait", "--bundle", "widgets").says("bundle widgets is not found")
+	p := waitStart(t, c.Kubeconfig, "wait", "--bundle", "widgets").says("there is no bundle widgets")
 	newOperator(t, c).apply(bundleOf("widgets", addon.Manifest()), slipway.ApplyOptions{})
 	p.exits(0, "through 1 aggregated API, 1 mutating webhook, 1 validating webhook, 1 conversion webhook")
 
