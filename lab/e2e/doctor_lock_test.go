@@ -86,7 +86,7 @@ func TestDoctorTracesAnEmptyCAToTheLockThatAnAuthorizerRefuses(t *testing.T) {
 	labCheck(t, c.Apply(t.Context(), manifest))
 	f := doctorFinds(t, c, "lock-refused")[0]
 	doctorSays(t, f, "cert-manager-cainjector", "a Lease in kube-system", "the platform manages", "caBundle", "--leader-election-namespace=cert-manager",
-		"Deployment cert-manager/cert-manager does nothing")
+		"Deployment cert-manager/cert-manager does no work until it becomes leader")
 
 	client := doctorClient(t, c.Config)
 	if f := examine.Endpoint(t.Context(), client, f.Endpoints[0], ""); !f.Is(diagnose.LockRefused) {

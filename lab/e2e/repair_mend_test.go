@@ -80,7 +80,7 @@ func TestRepairMendsEachBrokenLinkThatHasACureAndLeavesTheOthers(t *testing.T) {
 	t.Run("an undo keeps what has changed since", func(t *testing.T) {
 		doctorOtherCA(time.Time{})(t, c, testaddon.Options{Name: "oldca"})
 		repairStart(t, c, "--yes", "--undo", repairBackup(t, p)).exits(0, "ValidatingWebhookConfiguration/oldca was only partly put back")
-		doctorFinds(t, c, "ca-mismatch", "ca-mismatch", "connection-refused", "risk:matches-itself", "service-missing", "wrong-namespace")
+		doctorFinds(t, c, "ca-mismatch", "ca-mismatch", "connection-refused", "risk:matches-itself", "risk:old-stored-versions", "service-missing", "wrong-namespace")
 	})
 }
 
