@@ -13,7 +13,7 @@ TAGS := kustomize_disable_go_plugin_support
 build:
 	go build -tags $(TAGS) -o bin/slipway ./cmd/slipway
 
-# Writes archives, checksums and a krew manifest to dist/. docs/install.md describes the variables.
+# Writes archives, the agent's image, checksums and a krew manifest to dist/. docs/install.md describes the variables.
 dist:
 	go run ./internal/cmd/dist -tags $(TAGS) -version '$(VERSION)' -platforms '$(PLATFORMS)' -url '$(DIST_URL)'
 

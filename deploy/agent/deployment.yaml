@@ -34,8 +34,8 @@ spec:
               app.kubernetes.io/name: slipway-agent
       containers:
         - name: agent
-          # Build it with the Dockerfile in this folder, and name your registry here.
-          image: registry.example.com/slipway:1
+          # `make dist` writes the image. Copy it to your registry, and name that here.
+          image: registry.example.com/slipway:v1.2.3
           args:
             - agent
             - --config=/etc/slipway/agent.yaml

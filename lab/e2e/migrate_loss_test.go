@@ -249,6 +249,45 @@ func TestAnUpgradeThatLosesDataLeavesStorageForAWholeRollback(t *testing.T) {
 	}
 }
 
+func TestARollbackThatLosesDataStops(t *testing.T) {
+	onlyInSweep(t)
+	t.Parallel()
+	s := newUpgradeScene(t, shared(t), testaddon.Options{NoFinalizer: true, Flaw: widget.DropsSizeGoingBack})
+	s.move(s.addon.Manifest())
+	s.move(s.addon.At(2).Manifest())
+	s.write("owner", "v2", "unlucky", widget.UnluckySize)
+	result, _ := s.Rollback(t.Context(), s.addon.Name, 0, s.options())
+	if cause := lossIn(t, result); !slices.Equal(cause.Evidence, []string{"spec.capacity is dropped in " + s.users + "/unlucky"}) {
+		t.Errorf("the cause is %+v", cause)
+	}
+	s.whole("owner", "v2", "unlucky", widget.UnluckySize)
+}
+
+func TestAnUpgradeWithoutAWebhookKeepsAStatusThatTheNewVersionLacks(t *testing.T) {
+	t.Parallel()
+	p := newPlot(t, shared(t))
+	release := func(storesV2 bool) slipway.Bundle {
+		return p.bundle(p.text(fmt.Sprintf(`
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: notes.NAME.example.test}
+spec:
+  group: NAME.example.test
+  scope: Namespaced
+  names: {kind: Note, plural: notes}
+  versions:
+    - {name: v1, served: true, storage: %t, schema: {openAPIV3Schema: {type: object, properties: {status: {type: string}}}}}
+    - {name: v2, served: true, storage: %t, schema: {openAPIV3Schema: {type: object}}}`, !storesV2, storesV2)))
+	}
+	p.apply(release(false), slipway.ApplyOptions{})
+	labCheck(t, p.cluster.Apply(t.Context(), p.text(`{apiVersion: NAME.example.test/v1, kind: Note, metadata: {name: theirs, namespace: NAME}, status: read}`)))
+	result, _ := p.try(release(true), slipway.ApplyOptions{})
+	if cause := lossIn(t, result); !slices.Equal(cause.Evidence, []string{"status is dropped in " + p.name + "/theirs"}) {
+		t.Errorf("the cause is %+v", cause)
+	}
+	p.expect("NAME.example.test/v1 Note", "theirs", "status", "read")
+}
+
 // BenchmarkMigrationWithAWebhook moves Widgets between v1 and v2, with the check for loss and without it. It reports the
 // time of each, and the most memory that the check holds, in a process that also runs the webhook.
 func BenchmarkMigrationWithAWebhook(b *testing.B) {

@@ -1,7 +1,7 @@
-// Command dist makes a release: an archive for each platform, their checksums and
-// a krew manifest. `make dist` runs it from the root of the repository.
+// Command dist makes a release: an archive for each platform, the agent's image, their
+// checksums and a krew manifest. `make dist` runs it from the root of the repository.
 //
-// It imports only the standard library, so that it starts at once.
+// It imports nothing of Slipway but its own package archive, so that it starts at once.
 package main
 
 import (
@@ -43,8 +43,9 @@ func run(ctx context.Context) error {
 	}
 	r := release{
 		stamp: stamp, source: os.DirFS("."), platforms: platforms, progress: os.Stdout,
-		url:     cmp.Or(*url, "https://"+module+"/releases/download/"+stamp.version),
-		compile: func(p platform) ([]byte, error) { return compile(ctx, p, stamp, *tags) },
+		url:         cmp.Or(*url, "https://"+module+"/releases/download/"+stamp.version),
+		compile:     func(p platform) ([]byte, error) { return compile(ctx, p, stamp, *tags) },
+		compileSOPS: func(p platform) ([]byte, error) { return compileSOPS(ctx, p) },
 	}
 	return r.write("dist")
 }

@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/slipway-k8s/slipway/internal/cmd/dist/archive"
 )
 
 func must[T any](value T, err error) T {
@@ -32,22 +34,23 @@ func sample() release {
 	return release{
 		stamp:  stamp{version: "v1.2.3", time: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)},
 		source: os.DirFS("../../.."), platforms: must(parsePlatforms(allPlatforms)), url: "https://example.com/v1.2.3/", progress: io.Discard,
-		compile: func(p platform) ([]byte, error) { return []byte(p.OS + "/" + p.Arch), nil },
+		compile:     func(p platform) ([]byte, error) { return []byte(p.OS + "/" + p.Arch), nil },
+		compileSOPS: func(p platform) ([]byte, error) { return []byte("sops for " + p.Arch), nil },
 	}
 }
 
 // unpack is as strict as krew about links and folders.
-func unpack(t *testing.T, name string, data []byte) map[string]member {
-	members := map[string]member{".": {}}
+func unpack(t *testing.T, name string, data []byte) map[string]archive.File {
+	members := map[string]archive.File{".": {}}
 	if strings.HasSuffix(name, ".zip") {
 		for _, file := range must(zip.NewReader(bytes.NewReader(data), int64(len(data)))).File {
-			members[file.Name] = member{file.Name, file.Mode(), must(io.ReadAll(must(file.Open())))}
+			members[file.Name] = archive.File{Mode: file.Mode(), Data: must(io.ReadAll(must(file.Open())))}
 		}
 		return members
 	}
-	archive := tar.NewReader(must(gzip.NewReader(bytes.NewReader(data))))
+	reader := tar.NewReader(must(gzip.NewReader(bytes.NewReader(data))))
 	for {
-		header, err := archive.Next()
+		header, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			return members
 		}
@@ -55,7 +58,7 @@ func unpack(t *testing.T, name string, data []byte) map[string]member {
 		if _, inFolder := members[path.Dir(name)]; !inFolder || header.Linkname != "" {
 			t.Errorf("%s is a link, or comes before its folder", name)
 		}
-		members[name] = member{name, fs.FileMode(header.Mode), must(io.ReadAll(archive))}
+		members[name] = archive.File{Mode: fs.FileMode(header.Mode), Data: must(io.ReadAll(reader)), Owner: header.Uid}
 	}
 }
 
@@ -84,11 +87,11 @@ func TestTheKrewManifestAndTheChecksumsLeadToEachPlatformsProgram(t *testing.T) 
 			t.Errorf("%s has the checksum %s, which is not the one given", name, sum)
 		}
 		members := unpack(t, name, read(name))
-		if program := members[p.Bin]; string(program.data) != target.OS+"/"+target.Arch || program.mode != 0o755 || strings.HasSuffix(p.Bin, ".exe") != (target.OS == "windows") {
+		if program := members[p.Bin]; string(program.Data) != target.OS+"/"+target.Arch || program.Mode != 0o755 || strings.HasSuffix(p.Bin, ".exe") != (target.OS == "windows") {
 			t.Errorf("%s has %s as %+v", name, p.Bin, program)
 		}
 		for _, companion := range []string{"LICENSE", "README.md", "docs/commands.md"} {
-			if len(members[companion].data) == 0 {
+			if len(members[companion].Data) == 0 {
 				t.Errorf("%s lacks %s", name, companion)
 			}
 		}
