@@ -65,12 +65,12 @@ func (p *page) outcomes(result *event.Result, end ending) {
 }
 
 func (p *page) backup(path string, converged bool) {
-	saved := "The deleted data"
+	saved := "What was deleted or changed"
 	if !converged {
-		saved = "Any data that was deleted"
+		saved = "Any data that was deleted or changed"
 	}
 	if path != "" {
-		p.text(markKept, plain.of(saved+" is saved in "+path+"; apply that file to restore it."))
+		p.text(markKept, plain.of(saved+" is saved in "+path+"; apply that file to restore deleted objects."))
 	}
 }
 
