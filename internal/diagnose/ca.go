@@ -41,8 +41,8 @@ func explainCA(s *Snapshot, c call, symptom *Finding) *Finding {
 }
 
 // injectable adds the CA that a repair can write, and says so in the fix.
-func (f *Finding) injectable(cure InjectCA) *Finding {
-	return f.cure(cure).fix("%s. To copy the right CA from %s now: %s", f.Fix, cure.Source, f.RepairCommand())
+func (f *Finding) injectable(cure InjectCA) {
+	f.cure(cure).fix("%s. To copy the right CA from %s now: %s", f.Fix, cure.Source, f.RepairCommand())
 }
 
 // verifies is false where the API server does not check, or has the system's roots to check with.
