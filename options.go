@@ -76,7 +76,7 @@ func newRequest(name string, operation plan.Operation, o ApplyOptions) (engine.R
 	if o.Wait != WaitAll && o.Wait != WaitAPIs && o.Wait != WaitNone {
 		err = invalid(fmt.Sprintf("cannot wait for %q", o.Wait), "choose all, apis or none")
 	} else if err != nil {
-		err = invalid("cannot exempt from waiting: "+err.Error(), "")
+		err = invalid("invalid object not to wait for: "+err.Error(), "")
 	}
 	if o.HealthCheckExprs == nil && o.Plan != nil {
 		o.HealthCheckExprs = o.Plan.HealthCheckExprs

@@ -130,7 +130,7 @@ func (p Platform) check(only []string) (mistakes []Cause) {
 			}
 		}
 		if dependsOn(needs, b.Name, b.Name, map[string]bool{}) {
-			note("bundle "+b.Name+" depends on itself, directly or through others", "remove one of these dependencies; the order that objects show needs none")
+			note("bundle "+b.Name+" depends on itself, directly or through others", "remove one of these dependencies; Slipway orders objects that need each other without them")
 		}
 	}
 	return mistakes

@@ -51,7 +51,7 @@ func (t *turn) plan(ctx context.Context) {
 	case isBad:
 		t.mistakes = bad.Problems
 	case plan != nil && errors.Is(err, ErrNotConverged):
-		t.fail(Cause{ID: "refused", Message: "its run would be refused"})
+		t.fail(Cause{ID: "refused", Message: "its plan is refused, or has invalid objects"})
 	case err != nil:
 		t.fail(problemsOf(err)...)
 	case fleet.Denied(plan) != nil:

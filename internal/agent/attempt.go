@@ -241,7 +241,7 @@ func (a *attempt) Applied(ref kube.Ref, object *unstructured.Unstructured) {
 	if d == nil {
 		return
 	}
-	text := fmt.Sprintf("%s was put back as declared: %s", ref.ID(), strings.Join(d.fields[:min(len(d.fields), 5)], ", "))
+	text := fmt.Sprintf("%s had drifted, and was corrected: %s", ref.ID(), strings.Join(d.fields[:min(len(d.fields), 5)], ", "))
 	if d.fields[0] == existence {
 		text = ref.ID().String() + " was missing, and is created again"
 	}

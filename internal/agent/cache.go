@@ -176,8 +176,8 @@ func (l *objectCache) warnings() (causes []event.Cause, unwatched bool) {
 		if err := w.failure(); err != nil {
 			unwatched = true
 			causes = append(causes, event.Cause{
-				ID: "not-watched", Message: fmt.Sprintf("drift of %s is corrected only at each interval, since they cannot be watched: %v", s.collection.Resource, err),
-				Fix: "allow list and watch on them",
+				ID: "not-watched", Message: fmt.Sprintf("the agent cannot watch %s, so it corrects their drift only once per interval: %v", s.collection.Resource, err),
+				Fix: "grant the agent, or the bundle's serviceAccount, list and watch on them",
 			})
 		}
 	}

@@ -78,7 +78,7 @@ func (fs conflicts) warnings(now time.Time) (causes []event.Cause) {
 		}
 		causes = append(causes, event.Cause{
 			ID: "contested-field", Object: new(at.id.Object()),
-			Message: what + ", so the agent backs off and corrects it less and less often", Fix: "leave it out of the manifest, or stop what changes it",
+			Message: what + ", so the agent corrects it less and less often", Fix: "leave it out of the manifest, or stop what changes it",
 		})
 	}
 	return causes

@@ -85,8 +85,8 @@ func (d *desired) parseFiles(spec *config.Bundle, before *desired) {
 	}
 	if len(d.declared) == 0 && d.complete() {
 		d.problems = []event.Cause{{
-			ID: event.IDSourceEmpty, Message: "the sources declare no object that the bundle takes",
-			Fix: "check the paths and the inclusions; to remove the bundle, take it out of the file and run `slipway delete " + spec.Name + "`",
+			ID: event.IDSourceEmpty, Message: "the sources have no objects, or include and exclude leave none",
+			Fix: "check the paths and the filters; to remove the bundle, take it out of the file and run `slipway delete " + spec.Name + "`",
 		}}
 	}
 	if d.unknown && before != nil {

@@ -97,7 +97,7 @@ func (b baseline) compare(live *unstructured.Unstructured) *drift {
 		}
 	}
 	if d.fields == nil {
-		d.fields = []string{"a declared field"}
+		d.fields = []string{"a field of its manifest"}
 	}
 	return d
 }

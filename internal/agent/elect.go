@@ -139,7 +139,7 @@ func (l *lease) write(ctx context.Context, write func(context.Context) error) er
 		l.trouble = ""
 	case class == kube.WebhookDown, errors.Is(err, context.DeadlineExceeded) && l.writesHang(ctx):
 		l.agent.contact.Store(new(time.Now()))
-		l.complain(fmt.Errorf("this replica leads without it, since admission holds up every write: %w", err))
+		l.complain(fmt.Errorf("an admission webhook blocks every write, so this replica acts as leader without the Lease: %w", err))
 		return nil
 	case class != kube.Conflict && class != kube.Exists && ctx.Err() == nil:
 		l.complain(err)
@@ -161,7 +161,7 @@ func (l *lease) writesHang(ctx context.Context) bool {
 func (l *lease) complain(err error) {
 	if err.Error() != l.trouble && !errors.Is(err, context.Canceled) {
 		l.trouble = err.Error()
-		l.agent.log.Warn("cannot use the Lease", "lease", l.Describe(), "error", err)
+		l.agent.log.Warn("cannot read or renew the Lease for leader election", "lease", l.Describe(), "error", err)
 	}
 }
 

@@ -22,7 +22,7 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	leaderGauge    = describe("agent_leader", "Whether this replica leads.")
+	leaderGauge    = describe("agent_leader", "Whether this replica is the leader.")
 	configGauge    = describe("agent_config_valid", "Whether the configuration file can be used.")
 	readyGauge     = describe("bundle_ready", "Whether a bundle is ready.", "bundle")
 	infoGauge      = describe("bundle_info", "A bundle's state and commit.", "bundle", "state", "commit")
@@ -40,7 +40,7 @@ func newMetrics(a *agent) *metrics {
 	m := &metrics{
 		agent: a, registry: prometheus.NewRegistry(),
 		runs:        counter("bundle_runs_total", "Runs, by how they ended.", "bundle", "result"),
-		corrections: counter("bundle_drift_corrections_total", "Objects that were put back as declared.", "bundle"),
+		corrections: counter("bundle_drift_corrections_total", "Objects whose drift was corrected.", "bundle"),
 		pushes:      counter("agent_webhook_requests_total", "Requests to the push webhook, by status code.", "code"),
 		duration: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Namespace: "slipway", Name: "run_duration_seconds", Help: "How long runs take.", Buckets: prometheus.ExponentialBuckets(0.1, 3, 9),

@@ -49,7 +49,7 @@ func news(before, now event.Sync) (notices []notice) {
 		case cause.ID == event.IDSourceUnavailable, cause.ID == event.IDSourceEmpty:
 			add("SourceUnavailable", "the last good state is kept, and nothing is pruned", &cause)
 		default:
-			add("Failing", "the bundle is held up", &cause)
+			add("Failing", "the bundle is failing", &cause)
 		}
 		said[key(cause)] = true
 	}
@@ -67,7 +67,7 @@ func news(before, now event.Sync) (notices []notice) {
 	case event.SyncRolledBack:
 		add("RolledBack", "the bundle was rolled back, and stays so until the next commit", nil)
 	case event.SyncRemoved:
-		add("Removed", "the bundle has left the configuration; its objects stay until `slipway delete "+now.Name+"`", nil)
+		add("Removed", "the bundle was removed from the agent's file; its objects stay until you run `slipway delete "+now.Name+"`", nil)
 	}
 	return notices
 }

@@ -37,7 +37,7 @@ func (a *agent) server() *http.Server {
 func (a *agent) serveReadiness(w http.ResponseWriter, _ *http.Request) {
 	switch contact := a.contact.Load(); {
 	case contact == nil || time.Since(*contact) > outOfTouch:
-		http.Error(w, "the API server does not answer about the Lease", http.StatusServiceUnavailable)
+		http.Error(w, "cannot reach the API server for leader election", http.StatusServiceUnavailable)
 	case a.leader.Load() != nil:
 		fmt.Fprintln(w, "ok: leading")
 	default:
@@ -63,7 +63,7 @@ func (a *agent) serveHook(w http.ResponseWriter, r *http.Request) {
 func (a *agent) push(w http.ResponseWriter, r *http.Request) (code int, text string) {
 	secret, err := a.WebhookSecret.Read()
 	if err != nil || secret == "" {
-		return http.StatusForbidden, "the webhook is off, since the agent has no secret for it"
+		return http.StatusForbidden, "the push webhook is disabled: start the agent with a webhook secret"
 	}
 	if !authentic(r.Header, http.MaxBytesReader(w, r.Body, largestPush), secret) {
 		return http.StatusUnauthorized, "the signature or token is missing or wrong"
@@ -72,7 +72,7 @@ func (a *agent) push(w http.ResponseWriter, r *http.Request) (code int, text str
 		t.pushed()
 	} else if err := a.passOn(r.Context()); err != nil {
 		a.log.Warn("cannot pass a push on to the leader", "error", err)
-		return http.StatusServiceUnavailable, "the leader cannot be told"
+		return http.StatusServiceUnavailable, "cannot forward the push to the leader"
 	}
 	a.log.Info("push received")
 	return http.StatusAccepted, "syncing"

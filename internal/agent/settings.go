@@ -85,12 +85,12 @@ func (a *agent) adopt(s *settings) {
 		}
 	}
 	for _, problem := range s.problems {
-		a.log.Error("the configuration is invalid; the last good one stays in force, and nothing is pruned", causeAttributes(problem)...)
+		a.log.Error("the configuration is invalid; the last valid one is still used, and nothing is pruned", causeAttributes(problem)...)
 	}
 	if s.problems == nil {
 		a.log.Info("configuration loaded", "file", a.File.Path, "bundles", len(s.Bundles))
 		for _, warning := range s.Warnings {
-			a.log.Warn("the configuration has a flaw", causeAttributes(warning)...)
+			a.log.Warn("the configuration has a warning", causeAttributes(warning)...)
 		}
 	}
 	a.settings.Store(s)

@@ -86,7 +86,7 @@ func (b *statusWriter) postSettings(s *settings) {
 	b.mu.Unlock()
 	b.dirty.raise()
 	if len(s.problems) > 0 {
-		b.enqueue(notice{reason: "InvalidConfiguration", text: "the last good configuration stays in force, and nothing is pruned", cause: &s.problems[0]})
+		b.enqueue(notice{reason: "InvalidConfiguration", text: "the last valid configuration is still used, and nothing is pruned", cause: &s.problems[0]})
 	}
 }
 

@@ -27,13 +27,13 @@ func (a *app) agentCommand() *cobra.Command {
 		Use:        "agent --config FILE",
 		GroupID:    groupChange,
 		SuggestFor: []string{"gitops", "controller"},
-		Short:      "Keep a cluster in step with Git",
-		Long: `Keep the bundles that FILE lists in step with their sources, until it is stopped.
+		Short:      "Keep a cluster in sync with Git",
+		Long: `Keep the bundles that FILE lists in sync with their sources, until you stop it.
 
 It applies what it can, retries the rest for ever, and corrects drift within seconds.
 FILE is in the agent's own format or is a GitLab agent file, and is read again when
 it changes. With --git it is in that repository, and so are the paths in it.
-Of several replicas one leads. The log is JSON, on standard error.`,
+With several replicas, one is elected leader. The log is JSON, on standard error.`,
 		Example: `  slipway agent --config agent.yaml
 
   # Follow slipway.yaml in Git

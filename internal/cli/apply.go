@@ -21,10 +21,10 @@ func (a *app) applyCommand() *cobra.Command {
 		Short:      "Install or upgrade a bundle, or all those of slipway.yaml",
 		Long: `Install or upgrade the bundle NAME from any mix of sources, in any order. With no
 name and no source, do so for all the bundles of slipway.yaml in one run; the flags
-then hold for each.
+then apply to each of them.
 
 Each object is written as soon as what it needs works. The run exits 0 once every
-workload has rolled out, every API answers and every object is ready. Objects that
+workload has rolled out, every API responds and every object is ready. Objects that
 the bundle no longer declares are then pruned, unless they hold data. It never
 prompts. If it is interrupted, the same command finishes the job.`,
 		Example: `  # An add-on and the objects that need it, in one run
@@ -37,10 +37,10 @@ prompts. If it is interrupted, the same command finishes the job.`,
   # Do not wait for a certificate that takes hours
   slipway apply web -k overlays/production --no-wait-for Certificate/web
 
-  # All the bundles of slipway.yaml, as one of its environments has them
+  # All the bundles of slipway.yaml, for one of its environments
   slipway apply --env staging
 
-  # Run a plan that has been reviewed, or nothing
+  # Run a reviewed plan, and refuse if anything has changed since
   slipway apply --plan web.plan`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if saved != "" && len(args) == 0 {

@@ -61,7 +61,7 @@ It exits 1 if it finds a fault, and 4 if it finds none but could not check every
 		},
 	}
 	cmd.Flags().BoolVar(&flags.offline, "offline", false, "make only the checks that need no cluster, and contact none")
-	cmd.Flags().StringArrayVar(&flags.crds, "crds", nil, "also know the CRDs in `PATH`: a file, directory, glob or URL, or - for standard input; can be repeated")
+	cmd.Flags().StringArrayVar(&flags.crds, "crds", nil, "read more CRDs from `PATH`: a file, directory, glob or URL, or - for standard input; can be repeated")
 	cmd.Flags().Var((*single)(&flags.options.KubeVersion), "kube-version", "check and render for this `VERSION` of Kubernetes, instead of the cluster's")
 	flags.sources.register(cmd)
 	flags.file.register(cmd)

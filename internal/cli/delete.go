@@ -25,7 +25,7 @@ webhooks and APIServices, then workloads, then the rest. With no name, remove al
 bundles of slipway.yaml, each after those that need it.
 
 A CRD, namespace or volume that holds anything the bundle did not declare is kept,
-and so are TLS Secrets. It shows what goes and what stays, and asks. Without a
+and so are TLS Secrets. It shows what it will delete and keep, and asks. Without a
 terminal it shows the same and stops, unless --yes is given.`,
 		Example: `  # Remove cert-manager, and keep everyone's certificates
   slipway delete cert-manager
@@ -57,7 +57,7 @@ terminal it shows the same and stops, unless --yes is given.`,
 	}
 	file.register(cmd)
 	yesFlag(cmd, &yes)
-	cmd.Flags().BoolVar(&options.DeleteData, "delete-data", false, "also delete what holds data that no revision could bring back, after a backup")
+	cmd.Flags().BoolVar(&options.DeleteData, "delete-data", false, "also delete CRDs, namespaces, volumes and Secrets that hold data, after a backup")
 	cmd.Flags().BoolVar(&options.IgnoreDependents, "ignore-dependents", false, "delete it even if other bundles of its platform need it")
 	cmd.Flags().BoolVar(&options.DeleteTLSSecrets, "delete-tls-secrets", false, "also delete the TLS Secrets of deleted certificates, after a backup")
 	backupFlag(cmd, &options.Backup)

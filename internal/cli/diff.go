@@ -24,9 +24,9 @@ func (a *app) diffCommand() *cobra.Command {
 		Long: `Show the objects that apply would create, change or prune, field by field. With no
 name and no source, do so for the bundles of slipway.yaml.
 
-It needs only the right to read. With --base it needs no cluster: it compares your
+It needs only read access. With --base it needs no cluster: it compares your
 files with those of another commit. The values of Secrets are masked. It exits 1 if
-the run would be refused.`,
+the run would be refused, or an object is invalid.`,
 		Example: `  # What does the new release change?
   slipway diff cert-manager -f cert-manager-v1.21.1.yaml
 

@@ -122,7 +122,7 @@ func (flags *doctorFlags) exitCode(list *report.Fleet) error {
 }
 
 func failOnFlag(cmd *cobra.Command, value *slipway.Severity) {
-	choiceFlag(cmd, value, "fail-on", "", "the least severity of a finding that makes it exit 1", slipway.SeverityFault, slipway.SeverityRisk)
+	choiceFlag(cmd, value, "fail-on", "", "exit 1 for findings of this severity or worse", slipway.SeverityFault, slipway.SeverityRisk)
 }
 
 // findingsCode ends a command that has reported findings.

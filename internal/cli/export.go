@@ -187,7 +187,7 @@ func (f *exportFlags) result(exported *export.Export, changes *folder.Changes) *
 func (f *exportFlags) folderWarnings(changes *folder.Changes) []slipway.Cause {
 	var warnings []slipway.Cause
 	for _, path := range changes.Forced {
-		warnings = append(warnings, f.causeAt("file-replaced", path, "was not as an export left it, and --force has discarded its content", ""))
+		warnings = append(warnings, f.causeAt("file-replaced", path, "was edited, or not written by an export, and --force has discarded its content", ""))
 	}
 	for _, path := range changes.Strangers {
 		warnings = append(warnings, f.causeAt("file-foreign", path, "is not part of the export, and is left as it is", "add it to the source, or keep it outside the folder"))

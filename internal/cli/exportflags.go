@@ -32,7 +32,7 @@ func (f *exportFlags) register(cmd *cobra.Command) {
 	completeFlag(cmd, "output-dir", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	choiceFlag(cmd, &f.options.Secrets, "secrets", "", "what to do with Secrets that hold values: stop, leave them out, or write them in plain text",
 		export.RefuseSecrets, export.OmitSecrets, export.WriteSecrets)
-	flags.BoolVar(&f.force, "force", false, "replace files that were changed or are not this export's, move objects that may hold data to another stage, and declare a Namespace that an export beside it has too")
+	flags.BoolVar(&f.force, "force", false, "overwrite edited or unrelated files, move objects that may hold data to another stage, and write a Namespace that a neighbouring export also has")
 	flags.BoolVar(&f.plan.NoHooks, "no-hooks", false, "leave out a chart's Helm hooks")
 	flags.StringSliceVar(&f.plan.NoWaitFor, "no-wait-for", nil, "flux: give `KIND[/NAME]` no health check; can be repeated")
 	f.health.register(cmd, "flux: give the Kustomizations the healthCheckExprs in `FILE`")

@@ -164,7 +164,7 @@ func (a *app) selection(cmd *cobra.Command, flags *fileFlags, timeout time.Durat
 func (a *app) enter(e platform.Environment, need access) error {
 	for _, name := range []string{"server", "cluster"} {
 		if a.connection.flags.Changed(name) {
-			return usagef("--%s does not go with --env, which keeps to the contexts that the environment lists", name)
+			return usagef("--%s does not go with --env, which uses only the contexts that the environment lists", name)
 		}
 	}
 	context, err := contextFor(e, *a.connection.kubectl.Context, a.connection.context(), need)

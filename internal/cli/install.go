@@ -39,7 +39,7 @@ func (a *app) installCommand() *cobra.Command {
 
 A first install takes the newest release that supports the cluster, in the
 namespace cert-manager. Later runs keep the installed release unless --version or
---from names another. It refuses an upgrade that needs a stop on the way, and says
+--from names another. It refuses an upgrade that needs an intermediate release, and says
 what it changed to fit the platform. Like apply, each run declares the whole
 bundle: repeat your --values, --set and -f.`,
 		Example: `  # cert-manager and your issuers, in one run
@@ -79,7 +79,7 @@ func (f *installFlags) register(cmd *cobra.Command) {
 	flags.Var((*single)(&f.options.ImageRegistry), "image-registry", "pull every image from `HOST[/PATH]` instead of quay.io")
 	choiceFlag(cmd, &f.options.Platform, "platform", "", "the kind of cluster to fit cert-manager to", append([]certmanager.Platform{platformAuto}, certmanager.Platforms()...)...)
 	flags.Var((*single)(&f.options.Bundle), "name", "the `NAME` of the bundle and the chart's release, instead of cert-manager")
-	flags.BoolVar(&f.options.AllowRisky, "allow-risky", false, "install a release that is best avoided, or skip a stop that keeps certificates from being issued again")
+	flags.BoolVar(&f.options.AllowRisky, "allow-risky", false, "install a release with known problems, or skip an intermediate release even though certificates may then be reissued")
 	dryRunFlag(cmd, &f.dryRun)
 	applyFlags(cmd, &f.apply)
 	completeFlag(cmd, "filename", yamlFiles)
@@ -159,10 +159,10 @@ func (a *app) announce(plan *certmanager.Plan) {
 	case certmanager.ActionDowngrade:
 		a.note("Downgrading cert-manager from " + plan.Current.Version + " to " + version)
 	default:
-		a.note("Applying cert-manager " + version + " to the install that is there")
+		a.note("Applying cert-manager " + version + " to the existing installation")
 	}
 	if plan.Tested {
-		a.note("Slipway's tests run this release on this version of Kubernetes")
+		a.note("Slipway is tested with this release on this version of Kubernetes")
 	} else {
 		var pairs []string
 		for _, r := range certmanager.Releases() {
@@ -170,7 +170,7 @@ func (a *app) announce(plan *certmanager.Plan) {
 				pairs = append(pairs, fmt.Sprintf("%s on Kubernetes %s", r.Version, kubernetes))
 			}
 		}
-		a.note("Slipway's tests do not run this pair, only " + strings.Join(pairs, " and "))
+		a.note("Slipway is not tested with this release on this version of Kubernetes, only with " + strings.Join(pairs, " and "))
 	}
 	for _, change := range plan.Changes {
 		a.note("Changed for " + change)

@@ -30,7 +30,7 @@ program also runs as ~kubectl slipway~.
 | Code | Meaning |
 | --- | --- |
 | 0 | done, or healthy |
-| 1 | not converged, refused, unhealthy, interrupted, or the cluster could not be used |
+| 1 | failed, refused, unhealthy, interrupted, or the cluster could not be used |
 | 2 | bad usage or unreadable input; nothing was changed |
 | 3 | changes are pending, under ~--exit-code~ or ~lock --check~ |
 | 4 | ~doctor~ or ~check~ found no fault, but could not check everything |

@@ -75,7 +75,7 @@ func (a *app) outdatedCommand() *cobra.Command {
 		Short:   "List the charts and Git refs that have a newer version",
 		Long: `List the sources of slipway.yaml that have a newer version. CURRENT is what a run uses,
 ALLOWED is what slipway lock would move to, and LATEST is the newest release, which may
-take an edit of the file. It reaches no cluster, and exits with 1 if a source cannot be asked.`,
+take an edit of the file. It reaches no cluster, and exits with 1 if a source cannot be reached.`,
 		Example: `  slipway outdated --env production`,
 	}
 	oneEnvironmentFlag(cmd, &environment)

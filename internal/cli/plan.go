@@ -28,8 +28,8 @@ func (a *app) planCommand() *cobra.Command {
 		Short:      "Show what apply would do, in which order and why",
 		Long: `Show the steps that apply would take, what each waits for, and why.
 
-Steps that play the same part are shown as one, and a need that follows from others
-is left out. In the run, each object waits only for its own needs, which --all
+Similar steps are shown as one, and a dependency that follows from others
+is left out. In the run, each object waits only for its own dependencies, which --all
 shows. It exits 1 if the run would be refused, or an object is invalid. With --offline,
 --kube-version says which version of Kubernetes to check the objects for.
 
@@ -76,7 +76,7 @@ which others it waits for.`,
 	flags.sources.register(cmd)
 	flags.file.register(cmd)
 	cmd.Flags().BoolVar(&flags.offline, "offline", false, "plan for an empty cluster, and contact none")
-	cmd.Flags().BoolVar(&flags.all, "all", false, "show every step and every need")
+	cmd.Flags().BoolVar(&flags.all, "all", false, "show every step and every dependency")
 	cmd.Flags().Var((*single)(&flags.out), "out", "save the plan in `FILE`, for apply --plan")
 	exitCodeFlag(cmd, &flags.exitCode)
 	applyFlags(cmd, &flags.options)

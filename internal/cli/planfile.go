@@ -80,7 +80,7 @@ func savePlatformPlan(cmd *cobra.Command, path string, saved []*slipway.SavedPla
 func writePlan[T planFile | platformPlanFile](path string, file T, plans ...*slipway.SavedPlan) error {
 	for _, saved := range plans {
 		if saved.Cluster == "" && slices.ContainsFunc(saved.Writes, func(w event.SavedWrite) bool { return w.Object.Kind == "Secret" && w.After != "" }) {
-			return errors.New("cannot save a plan that writes a Secret: you may get neither the namespace kube-system nor the state namespace, whose UID keeps the plan's digests from being guessed")
+			return errors.New("cannot save a plan that writes a Secret: you need permission to get the Namespace kube-system or the state namespace, because its UID salts the Secret's hash in the plan")
 		}
 	}
 	data, err := json.MarshalIndent(file, "", "  ")

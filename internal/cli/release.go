@@ -20,7 +20,7 @@ func (a *app) releaseCommand() *cobra.Command {
 		GroupID:    groupChange,
 		SuggestFor: []string{"forget", "detach", "orphan", "eject"},
 		Short:      "Stop managing a bundle, and leave its objects running",
-		Long: `Take Slipway's label, annotations and field manager off the objects of the bundle
+		Long: `Remove Slipway's label, annotations and field manager from the objects of the bundle
 NAME, and delete its inventory and history. No pod restarts. With --to helm it first
 writes a Helm release for each chart, so that Helm can upgrade and uninstall it.
 If it is interrupted, the same command finishes the job.`,
@@ -68,7 +68,7 @@ func (a *app) keptByAgent(ctx context.Context, client *slipway.Client, name stri
 		for _, b := range record.Bundles {
 			if b.Name == name && record.Agent.Leader != "" && b.State != event.SyncRemoved && b.State != event.SyncSuspended {
 				return []slipway.Cause{{
-					ID: event.IDReconcilerActive, Message: fmt.Sprintf("agent %s keeps bundle %s in step, and would take its objects back", record.Agent.Name, name),
+					ID: event.IDReconcilerActive, Message: fmt.Sprintf("agent %s manages bundle %s, and would adopt its objects again", record.Agent.Name, name),
 					Fix: "first take the bundle out of the agent's file",
 				}}
 			}

@@ -19,7 +19,7 @@ func (a *app) rollbackCommand() *cobra.Command {
 		SuggestFor: []string{"undo", "revert"},
 		Short:      "Apply an earlier revision of a bundle",
 		Long: `Apply an earlier revision of the bundle NAME: by default, the last one before the
-latest that converged.
+latest that succeeded.
 
 The manifests come from the cluster's own record. It is an apply like any other:
 it passes the same checks, and becomes a new revision. An agent that runs the bundle

@@ -27,11 +27,11 @@ func (a *app) rolloutCommand() *cobra.Command {
 		SuggestFor: []string{"promote", "fleet"},
 		Short:      "Apply slipway.yaml to all its clusters, one environment after another",
 		Long: `Plan every cluster of the file's environments, and then run those plans in the file's
-order. A cluster passes when its run has converged and, after the soak time, it is
+order. A cluster passes when its run has succeeded and, after the soak time, it is
 still healthy and doctor finds nothing new.
 
 The first failure stops the rollout, and later clusters are not written. The same
-command resumes it. It never prompts. The flags of apply hold for every bundle, and
+command resumes it. It never prompts. The flags of apply are used for every bundle, and
 --timeout for each cluster's run.`,
 		Example: `  slipway rollout --config slipway.yaml
 

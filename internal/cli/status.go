@@ -20,11 +20,11 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:        "status [NAME]",
 		GroupID:    groupInspect,
 		SuggestFor: []string{"describe", "health"},
-		Short:      "Show what holds the bundles up, or check one bundle's objects",
+		Short:      "Show the health of all bundles, or of one bundle's objects",
 		Long: `Compare each bundle's latest revision with the cluster, and name the objects that
-are missing, have drifted or are not ready, and what an agent says holds it up.
+are missing, have drifted or are not ready, and any problem that an agent reports.
 With NAME, check only that bundle, and also list the fields that someone has added
-by hand. It exits 1 if anything is held up.
+by hand. It exits 1 if anything is unhealthy.
 
 With --config, or with no name in a folder that has a slipway.yaml, check the bundles
 of that file. If its environments list contexts, show one table of bundles by cluster,

@@ -21,7 +21,7 @@ func (a *app) suspendCommand() *cobra.Command {
 	return a.requestCommand(&cobra.Command{
 		Use:        "suspend NAME",
 		SuggestFor: []string{"pause", "freeze"},
-		Short:      "Have the agent leave a bundle alone",
+		Short:      "Stop the agent from changing a bundle",
 		Long: `Stop the agent from applying, pruning and correcting the bundle NAME, until it is
 resumed. The command returns once the agent has stopped its run. The bundle stays
 suspended through new commits and restarts.`,
@@ -38,9 +38,9 @@ func (a *app) resumeCommand() *cobra.Command {
 	return a.requestCommand(&cobra.Command{
 		Use:        "resume NAME",
 		SuggestFor: []string{"unpause", "unsuspend"},
-		Short:      "Have the agent follow a bundle's sources again",
+		Short:      "Let the agent apply a bundle's sources again",
 		Long: `Let the agent apply the sources of the bundle NAME again, after a suspend or a
-rollback. The command returns once the agent has taken the bundle up, and does not
+rollback. The command returns once the agent has seen the request, and does not
 wait for the run.`,
 		Example: `  slipway resume cert-manager`,
 	}, func(ctx context.Context, b *agentBundle) error {

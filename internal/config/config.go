@@ -45,27 +45,27 @@ type Config struct {
 type Bundle struct {
 	Name                 string              `key:"name,required" pattern:"label" doc:"The bundle's name, as for slipway apply."`
 	Sources              []Source            `key:"sources,required,filled" doc:"Where the objects come from."`
-	DependsOn            []string            `key:"dependsOn" doc:"Bundles that have to work first, where no object shows that."`
+	DependsOn            []string            `key:"dependsOn" doc:"Bundles that must be ready first. It is only needed where Slipway cannot work that out from the objects."`
 	Include              []Kinds             `key:"include" doc:"If given, only objects that match one of these."`
 	Exclude              []Kinds             `key:"exclude" doc:"Objects that are neither applied nor pruned."`
-	Namespace            string              `key:"namespace" pattern:"label" default:"default" doc:"For objects that declare none."`
-	Interval             Duration            `key:"interval" default:"1m" doc:"How often the sources are asked for news."`
-	Timeout              Duration            `key:"timeout" default:"10m" doc:"When a run that is still waiting counts as failed, and starts again."`
+	Namespace            string              `key:"namespace" pattern:"label" default:"default" doc:"The namespace for objects that have none."`
+	Interval             Duration            `key:"interval" default:"1m" doc:"How often to check the sources for changes."`
+	Timeout              Duration            `key:"timeout" default:"10m" doc:"How long a run may take. After that it fails, and is retried."`
 	Prune                bool                `key:"prune" default:"true" doc:"Delete what is no longer declared, unless it holds data."`
-	Wait                 string              `key:"wait" enum:"all,apis,none" default:"all" doc:"How much a run waits for."`
+	Wait                 string              `key:"wait" enum:"all,apis,none" default:"all" doc:"What to wait for: all objects, only APIs, or only what a later write needs."`
 	NoWaitFor            []string            `key:"noWaitFor" doc:"Objects not to wait for, as KIND, KIND/NAME or KIND/NAMESPACE/NAME."`
 	HealthCheckExprs     []HealthCheck       `key:"healthCheckExprs" doc:"When objects of some kinds are healthy, in CEL, as in a Flux Kustomization."`
 	NoHooks              bool                `key:"noHooks" doc:"Run none of a chart's Helm hooks."`
-	RollbackOnFailure    bool                `key:"rollbackOnFailure" doc:"If an upgrade fails, go back to the last revision that converged, and stay there until the sources change."`
+	RollbackOnFailure    bool                `key:"rollbackOnFailure" doc:"If an upgrade fails, roll back to the last revision that succeeded, and stay there until the sources change."`
 	SOPS                 bool                `key:"sops" doc:"Decrypt SOPS files with the keys in the agent's environment."`
 	Substitute           bool                `key:"substitute" doc:"Also replace ${VAR} in manifests, patches, and what charts and kustomizations render to."`
-	Variables            map[string]Variable `key:"variables" doc:"Variables that lie over those of the file."`
-	Suspend              bool                `key:"suspend" doc:"Stop applying, pruning and correcting."`
-	ServiceAccount       string              `key:"serviceAccount" pattern:"account" doc:"NAMESPACE/NAME, or a name in the bundle's namespace, to act as."`
-	AllowShrink          bool                `key:"allowShrink" doc:"Prune even when a source is empty, or half of the objects would go."`
+	Variables            map[string]Variable `key:"variables" doc:"Variables that override those of the file."`
+	Suspend              bool                `key:"suspend" doc:"Stop applying, pruning and correcting drift."`
+	ServiceAccount       string              `key:"serviceAccount" pattern:"account" doc:"The ServiceAccount to impersonate: NAMESPACE/NAME, or a name in the bundle's namespace."`
+	AllowShrink          bool                `key:"allowShrink" doc:"Prune even when a source is empty, or half of the objects would be deleted."`
 	AllowNamespaceChange bool                `key:"allowNamespaceChange" doc:"Let the bundle, or objects of it, move to another namespace."`
-	AllowRecreate        bool                `key:"allowRecreate" doc:"Recreate even a LoadBalancer Service or an object that holds what others wrote, after a backup."`
-	TakeOwnership        bool                `key:"takeOwnership" doc:"Adopt objects that another tool or bundle claims."`
+	AllowRecreate        bool                `key:"allowRecreate" doc:"Recreate an object, after a backup, even if that loses a LoadBalancer's address or data that others wrote."`
+	TakeOwnership        bool                `key:"takeOwnership" doc:"Adopt objects that belong to another tool or bundle."`
 	AcceptDataLoss       bool                `key:"acceptDataLoss" doc:"Change a CRD even if stored objects lose data or become invalid, after a backup of those."`
 
 	// GitLab is true where globs and inclusions mean what they do to GitLab's agent.
@@ -127,7 +127,7 @@ type Source struct {
 	Keyring     string   `key:"keyring" with:"chart" doc:"The file with the public keys for verify."`
 	Release     string   `key:"release" variables:"address" with:"chart,git" doc:"The name of the chart's release, instead of the bundle's."`
 	Values      Values   `key:"values" with:"chart,git" doc:"A chart's values."`
-	ValueFiles  []string `key:"valueFiles" variables:"address" with:"chart,git" doc:"Files of values, which lie over values. For a chart in Git they are in the repository."`
+	ValueFiles  []string `key:"valueFiles" variables:"address" with:"chart,git" doc:"Values files. They override values. For a chart in Git they are in the repository."`
 	SetJSON     []string `key:"setJSON" variables:"values" with:"chart,git" doc:"KEY=JSON, or a JSON object, as for Helm's flag set-json."`
 	Set         []string `key:"set" variables:"values" with:"chart,git" doc:"KEY=VALUE, as for Helm's flag set."`
 	SetString   []string `key:"setString" variables:"values" with:"chart,git" doc:"KEY=VALUE, whose value is a string."`

@@ -118,7 +118,7 @@ func (d *decoder) collection(n *yaml.Node, v reflect.Value, name string) {
 	case v.Kind() == reflect.Slice:
 		d.fail(n, "put a dash before each item", "%s must be a list", name)
 	case v.Type() == reflect.TypeFor[Secret]() && n.Kind != yaml.MappingNode:
-		d.fail(n, "write {file: PATH} or {env: NAME}", "%s must say where its value is, and not hold it", name)
+		d.fail(n, "write {file: PATH} or {env: NAME}", "%s must not be written in this file; it has to come from a file or an environment variable", name)
 	case n.Kind != yaml.MappingNode:
 		d.fail(n, "", "%s must be a map", name)
 	case v.Kind() == reflect.Map:

@@ -10,9 +10,9 @@ import (
 
 // An Environment is a group of clusters that get the same bundles.
 type Environment struct {
-	Name      string              `key:"name,required" pattern:"label" doc:"The name by which a command or the agent chooses it."`
-	Contexts  []string            `key:"contexts" doc:"The kubeconfig contexts of its clusters. The command line writes to no other. The agent needs none."`
-	Variables map[string]Variable `key:"variables" doc:"Variables that lie over those of the file and of its bundles."`
+	Name      string              `key:"name,required" pattern:"label" doc:"The environment's name, by which a command or the agent selects it."`
+	Contexts  []string            `key:"contexts" doc:"The kubeconfig contexts of its clusters. Commands write only to these. The agent does not need them."`
+	Variables map[string]Variable `key:"variables" doc:"Variables that override those of the file and of its bundles."`
 	Changes   []Change            `key:"bundles" doc:"What differs from the file's bundles here."`
 }
 
@@ -24,8 +24,8 @@ type Change struct {
 	Version    string   `key:"version" doc:"The chart's version or a range."`
 	SHA256     string   `key:"sha256" pattern:"sha256" doc:"The checksum of that version's archive."`
 	Ref        string   `key:"ref" doc:"The branch, tag or commit of the source in Git."`
-	ValueFiles []string `key:"valueFiles" doc:"Files of values, which lie over the source's values and valueFiles."`
-	Values     Values   `key:"values" doc:"Values, which lie over all files of values."`
+	ValueFiles []string `key:"valueFiles" doc:"Values files. They override the source's values and valueFiles."`
+	Values     Values   `key:"values" doc:"Values. They override all values files."`
 	Set        []string `key:"set" doc:"KEY=VALUE, after the source's own."`
 }
 

@@ -59,7 +59,7 @@ func (p *project) finish(d *decoder, keys members) {
 	case !projectID.MatchString(p.ID) || strings.Trim(p.ID, "0123456789") == "":
 		d.fail(keys["id"], "write it as GROUP/PROJECT", "id must be the project's path, by which Git finds it")
 	case d.GitBase == "":
-		d.fail(keys["id"], advice.Pass(advice.GitBase)+" with GitLab's address, such as https://gitlab.example.com", "the project %s cannot be found without a base", p.ID)
+		d.fail(keys["id"], advice.Pass(advice.GitBase)+" with GitLab's address, such as https://gitlab.example.com", "the project %s cannot be found without GitLab's address", p.ID)
 	}
 	// To GitLab, a time-out of zero means not to wait.
 	if p.timeout = Duration(DefaultTimeout); p.ReconcileTimeout != "" && !p.skipsWaiting() {

@@ -17,7 +17,7 @@ type HealthCheck struct {
 	APIVersion string `key:"apiVersion,required" doc:"The kind's API group and version. The check holds for every version."`
 	Kind       string `key:"kind" doc:"The kind, instead of all kinds of the group."`
 	Current    string `key:"current,required" doc:"CEL that is true for a healthy object."`
-	InProgress string `key:"inProgress" doc:"CEL that is true while the object is on its way. It is evaluated first."`
+	InProgress string `key:"inProgress" doc:"CEL that is true while the object is still progressing. It is evaluated first."`
 	Failed     string `key:"failed" doc:"CEL that is true once the object has failed. It is evaluated before current."`
 }
 

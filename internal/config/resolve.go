@@ -65,7 +65,7 @@ func (r resolver) bundle(n *yaml.Node, e environment) (Bundle, *scope) {
 		r.value(values, reflect.ValueOf(&b.Sources[i].Overrides).Elem(), "values")
 	}
 	if len(b.Variables) > 0 && !b.Substitute && !s.inAddresses && !s.inValues && len(r.problems) == before {
-		r.fail(r.member(n, "variables"), "add substitute: true to replace them in manifests", "no value and no source of the bundle uses its variables")
+		r.fail(r.member(n, "variables"), "add substitute: true to replace them in manifests", "the bundle's variables are not used in any of its values or sources")
 	}
 	b.Lock = r.lock
 	if b.Variables = nil; b.Substitute || s.inValues {

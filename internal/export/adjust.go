@@ -94,7 +94,7 @@ func (x *exporter) registerLate(registration *node) {
 	}
 	x.setApartBlankRules(endpoints)
 	if len(blockers) > 0 {
-		x.warn("webhook-guards-itself", registration.item, "fails closed on objects that its backend needs, so while it is down it can refuse its own cure",
+		x.warn("webhook-guards-itself", registration.item, "has failurePolicy Fail and matches objects that its own pods need, so while it is down it can block the change that would fix it",
 			"exclude them with a namespaceSelector or an objectSelector; slipway repair frees a cluster that is stuck")
 		x.Warnings[len(x.Warnings)-1].Evidence = blockers
 	}

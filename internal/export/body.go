@@ -83,9 +83,9 @@ func (x *exporter) guessScope(n *node) {
 	const fix = "if that is wrong, export its CRD with it"
 	if rest, ok := strings.CutPrefix(kind, "Cluster"); ok && rest != "" || strings.HasSuffix(kind, "Class") {
 		n.body.SetNamespace("")
-		x.Warnings = append(x.Warnings, *x.planner.Cause("scope-guessed", n.item.ID, kind+"/"+n.item.ID.Name+" is taken to be cluster-scoped, since the bundle does not define its kind", fix+" or give it a namespace"))
+		x.Warnings = append(x.Warnings, *x.planner.Cause("scope-guessed", n.item.ID, kind+"/"+n.item.ID.Name+" is assumed to be cluster-scoped, because the bundle does not have its CRD", fix+" or give it a namespace"))
 	} else {
-		x.warn("scope-guessed", n.item, "declares no namespace and is taken to need one, since the bundle does not define its kind", fix)
+		x.warn("scope-guessed", n.item, "has no namespace and is assumed to be namespaced, because the bundle does not have its CRD", fix)
 	}
 }
 

@@ -26,7 +26,7 @@ func (x *exporter) configSync() {
 			annotate(n.body, wiring.DependsOnAnnotation, strings.Join(references, ","))
 		}
 		if validation.ValidateAnnotationsSize(n.body.GetAnnotations()) != nil {
-			x.refuse("too-many-needs", n.item, "needs more objects than its annotations can name", "use fewer waves or hooks, or export the bundle in parts")
+			x.refuse("too-many-needs", n.item, "has too many dependencies to fit in its depends-on annotation", "use fewer waves or hooks, or export the bundle in parts")
 		}
 	}
 	x.addObjects("")

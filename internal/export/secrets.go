@@ -40,7 +40,7 @@ func (x *exporter) guardSecrets() {
 	// A chart may have hashed or encoded a value beyond recognition.
 	if len(x.Decrypted) > 0 && len(x.refusal) == refusals && len(omitted) == 0 && x.Secrets != WriteSecrets {
 		x.refusal = append(x.refusal, event.Cause{
-			ID: "secret-values", Message: "a source was decrypted, and it cannot be told which objects its values went into",
+			ID: "secret-values", Message: "a source was decrypted, and Slipway cannot tell which objects contain its values",
 			Fix: "leave the encrypted files out of the source, or " + advice.Pass(advice.WriteSecrets),
 		})
 	}

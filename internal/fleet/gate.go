@@ -61,7 +61,7 @@ func (b Baseline) Judge(report *event.Report, ignored []string) (v Verdict) {
 	}
 	if v.Findings != nil {
 		v.Problems = append(v.Problems, event.Cause{
-			ID: "new-findings", Message: "doctor finds something that it did not find before the rollout",
+			ID: "new-findings", Message: "doctor has findings that it did not have before the rollout",
 			Fix: "correct the release or the cluster; if a finding is expected, " + advice.Pass(advice.IgnoreFindings.With(v.Findings[0].ID)),
 		})
 	}
@@ -71,7 +71,7 @@ func (b Baseline) Judge(report *event.Report, ignored []string) (v Verdict) {
 			v.Warnings = append(v.Warnings, cause)
 			continue
 		}
-		cause.Fix = "a new fault may hide there; to go on without this check, " + advice.Pass(advice.IgnoreFindings.With(idUnchecked))
+		cause.Fix = "a new fault could go unnoticed; to continue without this check, " + advice.Pass(advice.IgnoreFindings.With(idUnchecked))
 		v.Problems = append(v.Problems, cause)
 	}
 	return v

@@ -76,7 +76,7 @@ func (p Printer) Status(status *event.Status) error {
 		if status.LockedBy != "" {
 			page.text(faint.of("Locked    "), yellow.of("by "+status.LockedBy))
 		}
-		page.unverified(objectsOf(inState(status.Objects, event.StateUnverified)), "present, but exempt from the check")
+		page.unverified(objectsOf(inState(status.Objects, event.StateUnverified)), "present, but not waited for")
 		if kept := inState(status.Objects, event.StateKept); len(kept) > 0 {
 			page.kept(kept, "is kept")
 		}
@@ -114,7 +114,7 @@ func lastRun(revision event.Revision) span {
 	if revision.Unverified {
 		return yellow.of("unverified")
 	} else if revision.Converged {
-		return green.of("converged")
+		return green.of("succeeded")
 	}
 	return yellow.of("incomplete")
 }

@@ -168,7 +168,7 @@ func forecastOf(changes *tally, pending bool, refusals []event.Cause) (mark span
 	case len(refusals) > 0:
 		return markFailed, "the run would fail for the invalid objects and what needs them, and apply the rest"
 	case pending:
-		return span{}, cmp.Or(changes.of(intents...), "only its record would change")
+		return span{}, cmp.Or(changes.of(intents...), "no object would change, only the bundle's inventory")
 	}
 	return markDone, "nothing to change"
 }

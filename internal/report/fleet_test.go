@@ -70,7 +70,7 @@ func TestARolloutEndsWithWhatStoppedIt(t *testing.T) {
 			{
 				Environment: "production", Context: "eu", State: event.RolloutFailed, Plan: plan, Result: converged,
 				Findings: []event.Finding{{Cause: imagePull, Severity: event.Fault}},
-				Problems: []event.Cause{{ID: "new-findings", Message: "doctor finds something that it did not find before the rollout"}},
+				Problems: []event.Cause{{ID: "new-findings", Message: "doctor has findings that it did not have before the rollout"}},
 			},
 			{Environment: "production", Context: "us", State: event.RolloutPlanned, Plan: plan},
 		}})

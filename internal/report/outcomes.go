@@ -77,7 +77,7 @@ func (p *page) incident(in *incident, verdict func(event.Outcome) string) {
 
 // heldUp lists blocked objects. One chain of needs is enough to show how the cause reaches them.
 func (p *page) heldUp(blocked []event.Outcome, explain bool) {
-	p.line(plain.of("  This holds up " + count(len(blocked), "object") + ":"))
+	p.line(plain.of("  This blocks " + count(len(blocked), "object") + ":"))
 	p.objects(objectsOf(blocked[:1]))
 	if explain {
 		p.fields("    ", "needs", blocked[0].Needs)

@@ -59,12 +59,12 @@ func (p Printer) Overview(overview *event.Overview) error {
 
 func (p *page) agent(agent event.Agent) {
 	if agent.Leader == "" {
-		p.text(markWarning, plain.of("No replica of agent "+agent.Name+" is at work, so what it last said may be out of date"))
+		p.text(markWarning, plain.of("No replica of agent "+agent.Name+" is running, so this status may be out of date"))
 	} else {
 		p.text(faint.of("Agent "), plain.of(agent.Name+", led by "+agent.Leader))
 	}
 	if len(agent.Problems) > 0 {
-		p.text(markFailed, bold.of("Its configuration is invalid. The last good one stays in force, and nothing is pruned."))
+		p.text(markFailed, bold.of("Its configuration is invalid. The last valid one is still used, and nothing is pruned."))
 	}
 	p.notices(markFailed, agent.Problems)
 	p.notices(markWarning, agent.Warnings)
@@ -82,7 +82,7 @@ func (p *page) holds(b event.Sync) {
 	for _, in := range incidents(slices.DeleteFunc(slices.Clone(b.Objects), ordinary)) {
 		p.incident(in, func(o event.Outcome) string {
 			if o.State == event.StateFailed || o.State == event.StateBlocked {
-				return "is held up"
+				return "is failing"
 			}
 			return condition(o)
 		})
@@ -137,15 +137,15 @@ func syncWords(b event.Sync) span {
 	words := syncState(b.State)
 	switch {
 	case b.State == event.SyncRemoved:
-		words.text += ": the agent's file no longer lists it, and its objects stay until `slipway delete " + b.Name + "`"
+		words.text += ": the agent's file no longer lists it, and its objects stay until you run `slipway delete " + b.Name + "`"
 	case b.Hold == event.HoldFile:
 		words.text += ": the agent's file has `suspend: true` for it"
 	case b.Hold == event.HoldSuspend:
-		words.text += ": the agent leaves it alone until `slipway resume " + b.Name + "`"
+		words.text += ": the agent leaves it alone until you run `slipway resume " + b.Name + "`"
 	case b.Hold == event.HoldRollback && b.State == event.SyncSuspended:
 		words.text += ": a rollback has begun, and the agent leaves it alone until that ends, or until the next commit"
 	case b.Hold == event.HoldRollback:
-		words.text += ": the rollback holds until the next commit, or until `slipway resume " + b.Name + "`"
+		words.text += ": it stays rolled back until the next commit, or until you run `slipway resume " + b.Name + "`"
 	case b.State == event.SyncStale:
 		words.text += ": the last good state is kept, and nothing is pruned"
 	case b.ReadyCommit != "" && b.ReadyCommit != b.Commit:

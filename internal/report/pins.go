@@ -38,7 +38,7 @@ func (p Printer) LockResult(result *event.LockResult, written bool) error {
 			content += ", was " + strings.TrimSpace(s.PreviousVersion+" "+abbreviated(s.PreviousDigest))
 		}
 		if s.Change == event.LockUpdated && s.Version != "" && s.Version == s.PreviousVersion {
-			republished = append(republished, event.Cause{Message: fmt.Sprintf("%s %s has other content than when it was locked; find out why before you commit this", s.Address, s.Version)})
+			republished = append(republished, event.Cause{Message: fmt.Sprintf("%s %s has changed since it was locked; find out why before you commit this", s.Address, s.Version)})
 		}
 		if s.Change != event.LockUnchanged {
 			rows = append(rows, []span{yellow.of(s.Change), plain.of(s.Address), orDash(abbreviated(s.Requested)), plain.of(content)})

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/validate"
 )
 
 // The kinds of document about a platform.
@@ -26,7 +27,7 @@ func (p Printer) PlatformPlan(platform *event.PlatformPlan, detail Detail) error
 		var total platformForecast
 		for _, plan := range inOrder(platform) {
 			changes := changesOf(plan)
-			total.add(plan.Bundle, changes, plan.Pending, len(plan.Refusals) > 0)
+			total.add(plan.Bundle, changes, plan.Pending, plan.Refusals)
 			if !plan.Pending && len(plan.Warnings)+len(plan.Refusals) == 0 && detail == Grouped {
 				continue
 			}
@@ -155,14 +156,18 @@ func isDestructive(step *event.Step) bool {
 
 // A platformForecast sums up the plans or the diffs of a platform's bundles.
 type platformForecast struct {
-	changes                     tally
-	pending, unchanged, refused []string
+	changes            tally
+	pending, unchanged []string
+	// A refused bundle is not written at all. Of an invalid one, only some objects fail.
+	refused, invalid []string
 }
 
-func (f *platformForecast) add(bundle string, changes *tally, pending, refused bool) {
+func (f *platformForecast) add(bundle string, changes *tally, pending bool, refusals []event.Cause) {
 	switch {
-	case refused:
+	case slices.ContainsFunc(refusals, validate.StopsWholeRun):
 		f.refused = append(f.refused, bundle)
+	case len(refusals) > 0:
+		f.invalid = append(f.invalid, bundle)
 	case pending:
 		f.pending = append(f.pending, bundle)
 		for _, name := range changes.names {
@@ -178,8 +183,8 @@ func (f *platformForecast) add(bundle string, changes *tally, pending, refused b
 func (p *page) platformForecast(f *platformForecast, warnings []event.Cause) {
 	p.objections(warnings, nil)
 	p.gap()
-	all := count(len(f.pending)+len(f.unchanged)+len(f.refused), "bundle")
-	if len(f.pending)+len(f.refused) == 0 {
+	all := count(len(f.pending)+len(f.unchanged)+len(f.refused)+len(f.invalid), "bundle")
+	if len(f.pending)+len(f.refused)+len(f.invalid) == 0 {
 		p.text(markDone, bold.of(all+": nothing to change"))
 		return
 	}
@@ -188,6 +193,9 @@ func (p *page) platformForecast(f *platformForecast, warnings []event.Cause) {
 	}
 	if f.pending != nil {
 		p.text(span{}, bold.of(joined(fmt.Sprintf("%d of %s would change", len(f.pending), all), f.changes.of(intents...))))
+	}
+	if f.invalid != nil {
+		p.text(markFailed, bold.of(fmt.Sprintf("%d of %s would partly fail, because of invalid objects: %s", len(f.invalid), all, some(f.invalid, maxListed))))
 	}
 	if f.refused != nil {
 		p.text(markFailed, bold.of(fmt.Sprintf("%d of %s would be refused: %s", len(f.refused), all, some(f.refused, maxListed))))
@@ -200,7 +208,7 @@ func (p Printer) PlatformDiff(platform *event.PlatformDiff) error {
 		var total platformForecast
 		for _, d := range platform.Bundles {
 			changes := diffChanges(&d)
-			total.add(d.Bundle, changes, len(d.Objects) > 0, len(d.Refusals) > 0)
+			total.add(d.Bundle, changes, len(d.Objects) > 0, d.Refusals)
 			if len(d.Objects)+len(d.AddedByHand)+len(d.Warnings)+len(d.Refusals) > 0 {
 				page.gap()
 				page.forecast(d.Bundle, changes, len(d.Objects) > 0, d.Refusals)
@@ -217,7 +225,7 @@ func (p Printer) PlatformRemoval(platform *event.PlatformPlan) error {
 		var total platformForecast
 		for _, plan := range inOrder(platform) {
 			changes := changesOf(plan)
-			if total.add(plan.Bundle, changes, plan.Pending, len(plan.Refusals) > 0); plan.Pending || len(plan.Refusals) > 0 {
+			if total.add(plan.Bundle, changes, plan.Pending, plan.Refusals); plan.Pending || len(plan.Refusals) > 0 {
 				page.gap()
 				page.forecast(plan.Bundle, changes, plan.Pending, plan.Refusals)
 				page.removal(plan)
@@ -241,8 +249,10 @@ func PlatformMermaid(w io.Writer, platform *event.PlatformPlan, detail Detail) e
 	}
 	for _, plan := range inOrder(platform) {
 		summary := changesOf(plan).of(intents...)
-		if len(plan.Refusals) > 0 {
+		if slices.ContainsFunc(plan.Refusals, validate.StopsWholeRun) {
 			summary = "refused"
+		} else if len(plan.Refusals) > 0 {
+			summary = "invalid objects"
 		}
 		node(plan.Bundle, plan.Bundle+"\n"+summary)
 	}

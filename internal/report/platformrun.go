@@ -82,7 +82,7 @@ func (p *Progress) PlatformResult(platform *event.PlatformResult, verb Verb) err
 		for _, same := range groupBy(platform.Bundles, func(r event.Result) string { return r.Backup }) {
 			page.backup(same[0].Backup, platform.Converged)
 		}
-		all, summary := count(len(platform.Bundles), "bundle"), states.of("failed", "refused", "held up")
+		all, summary := count(len(platform.Bundles), "bundle"), states.of("failed", "refused", "blocked")
 		if platform.Converged {
 			page.text(markDone, bold.of(fmt.Sprintf("%s %s in %s: %s", all, verb, elapsed(end.took), summary)))
 		} else {
@@ -106,7 +106,7 @@ func bundleState(r *event.Result, verb Verb) span {
 	case len(r.Objects) == 0:
 		return yellow.of("not started")
 	case inState(r.Objects, event.StateFailed) == nil && inState(r.Objects, event.StateBlocked) != nil:
-		return yellow.of("held up")
+		return yellow.of("blocked")
 	}
 	return red.of("failed")
 }
@@ -164,7 +164,7 @@ func (p *page) bundleResult(r *event.Result, end ending, explained map[causeKey]
 	heldUp := slices.DeleteFunc(slices.Clone(r.Objects), func(o event.Outcome) bool { return !isHeldUp(o) })
 	for _, same := range groupBy(heldUp, func(o event.Outcome) string { return explained[keyOf(o.Cause)] }) {
 		nearest := slices.MinFunc(same, func(a, b event.Outcome) int { return cmp.Compare(len(a.Needs), len(b.Needs)) })
-		details.text(markWaiting, plain.of(fmt.Sprintf("%s holds up %s, such as %s", explained[keyOf(nearest.Cause)], count(len(same), "object"), located(nearest.Object))))
+		details.text(markWaiting, plain.of(fmt.Sprintf("%s blocks %s, such as %s", explained[keyOf(nearest.Cause)], count(len(same), "object"), located(nearest.Object))))
 		details.fields("", "needs", nearest.Needs)
 	}
 	if r.Rollback != nil {

@@ -92,7 +92,7 @@ func (p *page) rollback(bundle string, r *event.Rollback) {
 	if r.Converged {
 		p.text(markWarning, bold.of(bundle+" was "+done+": "+totals(r.Objects, end.verb)))
 	} else {
-		p.text(markFailed, bold.of(bundle+" could not be "+done+"; `slipway status "+bundle+"` shows where it stands"))
+		p.text(markFailed, bold.of(bundle+" could not be "+done+"; `slipway status "+bundle+"` shows its state"))
 	}
 }
 
@@ -116,7 +116,7 @@ func conclusion(result *event.Result, verb Verb, took time.Duration) string {
 	}
 	switch {
 	case len(result.Refusals) > 0 && len(result.Objects) > 0:
-		return "Refused, after a backend had been restored: nothing else was " + string(verb) + "."
+		return "Refused: only a webhook's pods were restored, and nothing else was " + string(verb) + "."
 	case len(result.Refusals) > 0:
 		return "Refused: nothing was " + string(verb) + "."
 	case verb == Tested && result.Converged && len(result.Objects) == 0:
@@ -148,12 +148,12 @@ func totals(outcomes []event.Outcome, verb Verb) string {
 	for _, outcome := range outcomes {
 		switch outcome.State {
 		case event.StateBlocked:
-			t.add("held up")
+			t.add("blocked")
 		case event.StateReady:
 			t.add(cmp.Or(changeWords[outcome.Change], string(verb)))
 		default:
 			t.add(string(outcome.State))
 		}
 	}
-	return t.of("failed", "held up", "created", "updated", "recreated", "adopted", "deleted", "kept", "unverified", "unchanged")
+	return t.of("failed", "blocked", "created", "updated", "recreated", "adopted", "deleted", "kept", "unverified", "unchanged")
 }

@@ -69,7 +69,7 @@ func TestACauseIsShownOnceHoweverManyObjectsItHoldsUp(t *testing.T) {
 		result.Objects = append(result.Objects, event.Outcome{Object: object, State: event.StateBlocked, Cause: new(imagePull)})
 	}
 	text := printed(t, func(p Printer) error { return resultText(p, result, Applied) })
-	if strings.Count(text, imagePull.Message) != 1 || strings.Count(text, "\n") > 40 || !strings.Contains(text, "holds up 5002 objects") {
+	if strings.Count(text, imagePull.Message) != 1 || strings.Count(text, "\n") > 40 || !strings.Contains(text, "blocks 5002 objects") {
 		t.Errorf("got:\n%s", text)
 	}
 }

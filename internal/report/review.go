@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/validate"
 )
 
 // A review is what a comment says of one bundle.
@@ -92,7 +93,11 @@ func reviewComment(command string, reviews []review, warnings []event.Cause) *co
 			}
 		}
 	}
-	c.show("Refused", each(func(p *page, r review) { p.notices(markFailed, r.refusals) }))
+	heading := "Invalid objects"
+	if slices.ContainsFunc(reviews, func(r review) bool { return slices.ContainsFunc(r.refusals, validate.StopsWholeRun) }) {
+		heading = "Refused"
+	}
+	c.show(heading, each(func(p *page, r review) { p.notices(markFailed, r.refusals) }))
 	c.show("Deletions, recreations and risks", each(func(p *page, r review) { r.losses(p) }))
 	c.show("Warnings", func(p *page) {
 		p.notices(markWarning, warnings)
@@ -130,12 +135,14 @@ func reviewSummary(reviews []review) string {
 	}
 	var total platformForecast
 	for _, r := range reviews {
-		total.add(r.bundle, r.changes, r.pending, len(r.refusals) > 0)
+		total.add(r.bundle, r.changes, r.pending, r.refusals)
 	}
 	all := count(len(reviews), "bundle")
 	switch {
 	case total.refused != nil:
 		return fmt.Sprintf("%d of %s would be refused", len(total.refused), all)
+	case total.invalid != nil:
+		return fmt.Sprintf("%d of %s would partly fail, because of invalid objects", len(total.invalid), all)
 	case total.pending != nil:
 		return joined(fmt.Sprintf("%d of %s would change", len(total.pending), all), total.changes.of(intents...))
 	}

@@ -224,7 +224,7 @@ func TestTheAgentCuresADeadWebhookThatRefusesItsOwnLease(t *testing.T) {
 		if s.get("apps/v1 Deployment", "guard") == nil || s.field("coordination.k8s.io/v1 Lease", s.state+"/slipway-agent", "spec holderIdentity") == "" {
 			return fmt.Errorf("the backend is not back, or nobody holds the Lease")
 		}
-		return holdsAll(s.log(), "this replica leads without it")
+		return holdsAll(s.log(), "this replica acts as leader without the Lease")
 	})
 	s.await("guard", event.SyncReady)
 }

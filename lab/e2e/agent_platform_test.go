@@ -14,13 +14,14 @@ import (
 )
 
 // command runs the built command on the agent's cluster, and checks its exit code and its output.
-func (s *site) command(args string, code int, texts ...string) {
+func (s *site) command(args string, code int, texts ...string) string {
 	s.t.Helper()
 	cmd := exec.CommandContext(s.t.Context(), slipwayBinary(s.t), append(strings.Fields(args), "--kubeconfig", s.user.Kubeconfig, "--state-namespace", s.state)...)
 	output, _ := cmd.CombinedOutput() // the exit code says it
 	if err := holdsAll(string(output), texts...); err != nil || cmd.ProcessState.ExitCode() != code {
 		s.t.Fatalf("%s exits %d, want %d: %v\n%s", args, cmd.ProcessState.ExitCode(), code, err, output)
 	}
+	return string(output)
 }
 
 func agentDeployment(name, image string) string {
@@ -141,7 +142,7 @@ func TestARollbackUnderTheAgentHoldsUntilTheNextCommit(t *testing.T) {
 
 	s.command("rollback app", 0, "until the next commit")
 	s.await("app", event.SyncRolledBack)
-	s.status("app", 0, "rolled-back", "holds until the next commit")
+	s.status("app", 0, "rolled-back", "stays rolled back until the next commit")
 	s.stop()
 	s.delete(mapKind, "app")
 	s.start()

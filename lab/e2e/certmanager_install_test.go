@@ -34,7 +34,7 @@ func TestCertManagerInstallsWhereKubeSystemRefusesLeases(t *testing.T) {
 			if err != nil || len(roles.Items) > 0 {
 				t.Errorf("kube-system has Roles of the bundle: %v, %v", roles, err)
 			}
-			certmanagerQuietly(o, func() { certmanagerRun(o, 0, install, "the install that is there", "Changed for managed-kube-system") })
+			certmanagerQuietly(o, func() { certmanagerRun(o, 0, install, "the existing installation", "Changed for managed-kube-system") })
 
 			overlay := append(slices.Clip(install), "--platform", "eks-overlay")
 			certmanagerQuietly(o, func() { certmanagerRun(o, 0, append(overlay, "--dry-run"), "host network", "cert-manager-webhook") })
@@ -59,7 +59,7 @@ func TestCertManagerInstallKeepsItsVersionAndKnowsTheRisks(t *testing.T) {
 		certmanagerRun(o, code, append([]string{"install", "cert-manager", "--from", mirror.URL, "--image-registry", "mirror.test:5000/quay", "--set", "installCRDs=true"}, strings.Fields(args)...), words...)
 	}
 	certmanagerQuietly(o, func() { install(1, "", "v1.19.0 is best avoided", "v1.19.6") })
-	install(0, "--version 1.11.1", "Installing cert-manager v1.11.1", "supports Kubernetes 1.21 to 1.27", "do not run this pair")
+	install(0, "--version 1.11.1", "Installing cert-manager v1.11.1", "supports Kubernetes 1.21 to 1.27", "is not tested with this release")
 	controller := certmanagerDeployment(t, c, "cert-manager", "cert-manager").Spec.Template.Spec.Containers[0]
 	if text := controller.String(); strings.Contains(text, "quay.io") || controller.Image != "mirror.test:5000/quay/jetstack/cert-manager-controller:v1.11.1" {
 		t.Errorf("the controller is %s", text)

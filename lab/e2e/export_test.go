@@ -93,7 +93,7 @@ func TestAnExportInstallsAnAddOnWithCycles(t *testing.T) {
 			p, repo := newPlot(t, shared(t)), newExportRepo(t, tool)
 			addon := p.addon(testaddon.Options{Release: 2, Guard: true, APIService: true, RuntimeCRD: true, ReportsReady: true, NoFinalizer: true})
 			output := repo.export(p.name, addon.Manifest(addon.Widget("v2", p.name, "one", 1), addon.Gadget(p.name, "two")))
-			if !strings.Contains(output, "can refuse its own cure") {
+			if !strings.Contains(output, "can block the change that would fix it") {
 				t.Errorf("no warning of the webhook that takes its own pods:\n%s", output)
 			}
 			if tool == "flux" {

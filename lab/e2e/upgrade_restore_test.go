@@ -32,7 +32,7 @@ func TestARunThatIsRefusedAfterItRestoredABackendSaysSo(t *testing.T) {
 	labCheck(t, s.cluster.Apply(t.Context(), fmt.Appendf(nil, settings, "meta.helm.sh/release-name: theirs, meta.helm.sh/release-namespace: default")))
 	lift()
 
-	p.exits(1, "Helm release default/theirs", "Refused, after a backend had been restored: nothing else was applied.")
+	p.exits(1, "Helm release default/theirs", "Refused: only a webhook's pods were restored, and nothing else was applied.")
 	for _, untrue := range []string{"nothing was changed", "nothing was applied"} {
 		if p.lacks([]string{untrue}) == nil {
 			t.Errorf("it says %q:\n%s", untrue, p.text())

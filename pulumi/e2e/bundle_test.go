@@ -192,7 +192,7 @@ func TestABundleOfTheCommandLinesIsImportedNotOverwritten(t *testing.T) {
 	_, err = client.Apply(t.Context(), slipway.Bundle{Name: "imported", Namespace: "imported", Sources: []source.Source{source.Bytes("a", []byte(configMap("a", "1")))}}, slipway.ApplyOptions{})
 	must(t, err)
 	first := uid(t, c, configMaps, "imported", "a")
-	refused(t, r.up(inputs), "not this resource's", "import")
+	refused(t, r.up(inputs), "does not belong to this resource", "import")
 
 	r.id = "tenant/imported"
 	r.refresh()

@@ -84,10 +84,10 @@ func (s *survey) stat(name string) (info fs.FileInfo, err error) {
 		case err != nil:
 			return nil, err
 		case prefix != name && !info.IsDir():
-			s.conflict(prefix, "is in the place of a folder of the export", "move it")
+			s.conflict(prefix, "is in the way: the export needs a folder there", "move it")
 			return nil, nil
 		case prefix == name && !info.Mode().IsRegular():
-			s.conflict(prefix, "is in the place of a file of the export, and is not a plain file", "move it")
+			s.conflict(prefix, "is in the way: the export needs a plain file there", "move it")
 			return nil, nil
 		}
 	}

@@ -42,7 +42,7 @@ func newClaims(config *rest.Config, id identity) (claims, error) {
 func (c claims) read(ctx context.Context) (claim, error) {
 	lease, err := cluster.GetAs[coordinationv1.Lease](ctx, c.client, c.lease)
 	if err != nil {
-		return claim{}, fmt.Errorf("cannot read which resource has the bundle: %w", err)
+		return claim{}, fmt.Errorf("cannot read which resource owns the bundle: %w", err)
 	} else if lease == nil || lease.Spec.HolderIdentity == nil {
 		return claim{}, nil
 	}
@@ -70,7 +70,7 @@ func (c claims) pass(ctx context.Context, from, to claim) (claim, error) {
 		_, err = c.client.Create(ctx, c.lease, wanted)
 	}
 	if err != nil {
-		return from, fmt.Errorf("cannot record that the bundle is this resource's: %w", err)
+		return from, fmt.Errorf("cannot record that the bundle belongs to this resource: %w", err)
 	}
 	return to, nil
 }
@@ -108,7 +108,7 @@ func (o *operation) look(ctx context.Context) (s storedBundle, err error) {
 // mayApply refuses a bundle that is somebody else's: an apply would prune whatever only they declare.
 func (o *operation) mayApply(s storedBundle) error {
 	worked := slices.ContainsFunc(s.revisions, func(r slipway.Revision) bool { return r.Converged })
-	cause := slipway.Cause{ID: "bundle-exists", Message: fmt.Sprintf("the cluster has a bundle %s, which is not this resource's", o.id)}
+	cause := slipway.Cause{ID: "bundle-exists", Message: fmt.Sprintf("the cluster has a bundle %s, which does not belong to this resource", o.id)}
 	switch {
 	case len(s.revisions) == 0, o.inputs.Bool("takeOwnership"), s.holder.urn == o.urn:
 		return nil

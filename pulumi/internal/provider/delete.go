@@ -26,9 +26,9 @@ func (o *operation) delete(ctx context.Context) error {
 	}
 	if len(s.revisions) > 0 && s.holder.token != o.state.Text(claimKey) {
 		if s.holder.token == "" {
-			o.say(rpc.LogSeverity_WARNING, fmt.Sprintf("The bundle %s stays: this cluster has no record that it is this resource's. `slipway delete` removes it.", o.id))
+			o.say(rpc.LogSeverity_WARNING, fmt.Sprintf("The bundle %s is not deleted: the cluster has no record that it belongs to this resource. `slipway delete` removes it.", o.id))
 		} else {
-			o.say(rpc.LogSeverity_INFO, fmt.Sprintf("The bundle %s stays: it has passed to %s.", o.id, s.holder.urn))
+			o.say(rpc.LogSeverity_INFO, fmt.Sprintf("The bundle %s is not deleted: it now belongs to %s.", o.id, s.holder.urn))
 		}
 		return nil
 	}

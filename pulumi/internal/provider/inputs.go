@@ -20,16 +20,16 @@ var commonFields = []field{
 	{"manifests", texts, "Manifests as YAML or JSON text, which may be made from other resources' outputs."},
 	{"patches", patches, "Patches on the objects, as in a kustomization. One that matches no object is an error."},
 	{"stateNamespace", text, "The namespace that holds the bundle's inventory and lock. The default is `slipway-system`. It cannot change later."},
-	{"takeOwnership", boolean, "Adopt in place the objects that Helm or another tool claims, and a bundle of this name that the command line or another resource made."},
+	{"takeOwnership", boolean, "Adopt in place the objects that belong to Helm or another tool, and a bundle of this name that the command line or another resource made."},
 	{"wait", text, "What to wait for: `all` objects, which is the default, only `apis`, or `none`. What a later write needs is always waited for."},
 	{"noWaitFor", texts, "Objects whose readiness is not waited for, as `KIND`, `KIND/NAME` or `KIND/NAMESPACE/NAME`."},
 	{"healthCheckExprs", textMaps, "When objects of some kinds are healthy, in CEL. As in a Flux Kustomization, each item has `apiVersion`, `kind` and `current`, and may have `inProgress` and `failed`."},
 	{"noHooks", boolean, "Run none of a chart's Helm hooks."},
-	{"rollbackOnFailure", boolean, "If an update fails or times out, go back to the last revision that converged; if a create does, delete the bundle again. Neither deletes data."},
+	{"rollbackOnFailure", boolean, "If an update fails or times out, roll back to the last revision that succeeded; if a create does, delete the bundle again. Neither deletes data."},
 	{"noPrune", boolean, "Leave the objects that are no longer declared."},
-	{"allowShrink", boolean, "Prune even when a source is empty or left out, or half of the objects would go."},
+	{"allowShrink", boolean, "Prune even when a source is empty or left out, or half of the objects would be deleted."},
 	{"allowNamespaceChange", boolean, "Let the bundle, or objects of it, move to another namespace."},
-	{"allowRecreate", boolean, "Recreate even a LoadBalancer Service or an object that holds what others wrote, after a backup."},
+	{"allowRecreate", boolean, "Recreate an object, after a backup, even if that loses a LoadBalancer's address or data that others wrote."},
 	{"replaceCrds", boolean, "Install this bundle's copy of a shared CRD even if the cluster's is newer."},
 	{"acceptDataLoss", boolean, "Change a CRD even if stored objects lose data or become invalid, after a backup of those."},
 	{"deleteData", boolean, "When the resource is deleted, also delete the CRDs, namespaces, volumes and Secrets that hold other people's data, after a backup. An update never does. It takes effect after an `up` has recorded it."},
@@ -88,7 +88,7 @@ var certManagerFields = slices.Concat([]field{
 	{"values", data, "The chart's values. They cover the inputs of Pulumi's cert-manager component, under the same names: `installCRDs`, `global`, `webhook`, `cainjector`, `startupapicheck`, `image`, `prometheus` and the rest. The CRDs are installed unless the values say otherwise."},
 	{"files", texts, "Files, folders, globs or URLs of more manifests, such as issuers. They are applied in the same run, once cert-manager can admit them."},
 	{"imageRegistry", text, "Pull every image from this `HOST[/PATH]` instead of quay.io."},
-	{"allowRisky", boolean, "Install a release that is best avoided, or skip a stop that keeps certificates from being issued again."},
+	{"allowRisky", boolean, "Install a release with known problems, or skip an intermediate release even though certificates may then be reissued."},
 }, chartOptionFields, commonFields)
 
 var bundleFields = slices.Concat([]field{
@@ -111,7 +111,7 @@ var commonOutputs = []field{
 	{"name", text, "The name of the bundle, as `slipway status` takes it."},
 	{"stateNamespace", text, "The namespace that holds the bundle's inventory and lock."},
 	{"revision", integer, "The bundle's latest revision."},
-	{"ready", boolean, "Whether the last run converged, and the last refresh found the bundle healthy. If not, the next `up` runs it again."},
+	{"ready", boolean, "Whether the last run succeeded, and the last refresh found the bundle healthy. If not, the next `up` runs it again."},
 	{"problems", texts, "The objects that were missing, drifted, waiting, failed or blocked at the last run or refresh, each with its state."},
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/internal/report"
 	"github.com/slipway-k8s/slipway/internal/sourceset"
+	"github.com/slipway-k8s/slipway/internal/validate"
 	"github.com/slipway-k8s/slipway/pulumi/internal/property"
 )
 
@@ -60,7 +61,11 @@ func (o *operation) showDiff(ctx context.Context) (property.Map, error) {
 		o.say(rpc.LogSeverity_WARNING, describe(warning))
 	}
 	for _, refusal := range diff.Refusals {
-		o.say(rpc.LogSeverity_WARNING, "As the cluster is now, the update would be refused: "+describe(refusal))
+		outcome := "would fail for an invalid object"
+		if validate.StopsWholeRun(refusal) {
+			outcome = "would be refused"
+		}
+		o.say(rpc.LogSeverity_WARNING, "As the cluster is now, the update "+outcome+": "+describe(refusal))
 	}
 	if len(diff.Objects) > 0 {
 		o.say(rpc.LogSeverity_INFO, printed(func(p report.Printer) error { return p.Diff(o.brief(diff)) }))

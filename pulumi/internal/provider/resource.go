@@ -26,13 +26,13 @@ type resourceType struct {
 
 var resourceTypes = map[string]*resourceType{
 	"slipway:index:CertManager": {
-		description: "cert-manager and its issuers, fitted to the cluster as by `slipway install cert-manager`. It is ready once the webhook answers and the " +
+		description: "cert-manager and its issuers, fitted to the cluster as by `slipway install cert-manager`. It is ready once the webhook responds and the " +
 			"certificates are issued. An update is in place, and a delete keeps other people's certificates and all TLS Secrets. Its ID is the bundle's name.",
 		inputs: certManagerFields, outputs: certManagerOutputs, defaultName: "cert-manager",
 		check: checkCertManager, prepare: prepareCertManager, observe: observeCertManager,
 	},
 	"slipway:index:Bundle": {
-		description: "Objects from any mix of files, kustomizations, a chart and Git, applied in the order that their own wiring gives, as by `slipway apply`. " +
+		description: "Objects from any mix of files, kustomizations, a chart and Git, applied in dependency order, as by `slipway apply`. " +
 			"An update is in place, and a delete keeps what holds other people's data. Its ID is the bundle's name.",
 		inputs: bundleFields, outputs: bundleOutputs,
 		check: func(inputs property.Map) error { return bundleSources(inputs).Check() }, prepare: prepareBundle,
