@@ -24,9 +24,20 @@ import (
 // bundle, its namespace and its API group; ${NS} is replaced in its files too.
 func TestCLI(t *testing.T) {
 	t.Parallel()
+	cliRun(t, "cli_scripts")
+}
+
+// cliRun runs the scripts in a folder on the shared cluster. Their condition [sweep] is true with -sweep.
+func cliRun(t *testing.T, dir string) {
 	cluster, binary := shared(t), slipwayBinary(t)
 	testscript.Run(t, testscript.Params{
-		Dir:                 "cli_scripts",
+		Dir: dir,
+		Condition: func(name string) (bool, error) {
+			if name != "sweep" {
+				return false, fmt.Errorf("unknown condition %q", name)
+			}
+			return *sweep, nil
+		},
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			// The shared cluster outlives a script, which -count runs again.
@@ -38,9 +49,10 @@ func TestCLI(t *testing.T) {
 			return cliExpand(env.WorkDir, name)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": cliExits,
-			"jsonl": cliJSONLines,
-			"await": cliAwait,
+			"exits":  cliExits,
+			"jsonl":  cliJSONLines,
+			"await":  cliAwait,
+			"follow": cliFollow,
 			// scene FILE applies FILE as someone else.
 			"scene": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Check(cluster.Apply(t.Context(), []byte(ts.ReadFile(args[0]))))
