@@ -34,7 +34,7 @@ func uses(planners []*Planner) (found []use) {
 			}
 		}
 	}
-	for _, need := range wiring.New(objects, planners[0].Snapshot.Catalog, nil).Needs() {
+	for _, need := range wiring.New(objects, planners[0].Snapshot.Catalog, nil).Uses() {
 		if u := (use{need, owners[need.From.ID], owners[need.To.ID]}); u.provider != nil {
 			found = append(found, u)
 		}

@@ -89,7 +89,7 @@ func (p *builder) reverseReferences(steps []*node) {
 			objects = append(objects, live)
 		}
 	}
-	for _, n := range wiring.New(objects, p.Snapshot.Catalog, nil).Needs() {
+	for _, n := range wiring.New(objects, p.Snapshot.Catalog, nil).Uses() {
 		byID[n.To.ID].need(byID[n.From.ID], wiring.Courtesy, n.From.ID.String()+" deleted first, because it refers to this object")
 	}
 }

@@ -87,6 +87,11 @@ func (w *World) Needs() []Need {
 	return needs
 }
 
+// Uses returns the needs that order a removal. An object works without the policies that may apply to it.
+func (w *World) Uses() []Need {
+	return slices.DeleteFunc(w.Needs(), func(n Need) bool { return n.Tier == Policy })
+}
+
 // Ignores reports whether the user dropped the needs of one object for another.
 func (w *World) Ignores(from, to manifest.ID) bool {
 	patterns, _ := IgnoredNeeds(w.byID[from]) // Check reports the error

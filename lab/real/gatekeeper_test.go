@@ -28,6 +28,9 @@ const (
 func TestGatekeeper(t *testing.T) {
 	release := func(logLevel, label string) slipway.Bundle {
 		chart := helm.Chart{Ref: gatekeeper.path(t, "charts/gatekeeper"), Set: []string{"replicas=2", "logLevel=" + logLevel}}
+		// By default its webhooks take the Leases of Kubernetes itself, which doctor reports. This follows doctor's fix.
+		exempt := map[string]any{"kubernetes.io/metadata.name": []any{"kube-system", "kube-node-lease"}}
+		chart.Values = map[string]any{"mutatingWebhookExemptNamespacesLabels": exempt, "validatingWebhookExemptNamespacesLabels": exempt}
 		policy := edited(source.Path(requiredLabels), "label: owner", "label: "+label)
 		return slipway.Bundle{Name: "gatekeeper", Namespace: "gatekeeper-system", Sources: []source.Source{chart, policy}}
 	}
@@ -53,9 +56,10 @@ func TestGatekeeperDeniesAnObjectOfTheRunThatInstallsIt(t *testing.T) {
 	if s.object(configMaps, "default/unowned") != nil || s.object(configMaps, "default/owned") == nil {
 		t.Error("the cluster has the wrong ConfigMaps")
 	}
+	s.wantFinding("matches-system")
 
 	// Another bundle knows nothing of the engine.
-	renamed := []string{"RequiredLabel", "TeamLabel", "requiredlabel", "teamlabel", "label: owner", "label: team", "owned", "second"}
+	renamed := []string{"RequiredLabel", "TeamLabel", "requiredlabel", "teamlabel", "label: owner", "label: team"}
 	team := slipway.Bundle{Name: "team", Sources: []source.Source{
 		edited(source.Path(requiredLabels), renamed...),
 		source.Bytes("map.yaml", []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: teamless, namespace: default, labels: {owner: me}}}")),

@@ -113,6 +113,5 @@ func (s *scene) wantFinding(id string) slipway.Finding {
 	if i < 0 {
 		s.Fatalf("doctor does not find %s, but %+v", id, report.Findings)
 	}
-	s.Logf("doctor finds %+v", report.Findings)
 	return report.Findings[i]
 }
