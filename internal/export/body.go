@@ -81,12 +81,21 @@ func (x *exporter) guessScope(n *node) {
 		return
 	}
 	const fix = "if that is wrong, export its CRD with it"
-	if rest, ok := strings.CutPrefix(kind, "Cluster"); ok && rest != "" || strings.HasSuffix(kind, "Class") {
+	if x.seemsClusterScoped(n.item.ID) {
 		n.body.SetNamespace("")
 		x.Warnings = append(x.Warnings, *x.planner.Cause("scope-guessed", n.item.ID, kind+"/"+n.item.ID.Name+" is assumed to be cluster-scoped, because the bundle does not have its CRD", fix+" or give it a namespace"))
 	} else {
 		x.warn("scope-guessed", n.item, "has no namespace and is assumed to be namespaced, because the bundle does not have its CRD", fix)
 	}
+}
+
+// seemsClusterScoped also takes a policy to be for the whole cluster, unless its kind
+// is a fixed one whose name ends in Policy: those have a twin that starts with Cluster.
+func (x *exporter) seemsClusterScoped(id manifest.ID) bool {
+	world := x.planner.World
+	rest, named := strings.CutPrefix(id.Kind, "Cluster")
+	return named && rest != "" || strings.HasSuffix(id.Kind, "Class") ||
+		world.IsPolicy(id) && (!strings.HasSuffix(id.Kind, "Policy") || world.HasTemplate(id.Kind))
 }
 
 // protected reports whether deleting an object could take with it what the bundle did not declare.

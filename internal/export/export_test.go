@@ -130,6 +130,17 @@ func TestTheScopeOfAnUndefinedKindIsGuessedAloud(t *testing.T) {
 	}
 }
 
+// Flux never finds a cluster-scoped object whose health check names a namespace.
+func TestAPolicyIsTakenToBeClusterScopedAndFollowsItsTemplate(t *testing.T) {
+	const match = "match: {kinds: [ConfigMap]}"
+	e := exportOf(t, planOf(t, custom("Template", "a", "crd: {spec: {names: {kind: PullPolicy}}}"),
+		custom("PullPolicy", "b", match), custom("Labels", "c", match), custom("Policy", "d", match)), Flux)
+	for _, file := range []string{"resources/template_a.yaml", "resources-2/pullpolicy_b.yaml", "labels_c.yaml"} {
+		expectText(t, e, file, "!namespace:")
+	}
+	expectText(t, e, "policy_ns_d.yaml", "namespace: ns")
+}
+
 func TestSecretValuesAreWrittenOnlyOnRequest(t *testing.T) {
 	const value = "hunter2"
 	encoded := base64.StdEncoding.EncodeToString([]byte(value))

@@ -38,6 +38,9 @@ type policyIndex struct {
 // IsPolicy reports whether an object is a policy of an admission webhook, or a template that defines a kind.
 func (w *World) IsPolicy(id manifest.ID) bool { return w.policies().members.Has(id) }
 
+// HasTemplate reports whether a custom resource of the world defines a kind.
+func (w *World) HasTemplate(kind string) bool { return len(w.policies().templates[kind]) > 0 }
+
 // TakesEverything reports whether a webhook's rules name neither API groups nor resources, as a policy engine's do.
 func (e Endpoint) TakesEverything() bool {
 	return slices.ContainsFunc(e.Rules, func(r admissionv1.RuleWithOperations) bool {
