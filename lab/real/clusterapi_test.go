@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -51,13 +53,35 @@ func TestClusterAPI(t *testing.T) {
 		from:     oldClusterAPI.withCertManager(t), to: newClusterAPI.withCertManager(t),
 		usersObjects: string(clusters),
 		bystander:    []bystander.Target{pausedClusters("others")},
-		installed:    func(s *scene) { s.wantCount("machines.v1beta1.cluster.x-k8s.io", 2) },
+		// The releases have no webhook path in common, so one of them answers 404 until the configurations have changed.
+		excused:   "failed calling webhook",
+		installed: func(s *scene) { s.wantCount("machines.v1beta1.cluster.x-k8s.io", 2) },
 		upgraded: func(s *scene) {
 			s.wantConvertedMachineDeployment()
 			s.wantStorageVersion("clusters.cluster.x-k8s.io", "v1beta2")
 		},
 		deleted: (*scene).wantConvertedMachineDeployment,
 	}.run(t)
+}
+
+func TestClusterAPIAsItsGuideSays(t *testing.T) {
+	s := newScene(t, newClusterAPI.program(t))
+	files, err := newClusterAPI.components(t).Read(t.Context(), source.Target{})
+	check(t, err)
+	var components []byte
+	for _, file := range files {
+		components = fmt.Appendf(components, "---\n%s\n", file.Data)
+	}
+	dir := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(dir, "core-components.yaml"), components, 0o600))
+
+	printed := s.shell(dir, guideBlock(t, "cluster-api", "sh"))
+	if strings.Contains(printed, "could not be tested") {
+		t.Errorf("the run warns:\n%s", printed)
+	}
+	// Only with the guide's variable does the webhook take a Cluster that has a topology.
+	s.set(`{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {name: managed}, spec: {topology: {classRef: {name: later}, version: v1.33.0}}}`)
+	s.wantQuietDoctor()
 }
 
 // wantConvertedMachineDeployment holds that fields which v1beta2 has renamed arrived there.

@@ -2,6 +2,7 @@ package real
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
 	"os"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/lab"
@@ -30,7 +32,12 @@ func (k kueue) program(t testing.TB) lab.Program { return k.plays(t, "kueue:"+k.
 
 // bundle is the release's manifests.yaml, in which Kueue makes and injects its own CA.
 func (k kueue) bundle(t testing.TB) slipway.Bundle {
-	return slipway.Bundle{Name: "kueue", Sources: []source.Source{edited(kustomize.Dir(k.path(t, "config/default")), "kueue:main", "kueue:"+k.tag)}}
+	manifests := edited(kustomize.Dir(k.path(t, "config/default")), "kueue:main", "kueue:"+k.tag)
+	if k == oldKueue {
+		// It leaves plain pods alone by default.
+		manifests = edited(manifests, `"kubeflow.org/paddlejob"`, `"pod"`)
+	}
+	return slipway.Bundle{Name: "kueue", Sources: []source.Source{manifests}}
 }
 
 func TestKueue(t *testing.T) {
@@ -45,6 +52,7 @@ func TestKueue(t *testing.T) {
 			s.wantStorageVersion("workloads.kueue.x-k8s.io", "v1beta1")
 		},
 		upgraded: func(s *scene) {
+			s.rotateKueuesCA()
 			s.wantKueueAtWork()
 			s.wantConvertedClusterQueue()
 			s.wantStorageVersion("workloads.kueue.x-k8s.io", "v1beta2")
@@ -82,13 +90,37 @@ func (s *scene) wantKueueAtWork() {
 	})
 }
 
+// rotateKueuesCA takes the CA's key away, and waits until Kueue has made a new CA, injected it and loaded its certificate.
+func (s *scene) rotateKueuesCA() {
+	s.Helper()
+	secrets := s.cluster.Client.CoreV1().Secrets("kueue-system")
+	old, err := secrets.Patch(s.Context(), "kueue-webhook-server-cert", types.MergePatchType, []byte(`{"data":{"ca.key":null}}`), metav1.PatchOptions{})
+	check(s, err)
+	s.eventually(func(ctx context.Context) error {
+		for _, resource := range []string{"mutatingwebhookconfigurations.v1.admissionregistration.k8s.io",
+			"validatingwebhookconfigurations.v1.admissionregistration.k8s.io", "customresourcedefinitions.v1.apiextensions.k8s.io"} {
+			for _, object := range s.list(resource) {
+				if text, _ := object.MarshalJSON(); strings.Contains(string(text), base64.StdEncoding.EncodeToString(old.Data["ca.crt"])) {
+					return fmt.Errorf("%s still has the old CA", object.GetName())
+				}
+			}
+		}
+		_, err := s.cluster.Client.CoreV1().Pods("batch").Create(ctx, queuedPod(), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return err
+	})
+}
+
+func queuedPod() *corev1.Pod {
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "queued", Labels: map[string]string{"kueue.x-k8s.io/queue-name": "main"}},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "work", Image: lab.HangingImage}}},
+	}
+}
+
 // tryQueuedPod returns a pod that names a queue, as admission leaves it.
 func (s *scene) tryQueuedPod() *corev1.Pod {
 	s.Helper()
-	pod, err := s.cluster.Client.CoreV1().Pods("batch").Create(s.Context(), &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: "queued", Labels: map[string]string{"kueue.x-k8s.io/queue-name": "main"}},
-		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "work", Image: lab.HangingImage}}},
-	}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	pod, err := s.cluster.Client.CoreV1().Pods("batch").Create(s.Context(), queuedPod(), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	check(s, err)
 	return pod
 }

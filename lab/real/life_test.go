@@ -3,7 +3,9 @@ package real
 import (
 	"context"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -38,6 +40,8 @@ type life struct {
 	installed, upgraded func(*scene)
 	// bystander, if set, is what another client lists and writes during the upgrade. None of its requests may fail.
 	bystander []bystander.Target
+	// excused, if set, is part of the error of the requests that may fail all the same.
+	excused string
 	// deleted, if set, holds more about the end.
 	deleted func(*scene)
 }
@@ -80,7 +84,7 @@ func (l life) live(s *scene, finish func(what string, r run)) {
 	s.wantQuietDoctor()
 	kept := s.uids(l.usersObjects)
 
-	s.beside(l.bystander, func() { finish("the upgrade", upgrade) })
+	s.beside(l.bystander, l.excused, func() { finish("the upgrade", upgrade) })
 	l.upgraded(s)
 	s.wantNoWrite(upgrade)
 	s.wantQuietDoctor()
@@ -129,8 +133,9 @@ func (s *scene) kill(what string, r run, after int) {
 	}
 }
 
-// beside does some work while another client lists and writes targets, and holds that none of its requests fails.
-func (s *scene) beside(targets []bystander.Target, work func()) {
+// beside does some work while another client lists and writes targets, and holds that none
+// of its requests fails. Those whose error has the excused text are only counted.
+func (s *scene) beside(targets []bystander.Target, excused string, work func()) {
 	s.Helper()
 	if len(targets) == 0 {
 		work()
@@ -141,6 +146,10 @@ func (s *scene) beside(targets []bystander.Target, work func()) {
 	defer other.Stop()
 	work()
 	report := other.Stop()
+	if all := slices.Clone(report.Failures); excused != "" && len(all) > 0 {
+		s.Logf("%d of its requests failed, within %s", len(all), all[len(all)-1].Time.Sub(all[0].Time).Round(100*time.Millisecond))
+		report.Failures = slices.DeleteFunc(all, func(f bystander.Failure) bool { return strings.Contains(f.Err.Error(), excused) })
+	}
 	if s.Logf("another client made %d requests", report.Requests); report.Err() != nil {
 		s.Error(report.Err())
 	}

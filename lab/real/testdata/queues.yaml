@@ -2,10 +2,6 @@ apiVersion: v1
 kind: Namespace
 metadata: {name: batch}
 ---
-apiVersion: v1
-kind: Namespace
-metadata: {name: others}
----
 apiVersion: kueue.x-k8s.io/v1beta1
 kind: ResourceFlavor
 metadata: {name: standard}
