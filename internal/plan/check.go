@@ -142,6 +142,8 @@ func (p *builder) checkCRD(item *Item) {
 		p.refuse(AtField(p.cause("no-common-version", item.ID,
 			fmt.Sprintf("has no version in common with the CRD in the cluster (new: %s; in the cluster: %s), so its objects cannot be converted", strings.Join(desired.Served(), ", "), strings.Join(live.Served(), ", ")),
 			"first upgrade to a release in between, which serves both an old and a new version"), item, "spec.versions"))
+	case p.undoing:
+		// The revision has run with this CRD as it is, and the objects go back to its storage version first.
 	case live.Converts && !desired.Converts && len(desired.Served()) > 1 && !crd.SameSchemas(desired) && !p.Options.AcceptDataLoss:
 		p.refuse(p.cause("conversion-dropped", item.ID, "drops its conversion webhook although its versions have different schemas, which corrupts objects", acceptFix))
 	}

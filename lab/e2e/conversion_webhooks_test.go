@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/lab/testaddon"
 )
@@ -67,4 +69,21 @@ func TestDeleteKeepsAnObjectThatTheAddOnsWebhookDenies(t *testing.T) {
 	s.wantKept(s.delete(), removeWidgetCRD, "holds-data")
 	s.wantNothingPointsAt(addon.Namespace)
 	s.wantSize(removeUsers, -7)
+}
+
+func TestRollbackGoesBackToACRDThatServesTwoVersionsWithoutConversion(t *testing.T) {
+	t.Parallel()
+	s := newRemoveScene(t)
+	addon := s.addon(testaddon.Options{Release: 2, NoFinalizer: true})
+	objects := addon.Objects()
+	unstructured.RemoveNestedField(upgradeFind(objects, "CustomResourceDefinition", "").Object, "spec", "conversion")
+	s.apply(string(testaddon.YAML(objects...)))
+	s.set(s.widget(addon, "v2", "users", 7))
+	s.apply(string(addon.Manifest()))
+
+	result, err := s.op.Rollback(t.Context(), s.name, 0, slipway.ApplyOptions{RunOptions: slipway.RunOptions{Timeout: runLimit}})
+	if err != nil {
+		t.Fatalf("%v\n%s", err, troubleIn(result))
+	}
+	s.wantSize(removeUsers, 7)
 }

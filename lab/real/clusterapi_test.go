@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -52,6 +53,7 @@ func TestClusterAPI(t *testing.T) {
 		programs: []lab.Program{oldClusterAPI.program(t), newClusterAPI.program(t)},
 		from:     oldClusterAPI.withCertManager(t), to: newClusterAPI.withCertManager(t),
 		usersObjects: string(clusters),
+		losesData:    true,
 		bystander:    []bystander.Target{pausedClusters("others")},
 		// The releases have no webhook path in common, so one of them answers 404 until the configurations have changed.
 		excused:   "failed calling webhook",
@@ -62,6 +64,48 @@ func TestClusterAPI(t *testing.T) {
 		},
 		deleted: (*scene).wantConvertedMachineDeployment,
 	}.run(t)
+}
+
+func TestClusterAPIsRealLossStopsItsUpgradeAndARollbackIsWhole(t *testing.T) {
+	clusters, err := os.ReadFile("testdata/clusters.yaml")
+	check(t, err)
+	s := newScene(t, oldClusterAPI.program(t), newClusterAPI.program(t))
+	s.apply(oldClusterAPI.withCertManager(t))
+	// The rollback rewrites the Clusters while the newer release's webhook is in force, so it has to admit them.
+	s.set(strings.Replace(string(clusters), "{paused: true}", "{paused: true, infrastructureRef: {apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: LabCluster, name: paused}}", 1))
+	s.wantCount("machines.v1beta1.cluster.x-k8s.io", 2)
+
+	result, _ := s.client.Apply(t.Context(), newClusterAPI.withCertManager(t), slipway.ApplyOptions{RunOptions: slipway.RunOptions{Timeout: runLimit}})
+	var lost []string
+	for _, outcome := range result.Objects {
+		if outcome.State == slipway.StateFailed {
+			for _, line := range outcome.Cause.Evidence {
+				field, _, _ := strings.Cut(line, " in ")
+				lost = append(lost, outcome.Object.Name+": "+field)
+			}
+		}
+	}
+	// v1beta2 has no place for these. The older release's own defaults and controller wrote them.
+	want := []string{
+		"machinedeployments.cluster.x-k8s.io: spec.progressDeadlineSeconds is dropped",
+		"machinedeployments.cluster.x-k8s.io: spec.revisionHistoryLimit is dropped",
+		"machines.cluster.x-k8s.io: spec.infrastructureRef.uid is dropped",
+	}
+	if diff := cmp.Diff(want, slices.Sorted(slices.Values(lost))); diff != "" {
+		t.Fatalf("the losses differ:\n%s\n%s", diff, troubleIn(result))
+	}
+	s.wantStorageVersion("machines.cluster.x-k8s.io", "v1beta1")
+
+	s.must("the rollback", func(ctx context.Context, c *slipway.Client, options slipway.RunOptions) (*slipway.Result, error) {
+		return c.Rollback(ctx, "cluster-api", 0, slipway.ApplyOptions{RunOptions: options})
+	})
+	s.wantStorageVersion("clusters.cluster.x-k8s.io", "v1beta1")
+	for _, workers := range s.wantCount("machinedeployments.v1beta1.cluster.x-k8s.io", 1) {
+		if _, kept, _ := unstructured.NestedInt64(workers.Object, "spec", "progressDeadlineSeconds"); !kept {
+			t.Errorf("the MachineDeployment has the spec %v", workers.Object["spec"])
+		}
+	}
+	s.wantQuietDoctor()
 }
 
 func TestClusterAPIAsItsGuideSays(t *testing.T) {

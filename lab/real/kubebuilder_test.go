@@ -92,6 +92,7 @@ func TestKubebuilder(t *testing.T) {
 		check(t, err)
 		// Of two recipes for a target, make takes the later.
 		check(t, os.WriteFile(filepath.Join(p.dir, "Makefile"), fmt.Appendf(makefile, "\n%s", guideBlock(t, "kubebuilder", "make")), 0o600))
+		s.shell(p.dir, "sed -i 's/^spec:$/spec: {}/' config/samples/lab_v1_widget.yaml")
 		s.shell(p.dir, "make deploy IMG="+second.Image)
 		s.wantCount("widgets.v2.lab.example.test", 1)
 		s.wantQuietDoctor()

@@ -40,6 +40,8 @@ type life struct {
 	installed, upgraded func(*scene)
 	// bystander, if set, is what another client lists and writes during the upgrade. None of its requests may fail.
 	bystander []bystander.Target
+	// losesData accepts what the upgrade's conversion drops.
+	losesData bool
 	// excused, if set, is part of the error of the requests that may fail all the same.
 	excused string
 	// deleted, if set, holds more about the end.
@@ -74,7 +76,7 @@ func (l life) live(s *scene, finish func(what string, r run)) {
 	before := s.extensions()
 	install, upgrade, remove := l.install, l.upgrade, l.remove
 	if install == nil {
-		install, upgrade, remove = applying(l.from, slipway.ApplyOptions{}), applying(l.to, slipway.ApplyOptions{}), deleting(l.to.Name)
+		install, upgrade, remove = applying(l.from, slipway.ApplyOptions{}), applying(l.to, slipway.ApplyOptions{AcceptDataLoss: l.losesData}), deleting(l.to.Name)
 	}
 
 	finish("the install", install)
