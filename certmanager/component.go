@@ -73,37 +73,17 @@ func splitImage(image string) (repository, tag string) {
 	return image, ""
 }
 
-func podSpec(o *object) map[string]any {
-	value, _, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "template", "spec")
-	spec, _ := value.(map[string]any)
-	return spec
-}
+func podSpec(o *object) map[string]any { return manifest.MapAt(o.Object, "spec", "template", "spec") }
 
 func containers(o *object) []container {
 	var all []container
-	for _, c := range slices.Concat(items(podSpec(o), "containers"), items(podSpec(o), "initContainers")) {
+	for _, c := range slices.Concat(manifest.Maps(podSpec(o), "containers"), manifest.Maps(podSpec(o), "initContainers")) {
 		all = append(all, c)
 	}
 	return all
 }
 
-// items returns the maps in a list, not copies.
-func items(parent map[string]any, path ...string) []map[string]any {
-	value, _, _ := unstructured.NestedFieldNoCopy(parent, path...)
-	list, _ := value.([]any)
-	var all []map[string]any
-	for _, item := range list {
-		if fields, ok := item.(map[string]any); ok {
-			all = append(all, fields)
-		}
-	}
-	return all
-}
-
-func (c container) image() string {
-	image, _ := c["image"].(string)
-	return image
-}
+func (c container) image() string { return manifest.StringAt(c, "image") }
 
 // flag returns the value that wins, which is the last, and a function that replaces it.
 func (c container) flag(name string) (value string, set func(string)) {

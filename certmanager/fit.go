@@ -88,17 +88,17 @@ func movePort(objects []*object) bool {
 	deployment := webhook.among(objects)
 	c := webhook.in(deployment)
 	value, set := c.flag("--secure-port")
-	if !renumber(items(c, "ports"), "containerPort") && value != strconv.FormatInt(kubeletPort, 10) {
+	if !renumber(manifest.Maps(c, "ports"), "containerPort") && value != strconv.FormatInt(kubeletPort, 10) {
 		return false
 	}
 	set(strconv.FormatInt(sparePort, 10))
 	for _, o := range objects {
 		if wiring.Is(manifest.IDOf(o), kinds.Service) && wiring.Selects(o, wiring.ReadWorkload(deployment)) {
-			renumber(items(o.Object, "spec", "ports"), "targetPort")
+			renumber(manifest.Maps(o.Object, "spec", "ports"), "targetPort")
 		}
 		if o.GetKind() == "NetworkPolicy" {
-			for _, rule := range items(o.Object, "spec", "ingress") {
-				renumber(items(rule, "ports"), "port")
+			for _, rule := range manifest.Maps(o.Object, "spec", "ingress") {
+				renumber(manifest.Maps(rule, "ports"), "port")
 			}
 		}
 	}

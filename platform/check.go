@@ -14,7 +14,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/config"
 	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/manifest"
-	"github.com/slipway-k8s/slipway/internal/sourceset"
 	"github.com/slipway-k8s/slipway/internal/variables"
 	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/git"
@@ -107,7 +106,7 @@ func (c *checker) bundle(ctx context.Context, b *config.Bundle, places []config.
 	if len(faults) > 0 || len(in.Objects) == 0 {
 		return slipway.PlatformBundle{}
 	}
-	read := sourceset.Func(func(context.Context, source.Target) ([]source.File, error) { return files, nil })
+	read := source.Func(func(context.Context, source.Target) ([]source.File, error) { return files, nil })
 	return slipway.PlatformBundle{Bundle: slipway.Bundle{Name: b.Name, Namespace: b.Namespace, Sources: []source.Source{read}}, Takes: b.Takes}
 }
 

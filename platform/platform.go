@@ -99,7 +99,7 @@ func (f *File) entry(b *config.Bundle) sourceset.Entry {
 
 // placed returns s with a line of slipway.yaml for each problem that has no file of its own.
 func placed(s source.Source, place config.Place) source.Source {
-	return sourceset.Func(func(ctx context.Context, target source.Target) ([]source.File, error) {
+	return source.Func(func(ctx context.Context, target source.Target) ([]source.File, error) {
 		var problems manifest.Problems
 		for _, missing := range place.Missing() {
 			problems = append(problems, manifest.Problem{Origin: manifest.Origin{File: missing.File, Line: missing.Line}, Cause: missing.Message, Fix: missing.Fix})

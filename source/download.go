@@ -18,10 +18,6 @@ type download struct {
 	client  fetch.Client
 }
 
-func newDownload(address string) *download {
-	return &download{address: address, client: fetch.NewClient()}
-}
-
 func (d *download) Read(ctx context.Context, _ Target) ([]File, error) {
 	u, err := fetch.ParseURL(d.address)
 	if err != nil {

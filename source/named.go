@@ -12,24 +12,17 @@ import (
 // instead of pruning its objects. A part of s that has a name already keeps it.
 // A URL in the name loses its user, password and query.
 func Named(name string, s Source) Source {
-	return named{urlCredentials.ReplaceAllString(name, "$1$2"), s}
+	name = urlCredentials.ReplaceAllString(name, "$1$2")
+	return Func(func(ctx context.Context, target Target) ([]File, error) {
+		files, err := s.Read(ctx, target)
+		if files = slices.Clone(files); len(files) == 0 && err == nil {
+			files = []File{{Name: name}} // so that an empty source is known by its name
+		}
+		for i := range files {
+			files[i].Source = cmp.Or(files[i].Source, name)
+		}
+		return files, err
+	})
 }
 
 var urlCredentials = regexp.MustCompile(`(://)(?:[^/]*@)?([^?#]*).*`)
-
-type named struct {
-	name   string
-	source Source
-}
-
-// Read returns one file at least, so that an empty source is known by its name.
-func (n named) Read(ctx context.Context, target Target) ([]File, error) {
-	files, err := n.source.Read(ctx, target)
-	if files = slices.Clone(files); len(files) == 0 && err == nil {
-		files = []File{{Name: n.name}}
-	}
-	for i := range files {
-		files[i].Source = cmp.Or(files[i].Source, n.name)
-	}
-	return files, err
-}

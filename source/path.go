@@ -24,7 +24,7 @@ import (
 // kept in the user's cache.
 func Path(pattern string) Source {
 	if urlScheme.MatchString(pattern) {
-		return newDownload(pattern)
+		return &download{address: pattern, client: fetch.NewClient()}
 	}
 	return localPath(pattern)
 }
@@ -45,7 +45,7 @@ func (p localPath) Read(ctx context.Context, target Target) ([]File, error) {
 		return readDirectory(ctx, path)
 	case err == nil && !info.Mode().IsRegular() && target.Pipes != nil:
 		first, _ := target.Pipes.streams.LoadOrStore(path, fileStream(path))
-		return first.(*stream).Read(ctx, target)
+		return first.(Source).Read(ctx, target)
 	case err == nil:
 		return fileStream(path).Read(ctx, target)
 	case strings.ContainsAny(path, "*?[{"):
@@ -59,7 +59,7 @@ func (p localPath) Read(ctx context.Context, target Target) ([]File, error) {
 type Pipes struct{ streams sync.Map }
 
 // fileStream reads any kind of file, since a shell's <(command) is a pipe.
-func fileStream(path string) *stream {
+func fileStream(path string) Source {
 	return newStream(path, func() ([]byte, error) { return readFile(path, fetch.MaxSize) })
 }
 

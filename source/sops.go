@@ -19,13 +19,11 @@ import (
 //
 // The files that a kustomization reads, and a chart's values and .Files, are
 // decrypted before they are rendered.
-func SOPS(s Source) Source { return decryption{s} }
-
-type decryption struct{ source Source }
-
-func (d decryption) Read(ctx context.Context, target Target) ([]File, error) {
-	target.Decrypt = decrypt
-	return mapFiles(ctx, d.source, target, func(f File) (File, error) { return decrypt(ctx, f) })
+func SOPS(s Source) Source {
+	return Func(func(ctx context.Context, target Target) ([]File, error) {
+		target.Decrypt = decrypt
+		return mapFiles(ctx, s, target, func(f File) (File, error) { return decrypt(ctx, f) })
+	})
 }
 
 func decrypt(ctx context.Context, f File) (File, error) {

@@ -23,6 +23,12 @@ type Source interface {
 	Read(ctx context.Context, target Target) ([]File, error)
 }
 
+// A Func is a function that serves as a source.
+type Func func(context.Context, Target) ([]File, error)
+
+// Read calls f.
+func (f Func) Read(ctx context.Context, target Target) ([]File, error) { return f(ctx, target) }
+
 // Target describes where a bundle is going, for sources that render to fit it.
 type Target struct {
 	// Bundle is the bundle's name.

@@ -21,16 +21,9 @@ import (
 // To use both, wrap [SOPS] in Substitute: a file that has changed no longer
 // decrypts. Decrypted values are left as they are.
 func Substitute(s Source, lookup func(string) (string, bool)) Source {
-	return substitution{s, lookup}
-}
-
-type substitution struct {
-	source Source
-	lookup func(string) (string, bool)
-}
-
-func (s substitution) Read(ctx context.Context, target Target) ([]File, error) {
-	return mapFiles(ctx, s.source, target, func(f File) (File, error) { return s.file(f, target.Variables) })
+	return Func(func(ctx context.Context, target Target) ([]File, error) {
+		return mapFiles(ctx, s, target, func(f File) (File, error) { return substitute(f, lookup, target.Variables) })
+	})
 }
 
 // mapFiles carries on past errors, so that one run reports them all.
@@ -51,7 +44,7 @@ func mapFiles(ctx context.Context, s Source, target Target, change func(File) (F
 	return changed, errors.Join(errs...)
 }
 
-func (s substitution) file(f File, scope *variables.Scope) (File, error) {
+func substitute(f File, lookup func(string) (string, bool), scope *variables.Scope) (File, error) {
 	text, ok := yamltext.Decode(f.Data)
 	// The variables of a CI pipeline or a backup that lies beside the manifests are not ours.
 	foreign := f.Discovered && (!strings.Contains(text, "kind") || strings.HasPrefix(text, manifest.BackupMark))
@@ -62,7 +55,7 @@ func (s substitution) file(f File, scope *variables.Scope) (File, error) {
 		text = scope.Spare(text)
 	}
 	text, lines, faults := variables.Expand(text, func(name string) (string, bool) {
-		value, found := s.lookup(name)
+		value, found := lookup(name)
 		if f.Basis != "" {
 			f.Basis = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %s %q", f.Basis, name, value)))
 		}

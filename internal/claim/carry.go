@@ -21,7 +21,7 @@ func Carry(live, declared *unstructured.Unstructured) *unstructured.Unstructured
 		return declared
 	}
 	added := kappLabels(manifest.MapAt(live.Object, "spec", "selector", "matchLabels"))
-	claims := claimTemplates(live)
+	claims := manifest.Maps(live.Object, "spec", "volumeClaimTemplates")
 	if len(added) == 0 && (len(claims) == 0 || len(kappLabels(manifest.MapAt(claims[0], "metadata", "labels"))) == 0) {
 		return declared
 	}
@@ -31,7 +31,7 @@ func Carry(live, declared *unstructured.Unstructured) *unstructured.Unstructured
 		return declared
 	}
 	addLabels(carried.Object, added, "spec", "template", "metadata", "labels")
-	for i, template := range claimTemplates(carried) {
+	for i, template := range manifest.Maps(carried.Object, "spec", "volumeClaimTemplates") {
 		if i < len(claims) {
 			addLabels(template, kappLabels(manifest.MapAt(claims[i], "metadata", "labels")), "metadata", "labels")
 		}
@@ -50,15 +50,4 @@ func addLabels(object, labels map[string]any, path ...string) {
 		// It fails only on a malformed manifest, which the API server then refuses.
 		_ = unstructured.SetNestedField(object, value, append(path, key)...)
 	}
-}
-
-func claimTemplates(u *unstructured.Unstructured) []map[string]any {
-	list, _ := manifest.MapAt(u.Object, "spec")["volumeClaimTemplates"].([]any)
-	var templates []map[string]any
-	for _, item := range list {
-		if template, ok := item.(map[string]any); ok {
-			templates = append(templates, template)
-		}
-	}
-	return templates
 }

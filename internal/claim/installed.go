@@ -39,37 +39,17 @@ func Installed(ctx context.Context, c Cluster, claim Claim) (*Installation, erro
 
 func installation(ctx context.Context, c Cluster, claim Claim, histories [][]kube.Ref, err error) (*Installation, error) {
 	for _, history := range histories {
-		var found *Installation
-		if found, err = readInstallation(ctx, c, history); err != nil {
+		var found *StoredRelease
+		if found, _, err = readHistory(ctx, c, history); err != nil {
 			break
 		} else if found != nil && found.Namespace == claim.Namespace {
-			return found, nil
+			return &found.Installation, nil
 		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the record of %s: %w", claim, err)
 	}
 	return nil, nil
-}
-
-func readInstallation(ctx context.Context, c Cluster, history []kube.Ref) (*Installation, error) {
-	record, err := c.Get(ctx, history[0])
-	if record == nil {
-		return nil, err
-	}
-	r := readRelease(record)
-	if r != nil && r.Info.Status == "uninstalled" {
-		return nil, nil
-	}
-	if r == nil || r.Info.Status != "deployed" {
-		deployed, err := lastDeployed(ctx, c, history)
-		if err != nil || deployed == nil && r == nil {
-			return nil, err
-		} else if deployed != nil {
-			r = deployed
-		}
-	}
-	return r.installation(revisionOf(record)), nil
 }
 
 func (r *release) installation(highest int) *Installation {

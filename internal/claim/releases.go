@@ -1,9 +1,12 @@
 package claim
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+
+	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
 // A StoredRelease is a Helm release with its chart as Helm stores it, which is without the charts that it depends on.
@@ -21,30 +24,37 @@ func Releases(ctx context.Context, c Cluster, namespace string) (all []StoredRel
 		return nil, nil, fmt.Errorf("cannot list Helm's releases: %w", err)
 	}
 	for _, history := range histories {
-		record, err := c.Get(ctx, history[0])
-		if err != nil {
+		switch r, isDamaged, err := readHistory(ctx, c, history); {
+		case err != nil:
 			return nil, nil, fmt.Errorf("cannot read Helm's releases: %w", err)
-		} else if record == nil {
-			continue
+		case isDamaged:
+			damaged = append(damaged, history[0].Namespace+"/"+history[0].Name)
+		case r != nil:
+			all = append(all, *r)
 		}
-		latest := readRelease(record)
-		if latest != nil && latest.Info.Status == "uninstalled" {
-			continue
-		}
-		r, deployed := latest, latest != nil && latest.Info.Status == "deployed"
-		if !deployed {
-			earlier, err := lastDeployed(ctx, c, history)
-			if err != nil {
-				return nil, nil, fmt.Errorf("cannot read Helm's releases: %w", err)
-			} else if earlier != nil {
-				r, deployed = earlier, true
-			}
-		}
-		if r == nil {
-			damaged = append(damaged, record.GetNamespace()+"/"+record.GetName())
-			continue
-		}
-		all = append(all, StoredRelease{*r.installation(revisionOf(record)), r.all["chart"], deployed, r != latest || !deployed})
 	}
 	return all, damaged, nil
+}
+
+// readHistory reads a release from its records, given newest first. It returns nil if the release is gone, uninstalled or damaged.
+func readHistory(ctx context.Context, c Cluster, history []kube.Ref) (_ *StoredRelease, damaged bool, _ error) {
+	record, err := c.Get(ctx, history[0])
+	if record == nil {
+		return nil, false, err
+	}
+	latest := readRelease(record)
+	if latest != nil && latest.Info.Status == "uninstalled" {
+		return nil, false, nil
+	}
+	deployed := latest
+	if latest == nil || latest.Info.Status != "deployed" {
+		if deployed, err = lastDeployed(ctx, c, history); err != nil {
+			return nil, false, err
+		}
+	}
+	r := cmp.Or(deployed, latest)
+	if r == nil {
+		return nil, true, nil
+	}
+	return &StoredRelease{*r.installation(revisionOf(record)), r.all["chart"], deployed != nil, deployed != latest}, false, nil
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-k8s/slipway"
-	"github.com/slipway-k8s/slipway/internal/sourceset"
 	"github.com/slipway-k8s/slipway/platform"
 	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/git"
@@ -134,7 +133,7 @@ func (a *app) earlierPlatform(ctx context.Context, file *platform.File, ref, env
 func diffOffline(ctx context.Context, base *git.Earlier, before, after slipway.Platform, options slipway.PlatformOptions) (*slipway.PlatformDiff, error) {
 	for _, b := range before.Bundles {
 		for i, inner := range b.Sources {
-			b.Sources[i] = sourceset.Func(func(ctx context.Context, target source.Target) ([]source.File, error) {
+			b.Sources[i] = source.Func(func(ctx context.Context, target source.Target) ([]source.File, error) {
 				files, err := inner.Read(ctx, target)
 				files = slices.Clone(files)
 				for i := range files {

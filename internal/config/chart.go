@@ -3,6 +3,8 @@ package config
 import (
 	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/manifest"
+
 	"go.yaml.in/yaml/v3"
 )
 
@@ -50,7 +52,7 @@ func (p *Patch) finish(d *decoder, keys members) {
 func (s *Source) locateFiles(d *decoder, keys members) {
 	locate := func(path, key string, i int) string {
 		if s.Git != "" {
-			return d.inRepository(path, resolved(keys[key]).Content[i])
+			return d.inRepository(path, manifest.Unalias(keys[key]).Content[i])
 		}
 		return d.local(path)
 	}
@@ -60,7 +62,7 @@ func (s *Source) locateFiles(d *decoder, keys members) {
 	for i, item := range s.SetFile {
 		key, path, _ := strings.Cut(item, "=")
 		if path == "" {
-			d.fail(resolved(keys["setFile"]).Content[i], "", "an item of setFile must be KEY=PATH")
+			d.fail(manifest.Unalias(keys["setFile"]).Content[i], "", "an item of setFile must be KEY=PATH")
 		}
 		s.SetFile[i] = key + "=" + locate(path, "setFile", i)
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-k8s/slipway/internal/manifest"
+
 	"go.yaml.in/yaml/v3"
 
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -54,17 +56,10 @@ func fits(n *yaml.Node, budget *int, depth int) bool {
 	return !slices.ContainsFunc(n.Content, func(child *yaml.Node) bool { return !fits(child, budget, depth+1) })
 }
 
-func resolved(n *yaml.Node) *yaml.Node {
-	for n.Alias != nil {
-		n = n.Alias
-	}
-	return n
-}
-
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
 
 func (d *decoder) value(n *yaml.Node, v reflect.Value, name string) {
-	n = resolved(n)
+	n = manifest.Unalias(n)
 	switch target := v.Addr().Interface().(type) {
 	case *Duration:
 		length, err := time.ParseDuration(n.Value)
@@ -147,13 +142,13 @@ type pair struct{ key, value *yaml.Node }
 func (d *decoder) pairs(n *yaml.Node) []pair {
 	var own, merged []pair
 	for i := 0; i+1 < len(n.Content); i += 2 {
-		key, value := resolved(n.Content[i]), resolved(n.Content[i+1])
+		key, value := manifest.Unalias(n.Content[i]), manifest.Unalias(n.Content[i+1])
 		switch {
 		case key.ShortTag() == "!!merge" && value.Kind == yaml.MappingNode:
 			merged = append(merged, d.pairs(value)...)
 		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
 			for _, item := range value.Content {
-				merged = append(merged, d.pairs(resolved(item))...)
+				merged = append(merged, d.pairs(manifest.Unalias(item))...)
 			}
 		default:
 			own = append(own, pair{key, value})

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/slipway-k8s/slipway/internal/manifest"
+
 	"go.yaml.in/yaml/v3"
 )
 
@@ -173,7 +175,7 @@ func items(list *yaml.Node) (all []*yaml.Node) {
 		return nil
 	}
 	for _, item := range list.Content {
-		all = append(all, resolved(item))
+		all = append(all, manifest.Unalias(item))
 	}
 	return all
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"reflect"
 
+	"github.com/slipway-k8s/slipway/internal/manifest"
+
 	"go.yaml.in/yaml/v3"
 
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -32,7 +34,7 @@ func healthChecks(list []HealthCheck) (checks []event.HealthCheck) {
 func (d *decoder) compileHealthChecks(list []HealthCheck, n *yaml.Node) {
 	_, mistakes := ready.Compile(healthChecks(list))
 	for _, m := range mistakes {
-		item := resolved(n.Content[m.Index])
+		item := manifest.Unalias(n.Content[m.Index])
 		d.fail(cmp.Or(d.member(item, m.Key), item), "", "%s", m.Message)
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/manifest"
+
 	"go.yaml.in/yaml/v3"
 
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -113,7 +115,7 @@ func (d *decoder) document(data []byte) *yaml.Node {
 	case !fits(&document, &budget, 0):
 		d.fail(whole, "", "the file is nested too deeply, or its aliases expand too far")
 	default:
-		return resolved(document.Content[0])
+		return manifest.Unalias(document.Content[0])
 	}
 	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/manifest"
+
 	"go.yaml.in/yaml/v3"
 
 	"github.com/slipway-k8s/slipway/internal/advice"
@@ -65,14 +67,14 @@ func (s *Source) confine(d *decoder, keys members) {
 	d.confine(s.Chart, keys["chart"], registryURL)
 	d.confine(s.Keyring, keys["keyring"], nil)
 	for i, path := range s.ValueFiles {
-		d.confine(path, resolved(keys["valueFiles"]).Content[i], webURL)
+		d.confine(path, manifest.Unalias(keys["valueFiles"]).Content[i], webURL)
 	}
 	for i, item := range s.SetFile {
 		_, path, _ := strings.Cut(item, "=")
-		d.confine(path, resolved(keys["setFile"]).Content[i], webURL)
+		d.confine(path, manifest.Unalias(keys["setFile"]).Content[i], webURL)
 	}
 	for i, patch := range s.Patches {
-		d.confine(patch.Path, resolved(keys["patches"]).Content[i], webURL)
+		d.confine(patch.Path, manifest.Unalias(keys["patches"]).Content[i], webURL)
 	}
 }
 

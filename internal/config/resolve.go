@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/manifest"
+
 	"go.yaml.in/yaml/v3"
 
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -155,9 +157,9 @@ func (d *decoder) checkValues(n *yaml.Node) {
 
 // expanded returns a copy of a tree with what its aliases stand for in their place.
 func expanded(n *yaml.Node) *yaml.Node {
-	copied := *resolved(n)
+	copied := *manifest.Unalias(n)
 	copied.Anchor, copied.Content = "", nil
-	for _, child := range resolved(n).Content {
+	for _, child := range manifest.Unalias(n).Content {
 		copied.Content = append(copied.Content, expanded(child))
 	}
 	return &copied

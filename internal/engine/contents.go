@@ -106,9 +106,7 @@ func chartRedactor(in *input.Input, charts []*state.Chart) *redact.Redactor {
 	for _, chart := range charts {
 		known.Add(nil, slices.Concat(chart.Secrets, redact.Credentials(chart.Values)))
 	}
-	r := redact.New()
-	r.Add(known)
-	return r
+	return known.Redactor()
 }
 
 // notes returns the masked notes of the charts that a run has applied.

@@ -49,8 +49,7 @@ func (x *examiner) log(ctx context.Context, q diagnose.Log) ([]string, error) {
 	if !ok {
 		return nil, nil // better no evidence than some that is not masked
 	}
-	redactor := redact.New()
-	redactor.Add(redact.Known{Values: values})
+	redactor := redact.Known{Values: values}.Redactor()
 	return strings.Split(strings.TrimSpace(redactor.Log(string(text))), "\n"), nil
 }
 

@@ -89,9 +89,7 @@ func (x *exporter) redactor() *redact.Redactor {
 			known.Names = append(known.Names, value.Text)
 		}
 	}
-	r := redact.New()
-	r.Add(known)
-	return r
+	return known.Redactor()
 }
 
 // copyIn returns the first field of an object that holds a secret value. The descriptions in a CRD may hold any word.

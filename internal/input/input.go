@@ -42,11 +42,7 @@ func (in *Input) Known() redact.Known {
 }
 
 // Redactor returns one that knows them.
-func (in *Input) Redactor() *redact.Redactor {
-	r := redact.New()
-	r.Add(in.Known())
-	return r
-}
+func (in *Input) Redactor() *redact.Redactor { return in.Known().Redactor() }
 
 // Read parses what sources yield. It reports the problems of all of them together, as manifest.Problems.
 func Read(ctx context.Context, sources []source.Source, target source.Target) (*Input, error) {

@@ -1,31 +1,47 @@
 package manifest
 
-import "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
 
 // The accessors here copy nothing and return the zero value for a field that is
 // missing or of another type, since the input has not been validated.
 
-func valueAt(m map[string]any, path ...string) any {
-	var value any = m
+// Field returns the field at path.
+func Field[T any](content map[string]any, path ...string) T {
+	var value any = content
 	for _, key := range path {
-		value = asMap(value)[key]
+		parent, _ := value.(map[string]any)
+		value = parent[key]
 	}
-	return value
+	typed, _ := value.(T)
+	return typed
+}
+
+// Items returns the list at path. An item of another type becomes the zero value.
+func Items[T any](content map[string]any, path ...string) []T {
+	var list []T
+	for _, item := range Field[[]any](content, path...) {
+		typed, _ := item.(T)
+		list = append(list, typed)
+	}
+	return list
+}
+
+// Maps returns the items of the list at path that are maps.
+func Maps(content map[string]any, path ...string) []map[string]any {
+	return slices.DeleteFunc(Items[map[string]any](content, path...), func(m map[string]any) bool { return m == nil })
 }
 
 // MapAt returns the map at a path, or nil.
-func MapAt(m map[string]any, path ...string) map[string]any { return asMap(valueAt(m, path...)) }
+func MapAt(m map[string]any, path ...string) map[string]any { return Field[map[string]any](m, path...) }
 
-func listAt(m map[string]any, path ...string) []any {
-	value, _ := valueAt(m, path...).([]any)
-	return value
-}
+func listAt(m map[string]any, path ...string) []any { return Field[[]any](m, path...) }
 
 // StringAt returns the string at a path, or "".
-func StringAt(m map[string]any, path ...string) string {
-	value, _ := valueAt(m, path...).(string)
-	return value
-}
+func StringAt(m map[string]any, path ...string) string { return Field[string](m, path...) }
 
 func asMap(value any) map[string]any {
 	m, _ := value.(map[string]any)
@@ -38,13 +54,7 @@ func ManagedFields(object *unstructured.Unstructured) []map[string]any {
 	if object == nil {
 		return nil
 	}
-	var entries []map[string]any
-	for _, item := range listAt(object.Object, "metadata", "managedFields") {
-		if entry := asMap(item); entry != nil {
-			entries = append(entries, entry)
-		}
-	}
-	return entries
+	return Maps(object.Object, "metadata", "managedFields")
 }
 
 func deleteKeys(m map[string]any, keys ...string) {

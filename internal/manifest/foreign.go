@@ -108,7 +108,7 @@ func resemblesObject(value any) bool {
 			body = true
 		}
 	}
-	return kind && body || valueAt(m, "metadata", "name") != nil
+	return kind && body || Field[any](m, "metadata", "name") != nil
 }
 
 var toolFileName = regexp.MustCompile(`^((.*[-_.])?values([-_.].*)?|[jt]sconfig.*|package(-lock)?|\.?devcontainer|\.?renovate|helmfile|` +
@@ -130,12 +130,12 @@ func baseName(file string) string {
 }
 
 func isLocalConfig(o *Object) bool {
-	value := valueAt(o.Object, "metadata", "annotations", localConfig)
+	value := Field[any](o.Object, "metadata", "annotations", localConfig)
 	return value == "true" || value == true
 }
 
 // isEncrypted recognises a document that sops can decrypt. A SopsSecret is
 // applied as it is, for an operator to decrypt.
 func isEncrypted(m map[string]any) bool {
-	return m["kind"] != "SopsSecret" && valueAt(m, "sops", "mac") != nil
+	return m["kind"] != "SopsSecret" && Field[any](m, "sops", "mac") != nil
 }

@@ -17,7 +17,7 @@ const (
 // run, so that a run can find the hook that the one before it started.
 func nameHook(o *Object) {
 	annotations := MapAt(o.Object, "metadata", "annotations")
-	if name := valueAt(o.Object, "metadata", "name"); name != nil && name != "" || o.GetGenerateName() == "" || annotations[helmHook] == nil {
+	if name := Field[any](o.Object, "metadata", "name"); name != nil && name != "" || o.GetGenerateName() == "" || annotations[helmHook] == nil {
 		return
 	}
 	seed := []any{annotations[helmHook], annotations[helmHook+"-weight"]}

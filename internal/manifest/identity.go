@@ -43,7 +43,7 @@ func checkIdentity(o *Object) Problems {
 }
 
 func (f identityField) check(o *Object) Problems {
-	path, value := strings.Join(f.path, "."), valueAt(o.Object, f.path...)
+	path, value := strings.Join(f.path, "."), Field[any](o.Object, f.path...)
 	text, isString := value.(string)
 	switch {
 	case value == nil, value == "":
@@ -66,7 +66,7 @@ func (f identityField) check(o *Object) Problems {
 }
 
 func (f identityField) missing(o *Object, path string) Problem {
-	if path == "metadata.name" && valueAt(o.Object, "metadata", "generateName") != nil {
+	if path == "metadata.name" && Field[any](o.Object, "metadata", "generateName") != nil {
 		return o.problemAt("metadata.generateName", "the object has generateName but no name, so a later run could not find it again",
 			"give it a fixed metadata.name")
 	}

@@ -2,95 +2,65 @@ package manifest
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"strconv"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 )
 
+// jsonTokens reads text without a copy, and takes the JSON that encoding/json takes.
+func jsonTokens(text []byte) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
 // parseJSON builds the tree that the YAML parser would, had it not balked at
-// some valid JSON: surrogate pairs, long keys, a colon on the next line. The
-// text is known to be valid, so there is only the structure left to find. The
-// tokens of encoding/json would do, at nearly half as much memory again.
+// some valid JSON: surrogate pairs, long keys, a colon on the next line.
 func parseJSON(text []byte) (*yaml.Node, error) {
-	s := jsonScanner{rest: text, line: 1}
-	s.skipSeparators()
-	return s.value(), s.err
+	return (&jsonReader{tokens: jsonTokens(text), text: text, line: 1}).value()
 }
 
-type jsonScanner struct {
-	rest []byte
-	line int
-	err  error
+type jsonReader struct {
+	tokens *jsontext.Decoder
+	text   []byte
+	// offset is where the last value's first token ends, and line is the line of that.
+	offset int64
+	line   int
 }
 
-func (s *jsonScanner) value() *yaml.Node {
-	n := &yaml.Node{Kind: yaml.ScalarNode, Line: s.line}
-	switch s.rest[0] {
+// value returns the next key or value, or nil at a closing bracket.
+func (r *jsonReader) value() (*yaml.Node, error) {
+	token, err := r.tokens.ReadToken()
+	if err != nil || token.Kind() == '}' || token.Kind() == ']' {
+		return nil, err
+	}
+	r.line += bytes.Count(r.text[r.offset:r.tokens.InputOffset()], newline)
+	r.offset = r.tokens.InputOffset()
+	n := &yaml.Node{Kind: yaml.ScalarNode, Line: r.line}
+	switch token.Kind() {
 	case '{':
-		n.Kind, n.Content = yaml.MappingNode, s.members()
+		n.Kind = yaml.MappingNode
+		return n, r.addMembers(n)
 	case '[':
-		n.Kind, n.Content = yaml.SequenceNode, s.members()
+		n.Kind = yaml.SequenceNode
+		return n, r.addMembers(n)
 	case '"':
-		n.Style, n.Value = yaml.DoubleQuotedStyle, s.quoted()
+		n.Style, n.Value = yaml.DoubleQuotedStyle, token.String()
 	default:
-		n.Value = s.literal()
-	}
-	return n
-}
-
-func (s *jsonScanner) literal() string {
-	text := string(s.take(bytes.IndexAny(s.rest, ",]} \t\n")))
-	if _, err := strconv.ParseFloat(text, 64); errors.Is(err, strconv.ErrRange) {
-		return ".inf" // to YAML, 1e999 would be a string
-	}
-	return text
-}
-
-func (s *jsonScanner) members() []*yaml.Node {
-	var members []*yaml.Node
-	s.take(1)
-	for s.skipSeparators(); s.rest[0] != '}' && s.rest[0] != ']'; s.skipSeparators() {
-		members = append(members, s.value())
-	}
-	s.take(1)
-	return members
-}
-
-func (s *jsonScanner) quoted() string {
-	end, escaped := 1, false
-	for ; s.rest[end] != '"'; end++ {
-		if s.rest[end] == '\\' {
-			escaped = true
-			end++
+		n.Value = token.String()
+		if _, err := strconv.ParseFloat(n.Value, 64); errors.Is(err, strconv.ErrRange) {
+			n.Value = ".inf" // to YAML, 1e999 would be a string
 		}
 	}
-	literal := s.take(end + 1)
-	if !escaped {
-		return string(literal[1:end])
-	}
-	var value string
-	if err := json.Unmarshal(literal, &value); err != nil {
-		s.err = err
-	}
-	return value
+	return n, nil
 }
 
-func (s *jsonScanner) skipSeparators() {
-	for ; ; s.take(1) {
-		switch s.rest[0] {
-		case '\n':
-			s.line++
-		case ' ', '\t', ',', ':':
-		default:
-			return
+func (r *jsonReader) addMembers(n *yaml.Node) error {
+	for {
+		member, err := r.value()
+		if member == nil || err != nil {
+			return err
 		}
+		n.Content = append(n.Content, member)
 	}
-}
-
-func (s *jsonScanner) take(n int) []byte {
-	taken := s.rest[:n]
-	s.rest = s.rest[n:]
-	return taken
 }

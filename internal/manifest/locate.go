@@ -44,7 +44,7 @@ func (o *Object) Locate(path string) Origin {
 			break
 		}
 		origin.Line = o.place.document.origin(s.line).Line
-		n, path, walked = target(s.node), s.rest, walked+s.name
+		n, path, walked = Unalias(s.node), s.rest, walked+s.name
 	}
 	return origin
 }
@@ -62,7 +62,7 @@ func (p place) node() *yaml.Node {
 		if n.Kind == yaml.MappingNode {
 			n = child(n, "items")
 		}
-		n = target(n.Content[index])
+		n = Unalias(n.Content[index])
 	}
 	return n
 }
@@ -110,7 +110,7 @@ func stepIntoList(n *yaml.Node, path string, moved []int) step {
 	index, err := strconv.Atoi(selector)
 	if err != nil {
 		index = 0
-		for it := itemAt(n, moved, 0); it != nil && !hasKeys(target(it), selector); it = itemAt(n, moved, index) {
+		for it := itemAt(n, moved, 0); it != nil && !hasKeys(Unalias(it), selector); it = itemAt(n, moved, index) {
 			index++
 		}
 	}

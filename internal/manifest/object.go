@@ -32,11 +32,9 @@ type Object struct {
 
 // Clone returns a deep copy that still knows where its fields were declared.
 func (o *Object) Clone() *Object {
-	clone := &Object{Origin: o.Origin, Source: o.Source, Release: o.Release, Generated: o.Generated, place: o.place}
-	if o.Object != nil {
-		clone.Object = runtime.DeepCopyJSON(o.Object)
-	}
-	return clone
+	clone := *o
+	clone.Object = runtime.DeepCopyJSON(o.Object)
+	return &clone
 }
 
 // ID returns the object's identity.

@@ -50,13 +50,13 @@ func (r *parsedDocument) collect(value any, n *yaml.Node, trail []int) {
 	case nil:
 	case []any:
 		for i, item := range v {
-			r.collect(item, target(n).Content[i], append(slices.Clip(trail), i))
+			r.collect(item, Unalias(n).Content[i], append(slices.Clip(trail), i))
 		}
 	case map[string]any:
-		if p, ok := r.unusable(v, target(n)); ok {
+		if p, ok := r.unusable(v, Unalias(n)); ok {
 			r.problems = append(r.problems, p)
 		} else if isList(v) {
-			r.collectItems(v, target(n), trail)
+			r.collectItems(v, Unalias(n), trail)
 		} else {
 			o := &Object{Origin: at, place: place{document: r.document, trail: trail}}
 			o.Object = v

@@ -46,7 +46,7 @@ func scalarValue(n *yaml.Node) (any, error) {
 
 // keyName returns the JSON key for n: "true" for yes, "8" for 010.
 func keyName(n *yaml.Node) (string, error) {
-	if n = target(n); n.Kind != yaml.ScalarNode {
+	if n = Unalias(n); n.Kind != yaml.ScalarNode {
 		return "", errBadKey
 	} else if isString(n) {
 		return n.Value, nil

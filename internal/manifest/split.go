@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"bytes"
-	"encoding/json"
 	"iter"
 )
 
@@ -81,32 +80,11 @@ func leadingJSON(text []byte) int {
 	if !startsLikeJSON(text) {
 		return 0
 	}
-	size := bracketsEnd(text[:min(len(text), maxDocumentSize)])
-	if !json.Valid(text[:size]) {
+	tokens := jsonTokens(text[:min(len(text), maxDocumentSize)])
+	if _, err := tokens.ReadValue(); err != nil {
 		return 0
 	}
-	return size
-}
-
-// bracketsEnd returns the offset after the bracket that closes the first one, if text is JSON, or 0.
-func bracketsEnd(text []byte) int {
-	depth, quoted := 0, false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '"':
-			quoted = !quoted
-		case quoted && c == '\\':
-			i++
-		case quoted:
-		case c == '{', c == '[':
-			depth++
-		case c == '}', c == ']':
-			if depth--; depth == 0 {
-				return i + 1
-			}
-		}
-	}
-	return 0
+	return int(tokens.InputOffset())
 }
 
 func startsLikeJSON(text []byte) bool {

@@ -14,7 +14,7 @@ import (
 func normalizeStringMaps(o *Object) Problems {
 	var problems Problems
 	for _, path := range stringMapPaths(o) {
-		switch value := valueAt(o.Object, path...).(type) {
+		switch value := Field[any](o.Object, path...).(type) {
 		case nil:
 		case map[string]any:
 			problems = slices.Concat(problems, notStrings(o, path, fillStrings(value)), notBase64(o, path, value))

@@ -16,7 +16,7 @@ type converter struct {
 }
 
 func (c *converter) value(n *yaml.Node) any {
-	switch n = target(n); n.Kind {
+	switch n = Unalias(n); n.Kind {
 	case yaml.MappingNode:
 		m := make(map[string]any, len(n.Content)/2)
 		for key, value := range pairs(n) {
@@ -76,7 +76,7 @@ func yieldPairs(mapping *yaml.Node, yield func(key, value *yaml.Node) bool) bool
 			return false
 		}
 		for _, source := range slices.Backward(sources) {
-			if !yieldPairs(target(source), yield) {
+			if !yieldPairs(Unalias(source), yield) {
 				return false
 			}
 		}
@@ -92,7 +92,7 @@ func mergeSources(key, value *yaml.Node) ([]*yaml.Node, bool) {
 	if value.Kind == yaml.SequenceNode {
 		sources = value.Content
 	}
-	if slices.ContainsFunc(sources, func(n *yaml.Node) bool { return target(n).Kind != yaml.MappingNode }) {
+	if slices.ContainsFunc(sources, func(n *yaml.Node) bool { return Unalias(n).Kind != yaml.MappingNode }) {
 		return nil, false
 	}
 	return sources, true
@@ -102,8 +102,8 @@ func isMergeKey(n *yaml.Node) bool {
 	return n.Kind == yaml.ScalarNode && n.Value == "<<" && n.Tag == "!!merge"
 }
 
-// target returns the node that n stands for.
-func target(n *yaml.Node) *yaml.Node {
+// Unalias returns the node that an alias refers to, and any other node as it is.
+func Unalias(n *yaml.Node) *yaml.Node {
 	if n.Kind == yaml.AliasNode {
 		return n.Alias
 	}
@@ -117,7 +117,7 @@ func child(mapping *yaml.Node, field string) (value *yaml.Node) {
 	}
 	for k, v := range pairs(mapping) {
 		if name, err := keyName(k); err == nil && name == field {
-			value = target(v)
+			value = Unalias(v)
 		}
 	}
 	return value

@@ -45,9 +45,12 @@ type Redactor struct {
 }
 
 // New returns a Redactor that knows some values.
-func New(values ...string) *Redactor {
+func New(values ...string) *Redactor { return Known{Values: appendTexts(nil, values)}.Redactor() }
+
+// Redactor returns one that knows k.
+func (k Known) Redactor() *Redactor {
 	r := &Redactor{}
-	r.Add(Known{Values: appendTexts(nil, values)})
+	r.Add(k)
 	return r
 }
 

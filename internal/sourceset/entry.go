@@ -38,20 +38,12 @@ func Sign(auth config.Auth, address string) (string, error) {
 	return signed, err
 }
 
-// A Func is a function that serves as a source.
-type Func func(context.Context, source.Target) ([]source.File, error)
-
-// Read calls f.
-func (f Func) Read(ctx context.Context, target source.Target) ([]source.File, error) {
-	return f(ctx, target)
-}
-
 // Open returns one of the bundle's sources: decrypted, substituted and patched. Each Read takes the variables anew.
 func (e Entry) Open(s config.Source) source.Source {
 	if e.Sign == nil {
 		e.Sign = Sign
 	}
-	return e.Relative(Func(func(ctx context.Context, target source.Target) (_ []source.File, err error) {
+	return e.Relative(source.Func(func(ctx context.Context, target source.Target) (_ []source.File, err error) {
 		r := reading{Entry: e, values: newVariableValues(e.Bundle)}
 		if err := r.values.err(); err != nil {
 			return nil, err
@@ -118,26 +110,22 @@ func (r reading) wrap(s source.Source) source.Source {
 	return set.wrap(s)
 }
 
-// repository reads each path as what it is: a kustomization, a chart or manifests.
+// repository reads the paths of a source in Git.
 func (r reading) repository(s config.Source) source.Source {
-	return Func(func(ctx context.Context, target source.Target) ([]source.File, error) {
-		unused := s.Values+s.Overrides != "" || chartOf(s, "").HasRenderOptions()
-		files, err := r.checkout.With(s.Paths, func(path string) source.Source {
-			return InRepository(r.relative(s.Git), path, Detect(path, func() source.Source {
-				s.Chart, unused = path, false
-				return r.chart(s)
-			}))
-		}).Read(ctx, target)
-		if err == nil && unused {
-			err = errors.New("a chart's values and options have no effect, since none of the paths is a chart")
-		}
-		return files, err
+	var noChart error
+	if s.Values+s.Overrides != "" || chartOf(s, "").HasRenderOptions() {
+		noChart = errors.New("a chart's values and options have no effect, since none of the paths is a chart")
+	}
+	with := func(open opener) source.Source { return r.checkout.With(s.Paths, open) }
+	return readPaths(r.relative(s.Git), with, noChart, func(path string) source.Source {
+		s.Chart = path
+		return r.chart(s)
 	})
 }
 
 // Relative returns s with the files under Dir named from there, also in its errors.
 func (e Entry) Relative(s source.Source) source.Source {
-	return Func(func(ctx context.Context, target source.Target) ([]source.File, error) {
+	return source.Func(func(ctx context.Context, target source.Target) ([]source.File, error) {
 		files, err := s.Read(ctx, target)
 		files = slices.Clone(files)
 		for i := range files {

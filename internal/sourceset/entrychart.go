@@ -13,7 +13,7 @@ import (
 
 // chart returns a source's chart, with the variables in its values replaced.
 func (r reading) chart(s config.Source) source.Source {
-	return Func(func(ctx context.Context, target source.Target) ([]source.File, error) {
+	return source.Func(func(ctx context.Context, target source.Target) ([]source.File, error) {
 		root := ""
 		if s.Git != "" {
 			root = target.Root

@@ -18,7 +18,7 @@ import (
 // path with one in it, so it is asked for .git, which no commit holds.
 func gitLabProject(c *git.Checkout, globs []string) source.Source {
 	return c.With([]string{".git"}, func(string) source.Source {
-		return Func(func(ctx context.Context, target source.Target) (all []source.File, err error) {
+		return source.Func(func(ctx context.Context, target source.Target) (all []source.File, err error) {
 			for _, glob := range globs {
 				files, failure := gitLabGlob(ctx, target, glob)
 				all, err = append(all, files...), errors.Join(err, failure)

@@ -5,6 +5,7 @@
 package sourceset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -72,12 +73,12 @@ func (s Set) Sources() []source.Source {
 		chart = helm.Chart{}
 	}
 	if s.Repo.URL != "" {
-		sources = append(sources, repository{s.Repo, chart})
+		sources = append(sources, repository(s.Repo, chart))
 	}
 	sources = append(sources, s.Others...)
 	for i := range sources {
 		if sources[i] = s.wrap(sources[i]); s.stdinValues() > 0 {
-			sources[i] = withStdin{sources[i], source.Reader(stdinName, s.Stdin)}
+			sources[i] = withStdin(sources[i], source.Reader(stdinName, s.Stdin))
 		}
 	}
 	if len(s.Patches) > 0 {
@@ -113,12 +114,12 @@ func countStdin(paths []string) int {
 	return len(slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return path != stdinPath }))
 }
 
-// A withStdin lets the charts in a source read values from standard input.
-type withStdin struct{ inner, stdin source.Source }
-
-func (w withStdin) Read(ctx context.Context, target source.Target) ([]source.File, error) {
-	target.Stdin = w.stdin
-	return w.inner.Read(ctx, target)
+// withStdin lets the charts in a source read values from standard input.
+func withStdin(inner, stdin source.Source) source.Source {
+	return source.Func(func(ctx context.Context, target source.Target) ([]source.File, error) {
+		target.Stdin = stdin
+		return inner.Read(ctx, target)
+	})
 }
 
 // A namedChart is recorded under its Ref, and its release's name unless that is the bundle's.
@@ -154,52 +155,41 @@ func (s Set) file(path string) source.Source {
 	return source.Path(path)
 }
 
-// A repository reads each of its paths as what it is: a kustomization, a chart or manifests.
-type repository struct {
-	repo git.Repo
-	// values has no Ref. It is filled in for each chart that is found.
-	values helm.Chart
-}
-
-func (r repository) Read(ctx context.Context, target source.Target) ([]source.File, error) {
-	unused := r.values.HasRenderOptions()
-	files, err := r.repo.With(func(path string) source.Source {
-		return InRepository(r.repo.URL, path, Detect(path, func() source.Source {
-			chart := r.values
-			chart.Ref, unused = path, false
-			return chart
-		}))
-	}).Read(ctx, target)
-	if err == nil && unused {
-		return nil, errors.New("a chart's values and options have no effect: no " + advice.GitPath.String() + " is a chart, and there is no " + advice.Chart.String())
+// repository reads the paths of a repository. values has no Ref, and is filled in for each chart that is found.
+func repository(repo git.Repo, values helm.Chart) source.Source {
+	var noChart error
+	if values.HasRenderOptions() {
+		noChart = errors.New("a chart's values and options have no effect: no " + advice.GitPath.String() + " is a chart, and there is no " + advice.Chart.String())
 	}
-	return files, err
+	return readPaths(repo.URL, repo.With, noChart, func(path string) source.Source {
+		chart := values
+		chart.Ref = path
+		return chart
+	})
 }
 
-// InRepository names the source for one path of a checkout after that path and its repository.
-func InRepository(url, path string, s source.Source) source.Source {
-	return repositoryPath{url, path, s}
-}
+// An opener returns the source for a path in a checkout.
+type opener = func(path string) source.Source
 
-type repositoryPath struct {
-	url, path string
-	source    source.Source
-}
-
-func (p repositoryPath) Read(ctx context.Context, target source.Target) ([]source.File, error) {
-	path, _ := filepath.Rel(target.Root, p.path) // it lies in the checkout
-	return source.Named(filepath.ToSlash(path)+" in "+p.url, p.source).Read(ctx, target)
-}
-
-// Detect returns the source for what a path is: a kustomization, manifests, or the chart that it asks for.
-func Detect(path string, chart func() source.Source) source.Source {
-	switch {
-	case holds(path, konfig.RecognizedKustomizationFileNames()...):
-		return kustomize.Dir(path)
-	case holds(path, chartFile):
-		return chart()
-	}
-	return source.Path(path)
+// readPaths reads each path that with leads to as what it is: a kustomization, a chart or manifests. Each
+// is named after its path and the repository's URL. If none is a chart, the error is noChart, which may be nil.
+func readPaths(url string, with func(opener) source.Source, noChart error, chart opener) source.Source {
+	return source.Func(func(ctx context.Context, target source.Target) ([]source.File, error) {
+		unused := noChart
+		files, err := with(func(path string) source.Source {
+			open := source.Path
+			if holds(path, konfig.RecognizedKustomizationFileNames()...) {
+				open = kustomize.Dir
+			} else if holds(path, chartFile) {
+				open, unused = chart, nil
+			}
+			return source.Func(func(ctx context.Context, target source.Target) ([]source.File, error) {
+				inside, _ := filepath.Rel(target.Root, path) // it lies in the checkout
+				return source.Named(filepath.ToSlash(inside)+" in "+url, open(path)).Read(ctx, target)
+			})
+		}).Read(ctx, target)
+		return files, cmp.Or(err, unused)
+	})
 }
 
 // holds reports whether dir has a file with one of names.

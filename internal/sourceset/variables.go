@@ -59,7 +59,7 @@ func (v *variableValues) lookup(name string) (string, bool) {
 
 // marking returns s with the secret variables among the secrets of its files.
 func (v *variableValues) marking(s source.Source) source.Source {
-	return Func(func(ctx context.Context, target source.Target) ([]source.File, error) {
+	return source.Func(func(ctx context.Context, target source.Target) ([]source.File, error) {
 		files, err := s.Read(ctx, target)
 		for i := range files {
 			files[i].Secrets = append(slices.Clip(files[i].Secrets), v.secrets...)

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/manifest"
+
 	"go.yaml.in/yaml/v3"
 
 	"github.com/slipway-k8s/slipway"
@@ -138,16 +140,9 @@ func (h *helmfile) items(key string, n *yaml.Node) (items []*yaml.Node) {
 		h.note(n.Line, key+" is not a list, and is not carried over", "")
 	}
 	for i := range list {
-		items = append(items, resolved(&list[i]))
+		items = append(items, manifest.Unalias(&list[i]))
 	}
 	return items
-}
-
-func resolved(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.AliasNode {
-		return n.Alias
-	}
-	return n
 }
 
 // resolveNeeds turns [[CONTEXT/]NAMESPACE/]RELEASE into bundles.

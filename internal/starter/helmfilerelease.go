@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/manifest"
+
 	"go.yaml.in/yaml/v3"
 	sigsyaml "sigs.k8s.io/yaml"
 
@@ -182,12 +184,12 @@ func (r release) inlineValues(n *yaml.Node) {
 
 // expanded returns a copy of a tree with what its aliases stand for in their place.
 func expanded(n *yaml.Node) *yaml.Node {
-	copied := *resolved(n)
+	copied := *manifest.Unalias(n)
 	copied.Anchor, copied.Content = "", nil
 	if copied.Tag == "!!merge" {
 		copied.Tag = ""
 	}
-	for _, child := range resolved(n).Content {
+	for _, child := range manifest.Unalias(n).Content {
 		copied.Content = append(copied.Content, expanded(child))
 	}
 	return &copied

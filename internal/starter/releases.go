@@ -96,9 +96,7 @@ func isCRD(f storedFile) bool { return strings.HasPrefix(f.Name, "crds/") }
 func holdsSecrets(values map[string]any, objects []*manifest.Object) bool {
 	var known redact.Known
 	known.Add(objects, redact.Credentials(values))
-	r := redact.New()
-	r.Add(known)
-	return !reflect.DeepEqual(r.ChartValues(values), values)
+	return !reflect.DeepEqual(known.Redactor().ChartValues(values), values)
 }
 
 // locate gives a bundle its chart: in a repository, or else as a copy of what the release holds, if that is all of it.

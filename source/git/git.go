@@ -38,27 +38,22 @@ func (r Repo) Read(ctx context.Context, target source.Target) ([]source.File, er
 //
 //	repo.With(kustomize.Dir)
 //	repo.With(func(dir string) source.Source { return helm.Chart{Ref: dir} })
-func (r Repo) With(open func(path string) source.Source) source.Source { return opened{r, open} }
-
-type opened struct {
-	repo Repo
-	open func(path string) source.Source
-}
-
-func (o opened) Read(ctx context.Context, target source.Target) ([]source.File, error) {
-	remote, err := newRemote(o.repo)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := cleanPaths(o.repo.Paths); err != nil {
-		return nil, fmt.Errorf("%s: %w", remote.name, err)
-	}
-	c, err := o.repo.Checkout(ctx, nil)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = c.Close() }()
-	return c.With(o.repo.Paths, o.open).Read(ctx, target)
+func (r Repo) With(open func(path string) source.Source) source.Source {
+	return source.Func(func(ctx context.Context, target source.Target) ([]source.File, error) {
+		remote, err := newRemote(r)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := cleanPaths(r.Paths); err != nil {
+			return nil, fmt.Errorf("%s: %w", remote.name, err)
+		}
+		c, err := r.Checkout(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = c.Close() }()
+		return c.With(r.Paths, open).Read(ctx, target)
+	})
 }
 
 func cleanPaths(paths []string) ([]string, error) {

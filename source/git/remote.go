@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	"github.com/go-git/go-git/v5/storage"
 
@@ -68,18 +70,11 @@ func (r *remote) open(ctx context.Context) (storage.Storer, error) {
 		}
 		return c, r.follow(c.reference)
 	}
-	s, err := newServer(ctx, address, endpoint, r.KeyFile)
+	s, advertised, err := r.list(ctx, address, endpoint)
 	if err != nil {
 		return nil, err
 	}
-	refs, err := list(ctx, s)
-	if web, ok := s.(*webServer); ok && errors.Is(err, transport.ErrAuthenticationRequired) && web.findCredentials(ctx) {
-		refs, err = list(ctx, s)
-	}
-	if err != nil {
-		return nil, explain(err, s)
-	}
-	if err := r.follow(refs); err != nil {
+	if err := r.follow(referencesOf(advertised)); err != nil {
 		return nil, err
 	}
 	objects, err := fetchRevision(ctx, s, r.tip)
@@ -87,6 +82,23 @@ func (r *remote) open(ctx context.Context) (storage.Storer, error) {
 		return nil, explain(err, s)
 	}
 	return objects, nil
+}
+
+// list returns the server at an address, with the credentials that it asked for, and the references that it has.
+func (r *remote) list(ctx context.Context, address string, endpoint *transport.Endpoint) (server, *packp.AdvRefs, error) {
+	s, err := newServer(ctx, address, endpoint, r.KeyFile)
+	if err != nil {
+		return nil, nil, err
+	}
+	keep := func(_ connection, advertised *packp.AdvRefs) (*packp.AdvRefs, error) { return advertised, nil }
+	advertised, err := exchange(ctx, s, listTimeout, keep)
+	if web, ok := s.(*webServer); ok && errors.Is(err, transport.ErrAuthenticationRequired) && web.findCredentials(ctx) {
+		advertised, err = exchange(ctx, s, listTimeout, keep)
+	}
+	if err != nil {
+		return nil, nil, explain(err, s)
+	}
+	return s, advertised, nil
 }
 
 // follow moves r.tip to where the reference points now.

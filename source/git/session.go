@@ -96,17 +96,14 @@ func (c connection) advertised() (*packp.AdvRefs, error) {
 	}
 }
 
-// list returns the repository's references.
-func list(ctx context.Context, s server) (references, error) {
-	return exchange(ctx, s, listTimeout, func(_ connection, advertised *packp.AdvRefs) (references, error) {
-		return func(name string) (plumbing.Hash, bool) {
-			if name == plumbing.HEAD.String() && advertised.Head != nil {
-				return *advertised.Head, true
-			}
-			hash, ok := advertised.References[name]
-			return hash, ok
-		}, nil
-	})
+func referencesOf(advertised *packp.AdvRefs) references {
+	return func(name string) (plumbing.Hash, bool) {
+		if name == plumbing.HEAD.String() && advertised.Head != nil {
+			return *advertised.Head, true
+		}
+		hash, ok := advertised.References[name]
+		return hash, ok
+	}
 }
 
 // fetchRevision fetches one commit if the server allows, and else the history of all branches and tags.

@@ -48,25 +48,17 @@ func (c *Checkout) Close() error { return os.RemoveAll(c.dir) }
 
 // With is [Repo.With] for these paths of the checkout.
 func (c *Checkout) With(paths []string, open func(path string) source.Source) source.Source {
-	return part{c, paths, open}
-}
-
-type part struct {
-	checkout *Checkout
-	paths    []string
-	open     func(path string) source.Source
-}
-
-func (p part) Read(ctx context.Context, target source.Target) ([]source.File, error) {
-	paths, err := cleanPaths(p.paths)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", p.checkout.label, err)
-	}
-	var all []source.File
-	var errs []error
-	for _, path := range paths {
-		files, err := p.checkout.read(ctx, path, p.open, target)
-		all, errs = append(all, files...), append(errs, err)
-	}
-	return all, errors.Join(errs...)
+	return source.Func(func(ctx context.Context, target source.Target) ([]source.File, error) {
+		paths, err := cleanPaths(paths)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", c.label, err)
+		}
+		var all []source.File
+		var errs []error
+		for _, path := range paths {
+			files, err := c.read(ctx, path, open, target)
+			all, errs = append(all, files...), append(errs, err)
+		}
+		return all, errors.Join(errs...)
+	})
 }

@@ -2,15 +2,12 @@ package git
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
-	"github.com/go-git/go-git/v5/plumbing/transport"
 )
 
 // Tags returns the names of the repository's tags, sorted.
@@ -36,21 +33,11 @@ func (r *remote) referenceNames(ctx context.Context) ([]string, error) {
 	if endpoint.Protocol == "file" {
 		return referencesOfClone(endpoint.Path)
 	}
-	s, err := newServer(ctx, address, endpoint, r.KeyFile)
+	_, advertised, err := r.list(ctx, address, endpoint)
 	if err != nil {
 		return nil, err
 	}
-	listed := func(_ connection, advertised *packp.AdvRefs) ([]string, error) {
-		return slices.Collect(maps.Keys(advertised.References)), nil
-	}
-	names, err := exchange(ctx, s, listTimeout, listed)
-	if web, ok := s.(*webServer); ok && errors.Is(err, transport.ErrAuthenticationRequired) && web.findCredentials(ctx) {
-		names, err = exchange(ctx, s, listTimeout, listed)
-	}
-	if err != nil {
-		return nil, explain(err, s)
-	}
-	return names, nil
+	return slices.Collect(maps.Keys(advertised.References)), nil
 }
 
 func referencesOfClone(path string) (names []string, _ error) {

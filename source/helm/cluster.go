@@ -136,12 +136,10 @@ func (v *view) lookup(ctx context.Context, gvk schema.GroupVersionKind, namespac
 
 // live returns an object in its own version or, if that is not served yet, in another.
 func (v *view) live(ctx context.Context, gvk schema.GroupVersionKind, namespace, name string) (map[string]any, error) {
-	if _, served := v.catalog.Find(gvk); !served {
-		if resource, ok := v.catalog.Preferred(gvk.GroupKind()); ok {
-			gvk.Version = resource.Version
-		} else if v.catalog.Silent(gvk.Group) {
-			return nil, fmt.Errorf("the API group %q does not answer", gvk.Group)
-		}
+	if resource, served := v.catalog.Served(gvk.GroupKind(), gvk.Version); served {
+		gvk.Version = resource.Version
+	} else if v.catalog.Silent(gvk.Group) {
+		return nil, fmt.Errorf("the API group %q does not answer", gvk.Group)
 	}
 	return v.lookup(ctx, gvk, namespace, name)
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/manifest"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
@@ -106,7 +108,7 @@ func (d *document) isUnusedHook() bool {
 	if !strings.Contains(d.Text, hookAnnotation) {
 		return false
 	}
-	value, isHook, _ := unstructured.NestedFieldNoCopy(d.object().Object, "metadata", "annotations", hookAnnotation)
+	value, isHook := manifest.MapAt(d.object().Object, "metadata", "annotations")[hookAnnotation]
 	if !isHook {
 		return false
 	}

@@ -92,12 +92,12 @@ func (c Chart) open(ctx context.Context, target source.Target, known *repositori
 }
 
 func (c Chart) download(ctx context.Context, known *repositories, sum fetch.Sum) (loadedChart, error) {
-	if pins := lockfile.FromContext(ctx); pins != nil {
-		return c.downloadLocked(ctx, known, sum, pins)
-	}
 	from, err := c.locate(known)
 	if err != nil {
 		return loadedChart{}, err
+	}
+	if pins := lockfile.FromContext(ctx); pins != nil {
+		return c.downloadLocked(ctx, known, from, sum, pins)
 	}
 	loaded := loadedChart{name: from.name}
 	_, err = c.pin(ctx, from, sum, &loaded).Get(func() ([]byte, error) { return from.download(ctx, chartArchive) })

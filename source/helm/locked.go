@@ -18,11 +18,7 @@ func (c Chart) Fetch(ctx context.Context, target source.Target) error {
 }
 
 // downloadLocked is download for a chart that is held to slipway.lock, or is being added to it.
-func (c Chart) downloadLocked(ctx context.Context, known *repositories, sum fetch.Sum, pins lockfile.Pins) (loadedChart, error) {
-	from, err := c.locate(known)
-	if err != nil {
-		return loadedChart{}, err
-	}
+func (c Chart) downloadLocked(ctx context.Context, known *repositories, from origin, sum fetch.Sum, pins lockfile.Pins) (loadedChart, error) {
 	entry, err := pins.Find(lockfile.Chart(c.Ref, c.Repo, c.Version))
 	if err != nil {
 		return loadedChart{}, err

@@ -46,8 +46,10 @@ func (r ownRelease) mark(found map[string]any) {
 // holds reports whether a live object would be in the release: it is the
 // bundle's, and neither a hook nor from crds/.
 func (r ownRelease) holds(object *unstructured.Unstructured) bool {
-	annotations := object.GetAnnotations()
-	state := annotations[manifest.StateAnnotation]
-	return object.GetLabels()[manifest.BundleLabel] == r.bundle && state != "" && (state == r.stateNamespace || r.stateNamespace == "") &&
-		annotations[hookAnnotation] == "" && !r.crds()[manifest.ID{Kind: object.GetKind(), Name: object.GetName()}]
+	return r.inBundle(object) && object.GetAnnotations()[hookAnnotation] == "" && !r.crds()[manifest.ID{Kind: object.GetKind(), Name: object.GetName()}]
+}
+
+func (r ownRelease) inBundle(object *unstructured.Unstructured) bool {
+	state := object.GetAnnotations()[manifest.StateAnnotation]
+	return object.GetLabels()[manifest.BundleLabel] == r.bundle && state != "" && (state == r.stateNamespace || r.stateNamespace == "")
 }

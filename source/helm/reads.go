@@ -16,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/state"
 )
 
@@ -117,12 +116,7 @@ func (l lookup) with(objects []*unstructured.Unstructured) map[string]any {
 
 // owns reports whether a live object is the bundle's, or one that the chart rendered before.
 func (r *renderer) owns(object *unstructured.Unstructured) bool {
-	return r.inBundle(object) || r.previous.objects[keyOf(object, r.release.namespace)] != nil
-}
-
-func (r *renderer) inBundle(object *unstructured.Unstructured) bool {
-	in := object.GetAnnotations()[manifest.StateAnnotation]
-	return object.GetLabels()[manifest.BundleLabel] == r.target.Bundle && in != "" && in == cmp.Or(r.target.StateNamespace, in)
+	return r.release.inBundle(object) || r.previous.objects[keyOf(object, r.release.namespace)] != nil
 }
 
 // split returns what a revision records of a lookup.
@@ -159,7 +153,7 @@ func (r *renderer) reads(out *rendering) state.Reads {
 func (r *renderer) ownsWith(out *rendering) func(*unstructured.Unstructured) bool {
 	return func(object *unstructured.Unstructured) bool {
 		key := keyOf(object, r.release.namespace)
-		return r.inBundle(object) || slices.ContainsFunc(out.documents, func(d *document) bool { return d.is(key, r.release.namespace) })
+		return r.release.inBundle(object) || slices.ContainsFunc(out.documents, func(d *document) bool { return d.is(key, r.release.namespace) })
 	}
 }
 

@@ -88,12 +88,25 @@ func (known *repositories) inRepository(repo, name, version string) (origin, err
 	}, nil
 }
 
-func (l listing) versions(ctx context.Context) ([]string, error) {
+// releases returns those of the chart that can be downloaded, and the version of each.
+func (l listing) releases(ctx context.Context) (releases []release, versions []string, _ error) {
 	i, err := l.known.index(ctx, l.repository, l.base.JoinPath("index.yaml"))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	_, versions, err := i.releases(l.name)
+	for _, r := range i.Entries[l.name] {
+		if len(r.URLs) > 0 {
+			releases, versions = append(releases, r), append(versions, r.Version)
+		}
+	}
+	if releases == nil {
+		return nil, nil, fmt.Errorf("the repository has no chart named %q", l.name)
+	}
+	return releases, versions, nil
+}
+
+func (l listing) versions(ctx context.Context) ([]string, error) {
+	_, versions, err := l.releases(ctx)
 	return versions, err
 }
 
@@ -126,20 +139,20 @@ func (l listing) download(ctx context.Context, p part) ([]byte, error) {
 
 // find returns the release that the listing means, and the address of its archive.
 func (l listing) find(ctx context.Context) (release, *url.URL, error) {
-	indexURL := l.base.JoinPath("index.yaml")
-	i, err := l.known.index(ctx, l.repository, indexURL)
+	releases, versions, err := l.releases(ctx)
 	if err != nil {
 		return release{}, nil, err
 	}
-	found, err := i.pick(l.name, l.version)
+	picked, err := pickVersion(versions, l.version)
 	if err != nil {
 		return release{}, nil, err
 	}
+	found := releases[slices.Index(versions, picked)]
 	link, err := fetch.ParseURL(found.URLs[0])
 	if err != nil {
 		return release{}, nil, err
 	}
-	u := indexURL.ResolveReference(link)
+	u := l.base.JoinPath("index.yaml").ResolveReference(link)
 	if u.RawQuery == "" && !link.IsAbs() && fetch.SameServer(u, l.base) {
 		u.RawQuery = l.base.RawQuery // it may hold a signature
 	}
@@ -178,29 +191,4 @@ func pullListed(ctx context.Context, u *url.URL, version string, p part) ([]byte
 		return nil, err
 	}
 	return from.download(ctx, p)
-}
-
-// releases returns those of a chart that can be downloaded, and the version of each.
-func (i index) releases(name string) ([]release, []string, error) {
-	releases := slices.DeleteFunc(slices.Clone(i.Entries[name]), func(r release) bool { return len(r.URLs) == 0 })
-	if len(releases) == 0 {
-		return nil, nil, fmt.Errorf("the repository has no chart named %q", name)
-	}
-	versions := make([]string, len(releases))
-	for i, r := range releases {
-		versions[i] = r.Version
-	}
-	return releases, versions, nil
-}
-
-func (i index) pick(name, version string) (release, error) {
-	releases, versions, err := i.releases(name)
-	if err != nil {
-		return release{}, err
-	}
-	picked, err := pickVersion(versions, version)
-	if err != nil {
-		return release{}, err
-	}
-	return releases[slices.Index(versions, picked)], nil
 }

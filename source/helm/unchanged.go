@@ -72,7 +72,7 @@ func (r *renderer) readsTheSame(ctx context.Context, was state.Reads) (bool, err
 // ownedIn is owns for the result of a recorded lookup.
 func (r *renderer) ownedIn(l state.Lookup) func(*unstructured.Unstructured) bool {
 	return func(object *unstructured.Unstructured) bool {
-		return r.inBundle(object) || slices.ContainsFunc(l.Own, func(own map[string]any) bool {
+		return r.release.inBundle(object) || slices.ContainsFunc(l.Own, func(own map[string]any) bool {
 			return keyOf(&unstructured.Unstructured{Object: own}, "") == keyOf(object, "")
 		})
 	}

@@ -129,7 +129,5 @@ func (l *patchLoader) explain(problems manifest.Problems, files []source.File) e
 	parsed, err := manifest.Parse(texts)
 	faults, _ := errors.AsType[manifest.Problems](err)
 	known.Add(parsed.Objects, l.secrets)
-	redactor := redact.New()
-	redactor.Add(known)
-	return redactor.Error(append(problems, faults...))
+	return known.Redactor().Error(append(problems, faults...))
 }

@@ -2,7 +2,7 @@
 // size limits, checksums and cache that all sources share. Its errors hold no
 // credentials.
 //
-// It imports no other package of Slipway.
+// It may import lockfile.
 package fetch
 
 import (

@@ -1,14 +1,14 @@
 package fetch
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/url"
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/slipway-k8s/slipway/internal/lockfile"
 )
 
 // A Sum is a SHA-256 in lower-case hexadecimal, or empty if there is none to check.
@@ -52,10 +52,7 @@ func (s Sum) Check(data []byte) error {
 	return nil
 }
 
-func sumOf(data []byte) Sum {
-	sum := sha256.Sum256(data)
-	return Sum(hex.EncodeToString(sum[:]))
-}
+func sumOf(data []byte) Sum { return Sum(lockfile.Sum(data)) }
 
 // A Pin identifies content, which is cached if it cannot change.
 type Pin struct {

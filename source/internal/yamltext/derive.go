@@ -15,11 +15,8 @@ import (
 
 // Tree returns the document's syntax tree, or an empty node if it is not YAML.
 func (d Document) Tree() *yaml.Node {
-	var n yaml.Node
-	if yaml.Unmarshal([]byte(d.Text), &n) != nil || len(n.Content) == 0 {
-		return &yaml.Node{}
-	}
-	return n.Content[0]
+	root, _ := d.WholeTree()
+	return root
 }
 
 // WholeTree is Tree, and reports whether that holds all of the text. The parser stops at the end of the first value.
