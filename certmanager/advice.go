@@ -59,16 +59,16 @@ func (m move) crosses(before, reaching string) bool {
 // advise adds what the table of releases has to say about a move.
 func (p *Plan) advise(m move, kubernetes *version.Version) {
 	if m.to == nil {
-		p.warn("version-unknown", "the source does not say which release of cert-manager it is, so none of the checks on releases apply", "give its images a version as their tag")
+		p.warn("version-unknown", "the cert-manager version of the source is unknown, so the version checks are skipped", "tag its images with the cert-manager version")
 		return
 	}
 	p.adviseOnCluster(m.to, kubernetes)
 	release, _ := releaseOf(m.to)
 	if slices.Contains(withoutIngressClass, tag(m.to)) {
-		p.warn("release-to-avoid", "cert-manager "+tag(m.to)+" omits the ingress class annotation from HTTP-01 challenges, which several ingress controllers need", "take "+release.Version+" instead")
+		p.warn("release-to-avoid", "cert-manager "+tag(m.to)+" omits the ingress class annotation from HTTP-01 challenges, which several ingress controllers need", "install "+release.Version+" instead")
 	}
 	if why, bad := toAvoid[tag(m.to)]; bad {
-		p.object("release-to-avoid", "cert-manager "+tag(m.to)+" is best avoided: "+why, "take "+release.Version+" instead", p.options.AllowRisky || tag(m.from) == tag(m.to))
+		p.object("release-to-avoid", "cert-manager "+tag(m.to)+" has a known problem: "+why, "install "+release.Version+" instead", p.options.AllowRisky || tag(m.from) == tag(m.to))
 	}
 	if m.crosses("v0.11.0", "v0.11.0") {
 		p.refuse("no-upgrade-path", "cert-manager "+tag(m.from)+" cannot be upgraded in place, since v0.11 moved to another API group",
@@ -89,7 +89,7 @@ func (p *Plan) adviseOnStops(m move) {
 			continue
 		}
 		p.Stops = append(p.Stops, s.at)
-		message := fmt.Sprintf("the upgrade from cert-manager %s to %s needs a stop at %s: %s", tag(m.from), tag(m.to), s.at, s.why)
+		message := fmt.Sprintf("the upgrade from cert-manager %s to %s must go through %s first: %s", tag(m.from), tag(m.to), s.at, s.why)
 		if fix := "first install " + s.at; s.skippable {
 			p.object("needs-stop", message, fix, p.options.AllowRisky)
 		} else {
@@ -104,11 +104,11 @@ func (p *Plan) adviseOnCluster(v, kubernetes *version.Version) {
 	p.Tested = release.Version == tag(v) && slices.Contains(release.Tested, minor(kubernetes))
 	switch best := newestFor(kubernetes); {
 	case !known:
-		p.warn("release-unknown", "cert-manager "+tag(v)+" is not in Slipway's table of releases", "check that it supports Kubernetes "+minor(kubernetes))
+		p.warn("release-unknown", "cert-manager "+tag(v)+" is a version that Slipway does not know", "check that it supports Kubernetes "+minor(kubernetes))
 	case !release.supports(kubernetes) && !p.Tested:
-		fix := "take " + best + " instead"
+		fix := "install " + best + " instead"
 		if best == release.Version {
-			fix = "no release that Slipway knows fits better"
+			fix = "Slipway knows no version of cert-manager that supports this cluster"
 		}
 		p.warn("unsupported-kubernetes", fmt.Sprintf("cert-manager %s supports Kubernetes %s to %s, and this is %s", minor(v), release.MinKubernetes, release.MaxKubernetes, minor(kubernetes)), fix)
 	}

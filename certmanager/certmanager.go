@@ -79,7 +79,7 @@ func (o Options) complete() (Options, error) {
 	case o.ImageRegistry != "" && !registryForm.MatchString(o.ImageRegistry):
 		return o, invalid("the image registry is not of the form HOST[:PORT][/PATH]", "leave out any scheme, user and tag")
 	case o.Version != "" && wanted == nil:
-		return o, invalid(fmt.Sprintf("%q is not a version of cert-manager", o.Version), "name a whole version, such as "+Releases()[0].Version)
+		return o, invalid(fmt.Sprintf("%q is not a version of cert-manager", o.Version), "give a full version, such as "+Releases()[0].Version)
 	case wanted != nil:
 		o.Version = tag(wanted)
 	}

@@ -93,7 +93,7 @@ func (in *installed) probe(ctx context.Context, c *cluster.Client) (*slipway.Cau
 			answer := prober.Once(ctx, e)
 			// The API server also accepts a probe while it has yet to load a new registration.
 			if answer.Proof == probe.Answered && e.Injected && len(e.CA) == 0 {
-				answer = probe.Answer{Proof: probe.Unproven, Failure: "its CA is not injected yet"}
+				answer = probe.Answer{Proof: probe.Unproven, Failure: "its caBundle is not injected yet"}
 			}
 			if answer.Proof != probe.Answered {
 				return explain(ctx, c, e, answer), context.Cause(ctx)
@@ -104,7 +104,7 @@ func (in *installed) probe(ctx context.Context, c *cluster.Client) (*slipway.Cau
 }
 
 func explain(ctx context.Context, c *cluster.Client, e wiring.Endpoint, answer probe.Answer) *slipway.Cause {
-	cause := &slipway.Cause{ID: "unverified", Message: "no dry-run shows that the " + e.String() + " answers", Evidence: []string{answer.Failure}, Fix: "`slipway doctor` checks the whole cluster"}
+	cause := &slipway.Cause{ID: "unverified", Message: "Slipway could not confirm with a dry run that the " + e.String() + " works", Evidence: []string{answer.Failure}, Fix: "`slipway doctor` checks the whole cluster"}
 	failure := ""
 	if answer.Proof == probe.Down {
 		cause.ID, cause.Message, failure = "webhook-down", "the "+e.String()+" does not answer", answer.Failure

@@ -113,9 +113,9 @@ func (p *Plan) sufficient(ctx context.Context, wanted string) string {
 	case older(parseVersion(wanted), p.live.version()):
 		return "cert-manager " + current + " is newer than " + wanted
 	case current != "" && wanted == "":
-		return "the source does not say which release it is, so it may be older than " + current
+		return "the cert-manager version of the source is unknown, so it may be older than " + current
 	case current == "" && wanted != "" && p.live.controller != nil:
-		return "the installed cert-manager does not say which release it is, so it may be newer than " + wanted
+		return "the version of the installed cert-manager is unknown, so it may be newer than " + wanted
 	case current != wanted, !p.live.ensured(p.options), !p.finished(), len(p.options.Extra) > 0:
 		return ""
 	}

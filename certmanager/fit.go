@@ -39,7 +39,7 @@ func fit(objects []*object, platforms []Platform) (changes []string) {
 			note(useHostNetwork(objects), "the webhook is on the host network, since the API server cannot reach an overlay network")
 			fallthrough
 		case EKSFargate:
-			note(movePort(objects), "the webhook listens on port %d, since the kubelet has %d", sparePort, kubeletPort)
+			note(movePort(objects), "the webhook listens on port %d, because the kubelet uses port %d", sparePort, kubeletPort)
 		}
 	}
 	if len(names) > 0 {

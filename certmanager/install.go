@@ -34,7 +34,7 @@ func (p *Plan) chooseInstall(ctx context.Context) error {
 	case older(got, p.live.version()):
 		p.refuse("downgrade", fmt.Sprintf("the source holds cert-manager %s, which is older than the cluster's %s", tag(got), p.Current.Version), advice.Pass(advice.Version.With(tag(got)))+" to downgrade")
 	case p.live.controller != nil && p.Current.Version == "" && tag(got) == wanted:
-		p.refuse("version-unknown", "the installed cert-manager does not say which release it is, so that cannot be kept", advice.Pass(advice.Version))
+		p.refuse("version-unknown", "the version of the installed cert-manager is unknown, so Slipway cannot keep it", advice.Pass(advice.Version))
 	}
 	p.use(ctx, r)
 	return nil

@@ -137,8 +137,8 @@ func (p *Plan) use(ctx context.Context, r *rendered) {
 	}
 	p.advise(m, p.live.kubernetes)
 	if live := p.live.controller; live != nil && manifest.IDOf(live) != manifest.IDOf(r.controller) {
-		p.refuse(event.IDInstalledElsewhere, fmt.Sprintf("cert-manager runs as %s, and %s would be a second one", manifest.IDOf(live), manifest.IDOf(r.controller)),
-			"install from the chart, with the namespace and the "+advice.BundleName.String()+" of the release that is there; or remove that first")
+		p.refuse(event.IDInstalledElsewhere, fmt.Sprintf("cert-manager already runs as %s, and %s would be a second installation", manifest.IDOf(live), manifest.IDOf(r.controller)),
+			"install from the chart, with the namespace and the "+advice.BundleName.String()+" of the existing release; or uninstall that one first")
 	}
 	p.Changes = fit(r.objects, platformsFor(ctx, p.cluster, p.options.Platform, p.live.controller, r.controller))
 	p.Bundle = slipway.Bundle{Name: p.options.Bundle, Namespace: r.controller.GetNamespace(), Sources: append([]source.Source{source.Named("the release of cert-manager", r)}, p.options.Extra...)}

@@ -50,7 +50,7 @@ func sopsFailure(err error, complaint string) error {
 	case exit.ExitCode() == sopsMACMismatch: // its words would hold a hash of the plaintext
 		return errors.New("the file was changed after it was encrypted; restore it, and edit it only through sops")
 	case exit.ExitCode() == sopsNoKey:
-		return fmt.Errorf("none of the file's keys is available; provide one, for age through SOPS_AGE_KEY_FILE (sops: %s)", oneLine(complaint))
+		return fmt.Errorf("none of the file's keys is available; provide one (for age, set SOPS_AGE_KEY_FILE) (sops: %s)", oneLine(complaint))
 	}
 	return fmt.Errorf("sops failed with %w: %s", err, oneLine(complaint))
 }

@@ -143,7 +143,7 @@ func ClassifyText(message string) Fault {
 		fault.Class, fault.Message = Invalid, "the object is too large for etcd, which by default stores up to 1.5 MiB: "+message
 	case undecodable.MatchString(message):
 		// The server reports a value that does not fit its Go type as its own fault.
-		fault.Class, fault.Message = Invalid, "a value has the wrong form: "+undecodable.FindStringSubmatch(message)[1]
+		fault.Class, fault.Message = Invalid, "a value has the wrong type or format: "+undecodable.FindStringSubmatch(message)[1]
 	case noPermission.MatchString(message):
 		fault.Class = Forbidden
 	case strings.Contains(message, "failed to create typed patch object"):

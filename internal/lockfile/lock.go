@@ -139,7 +139,7 @@ func parse(text []byte) ([]section, error) {
 	decoder.KnownFields(true)
 	switch err := decoder.Decode(&d); {
 	case d.Format > format:
-		return nil, fmt.Errorf("it has format %d, which takes a later release of Slipway", d.Format)
+		return nil, fmt.Errorf("it has format %d, which needs a newer version of Slipway", d.Format)
 	case err != nil && faultyLine.MatchString(err.Error()):
 		return nil, fmt.Errorf("%s is not valid", faultyLine.FindString(err.Error()))
 	case err != nil || d.Format != format:

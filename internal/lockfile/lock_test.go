@@ -58,7 +58,7 @@ func TestADamagedLockAnswersNoRequest(t *testing.T) {
 	_, gitEntry, _ := strings.Cut(sample, "  - kind: git")
 	for text, want := range map[string]string{
 		"":                                     "not a lock file",
-		"format: 2\nother: 1":                  "a later release",
+		"format: 2\nother: 1":                  "a newer version",
 		sample + "<<<<<<< HEAD\na:":            "is not valid",
 		strings.Replace(sample, "aaaa", "", 1): "no valid checksum",
 		sample + "  - kind: git" + gitEntry:    "twice",

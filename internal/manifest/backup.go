@@ -19,11 +19,11 @@ func skipBackup(file string, objects []*Object) outcome {
 	edited := slices.IndexFunc(objects, func(o *Object) bool { return o.GetAnnotations()[CreateOnlyAnnotation] != "true" })
 	if edited >= 0 {
 		return outcome{problems: Problems{{
-			Origin: objects[edited].Origin, Cause: "the file starts as a backup does, but this object is not from one",
+			Origin: objects[edited].Origin, Cause: "the file starts with the header of a Slipway backup, but this object does not come from a backup",
 			Fix: `to make it a manifest, remove the comment that starts with "# Slipway backup"; or move it out of the folder`,
 		}}}
 	}
 	return outcome{skipped: []Problem{{
-		Origin: Origin{File: file}, Cause: "this is a backup, which is read only if it is named by itself", Fix: "move it out of the folder, since it may hold Secrets",
+		Origin: Origin{File: file}, Cause: "this is a Slipway backup, which is applied only when you name the file directly", Fix: "move it out of the folder, since it may hold Secrets",
 	}}}
 }

@@ -23,7 +23,7 @@ func TestABackupIsReadOnlyIfItIsNamed(t *testing.T) {
 		"checked out on Windows":         {text: "\ufeff" + strings.ReplaceAll(mark+saved, "\n", "\r\n"), skipped: true},
 		"below a licence":                {text: "# Copyright\n\n---\n" + mark + saved, skipped: true},
 		"of a repair, cut short":         {text: `{"kind":"SlipwayRepairBackup","format":1}` + "\n" + `{"action":"rel`, skipped: true},
-		"edited into a manifest":         {text: mark + saved + declared, refusal: "data.yaml:5: the file starts as a backup does"},
+		"edited into a manifest":         {text: mark + saved + declared, refusal: "data.yaml:5: the file starts with the header of a Slipway backup"},
 		"a manifest that quotes one":     {text: declared + mark, read: true},
 		"a manifest that is create-only": {text: saved, read: true},
 	} {

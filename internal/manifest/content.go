@@ -13,7 +13,7 @@ import (
 )
 
 // LFSFix is the fix for a Git LFS pointer.
-const LFSFix = "run git lfs pull in a clone and read that, since Slipway fetches no LFS files"
+const LFSFix = "run git lfs pull in a local clone and use that clone, because Slipway does not download LFS files"
 
 var (
 	lfsText = regexp.MustCompile(`\A\x{FEFF}?version https://git-lfs\S+\s+(ext-\S+ \S+\s+)*oid \S+\s+size \d+\s*\z`)

@@ -31,7 +31,7 @@ func notAManifest(value any, at Origin) (Problem, bool) {
 		what, fix, reason = describeForeign(v, at.File)
 	case []any:
 		if len(v) > 0 && !slices.ContainsFunc(v, resemblesObject) {
-			what = "a list of other things"
+			what = "a list with no objects in it"
 		}
 	default:
 		if text, _ := v.(string); !strings.Contains(text, "apiVersion") && !strings.HasPrefix(text, lfsPointer) {
@@ -60,7 +60,7 @@ func describeForeign(m map[string]any, file string) (what, fix string, _ Reason)
 		return "configuration for " + toolOf(group), "leave it out of the input", 0
 	case !resemblesObject(m):
 		return "data with no apiVersion, kind and metadata", "if these are a chart's values, give the file with " + advice.Values.String() +
-			" instead of " + advice.Files.String() + "; otherwise add them, or leave it out of the input", 0
+			" instead of " + advice.Files.String() + "; otherwise add those three fields, or leave the file out", 0
 	}
 	return "", "", 0
 }

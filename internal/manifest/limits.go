@@ -114,7 +114,7 @@ func (m *measurer) alias(n *yaml.Node) extent {
 	// An anchor precedes its aliases, so one not yet measured is still open.
 	e, closed := m.anchors[n.Alias]
 	if !closed {
-		m.problem = &Problem{Origin: at, Cause: "an alias is inside the value that it refers to", Fix: "move the anchor to a value that does not contain the alias"}
+		m.problem = &Problem{Origin: at, Cause: "an alias is inside the value that it refers to", Fix: "move the YAML anchor (&name) to a value that does not contain the alias (*name)"}
 	}
 	if m.aliased += e.size; m.aliased > maxDocumentAliasSize {
 		m.problem = new(tooManyAliases(at, "document", maxDocumentAliasSize))

@@ -151,7 +151,7 @@ func byKey(keyOf func(map[string]any) string, merge func(a, b map[string]any) ma
 				kept[at].fields = merged
 			} else {
 				why := "the two differ in " + differenceOf(kept[at].fields, it.fields)
-				conflicts = append(conflicts, conflict{kept[at].index, it.index, key, why, "keep one of them: server-side apply takes one item for each key"})
+				conflicts = append(conflicts, conflict{kept[at].index, it.index, key, why, "remove one of them, because server-side apply does not allow duplicates in this list"})
 			}
 		}
 		return kept, conflicts

@@ -28,7 +28,7 @@ var leftovers = []struct {
 	{regexp.MustCompile(`(?m)^<{7} `), "the file has a merge conflict", "resolve it"},
 	{regexp.MustCompile("(?m)^```"), "this is a Markdown code fence", "remove the lines that start with ```"},
 	{regexp.MustCompile(`(?m)^[ -]*[\w./-]+:\x{A0}`), "a no-break space follows the colon", "replace it with a plain space"},
-	{regexp.MustCompile(`^\s*/[/*]`), "neither JSON nor YAML has such comments", "remove the comment"},
+	{regexp.MustCompile(`^\s*/[/*]`), "// and /* comments are not valid in JSON or YAML", "remove the comment"},
 }
 
 // syntaxProblem explains why a document did not parse. The parser's messages
@@ -50,7 +50,7 @@ func syntaxProblem(d *document, err error) Problem {
 	if anchor := unknownAnchor.FindStringSubmatch(phrase); anchor != nil {
 		return Problem{
 			Origin: d.origin(lineAt(d.text, bytes.Index(d.text, []byte("*"+anchor[1])))),
-			Cause:  "an alias refers to no anchor of its document",
+			Cause:  "a YAML alias (*name) has no matching anchor (&name) in this document",
 			Fix:    "quote a value that starts with *, or define the anchor above it in the same document",
 		}
 	}

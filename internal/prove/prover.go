@@ -78,7 +78,7 @@ func (p *Prover) needsCA(t *task.Task, e wiring.Endpoint) *task.Blocker {
 		return nil
 	}
 	b := p.noAnswer(t, e, "")
-	b.Waiting = "its CA is not injected yet"
+	b.Waiting = "its caBundle is not injected yet"
 	b.Cause = t.Cause("ca-missing", "the API server does not trust "+e.String()+": nobody has injected its CA", "check the CA injector, or find the cause with: slipway doctor")
 	return b
 }

@@ -60,10 +60,10 @@ func (s Set) checkReleases() error {
 	for i, c := range append(slices.Clone(s.Charts), s.Chart) {
 		switch {
 		case c.Ref == "" && i < len(s.Charts):
-			return fmt.Errorf("each of the further charts needs %s", advice.Chart)
+			return fmt.Errorf("every additional chart needs %s", advice.Chart)
 		case c.Ref == "":
 		case taken[c.Release] && c.Release == "":
-			return fmt.Errorf("only one chart can have the bundle's name for its release: %s for each of the others", advice.Pass(advice.Release))
+			return fmt.Errorf("only one chart can use the bundle's name as its release name: %s for each of the others", advice.Pass(advice.Release))
 		case taken[c.Release]:
 			return fmt.Errorf("two charts have %s: give each its own", advice.Release.With(c.Release))
 		}
@@ -101,7 +101,7 @@ func (s Set) Check() error {
 	case stdin > 1:
 		return errors.New("standard input can be read only once, and - is given for more than one file")
 	case s.SHA256 != "" && s.downloads() > 1:
-		return fmt.Errorf("%s fits one download, and there are %d: end each URL under %s in #sha256=HEX instead", advice.SHA256, s.downloads(), advice.Files)
+		return fmt.Errorf("%s can check only one download, but there are %d: end each URL under %s in #sha256=HEX instead", advice.SHA256, s.downloads(), advice.Files)
 	}
 	return nil
 }

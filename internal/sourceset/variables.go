@@ -77,7 +77,7 @@ func (v *variableValues) note(faults []variables.Fault) {
 func (v *variableValues) inValues(values config.Values) (tree map[string]any) {
 	text, faults := v.scope().Document(string(values), nil)
 	if v.note(faults); yaml.Unmarshal([]byte(text), &tree) != nil {
-		v.errs = append(v.errs, errors.New("with its variables, values has a key twice"))
+		v.errs = append(v.errs, errors.New("after variables are replaced, values has a duplicate key"))
 	}
 	return tree
 }

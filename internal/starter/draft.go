@@ -127,7 +127,7 @@ func encode(value any) ([]byte, error) {
 // Write creates the files: all of them or, if one exists already, none. Only their owner may read those with secret values.
 func (d *Draft) Write() (*event.InitResult, error) {
 	if len(d.bundles) == 0 {
-		return nil, &slipway.InputError{Problems: append(d.warnings, event.Cause{ID: "bad-input", Message: "there is no release to carry over"})}
+		return nil, &slipway.InputError{Problems: append(d.warnings, event.Cause{ID: "bad-input", Message: "there is no release to convert"})}
 	}
 	text, err := encode(map[string][]*bundle{"bundles": d.bundles})
 	if err != nil {
@@ -165,7 +165,7 @@ func Taken(path string) []event.Cause {
 	if _, err := os.Lstat(path); err != nil {
 		return nil
 	}
-	return []event.Cause{{ID: "bad-input", File: path, Message: "this file exists, and init overwrites nothing", Fix: "move it away, or write to another folder"}}
+	return []event.Cause{{ID: "bad-input", File: path, Message: "this file already exists, and init does not overwrite files", Fix: "move it away, or write to another folder"}}
 }
 
 func (f file) create() error {

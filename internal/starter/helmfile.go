@@ -125,7 +125,7 @@ func (h *helmfile) topLevel(key string, n yaml.Node) []*yaml.Node {
 		h.defaults[key] = n
 	case "templates", "filepath", "renderedvalues": // the releases have merged in the first; helmfile build adds the others
 	case "environments":
-		h.note(n.Line, "environments and their values are not carried over", "list them under environments, with their contexts and variables")
+		h.note(n.Line, "environments and their values are not carried over", "add them under environments in slipway.yaml, with their contexts and variables")
 	case "bases", "helmfiles":
 		h.note(n.Line, "the files under "+key+" were not read, so their releases and settings are missing", "run helmfile build --embed-values > plain.yaml, and pass that file")
 	default:

@@ -48,7 +48,7 @@ func (h *helmfile) addRelease(n *yaml.Node) {
 		h.note(n.Line, "the release "+own.text("name")+" is left out, since it has installed: false", "if it is still in the cluster, run helm uninstall")
 		return
 	case strings.Contains(own.text("chart"), "::"):
-		h.note(n.Line, "the release "+own.text("name")+" is left out: its chart has an address for go-getter", "add a bundle whose source has git, ref and paths")
+		h.note(n.Line, "the release "+own.text("name")+" is left out: its chart is a go-getter URL (with ::), which Slipway does not support", "add a bundle whose source has git, ref and paths")
 		return
 	}
 	r := release{helmfile: h, keys: keys{}, bundle: h.add(own.text("name"), own.text("namespace"))}
@@ -56,7 +56,7 @@ func (h *helmfile) addRelease(n *yaml.Node) {
 	maps.Copy(r.keys, h.defaults)
 	maps.Copy(r.keys, own)
 	if r.bundle.Namespace == "" {
-		h.note(n.Line, "the release "+own.text("name")+" has no namespace, so its bundle uses default and not the context's", "")
+		h.note(n.Line, "the release "+own.text("name")+" has no namespace, so its bundle uses the namespace default, not the one of your kubeconfig context", "")
 	}
 	if isTemplate(own, "installed") {
 		r.suspend(own["installed"].Line, "installed is a template")
@@ -80,7 +80,7 @@ func isTemplate(k keys, names ...string) bool {
 // suspend keeps a bundle from being applied without something that its release had.
 func (r release) suspend(line int, why string) {
 	r.bundle.Suspend = true
-	r.note(line, "the bundle "+r.bundle.Name+" is suspended: "+why, "complete the bundle by hand, and then remove its suspend")
+	r.note(line, "the bundle "+r.bundle.Name+" is suspended: "+why, "add what is missing to the bundle in slipway.yaml, then remove suspend: true")
 }
 
 func (r release) chart(line int) {
@@ -144,15 +144,15 @@ func (r release) values(key string) {
 		text, err := os.ReadFile(r.local(path))
 		switch {
 		case strings.Contains(path, "{{") || strings.HasSuffix(path, ".gotmpl"):
-			r.suspend(item.Line, "this file of values is a template, or its path is")
+			r.suspend(item.Line, "this values file, or its path, is a template")
 			continue
 		case strings.Contains(path, "::"):
-			r.suspend(item.Line, "this file of values has an address for go-getter")
+			r.suspend(item.Line, "this values file is a go-getter URL (with ::), which Slipway does not support")
 			continue
 		case strings.Contains(path, "://"):
 			path = r.public(path, item.Line)
 		case err != nil && !strings.ContainsAny(path, "*?["):
-			r.suspend(item.Line, "its file of values "+path+" cannot be read")
+			r.suspend(item.Line, "its values file "+path+" cannot be read")
 			continue
 		case valsReference.Match(text):
 			r.suspend(item.Line, path+" has a ref+ address, which Slipway does not resolve")
@@ -177,7 +177,7 @@ func (r release) inlineValues(n *yaml.Node) {
 	if valsReference.Match(text) {
 		r.suspend(n.Line, "these values have a ref+ address, which Slipway does not resolve")
 	} else if strings.Contains(string(text), "{{") {
-		r.suspend(n.Line, "these values have a {{ template }}, which is copied as text; that is right only if it is meant for the chart")
+		r.suspend(n.Line, "these values have a {{ template }}, which was copied unchanged; replace it with its value, unless the chart is meant to render it")
 	}
 	r.addValues(r.bundle, text, holdsSecrets(values, nil))
 }

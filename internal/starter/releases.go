@@ -71,9 +71,9 @@ func (d *Draft) addRelease(ctx context.Context, r claim.StoredRelease, search *h
 		d.warn(event.Cause{Message: about + " is left out: it holds no objects, perhaps because they have been adopted"})
 		return nil
 	case !r.Deployed:
-		d.warn(event.Cause{Message: about + " has never been deployed; the file has the chart and the values of its last attempt"})
+		d.warn(event.Cause{Message: about + " has never been deployed; slipway.yaml uses the chart and values of its last attempt"})
 	case r.Failed:
-		d.warn(event.Cause{Message: "the latest revision of " + about + " is not deployed; the file has the chart and the values of the last one that was"})
+		d.warn(event.Cause{Message: "the latest revision of " + about + " is not deployed; slipway.yaml uses the chart and values of the last deployed revision"})
 	}
 	b := d.add(r.Name, r.Namespace)
 	if len(r.Values) > 0 {
@@ -109,15 +109,15 @@ func (d *Draft) locate(b *bundle, r claim.StoredRelease, chart storedChart, repo
 	case len(repos) > 0:
 		s.Chart, s.Version, s.Repo = chart.Metadata.Name, chart.Metadata.Version, repos[0]
 		if len(repos) > 1 {
-			d.warn(event.Cause{Message: fmt.Sprintf("the chart %s of the bundle %s is in several repositories: %s", name, b.Name, strings.Join(repos, ", ")), Fix: "the file has the first; change repo if the release came from another"})
+			d.warn(event.Cause{Message: fmt.Sprintf("the chart %s of the bundle %s is in several repositories: %s", name, b.Name, strings.Join(repos, ", ")), Fix: "slipway.yaml uses the first; change repo if the release came from another"})
 		}
 	case chart.isComplete(r.Manifests):
 		s.Chart = "./charts/" + b.Name
-		d.warn(event.Cause{Message: fmt.Sprintf("no repository that was searched has the chart %s, so the bundle %s uses a copy from its release, in %s", name, b.Name, s.Chart), Fix: "to follow the chart's releases, give its chart, repo and version instead"})
+		d.warn(event.Cause{Message: fmt.Sprintf("no repository that was searched has the chart %s, so the bundle %s uses a copy from its release, in %s", name, b.Name, s.Chart), Fix: "to get newer versions of the chart, set chart, repo and version in slipway.yaml instead"})
 		return d.copyChart(s.Chart, r, chart)
 	default:
 		s.Chart, s.Version = chart.Metadata.Name, chart.Metadata.Version
-		d.warn(event.Cause{Message: fmt.Sprintf("no repository that was searched has the chart %s, and its release does not hold the charts that it depends on", name), Fix: "add repo to the source of the bundle " + b.Name + ", which cannot be applied without it"})
+		d.warn(event.Cause{Message: fmt.Sprintf("no repository that was searched has the chart %s, and it cannot be copied from the release, because Helm does not store subcharts", name), Fix: "add repo to the source of the bundle " + b.Name + ", which cannot be applied without it"})
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ type Fault struct {
 var (
 	// Spaces around a name are allowed for the sake of old Cluster API templates.
 	head         = regexp.MustCompile(`^\s*(#?)([A-Za-z0-9_]+)(\s*$|:?[-=+?]|##?|%%?|/[/#%]?|\^\^?|,,?|:)`)
-	errMalformed = errors.New("this ${ starts no variable that is understood; write ${NAME} or ${NAME:=default}, or $${ for the text itself")
+	errMalformed = errors.New("this ${ is not a valid variable; write ${NAME} or ${NAME:=default}, or $${ to keep it as text")
 )
 
 // Expand replaces the expressions in text, and $$ with $. A value is not
@@ -63,7 +63,7 @@ func Expand(text string, lookup func(string) (string, bool), limit int) (result 
 	if e.work > maxWork {
 		faults = append(faults, Fault{line, fmt.Sprintf("the variables of the file expand beyond the limit of %d MiB", maxWork>>20)})
 	} else if out.Len() > limit {
-		faults = append(faults, Fault{line, fmt.Sprintf("with its variables the file is larger than the limit of %d MiB", limit>>20)})
+		faults = append(faults, Fault{line, fmt.Sprintf("after variables are replaced, the file is larger than the limit of %d MiB", limit>>20)})
 	}
 	return out.String(), lines, faults
 }
@@ -165,7 +165,7 @@ func (e *expander) evaluate(body string, depth int) string {
 	}
 	switch {
 	case !set, operator == ":?" && value == "":
-		return e.fail(fmt.Errorf("the variable %[1]s has no value; set it, give a default as in ${%[1]s:=value}, or write $${%[1]s} for the text itself", name))
+		return e.fail(fmt.Errorf("the variable %[1]s has no value; set it, give a default as in ${%[1]s:=value}, or write $${%[1]s} to keep it as text", name))
 	case m[1] != "":
 		e.afford(len(value))
 		return strconv.Itoa(utf8.RuneCountInString(value))

@@ -42,7 +42,7 @@ func TestEachFormExpands(t *testing.T) {
 func TestEveryFaultIsListedWithItsLine(t *testing.T) {
 	text := "${X} ${X} ${Y}\n${TWO}\n${a.b}\n${EMPTY:?why} ${Z%.*}\n${V:x}\n${open"
 	_, _, faults := Expand(text, lookup, 1<<20)
-	want := []Fault{{1, "X has"}, {1, "Y has"}, {3, "no variable"}, {4, "EMPTY has"}, {4, "Z has"}, {5, "no variable"}, {6, "no variable"}}
+	want := []Fault{{1, "X has"}, {1, "Y has"}, {3, "not a valid variable"}, {4, "EMPTY has"}, {4, "Z has"}, {5, "not a valid variable"}, {6, "not a valid variable"}}
 	if !slices.EqualFunc(faults, want, func(a, b Fault) bool { return a.Line == b.Line && strings.Contains(a.Cause, b.Cause) }) {
 		t.Errorf("got %v", faults)
 	}

@@ -70,7 +70,7 @@ func (s Scope) next(e *expander, text string) (value string, size int) {
 		value, size, _ = e.next(text, 0)
 		return value, size
 	case s.Strict && !s.Again && capitals.MatchString(name):
-		e.fail(fmt.Errorf("the variable %[1]s is not declared; add it to variables, or write $${%[1]s} for the text itself", name))
+		e.fail(fmt.Errorf("the variable %[1]s is not declared; add it to variables, or write $${%[1]s} to keep it as text", name))
 	}
 	if size = strings.IndexByte(text[1:], '$') + 1; size == 0 {
 		size = len(text)

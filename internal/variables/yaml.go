@@ -22,7 +22,7 @@ func (s Scope) Document(text string, secrets []string) (string, []Fault) {
 	}
 	encoded, err := Encode(&document)
 	if err != nil {
-		return text, []Fault{{1, "with its variables the file is not valid YAML"}}
+		return text, []Fault{{1, "after variables are replaced, the file is not valid YAML"}}
 	}
 	return encoded, nil
 }

@@ -58,7 +58,7 @@ func TestCertManagerInstallKeepsItsVersionAndKnowsTheRisks(t *testing.T) {
 		t.Helper()
 		certmanagerRun(o, code, append([]string{"install", "cert-manager", "--from", mirror.URL, "--image-registry", "mirror.test:5000/quay", "--set", "installCRDs=true"}, strings.Fields(args)...), words...)
 	}
-	certmanagerQuietly(o, func() { install(1, "", "v1.19.0 is best avoided", "v1.19.6") })
+	certmanagerQuietly(o, func() { install(1, "", "v1.19.0 has a known problem", "v1.19.6") })
 	install(0, "--version 1.11.1", "Installing cert-manager v1.11.1", "supports Kubernetes 1.21 to 1.27", "is not tested with this release")
 	controller := certmanagerDeployment(t, c, "cert-manager", "cert-manager").Spec.Template.Spec.Containers[0]
 	if text := controller.String(); strings.Contains(text, "quay.io") || controller.Image != "mirror.test:5000/quay/jetstack/cert-manager-controller:v1.11.1" {
@@ -66,8 +66,8 @@ func TestCertManagerInstallKeepsItsVersionAndKnowsTheRisks(t *testing.T) {
 	}
 	certmanagerQuietly(o, func() {
 		install(0, "", "Applying cert-manager v1.11.1 to")
-		install(1, "--version v1.19.0", "needs a stop at v1.12.17")
-		install(1, "--name other", "would be a second one")
+		install(1, "--version v1.19.0", "must go through v1.12.17 first")
+		install(1, "--name other", "would be a second installation")
 		install(2, "--version v1.18.0", "no version v1.18.0")
 		install(0, "--version v1.12.17 --dry-run", "Upgrading cert-manager from v1.11.1 to v1.12.17")
 		older := labFile(t, "old.yaml", certmanagerManifest(t, "v1.10.2"))

@@ -29,7 +29,7 @@ func TestCertManagerTakesOverAFailedReleaseWhereKubeSystemIsManaged(t *testing.T
 	}
 	inputs := object{"from": from, "files": []any{"issuers.yaml"}, "values": values}
 	_, err := r.preview(inputs)
-	refused(t, err, "would be a second one", "Helm release cert-manager/"+release, "the `name` of the release")
+	refused(t, err, "would be a second installation", "Helm release cert-manager/"+release, "the `name` of the existing release")
 	inputs["name"] = release
 	if refused(t, r.up(inputs), "pass `takeOwnership`"); r.id != "" {
 		t.Fatal("a create that changed nothing is in the state")
@@ -55,7 +55,7 @@ func TestCertManagerTakesOverAFailedReleaseWhereKubeSystemIsManaged(t *testing.T
 	usersCertificate(t, c)
 
 	_, err = r.preview(with(inputs, object{"namespace": "elsewhere"}))
-	refused(t, err, "would be a second one")
+	refused(t, err, "would be a second installation")
 	values["webhook"] = object{"replicaCount": 2}
 	r.wantDiff(inputs, "values.webhook")
 	must(t, c.Client.AppsV1().Deployments("cert-manager").Delete(t.Context(), injector, metav1.DeleteOptions{}))

@@ -58,7 +58,7 @@ func checkOut(dir, label string, entries []entry) (*Checkout, error) {
 
 func write(root *os.Root, e entry) error {
 	if _, err := root.Lstat(e.Path); err == nil || !fs.ValidPath(e.Path) {
-		return errors.New("the path is not valid, or this file system cannot tell it from another")
+		return errors.New("the path is not valid, or it collides with another path on this file system (for example, by differing only in case)")
 	}
 	if err := root.MkdirAll(filepath.Dir(e.Path), 0o700); err != nil {
 		return err
@@ -86,7 +86,7 @@ func (c *Checkout) seal(root *os.Root, e entry) error {
 			return nil
 		}
 		if !errors.Is(err, fs.ErrNotExist) {
-			c.missing = append(c.missing, missingPath{e.Path, "the link leads outside the repository or in a circle, and is not followed"})
+			c.missing = append(c.missing, missingPath{e.Path, "the symlink leads outside the repository or forms a loop, so it is not followed"})
 		}
 		return errors.Join(root.Remove(e.Path), root.Symlink(nowhere, e.Path))
 	}

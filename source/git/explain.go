@@ -24,7 +24,7 @@ func explain(err error, s server) error {
 	case errors.Is(err, transport.ErrAuthenticationRequired), errors.Is(err, transport.ErrAuthorizationFailed):
 		return errors.New("the server refused access; " + advice.GitCredentials.String())
 	case errors.Is(err, transport.ErrRepositoryNotFound):
-		return fmt.Errorf("the server has %w, or hides it from these credentials", ErrNoRepository)
+		return fmt.Errorf("the server has %w, or your credentials have no access to it", ErrNoRepository)
 	case errors.Is(err, transport.ErrEmptyRemoteRepository):
 		return errors.New("the repository has no commits")
 	case errors.Is(err, errOtherHost):

@@ -139,7 +139,7 @@ func (v *view) live(ctx context.Context, gvk schema.GroupVersionKind, namespace,
 	if resource, served := v.catalog.Served(gvk.GroupKind(), gvk.Version); served {
 		gvk.Version = resource.Version
 	} else if v.catalog.Silent(gvk.Group) {
-		return nil, fmt.Errorf("the API group %q does not answer", gvk.Group)
+		return nil, fmt.Errorf("the API group %q is unavailable", gvk.Group)
 	}
 	return v.lookup(ctx, gvk, namespace, name)
 }

@@ -110,7 +110,7 @@ func (b builder) provide(ctx context.Context, p parent, wanted *chart.Dependency
 
 func (b builder) fromFolder(ctx context.Context, p parent, dir string) (parent, error) {
 	if p.dir == "" {
-		return parent{}, errors.New("the archive lacks it, and its file:// repository is a folder on the machine that made the archive; package the chart again after helm dependency build")
+		return parent{}, errors.New("it is missing from the archive, and its file:// repository is a folder on the machine that made the archive; package the chart again after helm dependency build")
 	}
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(p.dir, dir)
@@ -135,7 +135,7 @@ func (b builder) fromFolder(ctx context.Context, p parent, dir string) (parent, 
 func (b builder) fromRepository(ctx context.Context, p parent, wanted *chart.Dependency) (*chart.Chart, error) {
 	pinned := p.locked(wanted)
 	if pinned == nil {
-		return nil, fmt.Errorf("%s does not list it with the repository and a version that the chart asks for (%s); run helm dependency update", p.lockFile(), wanted.Version)
+		return nil, fmt.Errorf("%s does not list it with the repository and version that Chart.yaml asks for (%s); run helm dependency update", p.lockFile(), wanted.Version)
 	}
 	loaded, err := b.options.dependency(pinned).download(ctx, b.known, "")
 	if err != nil && loaded.name != "" {

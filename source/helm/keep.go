@@ -108,7 +108,7 @@ func (r *renderer) renderSound(ctx context.Context, s setting, first *rendering,
 			delete(known, c.CallID)
 		}
 	}
-	return nil, fmt.Errorf("%s: the certificates that the chart generates do not fit their keys", r.chart.name)
+	return nil, fmt.Errorf("%s: the certificates that the chart generates do not match their private keys", r.chart.name)
 }
 
 // withNewValues adds the first render's results for the calls that keep none.
@@ -220,7 +220,7 @@ func (r *renderer) oldTexts(ctx context.Context, p place) (texts []string, _ err
 	}
 	old, err := r.cluster.live(ctx, o.GroupVersionKind(), cmp.Or(o.GetNamespace(), r.release.namespace), key.name)
 	if err != nil {
-		return nil, fmt.Errorf("%s: the chart generates values for %s %s, and the live ones cannot be read to keep them: %w",
+		return nil, fmt.Errorf("%s: the chart generates values for %s %s, and Slipway cannot read the current ones from the cluster to keep them: %w",
 			manifest.Origin{File: r.chart.fileName(p.document.template), Line: p.document.Lines[0]}, key.kind, key.name, err)
 	}
 	if before := r.previous.objects[key]; len(old) == 0 && before != nil {

@@ -48,7 +48,7 @@ func (r *renderer) checkKubeVersion() error {
 	switch want, given := r.chart.Metadata.KubeVersion, r.options.KubeVersion; {
 	case want == "", chartutil.IsCompatibleRange(want, r.apis.KubeVersion.String()):
 	case given != "":
-		return fmt.Errorf("the chart needs Kubernetes %s, which %s is not", want, advice.KubeVersion.With(given))
+		return fmt.Errorf("the chart needs Kubernetes %s, but you passed %s", want, advice.KubeVersion.With(given))
 	case r.cluster.client != nil:
 		return fmt.Errorf("the chart needs Kubernetes %s, and the cluster runs %s; choose another version of the chart", want, r.cluster.version)
 	}

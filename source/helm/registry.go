@@ -123,7 +123,7 @@ func (a artifact) pull(ctx context.Context, repo *remote.Repository, p part) ([]
 	// A tag cannot hold the + of a version, so Helm writes _.
 	_, data, err := oras.FetchBytes(ctx, repo, strings.ReplaceAll(reference, "+", "_"), oras.DefaultFetchBytesOptions)
 	if errors.Is(err, errdef.ErrNotFound) {
-		return nil, fmt.Errorf("the registry has %w %s of such a chart; check the name, and whether the tag starts with a v", ErrNoVersion, reference)
+		return nil, fmt.Errorf("the registry has %w %s of this chart; check the name, and whether the tag starts with a v", ErrNoVersion, reference)
 	} else if err != nil {
 		return nil, err
 	}

@@ -101,7 +101,7 @@ func (r *renderer) makeContext(ctx context.Context) (err error) {
 	merged, _ := r.context["Values"].(common.Values)
 	faults, err := checkSchemas(ctx, c.Chart, merged, nil)
 	if faults != nil {
-		return fmt.Errorf("the values do not fit the chart's schema:\n  %s", strings.Join(faults, "\n  "))
+		return fmt.Errorf("the values do not match the chart's schema:\n  %s", strings.Join(faults, "\n  "))
 	}
 	return err
 }

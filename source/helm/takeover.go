@@ -48,5 +48,5 @@ func droppedValues(old, given map[string]any, prefix string) (paths []string) {
 }
 
 func (p previous) errHelmValuesLost() error {
-	return fmt.Errorf("release %s uses the values of the Helm release that it took over, and the stored revision that holds them is damaged; give the chart its values", p.record.Release)
+	return fmt.Errorf("release %s uses the values of the Helm release that it took over, and the stored revision that holds them is damaged; pass the chart's values again", p.record.Release)
 }

@@ -26,7 +26,7 @@ func (r *renderer) checkAnswered(output []*document) error {
 			return d.object().GetKind() == kinds.APIService.Kind && d.object().GetName() == gv.Version+"."+gv.Group
 		}
 		if (r.cluster.unanswered[gv] || namesKindOf(r.chart.Chart, gv)) && !slices.ContainsFunc(output, registers) {
-			errs = append(errs, fmt.Errorf("%s: the chart asks about the API %s, which does not answer; `slipway doctor` traces what is wrong with it", r.chart.name, gv))
+			errs = append(errs, fmt.Errorf("%s: the chart depends on the API %s, which is unavailable; run `slipway doctor` to find out why", r.chart.name, gv))
 		}
 	}
 	return errors.Join(errs...)

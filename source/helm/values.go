@@ -108,7 +108,7 @@ func (v *userValues) addMap(values map[string]any) error {
 		err = json.Unmarshal(encoded, &tree)
 	}
 	if v.tree = loader.MergeMaps(v.tree, tree); err != nil {
-		return fmt.Errorf("the chart's Values are not data: %w", err)
+		return fmt.Errorf("the chart's Values cannot be converted to JSON: %w", err)
 	}
 	return nil
 }
@@ -165,7 +165,7 @@ func (v *userValues) set(option advice.Term, assignments []string, parse func(st
 		if key, _, ok := strings.Cut(assignment, "="); ok && !strings.Contains(key, "{") {
 			which = key
 		}
-		errs = append(errs, fmt.Errorf("%s %s is not valid: write %s, and no KEY below one that holds a plain value", option, which, form))
+		errs = append(errs, fmt.Errorf("%s %s is not valid: write %s, and do not set a KEY inside a value that is not a map", option, which, form))
 	}
 	return errors.Join(errs...)
 }

@@ -45,7 +45,7 @@ func pickVersion(available []string, wanted string) (string, error) {
 		newest = append(newest, v.Original())
 	}
 	if wanted == "" {
-		wanted = "that is a release"
+		wanted = "that is not a pre-release"
 	}
 	return "", fmt.Errorf("the chart has %w %s; the newest are %v", ErrNoVersion, wanted, newest[:min(len(newest), 5)])
 }

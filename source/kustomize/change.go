@@ -183,5 +183,5 @@ func (c change) suggest(objects []*object) string {
 	if names == nil {
 		return "correct it, or remove it"
 	}
-	return "correct it, or remove it: among the objects of that kind are " + strings.Join(names, ", ")
+	return "correct it, or remove it: objects of that kind include " + strings.Join(names, ", ")
 }

@@ -42,7 +42,7 @@ func (k *kustomization) checkLockable() error {
 	for _, address := range addresses {
 		if remoteAddress.MatchString(address) && !atCommit.MatchString(address) {
 			public, _, _ := strings.Cut(lockfile.URL(strings.TrimPrefix(address, "git::")).Address, "?")
-			return fmt.Errorf("kustomize fetches %s by itself, so %s cannot hold it; end a repository's address with ?ref= and a full commit hash, or use a local copy", public, lockfile.Name)
+			return fmt.Errorf("kustomize fetches %s by itself, so %s cannot pin it; end a repository's address with ?ref= and a full commit hash, or use a local copy", public, lockfile.Name)
 		}
 	}
 	return nil

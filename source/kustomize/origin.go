@@ -43,7 +43,7 @@ func (d *disk) buildWithOrigins() (objects []*resource.Resource, origins []sourc
 	root.Data = d.withoutOrigins
 	d.read[d.kustomization] = root
 	if objects, err = d.build(); err == nil && len(objects) != len(origins) {
-		err = errors.New("the kustomization yields other objects each time that it is built")
+		err = errors.New("the kustomization produces different objects each time it is built")
 	}
 	return objects, origins, err
 }

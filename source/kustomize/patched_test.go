@@ -86,19 +86,19 @@ func TestPatchedObjectsKeepTheirLinesAndTakeTheBundlesNamespace(t *testing.T) {
 func TestAFaultyPatchIsRefusedWithItsLine(t *testing.T) {
 	sourcetest.Isolate(t)
 	faults := map[string]string{
-		"p.yaml:2: the patch matches no object with kind Deployment, name ap; correct it, or remove it: among the objects of that kind are app": "# x\n{kind: Deployment, metadata: {name: ap}}",
-		"p.yaml:3: cannot patch Secret key (app.yaml:20)":  "- target: {kind: Secret}\n  patch: |\n    - {op: replace, path: /a/b, value: hunter2}",
-		"p.yaml:1: cannot patch Secret key (app.yaml:20)":  "{kind: Secret, metadata: {name: key}, stringData: [hunter2]}",
-		"p.yaml:1: a JSON 6902 patch needs a target":       "- {op: remove, path: /spec}",
-		"p.yaml:1: the patch does not say which object":    "spec: {replicas: 2}",
-		`p.yaml:2: this patch has the unknown field "knd"`: "patches:\n- {path: x, target: {knd: Secret}}",
-		"p.yaml:1: a patch needs either":                   "- target: {kind: Secret}",
-		"p.yaml:1: the patch's target is not valid":        "- {target: {name: '('}, patch: 'a: b'}",
-		"p.yaml:2: only patches is read here":              "patches: [{path: x}]\nimages: []",
-		"p.yaml:2: the patch is not valid YAML":            "a: b\nc: hunter2: d",
-		"p.yaml:1: this is a list of patches":              "- path: p.yaml",
-		"p.yaml: the patch is empty":                       "# nothing",
-		"gone.yaml: no such file":                          "- path: gone.yaml",
+		"p.yaml:2: the patch matches no object with kind Deployment, name ap; correct it, or remove it: objects of that kind include app": "# x\n{kind: Deployment, metadata: {name: ap}}",
+		"p.yaml:3: cannot patch Secret key (app.yaml:20)":                  "- target: {kind: Secret}\n  patch: |\n    - {op: replace, path: /a/b, value: hunter2}",
+		"p.yaml:1: cannot patch Secret key (app.yaml:20)":                  "{kind: Secret, metadata: {name: key}, stringData: [hunter2]}",
+		"p.yaml:1: a JSON 6902 patch needs a target":                       "- {op: remove, path: /spec}",
+		"p.yaml:1: the patch does not say which object":                    "spec: {replicas: 2}",
+		`p.yaml:2: this patch has the unknown field "knd"`:                 "patches:\n- {path: x, target: {knd: Secret}}",
+		"p.yaml:1: a patch needs exactly one of the fields path and patch": "- target: {kind: Secret}",
+		"p.yaml:1: the patch's target is not valid":                        "- {target: {name: '('}, patch: 'a: b'}",
+		"p.yaml:2: only the field patches is read from this file":          "patches: [{path: x}]\nimages: []",
+		"p.yaml:2: the patch is not valid YAML":                            "a: b\nc: hunter2: d",
+		"p.yaml:1: this is a list of patches":                              "- path: p.yaml",
+		"p.yaml: the patch is empty":                                       "# nothing",
+		"gone.yaml: no such file":                                          "- path: gone.yaml",
 	}
 	for _, says := range slices.Sorted(maps.Keys(faults)) {
 		sourcetest.Write(t, map[string]string{"app.yaml": unpatched, "p.yaml": faults[says]})

@@ -31,7 +31,7 @@ type patchLoader struct {
 // load adds a patch. One that the user gave directly, and not in a file's list, is outermost.
 func (l *patchLoader) load(ctx context.Context, patch Patch, outermost bool) error {
 	if (patch.Path == "") == (strings.TrimSpace(patch.Patch) == "") {
-		return faultAt(manifest.Origin{File: patch.File, Line: patch.Line}, "a patch needs either a path or its text under patch", "")
+		return faultAt(manifest.Origin{File: patch.File, Line: patch.Line}, "a patch needs exactly one of the fields path and patch", "")
 	}
 	f, err := l.text(ctx, patch, outermost)
 	if err != nil {
@@ -136,7 +136,7 @@ func (d patchDocument) items() ([]*yaml.Node, error) {
 	}
 	for i := 0; i < len(root.Content); i += 2 {
 		if key := root.Content[i]; !slices.Contains([]string{"patches", "apiVersion", "kind", "metadata"}, key.Value) {
-			return nil, faultAt(d.at(key.Line), "only patches is read here, and "+key.Value+" would have no effect", "remove it")
+			return nil, faultAt(d.at(key.Line), "only the field patches is read from this file, so "+key.Value+" would have no effect", "remove it")
 		}
 	}
 	if list.Kind != yaml.SequenceNode || len(list.Content) == 0 {
@@ -157,7 +157,7 @@ func (d patchDocument) decode(item *yaml.Node) (patch Patch, _ error) {
 		if _, unknown, ok := strings.Cut(err.Error(), "unknown field "); ok {
 			cause = "this patch has the unknown field " + unknown
 		}
-		return patch, faultAt(d.at(item.Line), cause, "give it path or the text under patch, and perhaps a target and options")
+		return patch, faultAt(d.at(item.Line), cause, "use the fields path or patch, and optionally target and options")
 	}
 	line, text := item.Line, yamltext.Field(item, "patch")
 	if text.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
