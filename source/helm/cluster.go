@@ -120,7 +120,7 @@ func (v *view) lookup(ctx context.Context, gvk schema.GroupVersionKind, namespac
 		v.unanswered[gvk.GroupVersion()] = true
 	}
 	resource, served := v.catalog.Find(gvk)
-	if !served || v.client == nil || !isSegment(namespace) || !isSegment(name) || resource.Namespaced && namespace == "" && name != "" {
+	if !served || !isSegment(namespace) || !isSegment(name) || resource.Namespaced && namespace == "" && name != "" {
 		return map[string]any{}, nil
 	}
 	ref := kube.At(resource, namespace, name)
@@ -147,6 +147,9 @@ func (v *view) live(ctx context.Context, gvk schema.GroupVersionKind, namespace,
 func isSegment(name string) bool { return name != "." && name != ".." && !strings.Contains(name, "/") }
 
 func (v *view) read(ctx context.Context, ref kube.Ref) (map[string]any, error) {
+	if v.client == nil {
+		return map[string]any{}, nil
+	}
 	if ref.Name != "" {
 		object, err := v.client.Get(ctx, ref)
 		if object == nil {
