@@ -93,7 +93,7 @@ func (w *waiter) registrarStarting(ctx context.Context, api *plan.API) *task.Blo
 	world := wiring.New(objects, nil, nil)
 	for _, workload := range api.Registrars(world) {
 		live := world.Object(workload.ID)
-		if up, _, _ := unstructured.NestedInt64(live.Object, "status", "readyReplicas"); up == 0 && ready.Judge(live, nil).Phase != ready.Ready {
+		if manifest.Field[int64](live.Object, "status", "readyReplicas") == 0 && ready.Judge(live, nil).Phase != ready.Ready {
 			b := w.lacking("it has no webhook yet, and " + workload.ID.String() + ", which may create one, is not ready")
 			b.Diagnose = func(ctx context.Context) *diagnose.Finding { return examine.Object(ctx, w.Client, live) }
 			return b

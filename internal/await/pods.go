@@ -8,10 +8,10 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/observe"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/task"
@@ -45,7 +45,7 @@ func (w *watcher) waiveIfUnready(ctx context.Context, b *task.Blocker) {
 	w.unready.looked = time.Now()
 	pods, _ := observe.Pods(ctx, w.client, wiring.ReadWorkload(w.live))
 	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
-	if observed, _, _ := unstructured.NestedInt64(w.live.Object, "status", "observedGeneration"); len(pods) == 0 || observed > 0 && observed < w.live.GetGeneration() {
+	if observed := manifest.Field[int64](w.live.Object, "status", "observedGeneration"); len(pods) == 0 || observed > 0 && observed < w.live.GetGeneration() {
 		return
 	}
 	pod := slices.MaxFunc(pods, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })

@@ -12,6 +12,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/observe"
+	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/ready"
 	"github.com/slipway-k8s/slipway/internal/task"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -102,13 +104,11 @@ func allReport(pods []string, reports []ready.PodReport) bool {
 func (w *Waiter) enginePods(ctx context.Context) [][]string {
 	engines, _ := w.engines.Get(struct{}{}, podsAge, func() (engines [][]string, _ error) {
 		asked := map[kube.Ref]bool{}
-		for _, r := range []kinds.Resource{kinds.Validating, kinds.Mutating} {
-			configurations, _ := w.client.List(ctx, kube.In(r, ""), kube.Filter{})
-			for _, configuration := range configurations {
-				for _, e := range wiring.Endpoints(configuration) {
-					if service := kube.V1(e.Service); e.TakesEverything() && e.URL == "" && !asked[service] {
-						asked[service], engines = true, append(engines, w.readyPods(ctx, service))
-					}
+		configurations, _ := observe.Kinds(ctx, w.client, kinds.Validating, kinds.Mutating)
+		for _, configuration := range configurations {
+			for _, e := range wiring.Endpoints(configuration) {
+				if service := kube.V1(e.Service); e.TakesEverything() && e.URL == "" && !asked[service] {
+					asked[service], engines = true, append(engines, w.readyPods(ctx, service))
 				}
 			}
 		}
@@ -127,8 +127,7 @@ func (w *Waiter) readyPods(ctx context.Context, ref kube.Ref) (names []string) {
 	}
 	pods, _ := cluster.ListAs[corev1.Pod](ctx, w.client, kube.In(kinds.Pod, ref.Namespace), kube.Filter{Labels: labels.FormatLabels(services[0].Spec.Selector)})
 	for _, pod := range pods {
-		isReady := func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }
-		if pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, isReady) {
+		if pod.DeletionTimestamp == nil && plan.PodReady(pod) {
 			names = append(names, pod.Name)
 		}
 	}

@@ -275,11 +275,10 @@ func (w *watcher) idleController(ctx context.Context) *diagnose.Finding {
 
 // bindsLater finds a claim that gets its volume only when a pod uses it. The pod's own wait covers it.
 func (w *watcher) bindsLater(ctx context.Context) bool {
-	name, _, _ := unstructured.NestedString(w.live.Object, "spec", "storageClassName")
+	name := manifest.StringAt(w.live.Object, "spec", "storageClassName")
 	if !wiring.Is(w.task.Step.ID, kinds.VolumeClaim) || name == "" || w.planner.Health.Has(w.task.Step.ID) {
 		return false
 	}
-	classes := kinds.Resource{Group: "storage.k8s.io", Version: "v1", Kind: "StorageClass", Plural: "storageclasses"}
-	class, _ := w.client.Get(ctx, kube.At(classes, "", name))
+	class, _ := w.client.Get(ctx, kube.At(kinds.StorageClass, "", name))
 	return class != nil && class.Object["volumeBindingMode"] == "WaitForFirstConsumer"
 }

@@ -99,19 +99,7 @@ func (d *Definition) Rejected(version string, object map[string]any) []string {
 	return slices.Compact(paths)
 }
 
-// Defaulted returns an object with the defaults of the version's schema.
-func (d *Definition) Defaulted(version string, object map[string]any) map[string]any {
-	if p := d.parsed(version); p != nil {
-		object, _ = p.admit(object)
-	}
-	return object
-}
-
 // Nulls returns the paths of the object's null fields that the server would store as null.
 func (d *Definition) Nulls(version string, object map[string]any) []string {
-	admitted := runtime.DeepCopyJSON(object)
-	if p := d.parsed(version); p != nil {
-		admitted, _ = p.admit(object)
-	}
-	return manifest.DropNulls(admitted, func(string) bool { return true })
+	return manifest.DropNulls(d.AsStored(version, object), func(string) bool { return true })
 }

@@ -55,12 +55,9 @@ func (s *Snapshot) servings(e wiring.Endpoint) (all []serving) {
 		return nil
 	}
 	mounts := wiring.Workload{ID: e.Service, Pod: corev1.PodSpec{Volumes: pods[0].Spec.Volumes}}
-	for _, use := range mounts.Uses() {
-		if !wiring.Is(use.ID, kinds.Secret) {
-			continue
-		}
-		if secret, _ := s.get(use.ID); secret != nil {
-			all = append(all, servingsIn(use.ID, as[corev1.Secret](secret).Data, hostOf(e))...)
+	for _, id := range mounts.UsesOf(kinds.Secret) {
+		if secret, _ := s.get(id); secret != nil {
+			all = append(all, servingsIn(id, as[corev1.Secret](secret).Data, hostOf(e))...)
 		}
 	}
 	return all

@@ -68,11 +68,7 @@ func groupsOf(e wiring.Endpoint) []string {
 		_, group, _ := strings.Cut(e.Owner.Name, ".")
 		return []string{group}
 	}
-	var groups []string
-	for _, rule := range e.Rules {
-		groups = append(groups, filter(rule.APIGroups, func(group string) bool { return group != "*" && !kinds.Builtin(group) })...)
-	}
-	return groups
+	return filter(e.Groups(), func(group string) bool { return group != "*" && !kinds.Builtin(group) })
 }
 
 // backendGone allows a registration to be removed, so it wants proof that nothing is left to come back.

@@ -23,7 +23,7 @@ func (e *Engine) Await(ctx context.Context, goal plan.Goal, namespace string, on
 		e = j.Engine
 	}
 	events := task.NewEvents(onEvent, e.Redactor(ctx))
-	summary := apiwait.Wait{Client: e.client, Store: e.store(), Goal: goal, Namespace: namespace, NoBundle: e.noBundle(goal.Bundle).Error()}.Run(ctx, events)
+	summary := apiwait.Wait{Client: e.client, Store: e.Store(), Goal: goal, Namespace: namespace, NoBundle: e.noBundle(goal.Bundle).Error()}.Run(ctx, events)
 	return &event.Result{Bundle: goal.Bundle, Objects: summary.Outcomes, Converged: summary.Converged, Warnings: events.Warnings()}, task.Err(ctx, summary.Converged)
 }
 
@@ -53,7 +53,7 @@ func (e *Engine) Migrate(ctx context.Context, names []string, m plan.Migration, 
 // Repairs returns the cluster as a repair or an undo works on it.
 func (e *Engine) Repairs(ctx context.Context) repair.Cluster {
 	return repair.Cluster{
-		Client: e.client, Store: e.store(), Scope: e.Scope(""), Redactor: e.Redactor(ctx),
+		Client: e.client, Store: e.Store(), Scope: e.Scope(""), Redactor: e.Redactor(ctx),
 		Reapply: func(ctx context.Context, name string, revision int, options plan.Options) (*event.Result, error) {
 			return e.Run(ctx, Request{Name: name, Revision: revision, Options: options})
 		},

@@ -41,12 +41,12 @@ func (e *Engine) Get(ctx context.Context, name string, number int, showSecrets b
 	if !slices.ContainsFunc(recorded.Revisions, func(r state.Revision) bool { return r.Number == j.Revision }) {
 		return nil, j.noRevision()
 	}
-	stored, err := j.store().Contents(ctx, j.inventory, j.Revision)
+	stored, err := j.Store().Contents(ctx, j.inventory, j.Revision)
 	if err != nil {
 		return nil, err
 	}
 	in := &input.Input{Namespace: recorded.Namespace, Objects: stored.Objects, Secrets: stored.Decrypted}
-	if in.Charts, err = j.store().Charts(ctx, j.inventory, j.Revision); err != nil {
+	if in.Charts, err = j.Store().Charts(ctx, j.inventory, j.Revision); err != nil {
 		return nil, err
 	}
 	contents := contentsOf(in, showSecrets)

@@ -122,11 +122,11 @@ func (j *job) fillGaps(ctx context.Context) error {
 	if latest == nil {
 		return nil
 	}
-	stored, err := j.store().Contents(ctx, j.inventory, latest.Number)
+	stored, err := j.Store().Contents(ctx, j.inventory, latest.Number)
 	if err != nil {
 		return err
 	}
-	charts, err := j.store().Charts(ctx, j.inventory, latest.Number)
+	charts, err := j.Store().Charts(ctx, j.inventory, latest.Number)
 	if err != nil {
 		return err
 	}
@@ -161,7 +161,7 @@ func (j *job) recall(ctx context.Context, snapshot *plan.Snapshot, records []sta
 		if item.Unknown || hashes[item.ID] != item.Hash {
 			continue
 		}
-		if live := j.Coordinator.Cached(kube.At(item.Resource, item.ID.Namespace, item.ID.Name)); live != nil {
+		if live := j.Coordinator.Cached(item.Ref()); live != nil {
 			snapshot.Live[item.ID] = live
 		}
 	}

@@ -25,7 +25,7 @@ func (js jobs) checkDependents(ctx context.Context, drafts []draft) (map[string]
 	if len(going) == 0 {
 		return nil, nil
 	}
-	stored, err := js[0].store().List(ctx)
+	stored, err := js[0].Store().List(ctx)
 	var names []string
 	for _, summary := range stored {
 		if platforms[summary.Platform] && !slices.ContainsFunc(js, func(j *job) bool { return j.Name == summary.Name }) {

@@ -19,7 +19,7 @@ func (j *job) readEarlier(ctx context.Context, planner *plan.Planner, wanted map
 		if len(found) == len(wanted) {
 			break
 		}
-		stored, err := j.store().Contents(ctx, j.inventory, revision.Number)
+		stored, err := j.Store().Contents(ctx, j.inventory, revision.Number)
 		if err != nil {
 			return context.Cause(ctx) // a damaged revision must not stop the run that replaces it
 		}

@@ -65,10 +65,8 @@ type Request struct {
 	Takes func(schema.GroupKind) bool
 }
 
-func (e *Engine) store() *inventory.Store { return inventory.NewStore(e.stateClient, e.namespace) }
-
-// Store returns the state namespace, for what is kept there outside a run.
-func (e *Engine) Store() *inventory.Store { return e.store() }
+// Store returns the state namespace.
+func (e *Engine) Store() *inventory.Store { return inventory.NewStore(e.stateClient, e.namespace) }
 
 func (e *Engine) noBundle(name string) error {
 	return notFound(fmt.Sprintf("there is no bundle %s: namespace %s has no inventory of it", name, e.namespace))

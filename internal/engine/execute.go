@@ -26,7 +26,7 @@ func (r *run) steps(ctx context.Context, planner *plan.Planner, p *plan.Plan, ev
 	prover := &prove.Prover{Client: client, Planner: planner, Prober: prober, Writer: applier}
 	remover := &remove.Remover{
 		Client: client, Planner: planner, Plan: p, Writer: writer, Prover: prover, Discovery: discovery,
-		Owners: observe.NewOwners(client, planner), Backup: saved, RecordOrphans: (&orphanRecorder{run: r}).record,
+		Owners: observe.NewOwners(client, planner), RecordOrphans: (&orphanRecorder{run: r}).record,
 	}
 	if applier.Delete = remover.ForRecreate; r.Coordinator != nil {
 		applier.OnApplied, remover.Wanted = r.Coordinator.Applied, r.Coordinator.Wants

@@ -95,7 +95,7 @@ func (e *Engine) prepare(ctx context.Context, request Request) (*job, error) {
 
 // load reads the inventory, which is empty if there is none.
 func (j *job) load(ctx context.Context) (changed bool, _ error) {
-	inv, err := j.store().Reload(ctx, j.inventory)
+	inv, err := j.Store().Reload(ctx, j.inventory)
 	if err != nil {
 		return false, err
 	}
@@ -131,7 +131,7 @@ func (j *job) read(ctx context.Context) (err error) {
 	case from.Number == 0:
 		return nil
 	}
-	stored, err := j.store().Contents(ctx, j.inventory, from.Number)
+	stored, err := j.Store().Contents(ctx, j.inventory, from.Number)
 	if err == nil {
 		j.revision, j.input.Objects, j.input.Secrets = from.Number, stored.Objects, stored.Decrypted
 	}
@@ -171,9 +171,7 @@ func (j *job) groups() []string {
 	for _, object := range j.input.Objects {
 		groups = append(groups, object.ID().Group)
 		for _, e := range wiring.Endpoints(&object.Unstructured) {
-			for _, rule := range e.Rules {
-				groups = append(groups, rule.APIGroups...)
-			}
+			groups = append(groups, e.Groups()...)
 		}
 	}
 	for _, record := range j.inventory.Records {

@@ -252,6 +252,6 @@ func (e *Engine) Status(ctx context.Context, name string) (*event.Status, error)
 		status.Objects[i] = j.redactor.Outcome(outcome)
 		status.Healthy = status.Healthy && slices.Contains([]event.State{event.StateReady, event.StateUnverified, event.StateKept}, outcome.State)
 	}
-	status.LockedBy, _ = j.store().Holder(ctx, name) // who may not read the lock can still learn the rest
+	status.LockedBy, _ = j.Store().Holder(ctx, name) // who may not read the lock can still learn the rest
 	return status, context.Cause(ctx)
 }

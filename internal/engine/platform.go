@@ -54,7 +54,7 @@ func (e *Engine) preparePlatform(ctx context.Context, platform Platform) (jobs, 
 	}
 	js, idle := all[:len(platform.Requests)], all[len(platform.Requests):]
 	if unreachable == nil {
-		unreachable = cmp.Or(listed.read(ctx, e.store(), platform), errors.Join(js.each(func(_ int, j *job) error { _, err := j.load(ctx); return err })...))
+		unreachable = cmp.Or(listed.read(ctx, e.Store(), platform), errors.Join(js.each(func(_ int, j *job) error { _, err := j.load(ctx); return err })...))
 	}
 	if unreachable != nil && ctx.Err() != nil {
 		return nil, nil, unreachable // no time is left to read the sources, which is not their fault

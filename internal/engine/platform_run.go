@@ -142,7 +142,7 @@ func (e *Engine) DiffPlatform(ctx context.Context, platform Platform) (*event.Pl
 // PlatformStatus compares the latest revision of each of a platform's requests with the cluster.
 func (e *Engine) PlatformStatus(ctx context.Context, platform Platform) (*event.PlatformStatus, error) {
 	e, listed := e.ForCaller(ctx).WithFallback(""), &roster{}
-	if err := listed.read(ctx, e.store(), platform); err != nil {
+	if err := listed.read(ctx, e.Store(), platform); err != nil {
 		return nil, err
 	}
 	statuses := make([]*event.Status, len(platform.Requests))

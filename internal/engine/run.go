@@ -45,7 +45,7 @@ func (js jobs) run(ctx context.Context) (results []*event.Result, err error) {
 	var all, rs runs
 	var bypass *write.Bypass
 	for _, j := range js {
-		r := &run{job: j, events: task.NewEvents(j.Options.OnEvent, j.redactor), store: j.store(), result: &event.Result{Bundle: j.Name}}
+		r := &run{job: j, events: task.NewEvents(j.Options.OnEvent, j.redactor), store: j.Store(), result: &event.Result{Bundle: j.Name}}
 		if r.store.Agent = j.Coordinator != nil; bypass == nil {
 			bypass = write.NewBypass(j.client, j.version, r.events)
 		}

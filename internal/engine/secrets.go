@@ -15,7 +15,7 @@ const lateReadTime = 5 * time.Second
 // has text, it reads the revisions of every bundle, as far as the caller may.
 func (e *Engine) Redactor(ctx context.Context) *redact.Redactor {
 	r := redact.New()
-	r.AddLater(late(ctx, e.store().AllSecrets))
+	r.AddLater(late(ctx, e.Store().AllSecrets))
 	return r
 }
 
@@ -36,7 +36,7 @@ func (j *job) redactLive(snapshot *plan.Snapshot) {
 		known.Values = append(known.Values, redact.Values(live)...)
 	}
 	j.redactor.Add(known)
-	j.storedSecrets = j.store().Secrets(j.inventory, j.bundle.Objects(), j.input.Secrets)
+	j.storedSecrets = j.Store().Secrets(j.inventory, j.bundle.Objects(), j.input.Secrets)
 }
 
 // redactStored adds the values of the stored revisions, which objects that are about to change may hold.

@@ -16,7 +16,7 @@ func (e *Engine) Target(ctx context.Context, name string) (source.Target, error)
 }
 
 func (j *job) target() source.Target {
-	target := source.Target{Bundle: j.Name, StateNamespace: j.namespace, History: j.store().History(j.inventory), Discover: j.discovered}
+	target := source.Target{Bundle: j.Name, StateNamespace: j.namespace, History: j.Store().History(j.inventory), Discover: j.discovered}
 	if target.History.Converged() {
 		target.Revision = target.History.Latest().Number
 	}

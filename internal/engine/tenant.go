@@ -63,7 +63,7 @@ func (j *job) locate(ctx context.Context) error {
 		return err
 	}
 	usual, tenant := j.Engine, j.inFallback()
-	inv, failure := tenant.store().Load(ctx, j.Name)
+	inv, failure := tenant.Store().Load(ctx, j.Name)
 	if kube.Is(failure, kube.Forbidden) && forbidden {
 		return fmt.Errorf("you may not read the Secrets in namespace %s or %s, where the inventory of bundle %s would be; %s with a namespace in which you may manage Secrets and Leases",
 			usual.namespace, tenant.namespace, j.Name, advice.Pass(advice.Namespace))
@@ -107,11 +107,11 @@ func (e *Engine) find(ctx context.Context, name string) (*job, error) {
 
 // List describes every bundle whose inventory the caller may read, by name.
 func (e *Engine) List(ctx context.Context) ([]event.Summary, error) {
-	summaries, err := e.store().List(ctx)
+	summaries, err := e.Store().List(ctx)
 	if e.fallback == "" || err != nil && !kube.Is(err, kube.Forbidden) {
 		return summaries, err
 	}
-	more, failure := e.inFallback().store().List(ctx)
+	more, failure := e.inFallback().Store().List(ctx)
 	switch {
 	case !kube.Is(failure, kube.Forbidden):
 		more = append(more, summaries...)

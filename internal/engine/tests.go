@@ -11,7 +11,7 @@ import (
 
 // addTests adds the tests of its charts to an input that is a stored revision.
 func (j *job) addTests(ctx context.Context) error {
-	charts, err := j.store().Charts(ctx, j.inventory, j.revision)
+	charts, err := j.Store().Charts(ctx, j.inventory, j.revision)
 	if err != nil {
 		return err
 	}

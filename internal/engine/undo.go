@@ -50,16 +50,16 @@ func (j *job) keepRollback(ctx context.Context, target plan.Target) error {
 	if !found || !j.Options.RollbackOnFailure {
 		return nil
 	}
-	stored, err := j.store().Contents(ctx, j.inventory, failed.Number)
+	stored, err := j.Store().Contents(ctx, j.inventory, failed.Number)
 	if err != nil {
 		return err
 	}
-	charts, err := j.store().Charts(ctx, j.inventory, failed.Number)
+	charts, err := j.Store().Charts(ctx, j.inventory, failed.Number)
 	if err != nil || !j.bundle.Repeats(j.input.Charts, stored.Objects, charts) {
 		return err
 	}
 	latest := recorded.Latest()
-	if stored, err = j.store().Contents(ctx, j.inventory, latest.Number); err != nil {
+	if stored, err = j.Store().Contents(ctx, j.inventory, latest.Number); err != nil {
 		return err
 	}
 	j.rolledBack = []event.Cause{{

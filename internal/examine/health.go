@@ -5,8 +5,6 @@ import (
 	"path"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/inventory"
@@ -24,24 +22,18 @@ func HealthChecks(ctx context.Context, c *cluster.Client, catalog *kinds.Catalog
 	records := slices.DeleteFunc(slices.Clone(inv.Records), func(r state.Record) bool {
 		return !checks.Has(r.ID) || r.Hook || r.Unverified || r.Orphan || r.Retained || r.HeldBack
 	})
-	found := make(findings, len(records))
-	var group errgroup.Group
-	group.SetLimit(cluster.InFlight)
-	for i, record := range records {
-		group.Go(func() (err error) {
-			var live *object
-			if r, served := catalog.Served(record.ID.GroupKind(), path.Base(checks.Declared(record.ID).APIVersion)); served {
-				live, err = c.Get(ctx, kube.At(r, record.ID.Namespace, record.ID.Name))
-			}
-			switch {
-			case live != nil:
-				found[i] = diagnose.Health(inv.Bundle, record, checks.Judge(live, nil))
-			case err == nil && (!record.Ready || !wiring.Is(record.ID, kinds.Job)): // a finished Job may expire
-				found[i] = diagnose.Health(inv.Bundle, record, ready.Verdict{Phase: ready.Unhealthy, Message: "it does not exist"})
-			}
-			return err
-		})
-	}
-	err := group.Wait()
+	found, err := cluster.Map(records, func(record state.Record) (f *diagnose.Finding, err error) {
+		var live *object
+		if r, served := catalog.Served(record.ID.GroupKind(), path.Base(checks.Declared(record.ID).APIVersion)); served {
+			live, err = c.Get(ctx, kube.At(r, record.ID.Namespace, record.ID.Name))
+		}
+		switch {
+		case live != nil:
+			f = diagnose.Health(inv.Bundle, record, checks.Judge(live, nil))
+		case err == nil && (!record.Ready || !wiring.Is(record.ID, kinds.Job)): // a finished Job may expire
+			f = diagnose.Health(inv.Bundle, record, ready.Verdict{Phase: ready.Unhealthy, Message: "it does not exist"})
+		}
+		return f, err
+	})
 	return slices.DeleteFunc(found, func(f *diagnose.Finding) bool { return f == nil }), err
 }

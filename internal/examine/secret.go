@@ -60,11 +60,8 @@ func (x *examiner) secretValues(ctx context.Context, ref kube.Ref) (values []red
 	if pod == nil {
 		return nil, forbidden(err)
 	}
-	for _, use := range wiring.ReadWorkload(pod).Uses() {
-		if !wiring.Is(use.ID, kinds.Secret) {
-			continue
-		}
-		secret, err := x.client.Get(ctx, kube.At(kinds.Secret, use.ID.Namespace, use.ID.Name))
+	for _, id := range wiring.ReadWorkload(pod).UsesOf(kinds.Secret) {
+		secret, err := x.client.Get(ctx, kube.At(kinds.Secret, id.Namespace, id.Name))
 		if err != nil && !forbidden(err) {
 			return nil, false
 		}

@@ -77,7 +77,7 @@ func removeKeys(body *unstructured.Unstructured, field string, keys ...string) {
 // guessScope goes by Kubernetes' conventions for names, where a run would ask the cluster.
 func (x *exporter) guessScope(n *node) {
 	kind := n.item.ID.Kind
-	if !n.item.Defaulted() || !n.custom() || x.planner.World.Definition(n.item.ID.GroupKind()) != nil {
+	if !n.item.Defaulted || !n.custom() || x.planner.World.Definition(n.item.ID.GroupKind()) != nil {
 		return
 	}
 	const fix = "if that is wrong, export its CRD with it"

@@ -4,9 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/check"
@@ -33,7 +31,7 @@ func ObjectsForCheck(ctx context.Context, client *cluster.Client, snapshot *plan
 		if !served {
 			continue
 		}
-		reads.start(func() func() {
+		reads.add(func() func() {
 			ctx, cancel := cluster.Within(ctx, customReadTimeout)
 			defer cancel()
 			live, err := client.ListOne(ctx, kube.At(r, id.Namespace, id.Name))
@@ -47,30 +45,21 @@ func ObjectsForCheck(ctx context.Context, client *cluster.Client, snapshot *plan
 			}
 		})
 	}
-	reads.wait()
+	reads.run()
 	return context.Cause(ctx)
 }
 
-// A parallel makes reads side by side. Each returns a function that records its answer, which wait calls in the order of the reads.
-type parallel struct {
-	once    sync.Once
-	group   errgroup.Group
-	answers []*func()
-}
+// A parallel makes reads side by side. Each returns a function that records its answer, which run calls in the order of the reads.
+type parallel struct{ reads []func() (record func()) }
 
-func (p *parallel) start(read func() (record func())) {
-	p.once.Do(func() { p.group.SetLimit(cluster.InFlight) })
-	answer := new(func())
-	p.answers = append(p.answers, answer)
-	p.group.Go(func() error { *answer = read(); return nil })
-}
+func (p *parallel) add(read func() (record func())) { p.reads = append(p.reads, read) }
 
-func (p *parallel) wait() {
-	_ = p.group.Wait() // no read returns an error
-	for _, record := range p.answers {
-		(*record)()
+func (p *parallel) run() {
+	records, _ := cluster.Map(p.reads, func(read func() func()) (func(), error) { return read(), nil })
+	for _, record := range records {
+		record()
 	}
-	p.answers = nil
+	p.reads = nil
 }
 
 // A checkReader reads what a check needs beyond the declared objects. It only gets and lists.
@@ -97,14 +86,16 @@ func ForCheck(ctx context.Context, client *cluster.Client, release *check.Releas
 	for _, namespace := range release.Namespaces() {
 		r.nearby(ctx, namespace)
 	}
-	for _, resource := range []kinds.Resource{kinds.Mutating, kinds.MutatingPolicy} {
-		r.mutators(ctx, resource)
-	}
-	if r.wait(); release.BreaksService() {
+	r.add(func() func() {
+		// Without them a missing field counts as a fault, although admission might fill it in.
+		mutators := Mutators(ctx, client, release.Bundles[0].Snapshot.Catalog)
+		return func() { release.Mutating = append(release.Mutating, mutators...) }
+	})
+	if r.run(); release.BreaksService() {
 		for _, resource := range []kinds.Resource{kinds.Mutating, kinds.Validating, kinds.APIService, kinds.CRD} {
 			r.callers(ctx, resource)
 		}
-		r.wait()
+		r.run()
 	}
 	return context.Cause(ctx)
 }
@@ -116,7 +107,7 @@ func (r *checkReader) note(what string, err error) {
 }
 
 func (r *checkReader) audit(ctx context.Context, planner *plan.Planner, item *plan.Item) {
-	r.start(func() func() {
+	r.add(func() func() {
 		harm, err := Audit(ctx, r.client, planner, item)
 		return func() {
 			planner.Snapshot.Audits[item.ID] = plan.Audit{Harm: harm}
@@ -127,7 +118,7 @@ func (r *checkReader) audit(ctx context.Context, planner *plan.Planner, item *pl
 
 // definition leaves it to the check to say that a kind has no CRD.
 func (r *checkReader) definition(ctx context.Context, ref kube.Ref) {
-	r.start(func() func() {
+	r.add(func() func() {
 		live, err := r.client.Find(ctx, ref)
 		return func() {
 			if r.note("read "+ref.ID().String(), err); live != nil {
@@ -137,18 +128,8 @@ func (r *checkReader) definition(ctx context.Context, ref kube.Ref) {
 	})
 }
 
-// mutators does without what it may not list: a missing field then counts as a fault, although admission might fill it in.
-func (r *checkReader) mutators(ctx context.Context, resource kinds.Resource) {
-	if served, found := r.release.Bundles[0].Snapshot.Catalog.Preferred(resource.GroupKind()); found {
-		r.start(func() func() {
-			all, _ := r.client.List(ctx, kube.In(served, ""), kube.Filter{})
-			return func() { r.release.Mutating = append(r.release.Mutating, all...) }
-		})
-	}
-}
-
 func (r *checkReader) nearby(ctx context.Context, namespace string) {
-	r.start(func() func() {
+	r.add(func() func() {
 		var all []*unstructured.Unstructured
 		for _, resource := range []kinds.Resource{kinds.Service, kinds.Deployment, kinds.DaemonSet, kinds.StatefulSet} {
 			found, err := r.client.List(ctx, kube.In(resource, namespace), kube.Filter{})
@@ -162,15 +143,9 @@ func (r *checkReader) nearby(ctx context.Context, namespace string) {
 }
 
 func (r *checkReader) callers(ctx context.Context, resource kinds.Resource) {
-	r.start(func() func() {
-		var found []*unstructured.Unstructured
-		err := r.client.Pages(ctx, kube.In(resource, ""), kube.Filter{}, func(page []*unstructured.Unstructured) error {
-			for _, object := range page {
-				if slices.ContainsFunc(wiring.Endpoints(object), func(e wiring.Endpoint) bool { return e.Service != manifest.ID{} }) {
-					found = append(found, object)
-				}
-			}
-			return nil
+	r.add(func() func() {
+		found, err := listIf(ctx, r.client, resource, func(object *unstructured.Unstructured) bool {
+			return slices.ContainsFunc(wiring.Endpoints(object), func(e wiring.Endpoint) bool { return e.Service != manifest.ID{} })
 		})
 		return func() {
 			r.release.Callers = append(r.release.Callers, found...)

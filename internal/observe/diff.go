@@ -3,11 +3,10 @@ package observe
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
-	"sync"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
@@ -16,6 +15,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/memo"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -34,22 +34,13 @@ func Diff(ctx context.Context, client *cluster.Client, planner *plan.Planner, p 
 	if err := redactMounted(ctx, client, planner, ids, redactor); err != nil {
 		return nil, err
 	}
-	diffs := make([]event.ObjectDiff, len(steps))
-	var group errgroup.Group
-	group.SetLimit(cluster.InFlight)
-	definitions := map[schema.GroupKind]func() *crd.Definition{}
-	for i, step := range steps {
-		kind := step.ID.GroupKind()
-		if definitions[kind] == nil && step.Action == event.ActionApply {
-			definitions[kind] = sync.OnceValue(func() *crd.Definition { return definitionOf(ctx, client, planner, planner.Item(step.ID)) })
-		}
-		definition := definitions[kind]
-		group.Go(func() error {
-			diffs[i] = redactor.ObjectDiff(compare(ctx, client, planner, step, definition))
-			return context.Cause(ctx)
-		})
-	}
-	return diffs, group.Wait()
+	var definitions memo.Map[schema.GroupKind, *crd.Definition]
+	return cluster.Map(steps, func(step *plan.Step) (event.ObjectDiff, error) {
+		return redactor.ObjectDiff(compare(ctx, client, planner, step, func() *crd.Definition {
+			definition, _ := definitions.Get(step.ID.GroupKind(), memo.Forever, func() (*crd.Definition, error) { return definitionOf(ctx, client, planner, planner.Item(step.ID)), nil })
+			return definition
+		})), context.Cause(ctx)
+	})
 }
 
 func compare(ctx context.Context, client *cluster.Client, p *plan.Planner, step *plan.Step, definition func() *crd.Definition) event.ObjectDiff {
@@ -65,7 +56,7 @@ func compare(ctx context.Context, client *cluster.Client, p *plan.Planner, step 
 	body := p.Body(item, taken)
 	if live == nil && wiring.RunsPods(step.ID) {
 		// This is only for the server's warnings, such as Pod Security's. It may fail for what the run creates first.
-		_, _ = client.DryRun(ctx, kube.At(item.Resource, step.ID.Namespace, step.ID.Name), body)
+		_, _ = client.DryRun(ctx, item.Ref(), body)
 	}
 	switch {
 	case step.UsesInstalled:
@@ -112,23 +103,18 @@ func redactMounted(ctx context.Context, client *cluster.Client, p *plan.Planner,
 		if item == nil || !wiring.RunsPods(id) || p.Live(id) == nil {
 			continue
 		}
-		for _, use := range wiring.ReadWorkload(item.Content()).Uses() {
-			if wiring.Is(use.ID, kinds.Secret) && p.Item(use.ID) == nil && p.Snapshot.Live[use.ID] == nil {
-				outside[use.ID] = true
+		for _, secret := range wiring.ReadWorkload(item.Content()).UsesOf(kinds.Secret) {
+			if p.Item(secret) == nil && p.Snapshot.Live[secret] == nil {
+				outside[secret] = true
 			}
 		}
 	}
-	var group errgroup.Group
-	group.SetLimit(cluster.InFlight)
-	for id := range outside {
-		group.Go(func() error {
-			secret, err := client.Get(ctx, kube.At(kinds.Secret, id.Namespace, id.Name))
-			if err != nil && !kube.Is(err, kube.Forbidden) {
-				return fmt.Errorf("cannot read %s, whose values are to be masked: %w", id, err)
-			}
-			redactor.Add(redact.Known{Values: redact.Values(secret)})
-			return nil
-		})
-	}
-	return group.Wait()
+	return cluster.Each(slices.Collect(maps.Keys(outside)), func(id manifest.ID) error {
+		secret, err := client.Get(ctx, kube.At(kinds.Secret, id.Namespace, id.Name))
+		if err != nil && !kube.Is(err, kube.Forbidden) {
+			return fmt.Errorf("cannot read %s, whose values are to be masked: %w", id, err)
+		}
+		redactor.Add(redact.Known{Values: redact.Values(secret)})
+		return nil
+	})
 }

@@ -165,14 +165,9 @@ func (q *inquiry) children(ctx context.Context, live *unstructured.Unstructured)
 }
 
 func (q *inquiry) others(ctx context.Context, r kinds.Resource) error {
-	var found []*unstructured.Unstructured
-	err := q.client.Pages(ctx, kube.In(r, ""), kube.Filter{}, func(page []*unstructured.Unstructured) error {
-		for _, object := range page {
-			if id := manifest.IDOf(object); q.planner.Item(id) == nil && q.planner.Record(id) == nil && len(wiring.Endpoints(object)) > 0 {
-				found = append(found, object)
-			}
-		}
-		return nil
+	found, err := listIf(ctx, q.client, r, func(object *unstructured.Unstructured) bool {
+		id := manifest.IDOf(object)
+		return q.planner.Item(id) == nil && q.planner.Record(id) == nil && len(wiring.Endpoints(object)) > 0
 	})
 	// A tenant's workloads can register nothing that the tenant cannot list.
 	if err != nil && !kube.Is(err, kube.Forbidden) {

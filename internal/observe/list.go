@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -19,16 +18,31 @@ import (
 
 // Kinds lists several kinds in all namespaces.
 func Kinds(ctx context.Context, c *cluster.Client, resources ...kinds.Resource) ([]*unstructured.Unstructured, error) {
-	lists := make([][]*unstructured.Unstructured, len(resources))
-	var group errgroup.Group
-	for i, resource := range resources {
-		group.Go(func() (err error) {
-			lists[i], err = c.List(ctx, kube.In(resource, ""), kube.Filter{})
-			return err
-		})
-	}
-	err := group.Wait()
+	lists, err := cluster.Map(resources, func(r kinds.Resource) ([]*unstructured.Unstructured, error) {
+		return c.List(ctx, kube.In(r, ""), kube.Filter{})
+	})
 	return slices.Concat(lists...), err
+}
+
+// Mutators returns the mutating webhook configurations and policies, as far as the caller may list them.
+func Mutators(ctx context.Context, c *cluster.Client, catalog *kinds.Catalog) []*unstructured.Unstructured {
+	var served []kinds.Resource
+	for _, kind := range []kinds.Resource{kinds.Mutating, kinds.MutatingPolicy} {
+		if r, found := catalog.Preferred(kind.GroupKind()); found {
+			served = append(served, r)
+		}
+	}
+	all, _ := Kinds(ctx, c, served...)
+	return all
+}
+
+// listIf lists a kind in all namespaces a page at a time, and keeps only the objects that pass a test.
+func listIf(ctx context.Context, c *cluster.Client, r kinds.Resource, keep func(*unstructured.Unstructured) bool) (kept []*unstructured.Unstructured, err error) {
+	err = c.Pages(ctx, kube.In(r, ""), kube.Filter{}, func(page []*unstructured.Unstructured) error {
+		kept = append(kept, slices.DeleteFunc(page, func(object *unstructured.Unstructured) bool { return !keep(object) })...)
+		return nil
+	})
+	return kept, err
 }
 
 // pages gives up on a list whose next page does not come, as behind a hanging webhook.

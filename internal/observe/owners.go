@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -98,13 +97,7 @@ func (o *Owners) idOf(namespace string, ref metav1.OwnerReference) manifest.ID {
 
 // WithAncestors returns each object with the UIDs of its owners, and of theirs.
 func (o *Owners) WithAncestors(ctx context.Context, objects []*unstructured.Unstructured) []plan.Dependent {
-	dependents := make([]plan.Dependent, len(objects))
-	var group errgroup.Group
-	group.SetLimit(cluster.InFlight)
-	for i, object := range objects {
-		group.Go(func() error { dependents[i] = o.dependent(ctx, object); return nil })
-	}
-	_ = group.Wait()
+	dependents, _ := cluster.Map(objects, func(object *unstructured.Unstructured) (plan.Dependent, error) { return o.dependent(ctx, object), nil })
 	return dependents
 }
 

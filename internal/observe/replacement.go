@@ -20,7 +20,7 @@ func Replacement(ctx context.Context, client *cluster.Client, planner *plan.Plan
 	}
 	return m.Resolve(merge.DryRuns{
 		Replace: func(object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-			stored, err := client.DryReplace(ctx, kube.At(item.Resource, item.ID.Namespace, item.ID.Name), live, object)
+			stored, err := client.DryReplace(ctx, item.Ref(), live, object)
 			if refusesContent(kube.Classify(err)) {
 				return nil, nil
 			}
@@ -69,7 +69,7 @@ func dryRun(ctx context.Context, client *cluster.Client, planner *plan.Planner, 
 		return nil, err
 	}
 	// Beside a replacement, the apply is only for the server's warnings.
-	applied, err := client.DryRun(ctx, kube.At(item.Resource, item.ID.Namespace, item.ID.Name), body)
+	applied, err := client.DryRun(ctx, item.Ref(), body)
 	if replacement != nil {
 		return replacement.Stored, nil
 	}

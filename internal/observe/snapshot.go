@@ -7,9 +7,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -125,10 +128,10 @@ func (o *observer) listRecorded(ctx context.Context, r kinds.Resource, ids []man
 }
 
 func (o *observer) list(ctx context.Context, ref kube.Ref, filter kube.Filter, ids []manifest.ID) error {
-	wanted := setOf(ids)
+	wanted := sets.New(ids...)
 	return o.client.Pages(ctx, ref, filter, func(page []*unstructured.Unstructured) error {
 		for _, object := range page {
-			if wanted[manifest.IDOf(object)] {
+			if wanted.Has(manifest.IDOf(object)) {
 				o.found(object)
 			}
 		}
@@ -141,19 +144,10 @@ func (o *observer) narrow(ctx context.Context, r kinds.Resource, ids []manifest.
 	if len(ids) <= cluster.InFlight {
 		return ids
 	}
-	var mu sync.Mutex
-	var left []manifest.ID
-	var group sync.WaitGroup
-	for namespace, inside := range byNamespace(ids) {
-		group.Go(func() {
-			inside = o.existing(ctx, kube.In(r, namespace), inside)
-			mu.Lock()
-			defer mu.Unlock()
-			left = append(left, inside...)
-		})
-	}
-	group.Wait()
-	return left
+	left, _ := cluster.Map(slices.Collect(maps.Values(byNamespace(ids))), func(inside []manifest.ID) ([]manifest.ID, error) {
+		return o.existing(ctx, kube.In(r, inside[0].Namespace), inside), nil
+	})
+	return slices.Concat(left...)
 }
 
 func (o *observer) existing(ctx context.Context, ref kube.Ref, ids []manifest.ID) []manifest.ID {
@@ -161,13 +155,13 @@ func (o *observer) existing(ctx context.Context, ref kube.Ref, ids []manifest.ID
 		return ids
 	}
 	var present []manifest.ID
-	wanted, listed := setOf(ids), 0
+	wanted, listed := sets.New(ids...), 0
 	err := o.client.Pages(ctx, ref, kube.Filter{MetadataOnly: true}, func(page []*unstructured.Unstructured) error {
 		if listed += len(page); listed > listedPerGet*len(ids) {
 			return errCrowded
 		}
 		for _, object := range page {
-			if id := manifest.IDOf(object); wanted[id] {
+			if id := manifest.IDOf(object); wanted.Has(id) {
 				present = append(present, id)
 			}
 		}
@@ -229,14 +223,6 @@ func byNamespace(ids []manifest.ID) map[string][]manifest.ID {
 		groups[id.Namespace] = append(groups[id.Namespace], id)
 	}
 	return groups
-}
-
-func setOf[T comparable](items []T) map[T]bool {
-	set := make(map[T]bool, len(items))
-	for _, item := range items {
-		set[item] = true
-	}
-	return set
 }
 
 // skipKnown returns the objects of a kind that are not in the snapshot yet. If

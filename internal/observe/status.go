@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
@@ -53,14 +52,7 @@ type survey struct {
 func (s *survey) all(ctx context.Context) []event.Outcome {
 	ctx, cancel := cluster.Within(ctx, statusProbeTime)
 	defer cancel()
-	items := s.planner.Items()
-	outcomes := make([]event.Outcome, len(items))
-	var group errgroup.Group
-	group.SetLimit(cluster.InFlight)
-	for i, item := range items {
-		group.Go(func() error { outcomes[i] = s.one(ctx, item); return nil })
-	}
-	_ = group.Wait()
+	outcomes, _ := cluster.Map(s.planner.Items(), func(item *plan.Item) (event.Outcome, error) { return s.one(ctx, item), nil })
 	return outcomes
 }
 

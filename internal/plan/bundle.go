@@ -20,6 +20,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -68,14 +69,16 @@ type Item struct {
 	// any hook that is not due, they are neither applied nor pruned.
 	Skipped bool
 
-	defaulted, implicit bool
+	// Defaulted is true if the object declared no namespace.
+	Defaulted bool
+	implicit  bool
 }
 
 // Content returns the declared object.
 func (it *Item) Content() *unstructured.Unstructured { return &it.Unstructured }
 
-// Defaulted reports whether the object declared no namespace.
-func (it *Item) Defaulted() bool { return it.defaulted }
+// Ref returns the object's address in the cluster.
+func (it *Item) Ref() kube.Ref { return kube.At(it.Resource, it.ID.Namespace, it.ID.Name) }
 
 // NewBundle takes over objects and places them. A nil catalog stands for a
 // cluster that serves Kubernetes' own groups and nothing else. The error is of
@@ -113,7 +116,7 @@ func NewBundle(target Target, objects []*manifest.Object, catalog *kinds.Catalog
 // place also returns the object's line of the digest. Neither that nor its hash
 // depends on its scope, which may be learnt only during the first run.
 func (b *Bundle) place(object *manifest.Object, definitions map[schema.GroupKind]*crd.Definition, catalog *kinds.Catalog) (*Item, string) {
-	item := &Item{Object: object, Hook: wiring.HookOf(&object.Unstructured), defaulted: object.GetNamespace() == ""}
+	item := &Item{Object: object, Hook: wiring.HookOf(&object.Unstructured), Defaulted: object.GetNamespace() == ""}
 	item.Resource, item.Unknown = b.resolve(object.GroupVersionKind(), definitions, catalog)
 	item.CreateOnly = wiring.Annotation(item.Content(), manifest.CreateOnlyAnnotation) == "true"
 	if item.Skipped = !b.ForArgoCD && wiring.SkippedByArgoCD(item.Content()); item.Skipped {

@@ -98,11 +98,10 @@ func (p *Planner) namesake(c claim.Claim) bool {
 // checkSubjects finds bindings that name a ServiceAccount in another namespace than the one that it lands in.
 func (p *builder) checkSubjects() {
 	for _, binding := range slices.Concat(p.World.OfKind(kinds.ClusterRoleBinding), p.World.OfKind(kinds.RoleBinding)) {
-		for _, entry := range list(binding.Object, "subjects") {
-			subject, _ := entry.(map[string]any)
+		for _, subject := range manifest.Items[map[string]any](binding.Object, "subjects") {
 			name, namespace := text(subject, "name"), text(subject, "namespace")
 			account := p.byID[wiring.IDOf(kinds.ServiceAccount, p.Bundle.Namespace, name)]
-			if subject["kind"] != kinds.ServiceAccount.Kind || account == nil || !account.defaulted ||
+			if subject["kind"] != kinds.ServiceAccount.Kind || account == nil || !account.Defaulted ||
 				namespace == "" || p.byID[wiring.IDOf(kinds.ServiceAccount, namespace, name)] != nil {
 				continue
 			}

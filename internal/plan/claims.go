@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -39,10 +40,7 @@ func claimTemplates(set *unstructured.Unstructured) map[string]map[string]any {
 
 // ClassOf returns the StorageClass of a claim. Its name is empty if there is none.
 func ClassOf(claim *unstructured.Unstructured) manifest.ID {
-	name := wiring.Annotation(claim, corev1.BetaStorageClassAnnotation)
-	if name == "" {
-		name = text(claim.Object, "spec", "storageClassName")
-	}
+	name := cmp.Or(wiring.Annotation(claim, corev1.BetaStorageClassAnnotation), text(claim.Object, "spec", "storageClassName"))
 	return wiring.IDOf(kinds.StorageClass, "", name)
 }
 

@@ -126,15 +126,10 @@ func (p *Planner) Limits(item *Item, live *unstructured.Unstructured) []string {
 
 // inUse reports whether a webhook may match anything but the kinds that this run introduces.
 func (p *Planner) inUse(e wiring.Endpoint) bool {
-	for _, rule := range e.Rules {
-		for _, group := range rule.APIGroups {
-			introduced := slices.ContainsFunc(p.World.Whole().Definitions(), func(c *crd.Definition) bool { return c.Group == group })
-			if !introduced || p.serves(group) {
-				return true
-			}
-		}
-	}
-	return len(e.Rules) == 0
+	return len(e.Rules) == 0 || slices.ContainsFunc(e.Groups(), func(group string) bool {
+		introduced := slices.ContainsFunc(p.World.Whole().Definitions(), func(c *crd.Definition) bool { return c.Group == group })
+		return !introduced || p.serves(group)
+	})
 }
 
 func (p *Planner) serves(group string) bool {

@@ -35,7 +35,7 @@ func (p *Planner) Estimate(item *Item, definition *crd.Definition) []event.Field
 		return changes(body)
 	}
 	// A change that is not there once the CRD's defaults are filled in is the removal of a default.
-	withDefaults := changes(&unstructured.Unstructured{Object: definition.Defaulted(item.Resource.Version, body.Object)})
+	withDefaults := changes(&unstructured.Unstructured{Object: definition.AsStored(item.Resource.Version, body.Object)})
 	return slices.DeleteFunc(changes(body), func(f event.FieldDiff) bool {
 		return f.After == "" && !slices.ContainsFunc(withDefaults, func(other event.FieldDiff) bool { return Within(other.Path, f.Path) })
 	})

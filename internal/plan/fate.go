@@ -157,8 +157,8 @@ func (p *Planner) indispensable(id manifest.ID, live *unstructured.Unstructured)
 			return "holds " + other.Bundle.Items[i].ID.String() + ", which bundle " + other.Bundle.Name + " declares"
 		}
 	}
-	if spared, ok := p.sparedInside(holds); ok {
-		return "holds " + spared.String() + ", which stays"
+	if i := slices.IndexFunc(p.spared, holds); i >= 0 { // it is on its way to another bundle
+		return "holds " + p.spared[i].String() + ", which stays"
 	}
 	for _, record := range p.stale {
 		if kept := p.Snapshot.Live[record.ID]; holds(record.ID) && kept != nil && keepMark(kept) != "" {

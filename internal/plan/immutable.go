@@ -208,8 +208,7 @@ func frozenPart(id manifest.ID, object map[string]any) map[string]any {
 	for _, name := range []string{"tolerations", "activeDeadlineSeconds", "schedulingGates"} {
 		delete(spec, name)
 	}
-	for _, entry := range slices.Concat(list(spec, "containers"), list(spec, "initContainers")) {
-		container, _ := entry.(map[string]any)
+	for _, container := range slices.Concat(manifest.Items[map[string]any](spec, "containers"), manifest.Items[map[string]any](spec, "initContainers")) {
 		delete(container, "image")
 	}
 	return map[string]any{"spec": spec}

@@ -125,7 +125,7 @@ func (p *Planner) CanTry(step *Step) bool {
 
 // changesMutation reports whether a plan writes what may change how objects are mutated.
 func (p *Planner) changesMutation(plan *Plan) bool {
-	for range p.others() { // their plans are not at hand
+	if p.platform != nil { // the other bundles' plans are not at hand
 		return true
 	}
 	return slices.ContainsFunc(plan.Steps, func(s *Step) bool { return s.Writes() && (validate.Mutates(s.ID) || wiring.RunsPods(s.ID)) })

@@ -140,10 +140,8 @@ func (p *Planner) claimNames(object *unstructured.Unstructured) (names []string)
 	}
 	if workload := wiring.ReadWorkload(object); workload != nil {
 		names = claimPrefixes(object)
-		for _, use := range workload.Uses() {
-			if wiring.Is(use.ID, kinds.VolumeClaim) {
-				names = append(names, use.ID.Name)
-			}
+		for _, claim := range workload.UsesOf(kinds.VolumeClaim) {
+			names = append(names, claim.Name)
 		}
 	}
 	return names
@@ -177,12 +175,7 @@ func (p *Planner) indexStoresBySecret() map[manifest.ID]manifest.ID {
 // secretsNamedBy returns the Secrets and ConfigMaps of a workload's pods. In a custom resource any text of the spec may name a Secret.
 func secretsNamedBy(object *unstructured.Unstructured) (secrets []manifest.ID) {
 	if workload := wiring.ReadWorkload(object); workload != nil {
-		for _, use := range workload.Uses() {
-			if wiring.Is(use.ID, kinds.Secret, kinds.ConfigMap) {
-				secrets = append(secrets, use.ID)
-			}
-		}
-		return secrets
+		return workload.UsesOf(kinds.Secret, kinds.ConfigMap)
 	}
 	for _, name := range texts(object.Object["spec"]) {
 		secrets = append(secrets, wiring.IDOf(kinds.Secret, object.GetNamespace(), name))

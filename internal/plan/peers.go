@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/claim"
@@ -28,14 +26,6 @@ func (p *Planner) spares(record *state.Record) bool {
 
 func (p *Planner) yielded(c claim.Claim, id manifest.ID) bool {
 	return c.Tool == claim.Slipway && c.Namespace == p.Bundle.StateNamespace && p.Snapshot.Peers.Yielded[id]
-}
-
-// sparedInside returns an object on its way to a peer that a container holds.
-func (p *Planner) sparedInside(holds func(manifest.ID) bool) (manifest.ID, bool) {
-	if i := slices.IndexFunc(p.spared, holds); i >= 0 {
-		return p.spared[i], true
-	}
-	return manifest.ID{}, false
 }
 
 // PeerOf returns the other bundle of the same state namespace that declares a live object, or "". The object may be nil.

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -145,17 +147,14 @@ func (p *Planner) WriteAhead(records Records, plan *Plan) (changed bool) {
 // a removal is complete its records stay, since the descendants of what is gone are known by them.
 func (p *Planner) WriteBack(records Records, plan *Plan, results []Result) (changed bool) {
 	converged := !slices.ContainsFunc(results, func(r Result) bool { return !r.Done })
-	index, unverified := plan.Index(), map[manifest.ID]bool{}
-	for _, id := range plan.Unverified {
-		unverified[id] = true
-	}
+	index, unverified := plan.Index(), sets.New(plan.Unverified...)
 	for i, step := range plan.Steps {
 		switch {
 		case !results[i].Done:
 		case results[i].Retained:
 			changed = records.replace(step.ID, new(p.retainedRecord(records[step.ID]))) || changed
 		case step.Action == event.ActionApply:
-			changed = records.replace(step.ID, appliedRecord(step, index, results, unverified[step.ID])) || changed
+			changed = records.replace(step.ID, appliedRecord(step, index, results, unverified.Has(step.ID))) || changed
 		case step.Action == event.ActionDelete && (p.byID[step.ID] == nil && converged || step.Record == nil):
 			changed = records.replace(step.ID, nil) || changed
 		}

@@ -110,7 +110,7 @@ func Overlaps(item *Item) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(workload.Uses(), func(use wiring.Use) bool { return wiring.Is(use.ID, kinds.VolumeClaim) })
+	return len(workload.UsesOf(kinds.VolumeClaim)) == 0
 }
 
 // Services returns the declared Services that select a workload.
@@ -149,10 +149,8 @@ func (p *builder) orderService(item *Item) {
 // targetPorts returns where the ports that both Services have lead, in each of them.
 func targetPorts(declared, live map[string]any) (any, any) {
 	var now, before []any
-	for _, a := range list(declared, "spec", "ports") {
-		for _, b := range list(live, "spec", "ports") {
-			x, _ := a.(map[string]any)
-			y, _ := b.(map[string]any)
+	for _, x := range manifest.Items[map[string]any](declared, "spec", "ports") {
+		for _, y := range manifest.Items[map[string]any](live, "spec", "ports") {
 			if same(x["port"], y["port"]) && x["targetPort"] != nil {
 				now, before = append(now, x["targetPort"]), append(before, y["targetPort"])
 			}

@@ -179,5 +179,5 @@ func (p *builder) warnOfFinalizers(id manifest.ID, objects []manifest.ID) {
 	cause := p.cause("orphaned-finalizers", id, "keeps "+count(len(objects), "object")+" whose finalizers no controller will remove",
 		"they cannot be deleted until the add-on is back, or their finalizers are removed")
 	cause.Evidence = few(objects)
-	p.Warnings = append(p.Warnings, *cause)
+	p.warn(cause)
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -134,9 +135,7 @@ func (r *repairBuilder) treat(f *diagnose.Finding, offers []offer) {
 		step := r.remedy(f, o.id, o.action, o.summary)
 		remedy := r.remedies[step]
 		remedy.Cures, r.repair.Keys, r.repair.Terms = append(remedy.Cures, o.cure), append(r.repair.Keys, o.key()), append(r.repair.Terms, o.key()+" "+o.subject)
-		if o.price != "" {
-			remedy.Price = o.price
-		}
+		remedy.Price = cmp.Or(o.price, remedy.Price)
 		steps, awaited = appendNew(steps, step), append(awaited, o.awaits...)
 	}
 	if len(awaited) > 0 {

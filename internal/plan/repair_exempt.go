@@ -42,7 +42,7 @@ func exemptions(f *diagnose.Finding) []offer {
 // ownPods exempts a backend from each of its webhooks, of which an error names only the first.
 func ownPods(f *diagnose.Finding, cure diagnose.Exempt) (offers []offer) {
 	for _, e := range append([]wiring.Endpoint{cure.Endpoint}, f.Endpoints...) {
-		if e.Admits() && e.FailClosed && takesBuiltin(e) {
+		if e.Admits() && e.FailClosed && slices.ContainsFunc(e.Groups(), coversBuiltin) {
 			cure.Endpoint = e
 			o := exempt(cure, "the pods of "+cure.Workload.String())
 			o.awaits = []wiring.Endpoint{e}
@@ -52,14 +52,7 @@ func ownPods(f *diagnose.Finding, cure diagnose.Exempt) (offers []offer) {
 	return offers
 }
 
-func takesBuiltin(e wiring.Endpoint) bool {
-	for _, rule := range e.Rules {
-		if slices.ContainsFunc(rule.APIGroups, func(group string) bool { return group == "*" || kinds.Builtin(group) }) {
-			return true
-		}
-	}
-	return false
-}
+func coversBuiltin(group string) bool { return group == "*" || kinds.Builtin(group) }
 
 // leaseExemptions lets the scheduler and the controller manager lead again, without whom no pod comes back.
 func leaseExemptions(f *diagnose.Finding) []offer {

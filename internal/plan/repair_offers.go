@@ -179,17 +179,8 @@ func needsNoConversion(definition *unstructured.Unstructured) bool {
 // enforces reports whether a webhook, though dead, keeps requests out of an API
 // that is not its own. Its own are the groups in the domain of its name.
 func enforces(e wiring.Endpoint) bool {
-	if !e.Admits() || !e.FailClosed {
-		return false
-	}
-	for _, rule := range e.Rules {
-		for _, group := range rule.APIGroups {
-			if group == "*" || kinds.Builtin(group) || !diagnose.Related(group, e.Name) {
-				return true
-			}
-		}
-	}
-	return false
+	foreign := func(group string) bool { return coversBuiltin(group) || !diagnose.Related(group, e.Name) }
+	return e.Admits() && e.FailClosed && slices.ContainsFunc(e.Groups(), foreign)
 }
 
 func release(cure diagnose.RemoveFinalizer) []offer {

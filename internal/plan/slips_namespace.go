@@ -101,7 +101,7 @@ func (p *builder) followsNamespace(item *Item, was, is string, inUse bool) bool 
 	if live := p.Snapshot.Live[item.ID]; live != nil && p.records[item.ID] != nil {
 		return p.changes(item.ID) && replacesText(item.Unstructured.Object, live.Object, was, is)
 	}
-	return item.ID.Namespace == is && p.records[item.ID] == nil && (item.defaulted || !inUse)
+	return item.ID.Namespace == is && p.records[item.ID] == nil && (item.Defaulted || !inUse)
 }
 
 // replacesText reports whether a declared value has one text in a place where the live value has another.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -14,9 +15,7 @@ func WithTests(objects, tests []*manifest.Object, namespace string) []*manifest.
 	all := slices.Clone(objects)
 	for _, test := range tests {
 		id, placed := test.ID(), test.ID()
-		if placed.Namespace == "" {
-			placed.Namespace = namespace
-		}
+		placed.Namespace = cmp.Or(placed.Namespace, namespace)
 		switch i := slices.IndexFunc(objects, func(o *manifest.Object) bool { return o.ID() == id || o.ID() == placed }); {
 		case i < 0:
 			all = append(all, test)

@@ -65,11 +65,7 @@ func (p *builder) addTrust(item *Item) {
 func (p *builder) secretsOf(workloads []manifest.ID) []manifest.ID {
 	var ids []manifest.ID
 	for _, workload := range workloads {
-		for _, use := range wiring.ReadWorkload(p.World.Object(workload)).Uses() {
-			if wiring.Is(use.ID, kinds.Secret) {
-				ids = append(ids, use.ID)
-			}
-		}
+		ids = append(ids, wiring.ReadWorkload(p.World.Object(workload)).UsesOf(kinds.Secret)...)
 	}
 	return ids
 }

@@ -39,8 +39,7 @@ func (p *Planner) StillNeeds(user *unstructured.Unstructured) []manifest.ID {
 
 func finished(user *unstructured.Unstructured) bool {
 	phase := text(user.Object, "status", "phase")
-	return phase == "Succeeded" || phase == "Failed" || slices.ContainsFunc(list(user.Object, "status", "conditions"), func(entry any) bool {
-		condition, _ := entry.(map[string]any)
+	return phase == "Succeeded" || phase == "Failed" || slices.ContainsFunc(manifest.Items[map[string]any](user.Object, "status", "conditions"), func(condition map[string]any) bool {
 		return condition["status"] == "True" && (condition["type"] == "Complete" || condition["type"] == "Failed")
 	})
 }
@@ -48,10 +47,8 @@ func finished(user *unstructured.Unstructured) bool {
 func namedBy(object *unstructured.Unstructured) []manifest.ID {
 	workload := wiring.ReadWorkload(object)
 	ids := []manifest.ID{workload.Account()}
-	for _, use := range workload.Uses() {
-		if PodsNeed(use.ID) {
-			ids = appendNew(ids, use.ID)
-		}
+	for _, id := range workload.UsesOf(kinds.ConfigMap, kinds.Secret) {
+		ids = appendNew(ids, id)
 	}
 	return ids
 }

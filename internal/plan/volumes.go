@@ -93,8 +93,7 @@ func ephemeral(claim *unstructured.Unstructured) bool {
 
 // claimPrefixes returns the names of a StatefulSet's claims, up to their ordinals.
 func claimPrefixes(set *unstructured.Unstructured) (prefixes []string) {
-	for _, entry := range list(set.Object, "spec", "volumeClaimTemplates") {
-		template, _ := entry.(map[string]any)
+	for _, template := range manifest.Items[map[string]any](set.Object, "spec", "volumeClaimTemplates") {
 		prefixes = append(prefixes, text(template, "metadata", "name")+"-"+set.GetName()+"-")
 	}
 	return prefixes

@@ -108,7 +108,7 @@ func (c *checker) escalation(ctx context.Context) (causes []event.Cause) {
 			continue
 		}
 		item := c.planner.Item(step.ID)
-		_, err := c.client.DryRun(ctx, kube.At(item.Resource, step.ID.Namespace, step.ID.Name), c.planner.Body(item, nil))
+		_, err := c.client.DryRun(ctx, item.Ref(), c.planner.Body(item, nil))
 		if fault := kube.Classify(err); fault.Escalates() {
 			causes = append(causes, *c.planner.Cause(event.IDForbidden, step.ID, fault.Message, "run as a user who holds these permissions, or who may escalate roles"))
 		}

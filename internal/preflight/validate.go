@@ -3,16 +3,12 @@ package preflight
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/slipway-k8s/slipway/internal/cluster"
-	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/observe"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/validate"
 )
@@ -33,41 +29,23 @@ func (c *checker) suspects(ctx context.Context) []plan.Suspect {
 		for i, s := range suspects {
 			steps[i] = s.Step
 		}
-		suspects = c.planner.Suspects(steps, c.mutators(ctx))
+		suspects = c.planner.Suspects(steps, observe.Mutators(ctx, c.client, c.planner.Snapshot.Catalog))
 	}
 	return c.planner.Answered(c.plan, suspects, c.dryRuns(ctx, suspects))
 }
 
-// mutators returns the cluster's mutating webhook configurations and policies, as far as the caller may list them.
-func (c *checker) mutators(ctx context.Context) (all []*unstructured.Unstructured) {
-	for _, kind := range []kinds.Resource{kinds.Mutating, kinds.MutatingPolicy} {
-		if resource, served := c.planner.Snapshot.Catalog.Preferred(kind.GroupKind()); served {
-			found, _ := c.client.List(ctx, kube.In(resource, ""), kube.Filter{})
-			all = append(all, found...)
-		}
-	}
-	return all
-}
-
 // dryRuns returns the API server's answer for each suspect that can be tried.
 func (c *checker) dryRuns(ctx context.Context, suspects []plan.Suspect) map[manifest.ID]kube.Fault {
+	tried := slices.DeleteFunc(slices.Clone(suspects), func(s plan.Suspect) bool { return !c.planner.CanTry(s.Step) })
+	faults, _ := cluster.Map(tried, func(s plan.Suspect) (kube.Fault, error) {
+		item := c.planner.Item(s.Step.ID)
+		_, err := c.client.DryRun(ctx, item.Ref(), c.planner.Body(item, c.planner.Live(item.ID)))
+		return kube.Classify(err), nil
+	})
 	answers := map[manifest.ID]kube.Fault{}
-	var mu sync.Mutex
-	var group errgroup.Group
-	group.SetLimit(cluster.InFlight)
-	for _, s := range suspects {
-		if id := s.Step.ID; c.planner.CanTry(s.Step) {
-			group.Go(func() error {
-				item := c.planner.Item(id)
-				_, err := c.client.DryRun(ctx, kube.At(item.Resource, id.Namespace, id.Name), c.planner.Body(item, c.planner.Live(id)))
-				mu.Lock()
-				defer mu.Unlock()
-				answers[id] = kube.Classify(err)
-				return nil
-			})
-		}
+	for i, s := range tried {
+		answers[s.Step.ID] = faults[i]
 	}
-	_ = group.Wait() // each error is an answer
 	return answers
 }
 

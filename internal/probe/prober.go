@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/memo"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -27,16 +28,17 @@ type Prober struct {
 	world  *wiring.World
 	home   string
 
-	mu          sync.Mutex
-	namespaces  map[string]labels.Set
-	definitions map[string]func() (*crd.Definition, error)
+	definitions memo.Map[string, *crd.Definition]
+
+	mu         sync.Mutex
+	namespaces map[string]labels.Set
 }
 
 // NewProber returns a prober that takes example objects, CRDs and its catalog
 // from a world. Probes that can be in any namespace are in home. The labels of
 // namespaces that are known to exist spare requests, and may be nil.
 func NewProber(client *cluster.Client, world *wiring.World, home string, namespaces map[string]map[string]string) *Prober {
-	p := &Prober{client: client, world: world, home: home, namespaces: map[string]labels.Set{}, definitions: map[string]func() (*crd.Definition, error){}}
+	p := &Prober{client: client, world: world, home: home, namespaces: map[string]labels.Set{}}
 	for name := range namespaces {
 		p.namespaces[name] = world.NamespaceLabels(name)
 	}
@@ -49,28 +51,16 @@ func (p *Prober) Definition(ctx context.Context, r kinds.Resource) (*crd.Definit
 	if definition := p.world.Definition(r.GroupKind()); definition != nil || kinds.Builtin(r.Group) {
 		return definition, nil
 	}
-	p.mu.Lock()
-	if p.definitions[r.String()] == nil {
-		p.definitions[r.String()] = sync.OnceValues(func() (*crd.Definition, error) { return p.fetchDefinition(context.WithoutCancel(ctx), r) })
-	}
-	fetch := p.definitions[r.String()]
-	p.mu.Unlock()
-	return fetch()
-}
-
-// fetchDefinition lets the next caller ask again after a failure.
-func (p *Prober) fetchDefinition(ctx context.Context, r kinds.Resource) (*crd.Definition, error) {
-	object, err := p.client.Get(ctx, kube.At(kinds.CRD, "", r.String()))
-	if class := kube.Classify(err).Class; err != nil && class != kube.Forbidden && class != kube.Denied {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		delete(p.definitions, r.String())
-		return nil, err
-	} else if object == nil {
-		return nil, nil
-	}
-	definition, _ := crd.Read(object)
-	return definition, nil
+	return p.definitions.Get(r.String(), memo.Forever, func() (*crd.Definition, error) {
+		object, err := p.client.Get(context.WithoutCancel(ctx), kube.At(kinds.CRD, "", r.String()))
+		if kube.Is(err, kube.Forbidden, kube.Denied) {
+			return nil, nil
+		} else if object == nil {
+			return nil, err
+		}
+		definition, _ := crd.Read(object)
+		return definition, nil
+	})
 }
 
 // Conditions returns the conditions that make an object of a resource ready.

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -126,9 +127,7 @@ func (t *Trial) read(ctx context.Context, fault kube.Fault, ours, closed bool) A
 	case ctx.Err() != nil, fault.Class == kube.Transient, fault.Class == kube.Throttled:
 		return Answer{Again, fault.Message}
 	case passing(fault):
-		if t.masked.IsZero() {
-			t.masked = time.Now()
-		}
+		t.masked = cmp.Or(t.masked, time.Now())
 		if t.foreign || time.Since(t.masked) < maskedFor {
 			return Answer{Again, fault.Message}
 		}

@@ -7,7 +7,6 @@ package prove
 import (
 	"cmp"
 	"context"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -63,12 +62,9 @@ func successes(servers int) int {
 
 // askAll asks endpoints side by side.
 func (p *Prover) askAll(ctx context.Context, changed bool, endpoints []wiring.Endpoint, ask func(wiring.Endpoint) probe.Answer) []probe.Answer {
-	answers := make([]probe.Answer, len(endpoints))
-	var group sync.WaitGroup
-	for i, e := range endpoints {
-		group.Go(func() { answers[i] = p.repeatedly(ctx, changed, func() probe.Answer { return ask(e) }) })
-	}
-	group.Wait()
+	answers, _ := cluster.Map(endpoints, func(e wiring.Endpoint) (probe.Answer, error) {
+		return p.repeatedly(ctx, changed, func() probe.Answer { return ask(e) }), nil
+	})
 	return answers
 }
 

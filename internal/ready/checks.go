@@ -154,7 +154,7 @@ func (c *check) judge(object *unstructured.Unstructured) Verdict {
 // statusWords returns what an object says of its own state, to end a sentence, or "".
 func statusWords(object *unstructured.Unstructured) string {
 	ready := conditionOf(object, "Ready")
-	if words := cmp.Or(ready.message, ready.reason, text(object, "status", "message"), text(object, "status", "phase")); words != "" {
+	if words := cmp.Or(ready.message, ready.reason, manifest.StringAt(object.Object, "status", "message"), manifest.StringAt(object.Object, "status", "phase")); words != "" {
 		return "; its status says: " + words
 	}
 	return ""

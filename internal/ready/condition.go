@@ -4,13 +4,15 @@ import (
 	"cmp"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 const unseen = "no controller has seen its latest change"
 
 func judgeCondition(object *unstructured.Unstructured, kind string) Verdict {
 	switch c := conditionOf(object, kind); {
-	case len(conditionsOf(object)) == 0:
+	case !HasConditions(object):
 		return Verdict{Untouched, "no controller has written its status"}
 	case c.status == "":
 		return Verdict{Pending, "it has no " + kind + " condition yet"}
@@ -38,16 +40,10 @@ func (c condition) stall() Verdict {
 	return Verdict{Stalled, c.words()}
 }
 
-func conditionsOf(object *unstructured.Unstructured) []any {
-	value, _, _ := unstructured.NestedFieldNoCopy(object.Object, "status", "conditions")
-	list, _ := value.([]any)
-	return list
-}
-
 func conditionOf(object *unstructured.Unstructured, kind string) condition {
 	var c condition
-	for _, item := range conditionsOf(object) {
-		if fields, _ := item.(map[string]any); fields["type"] == kind {
+	for _, fields := range manifest.Items[map[string]any](object.Object, "status", "conditions") {
+		if fields["type"] == kind {
 			c.status, _ = fields["status"].(string)
 			c.reason, _ = fields["reason"].(string)
 			c.message, _ = fields["message"].(string)

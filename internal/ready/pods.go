@@ -40,4 +40,6 @@ func PodReports(object *unstructured.Unstructured) (reports []PodReport) {
 }
 
 // HasConditions reports whether an object's status has any.
-func HasConditions(object *unstructured.Unstructured) bool { return len(conditionsOf(object)) > 0 }
+func HasConditions(object *unstructured.Unstructured) bool {
+	return len(manifest.Field[[]any](object.Object, "status", "conditions")) > 0
+}

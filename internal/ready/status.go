@@ -58,7 +58,7 @@ func Judge(object *unstructured.Unstructured, conditions []string) Verdict {
 		return judgeCRD(object)
 	case wiring.Is(id, kinds.APIService):
 		return judgeCondition(object, "Available")
-	case id.Group == "" && id.Kind == "ReplicationController", text(object, "spec", "updateStrategy", "type") == "OnDelete" && wiring.RunsPods(id):
+	case id.Group == "" && id.Kind == "ReplicationController", manifest.StringAt(object.Object, "spec", "updateStrategy", "type") == "OnDelete" && wiring.RunsPods(id):
 		return judgeReplicas(object)
 	case !reports(id), static(object) && Blank(object):
 		return Verdict{Phase: Ready}
@@ -78,7 +78,7 @@ func compute(object *unstructured.Unstructured) Verdict {
 	case result.Status == status.CurrentStatus:
 		return Verdict{Phase: Ready}
 	}
-	if paused, _, _ := unstructured.NestedBool(object.Object, "spec", "paused"); paused {
+	if manifest.Field[bool](object.Object, "spec", "paused") {
 		if verdict := judgeReplicas(object); verdict.Phase == Ready || number(object, 0, "status", "replicas") == 0 {
 			return Verdict{Stalled, "it is paused, so it does not roll out"}
 		}
@@ -145,15 +145,10 @@ func number(object *unstructured.Unstructured, fallback int64, path ...string) i
 	return fallback
 }
 
-func text(object *unstructured.Unstructured, path ...string) string {
-	s, _, _ := unstructured.NestedString(object.Object, path...)
-	return s
-}
-
 // judgeJob differs from kstatus, which is content once a Job has started. A
 // suspended Job is as it was declared, but what follows a hook relies on its work.
 func judgeJob(job *unstructured.Unstructured) Verdict {
-	suspended, _, _ := unstructured.NestedBool(job.Object, "spec", "suspend")
+	suspended := manifest.Field[bool](job.Object, "spec", "suspend")
 	switch failed := conditionOf(job, "Failed"); {
 	case failed.status == "True":
 		return Verdict{Failed, failed.words()}
@@ -167,7 +162,7 @@ func judgeJob(job *unstructured.Unstructured) Verdict {
 
 // judgePod differs from kstatus, which calls a failed pod current, and a ready one too though it is meant to finish.
 func judgePod(pod *unstructured.Unstructured) Verdict {
-	phase, restart := text(pod, "status", "phase"), text(pod, "spec", "restartPolicy")
+	phase, restart := manifest.StringAt(pod.Object, "status", "phase"), manifest.StringAt(pod.Object, "spec", "restartPolicy")
 	switch {
 	case phase == "Failed":
 		return Verdict{Failed, "it failed"}

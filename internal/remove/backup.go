@@ -17,11 +17,11 @@ import (
 
 // backUp saves an object and, for a CRD or Namespace, the data in it.
 func (r *Remover) backUp(ctx context.Context, live *unstructured.Unstructured) error {
-	if err := r.Backup.Save(plan.Standalone(live)); err != nil || !plan.Container(manifest.IDOf(live)) {
+	if err := r.Writer.Backup.Save(plan.Standalone(live)); err != nil || !plan.Container(manifest.IDOf(live)) {
 		return err
 	}
 	holding := r.Owners.Holding(ctx, live, func(_ kinds.Resource, data, _ []*unstructured.Unstructured) error {
-		return r.Backup.Save(slices.DeleteFunc(data, plan.Regenerated)...)
+		return r.Writer.Backup.Save(slices.DeleteFunc(data, plan.Regenerated)...)
 	})
 	if holding.Failure != "" {
 		return errors.New(holding.Failure)
@@ -32,7 +32,7 @@ func (r *Remover) backUp(ctx context.Context, live *unstructured.Unstructured) e
 // backUpFirst saves all the data that the run deletes before any of it goes.
 // Owner references and finalizers let one deletion reach into another's objects.
 func (r *Remover) backUpFirst(ctx context.Context, t *task.Task) *task.Blocker {
-	if r.Backup.File == nil || t.Item != nil || t.Step.Record != nil && t.Step.Record.Orphan {
+	if r.Writer.Backup.File == nil || t.Item != nil || t.Step.Record != nil && t.Step.Record.Orphan {
 		return nil
 	}
 	_, err := r.backedUp.Get(struct{}{}, memo.Forever, func() (done struct{}, _ error) {

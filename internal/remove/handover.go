@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -53,14 +52,9 @@ func (y *yield) prepareHandover(ctx context.Context) error {
 // its template, and another DaemonSet that happens to be at the same generation would take it for up to date.
 func (r *Remover) forgetGeneration(ctx context.Context, set *unstructured.Unstructured) error {
 	pods, err := observe.Pods(ctx, r.Client, wiring.ReadWorkload(set))
-	var group errgroup.Group
-	group.SetLimit(cluster.InFlight)
-	for _, pod := range pods {
-		group.Go(func() error {
-			return r.Writer.Mark(ctx, kube.At(kinds.Pod, pod.Namespace, pod.Name), pod.UID, map[string]*string{"pod-template-generation": nil}, map[string]*string{})
-		})
-	}
-	return cmp.Or(group.Wait(), err)
+	return cmp.Or(cluster.Each(pods, func(pod corev1.Pod) error {
+		return r.Writer.Mark(ctx, kube.At(kinds.Pod, pod.Namespace, pod.Name), pod.UID, map[string]*string{"pod-template-generation": nil}, map[string]*string{})
+	}), err)
 }
 
 // pace says whether a child of the old DaemonSet is deleted, and returns a blocker until its turn has come.

@@ -13,7 +13,7 @@ import (
 
 // HelmRecord backs up and deletes a record of Helm's that a new one has replaced.
 func (r *Remover) HelmRecord(ctx context.Context, t *task.Task) *event.Cause {
-	if err := r.Backup.Save(r.Planner.Snapshot.Live[t.Step.ID]); err != nil {
+	if err := r.Writer.Backup.Save(r.Planner.Snapshot.Live[t.Step.ID]); err != nil {
 		return write.BackupFailed(t, err).Cause
 	}
 	ref, guard := kube.V1(t.Step.ID), r.Writer.Guard(t)

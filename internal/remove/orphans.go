@@ -7,13 +7,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/observe"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/ready"
@@ -70,11 +70,11 @@ func (r *Remover) makesRoom(ctx context.Context, t *task.Task, parent *plan.Item
 	if resource != kinds.Pod || ready.Judge(orphan, nil).Phase != ready.Ready {
 		return nil
 	}
-	live, err := r.Client.Get(ctx, kube.At(parent.Resource, parent.ID.Namespace, parent.ID.Name))
+	live, err := r.Client.Get(ctx, parent.Ref())
 	if live == nil {
 		return t.Failed(err)
 	}
-	count := func(path ...string) int64 { n, _, _ := unstructured.NestedInt64(live.Object, path...); return n }
+	count := func(path ...string) int64 { return manifest.Field[int64](live.Object, path...) }
 	if count("status", "readyReplicas")+count("status", "numberReady") < min(int64(t.Step.Position), count("spec", "replicas")+count("status", "desiredNumberScheduled")) {
 		return t.Waiting("the new pods of " + parent.ID.String() + " that replace earlier ones are not ready")
 	}

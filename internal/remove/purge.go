@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -86,7 +85,7 @@ func (p *purge) choose(definition *unstructured.Unstructured, data, descendants 
 	if !p.found {
 		chosen := descendants
 		if len(data) > 0 && p.takesData(definition) {
-			if err := p.Backup.Save(append([]*unstructured.Unstructured{plan.Standalone(definition)}, data...)...); err != nil {
+			if err := p.Writer.Backup.Save(append([]*unstructured.Unstructured{plan.Standalone(definition)}, data...)...); err != nil {
 				return nil, err
 			}
 			chosen = slices.Concat(descendants, data)
@@ -106,14 +105,10 @@ func (p *purge) takesData(definition *unstructured.Unstructured) bool {
 }
 
 func (p *purge) deleteAll(ctx context.Context, r kinds.Resource, objects []*unstructured.Unstructured) error {
-	var group errgroup.Group
-	group.SetLimit(cluster.InFlight)
-	for _, object := range objects {
-		if object.GetDeletionTimestamp() == nil {
-			group.Go(func() error {
-				return p.cascade.delete(ctx, kube.At(r, object.GetNamespace(), object.GetName()), object)
-			})
+	return cluster.Each(objects, func(object *unstructured.Unstructured) error {
+		if object.GetDeletionTimestamp() != nil {
+			return nil
 		}
-	}
-	return group.Wait()
+		return p.cascade.delete(ctx, kube.At(r, object.GetNamespace(), object.GetName()), object)
+	})
 }

@@ -43,7 +43,6 @@ type Remover struct {
 	Prover    *prove.Prover
 	Discovery *observe.Discovery
 	Owners    *observe.Owners
-	Backup    write.Backup
 	// Wanted reports whether another bundle has come to declare an object. It may be nil.
 	Wanted func(manifest.ID) bool
 	// RecordOrphans saves records in the inventory before it returns, for a run that is killed.
@@ -82,8 +81,8 @@ func (r *Remover) ForRecreate(ctx context.Context, t *task.Task, guard *write.Gu
 	if cause := r.Planner.ForbidsRecreate(t.Item, live); cause != nil {
 		return false, task.Fatal(cause)
 	}
-	if r.Planner.LostInRecreate(t.Item, live) != "" || r.Backup.File != nil && wiring.Is(t.Step.ID, kinds.Secret) {
-		if err := r.Backup.Save(live); err != nil {
+	if r.Planner.LostInRecreate(t.Item, live) != "" || r.Writer.Backup.File != nil && wiring.Is(t.Step.ID, kinds.Secret) {
+		if err := r.Writer.Backup.Save(live); err != nil {
 			return false, write.BackupFailed(t, err)
 		}
 	}

@@ -106,7 +106,7 @@ func (y *yield) try(ctx context.Context, id manifest.ID, without bool) kube.Faul
 func (y *yield) refused(ctx context.Context, id manifest.ID, fault kube.Fault) *task.Blocker {
 	item := y.Planner.Item(id)
 	fault.Message = redact.Short(item.Content(), fault.Message)
-	b := y.guard.Fault(ctx, kube.At(item.Resource, id.Namespace, id.Name), fault)
+	b := y.guard.Fault(ctx, item.Ref(), fault)
 	if b.Cause != nil {
 		b.Cause = y.Planner.Cause(b.Cause.ID, id, y.task.Step.ID.String()+" stays, since "+id.String()+" is refused even without it: "+fault.Message, b.Cause.Fix)
 		if len(fault.Fields) > 0 {

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/graph"
@@ -28,13 +30,10 @@ func (x *execution) summary() Summary {
 			t.Warn(t.cause)
 		}
 	}
-	unverified := map[manifest.ID]bool{}
-	for _, id := range x.Plan.Unverified {
-		unverified[id] = true
-	}
+	unverified := sets.New(x.Plan.Unverified...)
 	summary.Outcomes = make([]event.Outcome, 0, len(byID))
 	for _, id := range slices.SortedFunc(maps.Keys(byID), manifest.ID.Compare) {
-		summary.Outcomes = append(summary.Outcomes, x.Events.redactor.Outcome(x.outcome(byID[id], unverified[id])))
+		summary.Outcomes = append(summary.Outcomes, x.Events.redactor.Outcome(x.outcome(byID[id], unverified.Has(id))))
 	}
 	return summary
 }

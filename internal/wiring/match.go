@@ -50,6 +50,14 @@ func (e Endpoint) Selects(object, namespace labels.Set) bool {
 	return selects(e.ObjectSelector, object) && (namespace == nil || selects(e.NamespaceSelector, namespace))
 }
 
+// Groups returns the API groups in the webhook's rules, with any wildcard.
+func (e Endpoint) Groups() (groups []string) {
+	for _, rule := range e.Rules {
+		groups = append(groups, rule.APIGroups...)
+	}
+	return groups
+}
+
 // Names reports whether a rule of the webhook names an API group, other than by a wildcard.
 func (e Endpoint) Names(group string) bool {
 	return slices.ContainsFunc(e.Rules, func(rule admissionv1.RuleWithOperations) bool { return slices.Contains(rule.APIGroups, group) })

@@ -86,9 +86,9 @@ func needSecretMakers(w *World, add func(Need)) {
 func (w *World) missingSecrets(workloads ...*Workload) []manifest.ID {
 	var secrets []manifest.ID
 	for _, workload := range workloads {
-		for _, use := range workload.Uses() {
-			if _, issued := w.issuers[use.ID]; Is(use.ID, kinds.Secret) && !issued && !w.filled(use.ID) {
-				secrets = append(secrets, use.ID)
+		for _, secret := range workload.UsesOf(kinds.Secret) {
+			if _, issued := w.issuers[secret]; !issued && !w.filled(secret) {
+				secrets = append(secrets, secret)
 			}
 		}
 	}

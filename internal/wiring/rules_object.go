@@ -73,7 +73,7 @@ func needPolicy(w *World, add func(Need)) {
 
 func needStorageClass(w *World, add func(Need)) {
 	for _, claim := range w.OfKind(kinds.VolumeClaim) {
-		class := manifest.ID{Group: "storage.k8s.io", Kind: "StorageClass", Name: manifest.Field[string](claim.Object, "spec", "storageClassName")}
+		class := IDOf(kinds.StorageClass, "", manifest.Field[string](claim.Object, "spec", "storageClassName"))
 		add(structural(manifest.IDOf(claim), Node{class, Exists}, "which provisions it"))
 	}
 }

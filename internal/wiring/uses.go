@@ -34,6 +34,16 @@ func (w *Workload) Uses() []Use {
 	return u.list
 }
 
+// UsesOf returns the objects of some kinds among those that its pods name.
+func (w *Workload) UsesOf(resources ...kinds.Resource) (ids []manifest.ID) {
+	for _, use := range w.Uses() {
+		if Is(use.ID, resources...) {
+			ids = append(ids, use.ID)
+		}
+	}
+	return ids
+}
+
 type uses struct {
 	namespace string
 	list      []Use

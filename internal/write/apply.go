@@ -48,7 +48,7 @@ type apply struct {
 }
 
 func (w *Applier) newApply(t *task.Task) *apply {
-	return &apply{Applier: w, task: t, guard: w.Guard(t), item: t.Item, ref: kube.At(t.Item.Resource, t.Item.ID.Namespace, t.Item.ID.Name), stale: true}
+	return &apply{Applier: w, task: t, guard: w.Guard(t), item: t.Item, ref: t.Item.Ref(), stale: true}
 }
 
 // Apply creates, updates or recreates an object. Webhooks that are still to be proven enforce nothing.

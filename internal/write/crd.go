@@ -52,7 +52,7 @@ func (w *Applier) Wire(ctx context.Context, t *task.Task) *event.Cause {
 // Check audits the objects that could not be read before their conversion webhook was back.
 func (w *Writer) Check(ctx context.Context, t *task.Task) *event.Cause {
 	return t.Until(ctx, func() *task.Blocker {
-		err := w.Change(ctx, kube.At(t.Item.Resource, "", t.Step.ID.Name), func(live *unstructured.Unstructured) bool { return repoint(live, w.planner.Body(t.Item, live)) })
+		err := w.Change(ctx, t.Item.Ref(), func(live *unstructured.Unstructured) bool { return repoint(live, w.planner.Body(t.Item, live)) })
 		if err != nil {
 			return t.Failed(err)
 		}

@@ -51,7 +51,7 @@ func (w *Writer) MigrateOnce(ctx context.Context, t *task.Task, m plan.Migration
 func (w *Writer) RoundTrip(ctx context.Context, t *task.Task) *event.Cause {
 	t.Park()
 	return t.Until(ctx, func() *task.Blocker {
-		live, err := w.client.Get(ctx, kube.At(t.Item.Resource, "", t.Step.ID.Name))
+		live, err := w.client.Get(ctx, t.Item.Ref())
 		if live == nil || w.planner.UsesInstalled(t.Item, live) {
 			return t.Failed(err)
 		}

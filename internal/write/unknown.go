@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/crd"
-	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/task"
 )
@@ -23,7 +22,7 @@ func (a *apply) resolve(ctx context.Context) *task.Blocker {
 		item.Object = item.Clone()
 		item.SetNamespace("")
 	}
-	a.item, a.ref, a.stale = &item, kube.At(item.Resource, item.ID.Namespace, item.ID.Name), true
+	a.item, a.ref, a.stale = &item, item.Ref(), true
 	return nil
 }
 
