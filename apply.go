@@ -49,7 +49,11 @@ func PlanOffline(ctx context.Context, bundle Bundle, options ApplyOptions) (*Pla
 	request, err := bundle.request(nil, options)
 	server, bad := parseKubeVersion(options.KubeVersion)
 	return call(ctx, options.RunOptions, cmp.Or(err, bad), func(ctx context.Context) (*Plan, error) {
-		return engine.PlanOffline(ctx, forVersion(options.KubeVersion, request)[0], DefaultStateNamespace, server)
+		all, err := engine.PlanPlatformOffline(ctx, forVersion(options.KubeVersion, request), DefaultStateNamespace, server)
+		if all == nil {
+			return nil, err
+		}
+		return &all.Bundles[0], err
 	})
 }
 

@@ -51,6 +51,10 @@ type TemplateOptions struct {
 func Template(ctx context.Context, bundle Bundle, options TemplateOptions) (*Contents, error) {
 	request, err := bundle.request(nil, ApplyOptions{})
 	return call(ctx, options.RunOptions, err, func(ctx context.Context) (*Contents, error) {
-		return engine.Template(ctx, request, DefaultStateNamespace, options.ShowSecrets)
+		all, err := engine.Template(ctx, []engine.Request{request}, DefaultStateNamespace, options.ShowSecrets)
+		if err != nil {
+			return nil, err
+		}
+		return &all[0], nil
 	})
 }

@@ -114,7 +114,7 @@ func PlanPlatformOffline(ctx context.Context, platform Platform, options Platfor
 func TemplatePlatform(ctx context.Context, platform Platform, options PlatformOptions) (all []Contents, _ error) {
 	request, err := platform.applyRequest(nil, options)
 	_, err = call(ctx, options.RunOptions, err, func(ctx context.Context) (_ *[]Contents, err error) {
-		all, err = engine.TemplatePlatform(ctx, request.Requests, DefaultStateNamespace)
+		all, err = engine.Template(ctx, request.Requests, DefaultStateNamespace, false)
 		return &all, err
 	})
 	return all, err

@@ -14,7 +14,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
-	"github.com/slipway-k8s/slipway/source"
 )
 
 // History returns a bundle's stored revisions, oldest first.
@@ -51,17 +50,6 @@ func (e *Engine) Get(ctx context.Context, name string, number int, showSecrets b
 	}
 	contents := contentsOf(in, showSecrets)
 	contents.Bundle, contents.Revision = name, j.Revision
-	return contents, nil
-}
-
-// Template returns what a request's sources render to without a cluster.
-func Template(ctx context.Context, request Request, stateNamespace string, showSecrets bool) (*event.Contents, error) {
-	in, err := request.Read(ctx, source.Target{StateNamespace: stateNamespace})
-	if err != nil {
-		return nil, err
-	}
-	contents := contentsOf(in, showSecrets)
-	contents.Bundle = request.Name
 	return contents, nil
 }
 

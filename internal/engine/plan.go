@@ -17,7 +17,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/preflight"
 	"github.com/slipway-k8s/slipway/internal/state"
-	"github.com/slipway-k8s/slipway/source"
 )
 
 // planner observes the bundle's own objects.
@@ -172,21 +171,6 @@ func (j *job) export(d draft, clusterID func() (string, error)) (*event.Plan, er
 		exported.Saved.Reveals = j.known.Reveals
 	}
 	return exported, refused(p)
-}
-
-// PlanOffline says what a run would do on an empty cluster.
-func PlanOffline(ctx context.Context, request Request, stateNamespace string, server *version.Version) (*event.Plan, error) {
-	in, err := request.Read(ctx, source.Target{StateNamespace: stateNamespace})
-	if err != nil {
-		return nil, err
-	}
-	redactor := in.Redactor()
-	planner, p, err := Offline(ctx, plan.Target{Name: request.Name, Namespace: in.Namespace, StateNamespace: stateNamespace}, in, request.Options, server)
-	if err != nil {
-		return nil, redactor.Error(err)
-	}
-	p = p.ForReview()
-	return redactor.Plan(planner.Export(p)), refused(p)
 }
 
 // Offline makes the plan for an empty cluster, whose version may be nil. It takes over the input's objects.

@@ -101,8 +101,8 @@ func PlanPlatformOffline(ctx context.Context, requests []Request, stateNamespace
 	return exported, err
 }
 
-// TemplatePlatform is Template for each request, with the APIs that the others define.
-func TemplatePlatform(ctx context.Context, requests []Request, stateNamespace string) (all []event.Contents, _ error) {
+// Template returns what each request's sources render to without a cluster, with the APIs that the others define.
+func Template(ctx context.Context, requests []Request, stateNamespace string, showSecrets bool) (all []event.Contents, _ error) {
 	js := New(nil, stateNamespace).newJobs(requests)
 	errs := js.each(func(_ int, j *job) error { return j.read(ctx) })
 	js.readWithOthersAPIs(ctx, &kinds.Catalog{}, errs)
@@ -110,7 +110,7 @@ func TemplatePlatform(ctx context.Context, requests []Request, stateNamespace st
 		return nil, err
 	}
 	for _, j := range js {
-		contents := contentsOf(j.input, false)
+		contents := contentsOf(j.input, showSecrets)
 		contents.Bundle = j.Name
 		all = append(all, *contents)
 	}
