@@ -150,10 +150,10 @@ const nodelessFix = "check its nodeSelector, affinity and tolerations against th
 func (w *watcher) judge() ready.Verdict {
 	verdict := w.planner.Health.Judge(w.live, w.conditions)
 	if verdict.Phase == ready.Ready && time.Since(w.began) < reactionTime && w.leftOver() {
-		return ready.Verdict{Phase: ready.Pending, Message: noReaction}
+		return ready.Verdict{Phase: ready.Outdated, Message: noReaction}
 	}
 	if verdict.Phase == ready.Ready && ready.Nodeless(w.live) && w.planner.World.Serves(w.task.Step.ID) {
-		return ready.Verdict{Phase: ready.Pending, Message: noNode}
+		return ready.Verdict{Phase: ready.NoNodes, Message: noNode}
 	}
 	return verdict
 }
@@ -225,11 +225,11 @@ func (w *watcher) blocker(verdict ready.Verdict) *task.Blocker {
 	b, id, live := w.task.Waiting(verdict.Message), w.task.Step.ID, w.live
 	exemption := w.task.OrSkip(advice.Pass(""))
 	switch {
-	case verdict == (ready.Verdict{Phase: ready.Pending, Message: noNode}):
+	case verdict.Phase == ready.NoNodes:
 		b.Cause, b.Expected = w.task.Cause("no-nodes", id.String()+" runs no pods, because "+noNode, nodelessFix), false
 	case verdict.Phase == ready.Stalled:
 		b.Cause, b.Expected, b.Patience = w.task.Cause("stalled", id.String()+" is stalled: "+verdict.Message, "correct it"+exemption), false, stalledPatience
-	case verdict == (ready.Verdict{Phase: ready.Pending, Message: noReaction}):
+	case verdict.Phase == ready.Outdated:
 		b.Poll = max(reactionTime-time.Since(w.began), task.FirstPause)
 	case verdict.Phase == ready.Unhealthy:
 		b.Cause = w.task.Cause(string(diagnose.Unhealthy), id.String()+" is not healthy: "+verdict.Message, "correct the object or its health check"+exemption)

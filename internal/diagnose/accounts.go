@@ -105,8 +105,10 @@ func permissionDenied(s *Snapshot, w *wiring.Workload) *Finding {
 		if access, err := ask(s, Access{Account: w.Account(), Verb: verb, Ref: ref}); err != nil || access.Allowed {
 			return nil
 		}
-		return found(PermissionDenied, w.ID, "%s is not allowed to %s %s", w.ID, verb, ref.Resource).because(line).
+		f := found(PermissionDenied, w.ID, "%s is not allowed to %s %s", w.ID, verb, ref.Resource).because(line).
 			fix("bind %s to a role that allows it, and check that the add-on's RoleBindings and ClusterRoleBindings use namespace %s", w.Account(), w.ID.Namespace)
+		f.denied = ref.Resource
+		return f
 	}
 	return nil
 }

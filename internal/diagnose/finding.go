@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-k8s/slipway/internal/kinds"
+
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -42,6 +44,8 @@ type Finding struct {
 	part event.Part
 	// root is equal for findings of one ID that are the same cause, if their objects do not tell.
 	root string
+	// denied is the resource that a controller is not allowed to use, if that is the cause.
+	denied kinds.Resource
 	// ambiguous is true if another finding has the same ID and name.
 	ambiguous bool
 }

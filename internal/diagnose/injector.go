@@ -54,7 +54,7 @@ func injectorUnbound(s *Snapshot, c call) *Finding {
 	workloads, _ := s.workloads(c.Service.Namespace)
 	return among(s, workloads[:min(len(workloads), maxLogsRead)], func(s *Snapshot, live *object) *Finding {
 		f := permissionDenied(s, wiring.ReadWorkload(live))
-		if f == nil || s.entitledToAnything(live) && !strings.Contains(f.Message, kube.V1(c.Owner).Plural) {
+		if f == nil || s.entitledToAnything(live) && f.denied.Plural != kube.V1(c.Owner).Plural {
 			return nil
 		}
 		return f

@@ -157,7 +157,7 @@ func (p *Planner) backendsOf(item *Item) (backends []manifest.ID) {
 func (p *builder) checkHolder(c conflict, why *event.Cause) {
 	reason, fix := "this run prunes nothing", "run without "+advice.NoPrune.String()
 	if why != nil {
-		reason, fix = "it "+strings.TrimPrefix(why.Message, c.old.ID.String()+" "), "delete "+c.old.ID.String()+" by hand"
+		reason, fix = "it "+why.Predicate, "delete "+c.old.ID.String()+" by hand"
 	}
 	cause := AtField(p.cause("held-by-predecessor", c.successor.ID, "asks for "+c.what()+", which "+c.old.ID.String()+" holds; that one stays, since "+reason,
 		fix+", or give the new one another"), c.successor, "spec")

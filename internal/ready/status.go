@@ -31,6 +31,10 @@ const (
 	Unhealthy
 	// Failed is final.
 	Failed
+	// NoNodes and Outdated are pending too, and only a run can tell them: a DaemonSet that the
+	// API server has to call runs no pod, and a status is from before the run's change.
+	NoNodes
+	Outdated
 )
 
 // A Verdict is a phase, and the object's own words for it.
