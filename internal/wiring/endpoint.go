@@ -141,14 +141,7 @@ func Entries(object *unstructured.Unstructured) []map[string]any {
 	if object == nil {
 		return nil
 	}
-	items, _ := object.Object["webhooks"].([]any)
-	entries := make([]map[string]any, 0, len(items))
-	for _, item := range items {
-		if entry, ok := item.(map[string]any); ok {
-			entries = append(entries, entry)
-		}
-	}
-	return entries
+	return manifest.Maps(object.Object, "webhooks")
 }
 
 func admissionEndpoints(object *unstructured.Unstructured, role Role) []Endpoint {
