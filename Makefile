@@ -5,7 +5,7 @@ GOLANGCI_LINT_VERSION := 2.12.2
 # With none on the PATH, the go command builds the pinned one.
 GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION))
 
-.PHONY: baselines bench build charts demo dist lab lab-binaries test test-root test-lab test-provider test-pulumi test-real sweep fuzz lint
+.PHONY: baselines bench build charts demo dist lab picture lab-binaries test test-root test-lab test-provider test-pulumi test-real sweep fuzz lint
 
 # Slipway loads no kustomize plug-in, and without their loader the linker drops a quarter of the program.
 TAGS := kustomize_disable_go_plugin_support
@@ -20,6 +20,11 @@ dist:
 # Installs cert-manager with an issuer and a certificate on a throw-away cluster.
 demo: lab-binaries build
 	cd lab && go run ./cmd/demo ../bin/slipway
+
+# Draws the README's picture from a run of the demo.
+picture: lab-binaries build
+	cd lab && go run ./cmd/demo ../bin/slipway | go run ./cmd/picture > ../bin/demo.svg
+	mv bin/demo.svg docs/demo.svg
 
 # Runs a cluster until Ctrl-C.
 lab:
@@ -69,7 +74,7 @@ test-real: lab-binaries
 
 # Rewrites the generated pages and schemas, and records additions in api/. A break needs ALLOW_BREAK=1.
 baselines:
-	go test ./internal/config -run Schema -update
+	go test ./internal/config ./internal/diagnose -run 'Schema|Manual' -update
 	cd pulumi && go test ./internal/provider -run Schema -update
 	go test ./internal/report -run Shapes -update
 	go test ./internal/cli ./internal/baseline -run 'Baseline|Manual' -update

@@ -23,7 +23,7 @@ import (
 	"github.com/slipway-k8s/slipway/source"
 )
 
-// The types of a check's report. docs/check.md explains each finding.
+// The types of a check's report. docs/findings.md explains each finding.
 type (
 	// A CheckReport says what a release would break, whatever tool applies it.
 	CheckReport = event.CheckReport

@@ -10,6 +10,60 @@
 // [Cluster.Firewall] and [Cluster.RestartAPIServer], and measures the harm to
 // others with package bystander. Packages testaddon and certchart supply things
 // to install.
+//
+// # Writing a test
+//
+// Tests that need a cluster are in lab/e2e, which can import Slipway's internal packages.
+// There, shared(t) returns a cluster for tests that keep to their own namespaces and API groups, and
+// fresh(t, options) starts one that ends with the test. A start takes seconds of CPU time, so share
+// where you can. Put the long form of a test behind -sweep.
+//
+//	cluster := shared(t)
+//	addon := testaddon.Options{Name: "example", Release: 2}.Complete()
+//	err := cluster.Apply(ctx, addon.Manifest()) // plain client calls, no Slipway
+//	err = cluster.AwaitRollout(ctx, addon.Namespace)
+//	lift := cluster.Firewall(lab.Rule{Namespace: addon.Namespace, Action: lab.Drop})
+//
+// To get a particular situation, use:
+//
+//   - a node that joins late: [Options.NoNode], then [Cluster.JoinNode]
+//   - slow pods: [Options.PodDelay] or [Cluster.SetPodDelay], with [FixedDelay] or [SeededDelay]
+//   - pods and Jobs that fail: [UnpullableImage], [CrashingImage], [HangingImage]
+//   - a firewall, or the kubelet on a webhook's port: [Cluster.Firewall] with [Drop], [Refuse] or [AnswerAsKubelet]
+//   - two API servers, one of them behind: [Options.Balance] and [Options.Lag]
+//   - a user whom the server throttles: [Cluster.Throttle]
+//   - a platform that manages kube-system: [Options.ManagedKubeSystem], with a [User] in the group [Admins]
+//   - the agent in a pod, to call or to kill: [Cluster.Agent]
+//   - a real Git server, which can go down: package gitserver
+//   - expired, misnamed or foreign certificates: package pki, with testaddon.Options.Keys
+//   - a network that fails at random: package faulty. The tests that use it take -seeds N and -first-seed N.
+//     A seed fixes the draws but not the timing, so a failure may take several runs to repeat.
+//
+// # Real programs
+//
+// [Options.Programs] puts a static binary behind an image. Each container gets its own user, mount and
+// network namespaces, so it runs with its manifest's arguments, paths and ports, under its ServiceAccount.
+// The containers of one pod do not share a network. HTTP and TCP readiness probes are run, without their initial delay.
+//
+// # The stand-in for any other image
+//
+//   - It listens on the container's declared ports, or on all if there are none. It allows every admission
+//     request, converts by changing apiVersion, and serves discovery for any aggregated API.
+//   - It serves a mounted certificate (tls.crt, cert or serverCert.pem, with its key) and follows changes to it.
+//   - With none, it signs its own, fills an empty Secret that it mounts, and writes its CA into each webhook or
+//     APIService that points at its Services and has no injection annotation. If it has a port with "webhook"
+//     in its name, the pod is not ready until that is done.
+//   - When it is stopped, it responds with "Connection: close" for two seconds, so a rolling restart drops no request.
+//   - A Job or init container succeeds at once, or after N seconds if its command is "sleep N". An init container
+//     creates the Secrets that its pod's environment needs, if its role allows.
+//
+// It does none of an add-on's own work, so Prometheus objects never become ready, and Kyverno registers no webhooks.
+//
+// # The network
+//
+// Pod and Service addresses come from 198.18.0.0/15 and are only names. The API server calls webhooks, aggregated
+// APIs and the node through a proxy on a Unix socket, which leads to ports on 127.0.0.1 and refuses any other address.
+// Pods reach the API server, Services and each other only through the proxy in HTTP_PROXY and HTTPS_PROXY.
 package lab
 
 import (

@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-var update = flag.Bool("update", false, "record additions in api/")
+var update = flag.Bool("update", false, "record additions in api/, and rewrite docs/json.md")
 
 func TestABreakIsToldFromAnAddition(t *testing.T) {
 	for name, c := range map[string]struct {

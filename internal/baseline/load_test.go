@@ -15,7 +15,7 @@ const module = "github.com/slipway-k8s/slipway"
 
 // load returns the packages that hold the JSON's types, by path, as the compiler sees them.
 func load(t *testing.T) map[string]*types.Package {
-	cmd := exec.CommandContext(t.Context(), "go", "list", "-export", "-f", "{{.ImportPath}}|{{.Export}}|{{.Dir}}", "../event", "../report", "../diagnose", "../check", "../validate")
+	cmd := exec.CommandContext(t.Context(), "go", "list", "-export", "-f", "{{.ImportPath}}|{{.Export}}|{{.Dir}}", "../event", "../report", "../diagnose", "../check", "../validate", "../state", "../manifest")
 	cmd.Stderr = os.Stderr
 	output, err := cmd.Output()
 	if err != nil {

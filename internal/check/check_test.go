@@ -2,8 +2,6 @@ package check
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -283,25 +281,5 @@ func TestOnlyWhatACheckDependsOnIsUnchecked(t *testing.T) {
 	want := []event.Gap{{What: "compare " + wiring.IDOf(kinds.Deployment, "web", "hook").String() + " with the cluster", Why: "forbidden"}}
 	if diff := cmp.Diff(want, release.Report().Unchecked); diff != "" {
 		t.Error(diff)
-	}
-}
-
-func TestEveryIDIsDocumented(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/check.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	promises, err := os.ReadFile("../../api/json.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
-	ids := regexp.MustCompile(`CheckReport\.findings\[\]\.id = "(.*)"`).FindAllSubmatch(promises, -1)
-	for _, id := range ids {
-		if !strings.Contains(string(manual), "`"+string(id[1])+"`") {
-			t.Errorf("docs/check.md lacks %s", id[1])
-		}
-	}
-	if len(ids) == 0 {
-		t.Error("api/json.txt has no ID")
 	}
 }

@@ -1,33 +1,58 @@
 package check
 
-// An ID is the stable name of a kind of finding. docs/check.md explains each. Package validate has those of single objects.
+// An ID is the stable name of a kind of finding. docs/findings.md is generated from the comments below.
+// Package validate has those of single objects.
 type ID string
 
-// BadInput is a source that cannot be read, or only in part.
-const BadInput ID = "bad-input"
-
-// Findings in what a release does to the cluster's CRDs and objects.
+// Sources and webhooks. These need no cluster.
 const (
-	ConversionDropped    ID = "conversion-dropped"
-	CRDDowngraded        ID = "crd-downgraded"
-	CRDScope             ID = "crd-scope"
-	ImmutableField       ID = "immutable-field"
-	NoCommonVersion      ID = "no-common-version"
-	SchemaDefaulted      ID = "schema-defaulted"
-	SchemaInvalid        ID = "schema-invalid"
-	SchemaPruned         ID = "schema-pruned"
-	StoredVersionDropped ID = "stored-version-dropped"
-	VersionRemoved       ID = "version-removed"
+	// BadInput: A source cannot be read. It is a risk if only a part of it was skipped.
+	BadInput ID = "bad-input"
+	// MatchesItself: A fail-closed webhook has to admit its own pods. It is a risk if the cluster already has it that way.
+	MatchesItself ID = "matches-itself"
+	// CAPlaceholder: A `caBundle` is empty, expired or not a certificate. If a CA is injected, it is a risk, and `apply` handles
+	// it.
+	CAPlaceholder ID = "ca-placeholder"
+	// CAMissing: Risk: there is no `caBundle` and no injector.
+	CAMissing ID = "ca-missing"
+	// NoBackend: A webhook, conversion webhook or APIService has no pod to call, because of a Service's name, port or selector, or
+	// a workload's labels, ports or replicas. If the release drops the Service, `apply` deletes what a controller registered for
+	// it.
+	NoBackend ID = "no-backend"
+	// WrongNamespace: A reference names another namespace than the one that the object is installed in. It is a risk unless the
+	// cluster confirms it.
+	WrongNamespace ID = "wrong-namespace"
 )
 
-// Findings in webhooks and APIServices, and in the order of writes.
+// What is already installed. These need a cluster.
 const (
-	ApplyOrder      ID = "apply-order"
-	CAMissing       ID = "ca-missing"
-	CAPlaceholder   ID = "ca-placeholder"
+	// SchemaInvalid: Stored objects break the new schema. It is a risk if only their `status` does.
+	SchemaInvalid ID = "schema-invalid"
+	// SchemaPruned: Stored objects would lose a field that the new schema lacks. It is a risk if the field is in `status`.
+	SchemaPruned ID = "schema-pruned"
+	// SchemaDefaulted: Risk: stored objects would gain a new default.
+	SchemaDefaulted ID = "schema-defaulted"
+	// StoredVersionDropped: A CRD drops one of its `storedVersions`. `apply` handles this by migrating the objects.
+	StoredVersionDropped ID = "stored-version-dropped"
+	// VersionRemoved: Risk: a CRD drops a version that is served. `apply` handles this.
+	VersionRemoved ID = "version-removed"
+	// NoCommonVersion: The installed CRD and the new one share no version.
+	NoCommonVersion ID = "no-common-version"
+	// CRDScope: A CRD changes between `Namespaced` and `Cluster`.
+	CRDScope ID = "crd-scope"
+	// ConversionDropped: A CRD drops its conversion webhook, but still serves versions with different schemas.
+	ConversionDropped ID = "conversion-dropped"
+	// CRDDowngraded: The cluster's copy of a CRD is newer. It is a risk if that copy only has more fields. `apply` keeps the newer
+	// copy, unless the same bundle installed it.
+	CRDDowngraded ID = "crd-downgraded"
+	// ImmutableField: The API server would reject the update. It is a risk if the object's own tool recreates it. `apply` recreates
+	// it, unless that loses something.
+	ImmutableField ID = "immutable-field"
+	// ServiceMissing: A Service is in neither the release nor the cluster. It is a risk if it may come later.
+	ServiceMissing ID = "service-missing"
+	// CASourceMissing: A CA's source is in neither the release nor the cluster. It is a risk if it may come later.
 	CASourceMissing ID = "ca-source-missing"
-	MatchesItself   ID = "matches-itself"
-	NoBackend       ID = "no-backend"
-	ServiceMissing  ID = "service-missing"
-	WrongNamespace  ID = "wrong-namespace"
+	// ApplyOrder: Risk: a tool that sorts by kind would write a custom resource, webhook, APIService, Service or CRD version too
+	// early. `apply` handles this.
+	ApplyOrder ID = "apply-order"
 )

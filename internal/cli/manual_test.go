@@ -4,13 +4,13 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	docs "github.com/slipway-k8s/slipway/internal/manual"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/commands.md, api/cli.txt and the scripts' expected output")
@@ -89,19 +89,7 @@ func flagTable(flags *pflag.FlagSet) string {
 }
 
 func TestTheManualMatchesTheCommands(t *testing.T) {
-	const path = "../../docs/commands.md"
-	if *update {
-		if err := os.WriteFile(path, []byte(manual()), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	written, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(string(written), manual()); diff != "" {
-		t.Errorf("docs/commands.md is stale; run go test ./internal/cli -run Manual -update\n%s", diff)
-	}
+	docs.CheckGenerated(t, "../../docs/commands.md", manual(), *update)
 }
 
 func TestEveryCommandHasHelpAndExamplesThatParse(t *testing.T) {

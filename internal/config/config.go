@@ -49,7 +49,7 @@ type Bundle struct {
 	Include              []Kinds             `key:"include" doc:"If given, only objects that match one of these."`
 	Exclude              []Kinds             `key:"exclude" doc:"Objects that are neither applied nor pruned."`
 	Namespace            string              `key:"namespace" pattern:"label" default:"default" doc:"The namespace for objects that have none."`
-	Interval             Duration            `key:"interval" default:"1m" doc:"How often to check the sources for changes."`
+	Interval             Duration            `key:"interval" default:"1m" doc:"Agent only: how often to check the sources for changes."`
 	Timeout              Duration            `key:"timeout" default:"10m" doc:"How long a run may take. After that it fails, and is retried."`
 	Prune                bool                `key:"prune" default:"true" doc:"Delete what is no longer declared, unless it holds data."`
 	Wait                 string              `key:"wait" enum:"all,apis,none" default:"all" doc:"What to wait for: all objects, only APIs, or only what a later write needs."`

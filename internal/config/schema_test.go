@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/agent.schema.json")
+var update = flag.Bool("update", false, "rewrite docs/agent.schema.json and docs/config.md")
 
 const schemaPath = "../../docs/agent.schema.json"
 

@@ -24,16 +24,13 @@ func matches(t *testing.T, path, pattern string) (found []string) {
 	return found
 }
 
-func TestEveryIDHasAPatienceAndIsDocumented(t *testing.T) {
+func TestEveryIDHasAPatience(t *testing.T) {
 	var all []string
 	for _, id := range IDs() {
 		all = append(all, string(id))
 	}
 	if diff := cmp.Diff(matches(t, "id.go", `ID = "(.*)"`), all); diff != "" {
 		t.Errorf("the IDs and their patience differ:\n%s", diff)
-	}
-	if diff := cmp.Diff(all, matches(t, "../../docs/findings.md", "(?m)^\\| `([a-z-]+)` \\|")); diff != "" {
-		t.Errorf("docs/findings.md differs:\n%s", diff)
 	}
 }
 

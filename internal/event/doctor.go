@@ -26,7 +26,7 @@ func (r *Report) Count(severity Severity) int {
 	return n
 }
 
-// A Finding is a root cause, and what it holds up.
+// A Finding is a root cause, and what it blocks.
 type Finding struct {
 	Cause
 	// Selector names this finding, and no other of its report, to a repair.
@@ -35,7 +35,7 @@ type Finding struct {
 	// Advisory is true for a risk that comes from how an add-on is set up, such as a webhook
 	// with one replica, and not from anything going wrong. It does not fail a rollout.
 	Advisory bool `json:"advisory,omitempty"`
-	// Blocks lists what a fault holds up, or what a risk would.
+	// Blocks lists what a fault blocks, or what a risk would.
 	Blocks []Effect `json:"blocks,omitempty"`
 }
 
@@ -63,7 +63,7 @@ type Gap struct {
 	Why string `json:"why"`
 }
 
-// A Chain leads from a registration to what the API server needs to call it.
+// A Chain leads from a webhook or an APIService to what the API server needs to call it.
 type Chain struct {
 	// Object is the webhook configuration, CRD or APIService.
 	Object Object `json:"object"`
@@ -76,14 +76,14 @@ type Chain struct {
 	Links   []Link `json:"links"`
 }
 
-// Health says whether the API server gets an answer. Later releases may add values.
+// Health says whether the API server gets a response. Later releases may add values.
 type Health string
 
 // The values of Health.
 const (
 	Answers Health = "answers"
 	Broken  Health = "broken"
-	// Unverified means that nothing is wrong to be seen, and no probe can prove an answer.
+	// Unverified means that no fault is visible, but no test request can show that it responds.
 	Unverified Health = "unverified"
 )
 

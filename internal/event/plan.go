@@ -7,12 +7,12 @@ type Plan struct {
 	Offline bool `json:"offline"`
 	// Pending is true when the run would change the cluster.
 	Pending bool `json:"pending"`
-	// Steps lists every step after the steps that it needs.
+	// Steps lists every step after the steps that it needs. Only the text and Mermaid formats group them.
 	Steps []Step `json:"steps"`
 	// Unverified lists the objects whose readiness the user chose not to wait for.
 	Unverified []Object `json:"unverified,omitempty"`
 	Warnings   []Cause  `json:"warnings,omitempty"`
-	// Refusals would stop the run before its first write.
+	// Refusals would stop the run before its first write. Invalid objects are listed here too.
 	Refusals []Cause `json:"refusals,omitempty"`
 	// Saved holds a later run to this plan. It is nil offline, and with NoSave.
 	Saved *SavedPlan `json:"-"`
@@ -57,15 +57,15 @@ const (
 	ActionWait Action = "wait"
 	// ActionDrain waits until a workload's old pods are gone.
 	ActionDrain Action = "drain"
-	// ActionProbe waits until a webhook or an aggregated API answers.
+	// ActionProbe waits until a webhook or an aggregated API responds.
 	ActionProbe Action = "probe"
-	// ActionArm extends a proven webhook from probe objects to all that it declares.
+	// ActionArm activates a webhook that has responded, and that until then matched only test requests.
 	ActionArm Action = "arm"
 	// ActionRelax lets a webhook that the bundle drops fail open until it is removed.
 	ActionRelax Action = "relax"
-	// ActionReroute moves webhooks to their new paths or versions, if the old pods answer them.
+	// ActionReroute moves webhooks to their new paths or versions, if the old pods respond there.
 	ActionReroute Action = "reroute"
-	// ActionTrust adds a declared CA to a registration, beside the one that it replaces.
+	// ActionTrust adds a declared CA to a webhook configuration, CRD or APIService, beside the one that it replaces.
 	ActionTrust Action = "trust"
 	// ActionCheck compares stored objects with a new schema.
 	ActionCheck Action = "check"
@@ -81,9 +81,9 @@ const (
 	ActionRetire Action = "retire"
 	// ActionPurge backs up and deletes the objects of a CRD.
 	ActionPurge Action = "purge"
-	// ActionSweep deletes registrations, made at run time, that point at Services which go.
+	// ActionSweep deletes the webhooks and APIServices that a controller registered for Services which are being deleted.
 	ActionSweep Action = "sweep"
-	// ActionYield deletes an object ahead of the prune, if its successor needs a port, an address or a host name that it holds.
+	// ActionYield deletes an object ahead of the prune, if its replacement needs a port, an address or a host name that it holds.
 	ActionYield Action = "yield"
 	// ActionExpand grows a volume claim to the size of its StatefulSet's template.
 	ActionExpand Action = "expand"

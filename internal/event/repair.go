@@ -6,9 +6,9 @@ const (
 	ActionRehearse Action = "rehearse"
 	// ActionRestore applies the latest revision of a bundle again.
 	ActionRestore Action = "restore"
-	// ActionInject writes the right CA into a registration.
+	// ActionInject writes the right CA into a caBundle.
 	ActionInject Action = "inject"
-	// ActionRepoint corrects the namespace in a registration's reference.
+	// ActionRepoint corrects the namespace in a reference to a Service or a CA.
 	ActionRepoint Action = "repoint"
 	// ActionExempt lets some requests pass a dead webhook until the repair ends.
 	ActionExempt Action = "exempt"
@@ -18,7 +18,7 @@ const (
 	ActionRelease Action = "release"
 	// ActionRecover gives a CRD back a version in which objects are stored, and migrates them.
 	ActionRecover Action = "recover"
-	// ActionFinish takes what a killed run left off a configuration of webhooks.
+	// ActionFinish removes what a killed run left on a webhook configuration.
 	ActionFinish Action = "finish"
 	// ActionNudge makes the controller of a terminating namespace try again.
 	ActionNudge Action = "nudge"
@@ -28,10 +28,10 @@ const (
 
 // A RepairPlan says what a repair, or its undo, is about to do.
 type RepairPlan struct {
-	// Findings are those that the steps cure.
+	// Findings are those that the steps fix.
 	Findings []Finding `json:"findings"`
 	Steps    []Remedy  `json:"steps"`
-	// Withheld lists the cures that need their finding to be named. The fix of each is the command.
+	// Withheld lists the fixes that are made only if their finding is named. The evidence of each says what would be done, and its fix is the command.
 	Withheld []Cause `json:"withheld,omitempty"`
 	Warnings []Cause `json:"warnings,omitempty"`
 }
@@ -39,13 +39,13 @@ type RepairPlan struct {
 // A Remedy is a step of a repair.
 type Remedy struct {
 	Step
-	// Finding is the place in the plan's findings, from 1, of the one that it cures. It is 0 in an undo.
+	// Finding is the place in the plan's findings, from 1, of the one that it fixes. It is 0 in an undo.
 	Finding int `json:"finding,omitempty"`
-	// Price says what is given up for it.
+	// Price says what the step risks or skips.
 	Price string `json:"price,omitempty"`
 }
 
-// A RepairResult says how a repair ended. It has converged if every step worked.
+// A RepairResult says how a repair ended. Its backup is the file for an undo.
 type RepairResult struct {
 	Result
 	// Left holds what a check after the repair still finds.

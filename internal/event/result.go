@@ -15,7 +15,7 @@ type Result struct {
 	Backup string `json:"backup,omitempty"`
 	// Notes are those of the charts that a converged run applied.
 	Notes []Notes `json:"notes,omitempty"`
-	// Rollback is set if the run failed, and was undone as RollbackOnFailure asks.
+	// Rollback is set if the run failed, and was undone because a rollback on failure was requested.
 	Rollback *Rollback `json:"rollback,omitempty"`
 }
 

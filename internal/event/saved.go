@@ -27,13 +27,13 @@ type SavedPlan struct {
 // A SavedWrite is one step of a saved plan that changes the cluster.
 type SavedWrite struct {
 	Action Action `json:"action"`
-	// Object has no file or line, and is zero for a step that is about no single object.
+	// Object has no file or line, and is absent for a step that is about no single object.
 	Object  Object `json:"object,omitzero"`
 	Change  Change `json:"change,omitempty"`
 	Summary string `json:"summary"`
 	// UID is that of the object which the plan saw.
 	UID string `json:"uid,omitempty"`
-	// Deletion is set for the action ActionDelete, except in a plan of an earlier release.
+	// Deletion is set for a delete step, except in a plan of an earlier release.
 	Deletion Deletion `json:"deletion,omitzero"`
 	// Before and After are keyed digests of the values that Slipway manages in it, and of what it is to be.
 	Before string `json:"before,omitempty"`
@@ -50,11 +50,12 @@ type Deletion struct {
 // A DeletionMode is one of the ways in which a delete step can go.
 type DeletionMode string
 
-// The modes. DeletionUndecided is for an object that the plan could not read, or whose contents it could not list.
+// The modes.
 const (
-	DeletionDelete    DeletionMode = "delete"
-	DeletionBackUp    DeletionMode = "back-up"
-	DeletionForget    DeletionMode = "forget"
-	DeletionKeep      DeletionMode = "keep"
+	DeletionDelete DeletionMode = "delete"
+	DeletionBackUp DeletionMode = "back-up"
+	DeletionForget DeletionMode = "forget"
+	DeletionKeep   DeletionMode = "keep"
+	// DeletionUndecided is for an object that the plan could not read, or whose contents it could not list.
 	DeletionUndecided DeletionMode = "undecided"
 )

@@ -7,7 +7,7 @@ import (
 
 // An Overview says where every bundle of a state namespace stands.
 type Overview struct {
-	// Healthy is true when no agent has a problem, and nothing holds a bundle up.
+	// Healthy is true when no agent has a problem, and no bundle is blocked.
 	Healthy bool    `json:"healthy"`
 	Agents  []Agent `json:"agents"`
 	Bundles []Sync  `json:"bundles"`
@@ -23,7 +23,7 @@ type Agent struct {
 	Warnings []Cause `json:"warnings,omitempty"`
 }
 
-// A Sync says how far a bundle has got, and what holds it up.
+// A Sync says how far a bundle has got, and what blocks it.
 type Sync struct {
 	Name string `json:"name"`
 	// Namespace and Charts are those of its latest revision.
@@ -79,9 +79,11 @@ func (s SyncState) HeldUp() bool {
 // A Hold is what keeps an agent from applying a bundle's sources.
 type Hold string
 
-// The holds: the key suspend in the agent's file, and the commands of these names.
+// The holds.
 const (
-	HoldFile     Hold = "file"
+	// HoldFile is the key suspend in the agent's file.
+	HoldFile Hold = "file"
+	// HoldSuspend and HoldRollback are the commands of these names.
 	HoldSuspend  Hold = "suspend"
 	HoldRollback Hold = "rollback"
 )

@@ -1,5 +1,5 @@
 // Package manual reads the README and docs/, so that tests can run their commands
-// and follow their links.
+// and follow their links. It also helps the tests that generate the reference pages.
 //
 // Only tests import it, and it imports nothing of Slipway.
 package manual

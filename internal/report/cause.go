@@ -87,9 +87,9 @@ func (p *page) objections(warnings, refusals []event.Cause) {
 	p.gap()
 }
 
-// A Failure is why a command could not do its work.
+// A Failure says why a command could not do its work.
 type Failure struct {
-	// ID is a stable name for the kind of failure, such as "usage".
+	// ID is "usage", "input" or "kubeconfig" with exit code 2, and "not-found", "timeout", "interrupted" or "failed" with exit code 1.
 	ID       string `json:"id"`
 	Message  string `json:"message"`
 	Fix      string `json:"fix,omitempty"`

@@ -10,16 +10,20 @@ import (
 // KindExport is the document of slipway export.
 const KindExport Kind[Export] = "Export"
 
-// An Export says what was written for another tool. Its paths are within Dir.
+// An Export says what was written for another tool. Its paths are relative to its folder.
 type Export struct {
-	Bundle   string         `json:"bundle"`
-	For      string         `json:"for"`
-	Dir      string         `json:"dir"`
-	Stages   []Stage        `json:"stages"`
-	Omitted  []event.Object `json:"omitted"`
-	Written  []string       `json:"written"`
-	Removed  []string       `json:"removed"`
-	Warnings []event.Cause  `json:"warnings"`
+	Bundle string `json:"bundle"`
+	// For names the tool.
+	For string `json:"for"`
+	Dir string `json:"dir"`
+	// Stages lists each stage after those that it depends on.
+	Stages []Stage `json:"stages"`
+	// Omitted lists the objects that are in no file.
+	Omitted []event.Object `json:"omitted"`
+	// Written and Removed list the paths that changed.
+	Written  []string      `json:"written"`
+	Removed  []string      `json:"removed"`
+	Warnings []event.Cause `json:"warnings"`
 }
 
 // A Stage is a set of objects that the tool applies together.

@@ -21,9 +21,10 @@ type AgentFile struct {
 	Warnings []event.Cause `json:"warnings"`
 }
 
-// A BundleStatus adds to a status what the bundle's agent says, if it has one.
+// A BundleStatus compares a bundle's latest revision with the cluster, and adds what its agent reports.
 type BundleStatus struct {
 	event.Status
+	// Sync is set if an agent runs the bundle. If the agent reports a problem, the bundle is not healthy.
 	Sync *event.Sync `json:"sync,omitempty"`
 }
 

@@ -79,7 +79,7 @@ func SARIF(w io.Writer, r *event.CheckReport, version string, inRepository func(
 		result := sarifResultOf(f, inRepository)
 		if result.RuleIndex = slices.IndexFunc(driver.Rules, func(rule sarifRule) bool { return rule.ID == f.ID }); result.RuleIndex < 0 {
 			result.RuleIndex = len(driver.Rules)
-			driver.Rules = append(driver.Rules, sarifRule{f.ID, sarifText{strings.ReplaceAll(f.ID, "-", " ")}, projectURL + "/blob/main/docs/check.md#findings"})
+			driver.Rules = append(driver.Rules, sarifRule{f.ID, sarifText{strings.ReplaceAll(f.ID, "-", " ")}, projectURL + "/blob/main/docs/findings.md#check"})
 		}
 		run.Results = append(run.Results, result)
 	}

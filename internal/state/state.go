@@ -1,5 +1,5 @@
 // Package state holds what is recorded of a bundle between runs, as plain data.
-// The package inventory stores it, and docs/state.md describes its fields.
+// The package inventory stores it, and docs/state.md and docs/json.md describe its fields.
 //
 // It may import event and manifest.
 package state
@@ -61,13 +61,15 @@ type Record struct {
 	// Hash is that of the declared object.
 	Hash string `json:"hash,omitempty"`
 	// Seen is the hash of the live values.
-	Seen            string `json:"seen,omitempty"`
+	Seen string `json:"seen,omitempty"`
+	// ResourceVersion is that of the last run. With the two hashes, it shows that an object is unchanged.
 	ResourceVersion string `json:"resourceVersion,omitempty"`
-	Ready           bool   `json:"ready,omitempty"`
-	Unverified      bool   `json:"unverified,omitempty"`
+	// Ready is true if it was seen to work, and Unverified if it was exempt from waiting.
+	Ready      bool `json:"ready,omitempty"`
+	Unverified bool `json:"unverified,omitempty"`
 	// NoStatus is the generation at which a run concluded that the object gets no status, or 0.
 	NoStatus int64 `json:"noStatus,omitempty"`
-	// Orphan marks what a recreate left behind, such as a ReplicaSet.
+	// Orphan marks what a recreate or a deletion left behind, such as a ReplicaSet. It is still to be deleted.
 	Orphan bool            `json:"orphan,omitempty"`
 	Hook   bool            `json:"hook,omitempty"`
 	Origin manifest.Origin `json:"origin,omitzero"`

@@ -7,33 +7,36 @@ import (
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
-// An ID is the stable name of a kind of problem.
+// An ID is the stable name of a kind of problem. docs/findings.md is generated from the comments below.
 type ID string
 
+// Single objects. These need no cluster, and `plan`, `diff` and `apply` find them too. A problem that the API server may accept
+// is only a risk.
 const (
-	// UnknownField is a field that the kind does not have.
+	// UnknownField: The object has a field that its kind does not have.
 	UnknownField ID = "unknown-field"
-	// WrongType is a value of another type than its field, such as a string for a number.
+	// WrongType: A value has the wrong type, such as a string for a number.
 	WrongType ID = "wrong-type"
-	// MissingField is a required field that is not set.
+	// MissingField: A required field is not set.
 	MissingField ID = "missing-field"
-	// InvalidValue is a value of the right type that the schema does not allow.
+	// InvalidValue: A value has the right type, but the schema does not allow it.
 	InvalidValue ID = "invalid-value"
-	// InvalidMetadata is a name, label, annotation or finalizer that Kubernetes does not allow.
+	// InvalidMetadata: Kubernetes does not allow a name, label, annotation or finalizer.
 	InvalidMetadata ID = "invalid-metadata"
-	// RuleViolated is an object that breaks a CEL rule of its CRD.
+	// RuleViolated: The object breaks a CEL rule of its CRD.
 	RuleViolated ID = "cel-rule-violated"
-	// InvalidCEL is a CEL expression that does not compile, or may cost more than the API server allows.
+	// InvalidCEL: A CEL expression does not compile, or may cost more than the API server allows.
 	InvalidCEL ID = "invalid-cel"
-	// InvalidCRD is any other reason for the API server to refuse a CRD.
+	// InvalidCRD: The API server would reject a CRD for another reason.
 	InvalidCRD ID = "invalid-crd"
-	// NotServed is a kind or an API version that the version of Kubernetes, or the kind's CRD, does not serve.
+	// NotServed: This version of Kubernetes, or the kind's CRD, does not serve the kind or API version. It is a risk if the whole
+	// CRD is missing, or no version of Kubernetes is given.
 	NotServed ID = "kind-not-served"
-	// ServerTooOld is a field that the version of Kubernetes does not have yet.
+	// ServerTooOld: This version of Kubernetes does not have the field yet.
 	ServerTooOld ID = "server-too-old"
 )
 
-// IDs lists every kind of problem.
+// IDs lists every kind of problem. docs/findings.md is generated from the comments below.
 var IDs = []ID{UnknownField, WrongType, MissingField, InvalidValue, InvalidMetadata, RuleViolated, InvalidCEL, InvalidCRD, NotServed, ServerTooOld}
 
 // A Problem is one reason for the API server to refuse an object. It quotes no value of a field.
