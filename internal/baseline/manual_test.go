@@ -134,11 +134,9 @@ func (r *reference) sections() (all []string) {
 }
 
 func (r *reference) section(t *types.Named) string {
-	text := fmt.Sprintf("### %s\n\n", r.title(t))
-	if _, ok := r.kinds[t.String()]; ok {
-		text += fmt.Sprintf("Kind `%s`. ", r.title(t))
-	}
-	text += r.doc(t, t.Obj().Name()) + "\n\n"
+	// The comment starts with the type's name in Go, and perhaps an article.
+	_, sentence, _ := strings.Cut(r.doc(t, t.Obj().Name()), t.Obj().Name())
+	text := fmt.Sprintf("### %s\n\n`%[1]s`%s\n\n", r.title(t), sentence)
 	if values := r.values(t); len(values) > 0 {
 		text += manual.Header("Value", "Meaning")
 		for _, value := range inJSONTerms(values) {

@@ -47,7 +47,7 @@ type Bundle struct {
 	Sources              []Source            `key:"sources,required,filled" doc:"Where the objects come from."`
 	DependsOn            []string            `key:"dependsOn" doc:"Bundles that must be ready first. It is only needed where Slipway cannot work that out from the objects."`
 	Include              []Kinds             `key:"include" doc:"If given, only objects that match one of these."`
-	Exclude              []Kinds             `key:"exclude" doc:"Objects that are neither applied nor pruned."`
+	Exclude              []Kinds             `key:"exclude" doc:"Objects that are neither applied nor pruned, even if they match include."`
 	Namespace            string              `key:"namespace" pattern:"label" default:"default" doc:"The namespace for objects that have none."`
 	Interval             Duration            `key:"interval" default:"1m" doc:"Agent only: how often to check the sources for changes."`
 	Timeout              Duration            `key:"timeout" default:"10m" doc:"How long a run may take. After that it fails, and is retried."`

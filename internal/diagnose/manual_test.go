@@ -23,7 +23,7 @@ A *fault* breaks something now. A *risk* breaks nothing yet.
 [~doctor~](doctor.md) reports these, and so does an ~apply~, ~delete~ or ~wait~ that is stuck. [~repair~](repair.md) fixes many of them.
 A fault is reported as a risk if the webhook still responds, or is never called.
 
-*Waits* is how long a run gives the problem to clear once nothing else makes progress.
+*Waits* is how long a run gives the problem to clear once nothing else makes progress. The run's ~--timeout~ always applies.
 
 `
 
@@ -70,7 +70,7 @@ func idTables(t *testing.T, dir string, titles []string, cells func(id ID, meani
 
 func waits(id ID) string {
 	if patience[id] == Forever {
-		return "until ~--timeout~"
+		return "no limit"
 	}
 	return fmt.Sprintf("%.0f s", patience[id].Seconds())
 }

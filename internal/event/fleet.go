@@ -100,11 +100,13 @@ type BundleState string
 
 // The states of a bundle.
 const (
+	// BundleHealthy means that every object is ready, or exempt from the check.
 	BundleHealthy BundleState = "healthy"
 	// BundleUnhealthy means that an object is missing, has failed or is not ready.
 	BundleUnhealthy BundleState = "unhealthy"
 	// BundleIncomplete means that its objects are ready, and that no run of its latest revision has converged.
-	BundleIncomplete   BundleState = "incomplete"
+	BundleIncomplete BundleState = "incomplete"
+	// BundleNotInstalled means that the environment has the bundle, and the cluster does not.
 	BundleNotInstalled BundleState = "not-installed"
 	// BundleUnknown means that the cluster could not be checked.
 	BundleUnknown BundleState = "unknown"

@@ -57,6 +57,7 @@ type SyncState string
 
 // The states of a bundle.
 const (
+	// SyncReady means that its last run succeeded. slipway status also checks its objects, and shows it as failing if one is missing or not ready.
 	SyncReady SyncState = "ready"
 	// SyncProgressing means that a run is under way, and nothing is known to be wrong.
 	SyncProgressing SyncState = "progressing"
