@@ -44,8 +44,7 @@ With several replicas, one is elected leader. The log is JSON, on standard error
 
   # A GitLab agent file, as it is
   slipway agent --config config.yaml --git-base https://gitlab.example.com --git-token-file token`,
-		Args:              noArguments,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := a.completeAgent(&options); err != nil {
 				return err
@@ -83,7 +82,6 @@ With several replicas, one is elected leader. The log is JSON, on standard error
 	flags.StringVar(&options.Listen, "listen", "", "serve HTTP at `ADDRESS`, instead of :8080 in a pod and 127.0.0.1:8080 elsewhere")
 	flags.StringVar(&options.Name, "name", "agent", "the `NAME` that the replicas share, if the state namespace has several agents")
 	flags.DurationVar(&options.DoctorInterval, "doctor-interval", time.Hour, "run doctor for the metrics at least every `DURATION`; 0 turns it off")
-	completeFlag(cmd, "config", yamlFiles)
 	a.outputFlag(cmd)
 	return cmd
 }

@@ -23,13 +23,6 @@ func chartOptionFlags(flags *pflag.FlagSet, chart *helm.Chart) {
 	flags.StringArrayVar(&chart.SetLiteral, "set-literal", nil, "set a chart's `KEY=VALUE` as a string, with no escapes; can be repeated")
 }
 
-func completeChartOptions(cmd *cobra.Command) {
-	completeFlag(cmd, "values", yamlFiles)
-	for _, name := range []string{"set", "set-string", "set-json", "set-literal"} {
-		completeFlag(cmd, name, cobra.NoFileCompletions)
-	}
-}
-
 // A chartFlag is --chart. The other flags of a chart fill in one helm.Chart, which each further --chart sets aside.
 type chartFlag struct {
 	sources *sourceFlags

@@ -47,8 +47,7 @@ It exits 1 if it finds a fault, and 4 if it finds none but could not check every
 
   # The bundles of slipway.yaml, as a comment for a pull request
   slipway check --env production -o markdown`,
-		Args:              flags.args,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: flags.args,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			found, err := a.check(cmd, &flags)
 			if err != nil {
@@ -67,7 +66,6 @@ It exits 1 if it finds a fault, and 4 if it finds none but could not check every
 	flags.file.register(cmd)
 	failOnFlag(cmd, &flags.failOn)
 	timeoutFlag(cmd, &flags.options.Timeout)
-	completeFlag(cmd, "crds", yamlFiles)
 	a.outputFlag(cmd, formatMarkdown, formatSARIF)
 	return cmd
 }

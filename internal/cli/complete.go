@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
@@ -24,8 +25,22 @@ func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc
 	}
 }
 
-func yamlFiles(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	return []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
+// completePaths makes a shell offer files for the flags that take a path, in cmd and the commands below it.
+func completePaths(cmd *cobra.Command) {
+	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+		switch flag.Name {
+		case "config", "crds", "filename", healthFlag, "helmfile", "patch", "values":
+			completeFlag(cmd, flag.Name, cobra.FixedCompletions([]string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt))
+		case "kustomize", "output-dir":
+			completeFlag(cmd, flag.Name, cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
+		case "backup", "certificate-authority", "chart", "client-certificate", "client-key", "from", "git", "git-ssh-key-file", "git-token-file",
+			"keyring", "kubeconfig", "out", "plan", "set-file", "undo", "webhook-secret-file":
+			completeFlag(cmd, flag.Name, cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault))
+		}
+	})
+	for _, below := range cmd.Commands() {
+		completePaths(below)
+	}
 }
 
 // fromCluster completes with what ask returns. A failure offers nothing: there
@@ -83,6 +98,4 @@ func (c *connection) registerCompletions(root *cobra.Command) {
 	fromKubeconfig("context", func(raw clientcmdapi.Config) []string { return slices.Sorted(maps.Keys(raw.Contexts)) })
 	fromKubeconfig("cluster", func(raw clientcmdapi.Config) []string { return slices.Sorted(maps.Keys(raw.Clusters)) })
 	fromKubeconfig("user", func(raw clientcmdapi.Config) []string { return slices.Sorted(maps.Keys(raw.AuthInfos)) })
-	completeFlag(root, "namespace", cobra.NoFileCompletions)
-	completeFlag(root, "state-namespace", cobra.NoFileCompletions)
 }

@@ -64,7 +64,6 @@ the run would be refused, or an object is invalid.`,
 	sources.register(cmd)
 	file.register(cmd)
 	cmd.Flags().Var((*single)(&base), "base", "compare with the same sources at the Git commit `REF`, and contact no cluster")
-	completeFlag(cmd, "base", cobra.NoFileCompletions)
 	exitCodeFlag(cmd, &wantCode)
 	applyFlags(cmd, &options)
 	a.outputFlag(cmd, formatMarkdown)

@@ -41,8 +41,7 @@ It exits 1 if it finds a fault, and 4 if it finds none but could not check every
 
   # In a nightly job: several clusters, and fail on what is about to break
   slipway doctor --contexts staging,production --fail-on risk`,
-		Args:              noArguments,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			list, err := a.examine(cmd, &flags)
 			if err != nil {
@@ -59,8 +58,6 @@ It exits 1 if it finds a fault, and 4 if it finds none but could not check every
 	cmd.Flags().StringSliceVar(&flags.ignored, "ignore-finding", nil, "do not exit 1 for a finding with this `ID` or selector; may be repeated")
 	cmd.Flags().Var((*timeout)(&flags.options.Timeout), "timeout", "stop after this long, and list what could not be checked")
 	completeFlag(cmd, "contexts", a.completeContexts)
-	completeFlag(cmd, "ignore-finding", cobra.NoFileCompletions)
-	completeFlag(cmd, "timeout", cobra.NoFileCompletions)
 	a.outputFlag(cmd, formatHTML)
 	return cmd
 }

@@ -64,7 +64,6 @@ chart or the folder.`,
 			}
 			return bundleName(0)(cmd, args)
 		},
-		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			// The kubeconfig's namespace has no say in files that others will share.
 			flags.target.Namespace = cmp.Or(*a.connection.kubectl.Namespace, "default")

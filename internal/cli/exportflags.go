@@ -29,7 +29,6 @@ func (f *exportFlags) register(cmd *cobra.Command) {
 	flags.Var(tool, "for", "the tool to write for")
 	completeFlag(cmd, "for", cobra.FixedCompletions(tool.words(), cobra.ShellCompDirectiveNoFileComp))
 	flags.Var((*single)(&f.dir), "output-dir", "write into `DIR`, instead of ./NAME or ./"+defaultExport)
-	completeFlag(cmd, "output-dir", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	choiceFlag(cmd, &f.options.Secrets, "secrets", "", "what to do with Secrets that hold values: stop, leave them out, or write them in plain text",
 		export.RefuseSecrets, export.OmitSecrets, export.WriteSecrets)
 	flags.BoolVar(&f.force, "force", false, "overwrite edited or unrelated files, move objects that may hold data to another stage, and write a Namespace that a neighbouring export also has")
@@ -41,9 +40,6 @@ func (f *exportFlags) register(cmd *cobra.Command) {
 	flags.Var((*single)(&f.fluxSource), "sync-source", "flux: the source's `[KIND/]NAME`, instead of GitRepository/flux-system")
 	flags.Var((*single)(&sync.URL), "sync-url", "argocd: the repository's `URL`, instead of the enclosing clone's origin")
 	flags.Var((*single)(&sync.Ref), "sync-ref", "argocd: the branch, tag or commit `REF` to follow, instead of HEAD")
-	for _, name := range []string{"no-wait-for", "sync-path", "sync-namespace", "sync-source", "sync-url", "sync-ref"} {
-		completeFlag(cmd, name, cobra.NoFileCompletions)
-	}
 	timeoutFlag(cmd, &f.timeout)
 }
 

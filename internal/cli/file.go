@@ -33,7 +33,6 @@ func (f *fileFlags) register(cmd *cobra.Command) {
 	flags.Var((*single)(&f.path), "config", "work on the bundles of `FILE`; without NAME, the default is "+platform.DefaultFile)
 	flags.Var((*single)(&f.environment), "env", "use the file's environment `NAME`, on one of the contexts that it lists")
 	flags.StringSliceVar(&f.only, "only", nil, "work only on this `BUNDLE` of the file; can be repeated")
-	completeFlag(cmd, "config", yamlFiles)
 	completeFlag(cmd, "env", f.complete(func(_ *cobra.Command, file *platform.File) (names []string) {
 		for _, e := range file.Environments {
 			names = append(names, e.Name)

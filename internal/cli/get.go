@@ -41,7 +41,6 @@ masked unless you pass --show-secrets.`,
 		},
 	}
 	cmd.Flags().IntVar(&options.Revision, "revision", 0, "print revision `NUMBER`, instead of the latest")
-	completeFlag(cmd, "revision", cobra.NoFileCompletions)
 	showSecretsFlag(cmd, &options.ShowSecrets)
 	a.reading(cmd, func(ctx context.Context, client *slipway.Client, args []string) error {
 		contents, err := client.Get(ctx, args[1], options)

@@ -17,7 +17,6 @@ type healthFile string
 
 func (f *healthFile) register(cmd *cobra.Command, usage string) {
 	cmd.Flags().Var((*single)(f), healthFlag, usage)
-	completeFlag(cmd, healthFlag, yamlFiles)
 }
 
 // read returns nil if no file is named.

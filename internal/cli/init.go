@@ -35,8 +35,6 @@ so each is looked for in --repo and in the repositories of helm repo add.`,
 	}
 	cmd.Flags().Var((*single)(&helmfile), "helmfile", "read the releases of this plain helmfile `FILE`, and reach no cluster")
 	cmd.Flags().StringArrayVar(&repos, "repo", nil, "look for the releases' charts at this repository or registry `URL` first; can be repeated")
-	completeFlag(cmd, "helmfile", yamlFiles)
-	completeFlag(cmd, "repo", cobra.NoFileCompletions)
 	a.onFile(cmd, "write `FILE`", func(ctx context.Context, path string) error {
 		draft, err := a.draft(ctx, path, helmfile, repos)
 		if err != nil {

@@ -11,9 +11,11 @@ import (
 
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/certmanager"
+	"github.com/slipway-k8s/slipway/certmanager/release"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/report"
 	"github.com/slipway-k8s/slipway/internal/sourceset"
+	"github.com/slipway-k8s/slipway/source/helm"
 )
 
 const (
@@ -22,7 +24,10 @@ const (
 )
 
 type installFlags struct {
-	from    releaseFlags
+	from string
+	// chart holds the values, and has no Ref.
+	chart   helm.Chart
+	patches []string
 	files   []string
 	options certmanager.Options
 	apply   slipway.ApplyOptions
@@ -74,7 +79,9 @@ func onlyCertManager(_ *cobra.Command, args []string) error {
 func (f *installFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.Var((*single)(&f.options.Version), "version", "the release, such as v1.21.3, as its whole `VERSION`")
-	f.from.register(cmd)
+	flags.Var((*single)(&f.from), "from", "take cert-manager from `SOURCE`: a chart's folder, archive, repository or oci:// address, or a release manifest; {version} in it is filled in")
+	chartOptionFlags(flags, &f.chart)
+	patchFlag(flags, &f.patches)
 	flags.StringArrayVarP(&f.files, "filename", "f", nil, "also apply `PATH`: a file, directory, glob or URL, or - for standard input; can be repeated")
 	flags.Var((*single)(&f.options.ImageRegistry), "image-registry", "pull every image from `HOST[/PATH]` instead of quay.io")
 	choiceFlag(cmd, &f.options.Platform, "platform", "", "the kind of cluster to fit cert-manager to", append([]certmanager.Platform{platformAuto}, certmanager.Platforms()...)...)
@@ -82,10 +89,6 @@ func (f *installFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.options.AllowRisky, "allow-risky", false, "install a release with known problems, or skip an intermediate release even though certificates may then be reissued")
 	dryRunFlag(cmd, &f.dryRun)
 	applyFlags(cmd, &f.apply)
-	completeFlag(cmd, "filename", yamlFiles)
-	for _, name := range []string{"version", "image-registry", "name"} {
-		completeFlag(cmd, name, cobra.NoFileCompletions)
-	}
 }
 
 func (a *app) installOptions(f *installFlags) (options certmanager.Options, err error) {
@@ -100,9 +103,10 @@ func (a *app) installOptions(f *installFlags) (options certmanager.Options, err 
 		}
 		options.Extra = extra.Sources()
 	}
-	if options.Source, err = f.from.source(options.Version != ""); err != nil {
+	if options.Source, err = release.Source(f.from, f.chart, options.Version != ""); err != nil {
 		return options, usageError{terms.Error(err)}
 	}
+	options.Source = release.Patched(options.Source, patchesAt(f.patches))
 	return options, nil
 }
 

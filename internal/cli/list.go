@@ -21,8 +21,7 @@ latest revisions.`,
 
   # A tenant's bundles, by name only
   slipway list -n team-a -o json | jq -r '.bundles[].name'`,
-		Args:              noArguments,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: noArguments,
 	}
 	a.reading(cmd, func(ctx context.Context, client *slipway.Client, _ []string) error {
 		bundles, err := client.List(ctx)

@@ -34,7 +34,6 @@ Apply does the same by itself when an upgrade needs it.`,
 			}
 			return nil
 		},
-		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if options.Backup != "" && !options.AcceptDataLoss {
 				return usagef("--backup has no effect without --accept-data-loss")
@@ -53,8 +52,6 @@ Apply does the same by itself when an upgrade needs it.`,
 	cmd.Flags().StringSliceVar(&options.Remove, "remove", nil, "also remove `VERSION` from the CRD; can be repeated")
 	cmd.Flags().BoolVar(&options.AcceptDataLoss, "accept-data-loss", false, "migrate even if conversion loses data or cannot be checked, after a backup of the objects")
 	backupFlag(cmd, &options.Backup)
-	completeFlag(cmd, "to", cobra.NoFileCompletions)
-	completeFlag(cmd, "remove", cobra.NoFileCompletions)
 	timeoutFlag(cmd, &options.Timeout)
 	a.outputFlag(cmd)
 	return cmd

@@ -54,7 +54,6 @@ func applyFlags(cmd *cobra.Command, options *slipway.ApplyOptions) {
 	}
 	backupFlag(cmd, &options.Backup)
 	timeoutFlag(cmd, &options.Timeout)
-	completeFlag(cmd, "no-wait-for", cobra.NoFileCompletions)
 	cmd.PreRunE = func(_ *cobra.Command, args []string) (err error) {
 		// Without a name, the file may have such an option.
 		if options.Backup != "" && len(args) > 0 && !flags.Changed("plan") && !options.DeleteData && !options.AllowRecreate && !options.TakeOwnership && !options.AcceptDataLoss {
@@ -71,5 +70,4 @@ func noHooksFlag(cmd *cobra.Command, value *bool) {
 
 func backupFlag(cmd *cobra.Command, file *string) {
 	cmd.Flags().Var((*single)(file), "backup", "save deleted data in `FILE`, instead of a new file in your state folder")
-	completeFlag(cmd, "backup", yamlFiles)
 }

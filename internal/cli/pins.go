@@ -19,10 +19,9 @@ func (a *app) onFile(cmd *cobra.Command, usage string, run func(ctx context.Cont
 	var path string
 	var limit time.Duration
 	cmd.Flags().Var((*single)(&path), "config", usage+", instead of "+platform.DefaultFile)
-	completeFlag(cmd, "config", yamlFiles)
 	timeoutFlag(cmd, &limit)
 	a.outputFlag(cmd)
-	cmd.Args, cmd.ValidArgsFunction = noArguments, cobra.NoFileCompletions
+	cmd.Args = noArguments
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx, cancel := cluster.WithTimeout(cmd.Context(), limit)
 		defer cancel()
@@ -32,7 +31,6 @@ func (a *app) onFile(cmd *cobra.Command, usage string, run func(ctx context.Cont
 
 func oneEnvironmentFlag(cmd *cobra.Command, environment *string) {
 	cmd.Flags().Var((*single)(environment), "env", "look only at the file's environment `NAME`")
-	completeFlag(cmd, "env", cobra.NoFileCompletions)
 }
 
 func (a *app) lockCommand() *cobra.Command {
@@ -104,7 +102,6 @@ an argument or a variable. It reaches no cluster, so charts render as for a firs
 	}
 	oneEnvironmentFlag(cmd, &environment)
 	cmd.Flags().StringSliceVar(&only, "only", nil, "look only at this `BUNDLE` of the file; can be repeated")
-	completeFlag(cmd, "only", cobra.NoFileCompletions)
 	a.onFile(cmd, "look at the bundles of `FILE`", func(ctx context.Context, path string) error {
 		list, err := pins.Images(ctx, path, environment, only)
 		if err != nil {

@@ -43,8 +43,7 @@ It exits 0 when every repair that it was allowed to make worked.`,
 
   # Undo a repair
   slipway repair --undo ~/.local/state/slipway/slipway-repair-20260102T030405.000Z.jsonl`,
-		Args:              flags.check,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: flags.check,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			client, err := a.writer()
 			if err != nil {

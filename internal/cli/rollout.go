@@ -40,9 +40,8 @@ command resumes it. It never prompts. The flags of apply are used for every bund
 
   # Three clusters of an environment at once, each checked after ten minutes
   slipway rollout --parallel 3 --soak 10m`,
-		Args:              noArguments,
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.rollout(cmd, &flags) },
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.rollout(cmd, &flags) },
 	}
 	flags.register(cmd)
 	a.outputFlag(cmd)
@@ -58,10 +57,6 @@ func (f *rolloutFlags) register(cmd *cobra.Command) {
 	flags.DurationVar(&f.options.Soak, "soak", slipway.DefaultSoak, "wait for this `DURATION` between a cluster's run and its check")
 	flags.StringSliceVar(&f.options.IgnoreFindings, "ignore-finding", nil, "let a cluster pass although doctor has a new finding with this `ID`; can be repeated")
 	flags.BoolVar(&f.options.DryRun, "dry-run", false, "show each cluster's plan, and change nothing")
-	completeFlag(cmd, "config", yamlFiles)
-	for _, name := range []string{"env", "only", "parallel", "soak", "ignore-finding"} {
-		completeFlag(cmd, name, cobra.NoFileCompletions)
-	}
 	applyFlags(cmd, &f.apply)
 }
 

@@ -79,6 +79,8 @@ objects themselves, and succeeds only once the API server has shown that they wo
 	root.SetOut(a.out.Out)
 	root.SetErr(a.err.Out)
 	a.connection.register(root)
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	completePaths(root)
 	return root
 }
 

@@ -28,13 +28,6 @@ func (s *sourceFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&s.SOPS, "sops", false, "decrypt SOPS files in memory, with the sops program")
 	patchFlag(flags, &s.patches)
 	addSection(cmd, sectionSource, flags)
-	completeFlag(cmd, "filename", yamlFiles)
-	completeFlag(cmd, "patch", yamlFiles)
-	completeChartOptions(cmd)
-	completeFlag(cmd, "kustomize", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
-	for _, name := range []string{"repo", "version", "release", "kube-version", "api-versions", "git-ref", "git-path", "sha256"} {
-		completeFlag(cmd, name, cobra.NoFileCompletions)
-	}
 }
 
 // chartFlags returns the flags that describe one chart.

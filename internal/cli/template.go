@@ -19,9 +19,8 @@ func (a *app) templateCommand() *cobra.Command {
 		Long: `Print the objects of the bundle NAME as YAML, with a chart's CRDs, hooks and tests.
 It reaches no cluster, so a chart renders as for a first install and its lookups find
 nothing. Secret values are masked unless you pass --show-secrets.`,
-		Example:           `  slipway template web -n web --chart ./web --set replicas=3`,
-		Args:              bundleName(0),
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Example: `  slipway template web -n web --chart ./web --set replicas=3`,
+		Args:    bundleName(0),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			bundle, err := a.bundle(args[0], &sources)
 			if err != nil {

@@ -65,7 +65,6 @@ func (t *timeout) Set(text string) error {
 func timeoutFlag(cmd *cobra.Command, value *time.Duration) {
 	*value = slipway.DefaultTimeout
 	cmd.Flags().Var((*timeout)(value), "timeout", "give up after this long")
-	completeFlag(cmd, "timeout", cobra.NoFileCompletions)
 }
 
 // A single is a flag that takes one value. Given twice, a plain string flag would

@@ -14,12 +14,11 @@ import (
 
 func (a *app) versionCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "version",
-		Short:             "Print the version",
-		Long:              `Print the version of Slipway, and what it was built with.`,
-		Example:           `  slipway version -o json`,
-		Args:              noArguments,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Use:     "version",
+		Short:   "Print the version",
+		Long:    `Print the version of Slipway, and what it was built with.`,
+		Example: `  slipway version -o json`,
+		Args:    noArguments,
 		RunE: func(*cobra.Command, []string) error {
 			return show(a, report.KindVersion, new(buildVersion()), func(v *report.Version) error {
 				_, err := fmt.Fprintf(a.out.Out, "slipway %s (%s, %s)\n", v.Version, v.Go, v.Platform)
