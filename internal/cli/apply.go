@@ -71,12 +71,11 @@ prompts. If it is interrupted, the same command finishes the job.`,
 			if err != nil {
 				return err
 			}
-			client, err := a.writer()
+			client, err := a.connect(writeAccess)
 			if err != nil {
 				return err
 			}
-			return a.follow(cmd, report.Applied, func(ctx context.Context, onEvent func(slipway.Event)) (*slipway.Result, error) {
-				options.OnEvent = onEvent
+			return a.follow(cmd, report.Applied, &options.RunOptions, func(ctx context.Context) (*slipway.Result, error) {
 				return client.Apply(ctx, bundle, options)
 			})
 		},

@@ -113,11 +113,7 @@ func (a *app) check(cmd *cobra.Command, flags *checkFlags) (*slipway.CheckReport
 }
 
 func (a *app) checkFile(cmd *cobra.Command, flags *checkFlags) (*slipway.CheckReport, error) {
-	need := readAccess
-	if flags.offline {
-		need = noAccess
-	}
-	s, err := a.selection(cmd, &flags.file, flags.options.Timeout, need)
+	s, err := a.selection(cmd, &flags.file, flags.options.Timeout, readAccess.unless(flags.offline))
 	if err != nil {
 		return nil, err
 	}
@@ -125,11 +121,7 @@ func (a *app) checkFile(cmd *cobra.Command, flags *checkFlags) (*slipway.CheckRe
 	if flags.options.Only = s.options.Only; flags.offline {
 		return slipway.CheckPlatformOffline(cmd.Context(), s.Platform, flags.options)
 	}
-	client, err := a.connection.client()
-	if err != nil {
-		return nil, err
-	}
-	return client.CheckPlatform(cmd.Context(), s.Platform, flags.options)
+	return s.client.CheckPlatform(cmd.Context(), s.Platform, flags.options)
 }
 
 func (a *app) printCheck(found *slipway.CheckReport) error {

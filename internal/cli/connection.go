@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/cluster"
 )
 
 // A connection holds the flags that choose a cluster and the state kept in it.
@@ -114,6 +115,19 @@ func (c *connection) client() (*slipway.Client, error) {
 		return nil, settingsError{err}
 	}
 	return client, err
+}
+
+// plainClient is for what the public API does not offer, such as the status of agents.
+func (c *connection) plainClient() (*cluster.Client, error) {
+	config, err := c.config()
+	if err != nil {
+		return nil, err
+	}
+	client, err := cluster.New(config)
+	if err != nil {
+		return nil, settingsError{err}
+	}
+	return client, nil
 }
 
 // namespace returns the namespace for objects that declare none. A kubeconfig that

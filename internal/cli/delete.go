@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,15 +43,14 @@ terminal it shows the same and stops, unless --yes is given.`,
 				return a.deleteFile(cmd, &file, options, yes)
 			}
 			options.RequireNamespace = *a.connection.kubectl.Namespace
-			client, err := a.writer()
+			client, err := a.connect(writeAccess)
 			if err == nil && !yes {
 				err = a.confirmDelete(cmd.Context(), client, args[0], &options)
 			}
 			if err != nil {
 				return err
 			}
-			return a.follow(cmd, report.Deleted, func(ctx context.Context, onEvent func(slipway.Event)) (*slipway.Result, error) {
-				options.OnEvent = onEvent
+			return a.follow(cmd, report.Deleted, &options.RunOptions, func(ctx context.Context) (*slipway.Result, error) {
 				return client.Delete(ctx, args[0], options)
 			})
 		},
@@ -73,20 +73,17 @@ func (a *app) confirmDelete(ctx context.Context, client *slipway.Client, name st
 	if err != nil && (plan == nil || !errors.Is(err, slipway.ErrNotConverged)) {
 		return err
 	}
-	if a.format == formatJSON {
-		err = report.KindPlan.WriteLine(a.out.Out, *plan)
-	} else {
-		err = a.out.Removal(plan)
-	}
-	switch {
-	case err != nil:
+	if err := cmp.Or(showLine(a, report.KindPlan, plan, a.out.Removal), nothingToConfirm(len(plan.Refusals) > 0, plan.Pending)); err != nil {
 		return err
-	case len(plan.Refusals) > 0:
-		return exitCode(exitFailed)
-	case !plan.Pending:
-		// Going on unasked could delete a bundle that was installed a moment ago.
-		return exitCode(exitOK)
 	}
 	options.Plan = plan.Saved
 	return a.confirm(ctx, fmt.Sprintf("Delete %+q?", name))
+}
+
+// nothingToConfirm ends a delete that is refused or has nothing to do. Going on unasked could delete a bundle that was installed a moment ago.
+func nothingToConfirm(refused, pending bool) error {
+	if !refused && !pending {
+		return exitCode(exitOK)
+	}
+	return forecastCode(refused, false)
 }

@@ -94,20 +94,13 @@ func (f *fileFlags) args(cmd *cobra.Command, args []string) error {
 	return bundleName(0)(cmd, args)
 }
 
-// An access is what a command does to a cluster.
-type access int
-
-const (
-	noAccess access = iota
-	readAccess
-	writeAccess
-)
-
 // A selection is the part of a file that a command works on. It has to be closed.
 type selection struct {
 	slipway.Platform
 	options slipway.PlatformOptions
 	file    *platform.File
+	// client is nil if the command needs no access.
+	client *slipway.Client
 }
 
 // Close removes the sources' temporary files, as far as it can.
@@ -125,7 +118,7 @@ func (a *app) loadFile(cmd *cobra.Command, path string) (*platform.File, error) 
 	return platform.Load(cmd.Context(), cmp.Or(path, platform.DefaultFile))
 }
 
-// selection loads the file, and points the app's connection at a context of the environment.
+// selection loads the file, and connects to a context of the environment.
 func (a *app) selection(cmd *cobra.Command, flags *fileFlags, timeout time.Duration, need access) (*selection, error) {
 	file, err := a.loadFile(cmd, flags.path)
 	if err != nil {
@@ -156,7 +149,8 @@ func (a *app) selection(cmd *cobra.Command, flags *fileFlags, timeout time.Durat
 	if cmd.Flags().Changed("timeout") {
 		s.options.Timeout = timeout
 	}
-	return s, nil
+	s.client, err = a.connect(need)
+	return s, err
 }
 
 // enter makes the app's connection one to a context of the environment.

@@ -28,22 +28,13 @@ func (a *app) applyFile(cmd *cobra.Command, flags *fileFlags, options slipway.Ap
 			s.Bundles[i].Options.HealthCheckExprs = saved[at].HealthCheckExprs
 		}
 	}
-	client, err := a.writer()
-	if err != nil {
-		return err
-	}
-	return a.followPlatform(cmd, report.Applied, func(ctx context.Context, onEvent func(slipway.Event)) (*slipway.PlatformResult, error) {
-		s.options.OnEvent = onEvent
-		return client.ApplyPlatform(ctx, s.Platform, s.options)
+	return a.followPlatform(cmd, report.Applied, s, func(ctx context.Context) (*slipway.PlatformResult, error) {
+		return s.client.ApplyPlatform(ctx, s.Platform, s.options)
 	})
 }
 
 func (a *app) planFile(cmd *cobra.Command, flags *planFlags) error {
-	need := readAccess
-	if flags.offline {
-		need = noAccess
-	}
-	s, err := a.selection(cmd, &flags.file, flags.options.Timeout, need)
+	s, err := a.selection(cmd, &flags.file, flags.options.Timeout, readAccess.unless(flags.offline))
 	if err != nil {
 		return err
 	}
@@ -52,11 +43,7 @@ func (a *app) planFile(cmd *cobra.Command, flags *planFlags) error {
 	s.options.NoSave, s.options.KubeVersion = flags.out == "", flags.options.KubeVersion
 	makePlan := slipway.PlanPlatformOffline
 	if !flags.offline {
-		client, err := a.connection.client()
-		if err != nil {
-			return err
-		}
-		makePlan = client.PlanPlatform
+		makePlan = s.client.PlanPlatform
 	}
 	plan, refusal := makePlan(cmd.Context(), s.Platform, s.options)
 	if refusal != nil && (plan == nil || !errors.Is(refusal, slipway.ErrNotConverged)) {
@@ -87,11 +74,7 @@ func (a *app) diffFile(cmd *cobra.Command, flags *fileFlags, options slipway.App
 	}
 	defer s.Close()
 	s.shape(cmd, options)
-	client, err := a.connection.client()
-	if err != nil {
-		return err
-	}
-	diff, refusal := client.DiffPlatform(cmd.Context(), s.Platform, s.options)
+	diff, refusal := s.client.DiffPlatform(cmd.Context(), s.Platform, s.options)
 	if refusal != nil && (diff == nil || !errors.Is(refusal, slipway.ErrNotConverged)) {
 		return refusal
 	}
@@ -104,11 +87,12 @@ func (a *app) fileStatus(cmd *cobra.Command, flags *fileFlags, timeout time.Dura
 		return err
 	}
 	defer s.Close()
-	client, err := a.connection.client()
-	if err != nil {
-		return err
+	if a.format == formatHTML {
+		cluster := slipway.Cluster{Context: cmp.Or(a.connection.context(), a.connection.describe()), Client: s.client}
+		fleet := slipway.Fleet{Environments: []slipway.Environment{{Name: flags.environment, Platform: s.Platform, Clusters: []slipway.Cluster{cluster}}}}
+		return a.fleetStatus(cmd.Context(), fleet, slipway.FleetStatusOptions{Timeout: timeout, Only: flags.only})
 	}
-	status, err := client.PlatformStatus(cmd.Context(), s.Platform, s.options)
+	status, err := s.client.PlatformStatus(cmd.Context(), s.Platform, s.options)
 	if err != nil {
 		return err
 	}
@@ -122,38 +106,24 @@ func (a *app) deleteFile(cmd *cobra.Command, flags *fileFlags, options slipway.D
 	}
 	defer s.Close()
 	s.options.Backup = options.Backup
-	client, err := a.writer()
-	if err == nil && !yes {
-		err = a.confirmFileDelete(cmd.Context(), client, s, options)
+	if !yes {
+		if err := a.confirmFileDelete(cmd.Context(), s, options); err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return err
-	}
-	return a.followPlatform(cmd, report.Deleted, func(ctx context.Context, onEvent func(slipway.Event)) (*slipway.PlatformResult, error) {
-		s.options.OnEvent = onEvent
-		return client.DeletePlatform(ctx, s.Platform, s.options, options)
+	return a.followPlatform(cmd, report.Deleted, s, func(ctx context.Context) (*slipway.PlatformResult, error) {
+		return s.client.DeletePlatform(ctx, s.Platform, s.options, options)
 	})
 }
 
 // confirmFileDelete is confirmDelete for a file's bundles.
-func (a *app) confirmFileDelete(ctx context.Context, client *slipway.Client, s *selection, options slipway.DeleteOptions) error {
-	plan, refusal := client.PlanDeletePlatform(ctx, s.Platform, s.options, options)
+func (a *app) confirmFileDelete(ctx context.Context, s *selection, options slipway.DeleteOptions) error {
+	plan, refusal := s.client.PlanDeletePlatform(ctx, s.Platform, s.options, options)
 	if refusal != nil && (plan == nil || !errors.Is(refusal, slipway.ErrNotConverged)) {
 		return refusal
 	}
-	var err error
-	if a.format == formatJSON {
-		err = report.KindPlatformPlan.WriteLine(a.out.Out, *plan)
-	} else {
-		err = a.out.PlatformRemoval(plan)
-	}
-	switch {
-	case err != nil:
+	if err := cmp.Or(showLine(a, report.KindPlatformPlan, plan, a.out.PlatformRemoval), nothingToConfirm(refusal != nil, plan.Pending)); err != nil {
 		return err
-	case refusal != nil:
-		return exitCode(exitFailed)
-	case !plan.Pending:
-		return exitCode(exitOK)
 	}
 	// A bundle that the plan leaves alone has to stay, even if it is installed while the question is open.
 	s.options.Only = nil
@@ -169,9 +139,9 @@ func (a *app) confirmFileDelete(ctx context.Context, client *slipway.Client, s *
 }
 
 // followPlatform is follow for the run of a platform.
-func (a *app) followPlatform(cmd *cobra.Command, verb report.Verb, call func(context.Context, func(slipway.Event)) (*slipway.PlatformResult, error)) error {
-	return a.followRun(cmd, func(ctx context.Context, onEvent func(slipway.Event)) (runReport, error) {
-		result, err := call(ctx, onEvent)
+func (a *app) followPlatform(cmd *cobra.Command, verb report.Verb, s *selection, call func(context.Context) (*slipway.PlatformResult, error)) error {
+	return a.followRun(cmd, &s.options.RunOptions, func(ctx context.Context) (runReport, error) {
+		result, err := call(ctx)
 		started := slices.ContainsFunc(result.Bundles, func(r slipway.Result) bool { return len(r.Objects) > 0 })
 		eventful := err == nil || slices.ContainsFunc(result.Bundles, func(r slipway.Result) bool { return eventful(&r, err) })
 		return runReport{

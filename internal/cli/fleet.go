@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -35,9 +34,6 @@ func (a *app) statusOfFile(cmd *cobra.Command, flags *fileFlags, timeout time.Du
 	defer file.Close()
 	environments, unlisted := fleetEnvironments(file, flags.environment)
 	if environments == nil || a.connection.singleClusterFlag() != "" {
-		if a.format == formatHTML {
-			return a.clusterPage(cmd, flags, timeout)
-		}
 		return a.fileStatus(cmd, flags, timeout)
 	}
 	if unlisted != nil {
@@ -61,22 +57,6 @@ func fleetEnvironments(file *platform.File, chosen string) (environments, unlist
 		}
 	}
 	return environments, unlisted
-}
-
-// clusterPage writes the page for a single cluster.
-func (a *app) clusterPage(cmd *cobra.Command, flags *fileFlags, timeout time.Duration) error {
-	s, err := a.selection(cmd, flags, timeout, readAccess)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	client, err := a.connection.client()
-	if err != nil {
-		return err
-	}
-	cluster := slipway.Cluster{Context: cmp.Or(a.connection.context(), a.connection.describe()), Client: client}
-	fleet := slipway.Fleet{Environments: []slipway.Environment{{Name: flags.environment, Platform: s.Platform, Clusters: []slipway.Cluster{cluster}}}}
-	return a.fleetStatus(cmd.Context(), fleet, slipway.FleetStatusOptions{Timeout: timeout, Only: flags.only})
 }
 
 func (a *app) fleetStatus(ctx context.Context, fleet slipway.Fleet, options slipway.FleetStatusOptions) error {

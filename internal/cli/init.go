@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-k8s/slipway"
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/report"
 	"github.com/slipway-k8s/slipway/internal/starter"
@@ -65,13 +64,9 @@ func (a *app) draft(ctx context.Context, path, helmfile string, repos []string) 
 	case helmfile != "":
 		return starter.FromHelmfile(helmfile, path)
 	}
-	connection, err := a.connection.config()
+	client, err := a.connection.plainClient()
 	if err != nil {
 		return nil, err
-	}
-	client, err := cluster.New(connection)
-	if err != nil {
-		return nil, settingsError{err}
 	}
 	a.note("Reading Helm's releases in " + a.connection.describe())
 	return starter.FromCluster(ctx, client, namespace, repos, path)

@@ -115,7 +115,7 @@ func (a *app) install(cmd *cobra.Command, f *installFlags) error {
 	if err != nil {
 		return err
 	}
-	client, err := a.writer()
+	client, err := a.connect(writeAccess)
 	if err != nil {
 		return err
 	}
@@ -137,8 +137,7 @@ func (a *app) install(cmd *cobra.Command, f *installFlags) error {
 			return a.showPlan(bounded, client, plan, f.apply)
 		}
 	}
-	return a.follow(cmd, report.Applied, func(_ context.Context, onEvent func(slipway.Event)) (*slipway.Result, error) {
-		f.apply.OnEvent = onEvent
+	return a.follow(cmd, report.Applied, &f.apply.RunOptions, func(_ context.Context) (*slipway.Result, error) {
 		return plan.Apply(bounded, f.apply)
 	})
 }
@@ -146,11 +145,10 @@ func (a *app) install(cmd *cobra.Command, f *installFlags) error {
 func (a *app) showPlan(ctx context.Context, client *slipway.Client, plan *certmanager.Plan, options slipway.ApplyOptions) error {
 	options.NoSave = true
 	steps, err := client.Plan(ctx, plan.Bundle, options)
-	if steps == nil {
-		return err
+	if steps != nil {
+		steps.Warnings = slices.Concat(plan.Warnings, steps.Warnings)
 	}
-	steps.Warnings = slices.Concat(plan.Warnings, steps.Warnings)
-	return cmp.Or(a.printPlan(steps, report.Grouped), forecastCode(err != nil, false))
+	return a.showOnly(steps, err)
 }
 
 func (a *app) announce(plan *certmanager.Plan) {

@@ -38,12 +38,11 @@ Apply does the same by itself when an upgrade needs it.`,
 			if options.Backup != "" && !options.AcceptDataLoss {
 				return usagef("--backup has no effect without --accept-data-loss")
 			}
-			client, err := a.writer()
+			client, err := a.connect(writeAccess)
 			if err != nil {
 				return err
 			}
-			return a.follow(cmd, report.Migrated, func(ctx context.Context, onEvent func(slipway.Event)) (*slipway.Result, error) {
-				options.OnEvent = onEvent
+			return a.follow(cmd, report.Migrated, &options.RunOptions, func(ctx context.Context) (*slipway.Result, error) {
 				return client.Migrate(ctx, args, options)
 			})
 		},

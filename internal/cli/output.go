@@ -42,3 +42,11 @@ func show[T any](a *app, kind report.Kind[T], value *T, text func(*T) error) err
 	}
 	return text(value)
 }
+
+// showLine is show for a document that is one line of a stream.
+func showLine[T any](a *app, kind report.Kind[T], value *T, text func(*T) error) error {
+	if a.format == formatJSON {
+		return kind.WriteLine(a.out.Out, *value)
+	}
+	return text(value)
+}

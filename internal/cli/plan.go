@@ -141,12 +141,7 @@ func dryRunFlag(cmd *cobra.Command, value *bool) {
 }
 
 // showOnly shows the plan of a command in place of its run.
-func (a *app) showOnly(makePlan func(*slipway.Client) (*slipway.Plan, error)) error {
-	client, err := a.connection.client()
-	if err != nil {
-		return err
-	}
-	plan, err := makePlan(client)
+func (a *app) showOnly(plan *slipway.Plan, err error) error {
 	if plan == nil {
 		return err
 	}

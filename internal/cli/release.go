@@ -35,20 +35,16 @@ If it is interrupted, the same command finishes the job.`,
 			if options.Backup != "" && !options.ToHelm {
 				return usagef("--backup has no effect without --to helm")
 			}
-			if dryRun {
-				return a.showOnly(func(client *slipway.Client) (*slipway.Plan, error) {
-					return client.PlanRelease(cmd.Context(), args[0], options)
-				})
-			}
-			client, err := a.writer()
+			client, err := a.connect(writeAccess.unless(dryRun))
 			if err != nil {
 				return err
+			} else if dryRun {
+				return a.showOnly(client.PlanRelease(cmd.Context(), args[0], options))
 			}
-			return a.follow(cmd, report.Released, func(ctx context.Context, onEvent func(slipway.Event)) (*slipway.Result, error) {
+			return a.follow(cmd, report.Released, &options.RunOptions, func(ctx context.Context) (*slipway.Result, error) {
 				if refusals := a.keptByAgent(ctx, client, args[0]); refusals != nil {
 					return &slipway.Result{Bundle: args[0], Refusals: refusals}, slipway.ErrNotConverged
 				}
-				options.OnEvent = onEvent
 				return client.Release(ctx, args[0], options)
 			})
 		},

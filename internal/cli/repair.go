@@ -45,7 +45,7 @@ It exits 0 when every repair that it was allowed to make worked.`,
   slipway repair --undo ~/.local/state/slipway/slipway-repair-20260102T030405.000Z.jsonl`,
 		Args: flags.check,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			client, err := a.writer()
+			client, err := a.connect(writeAccess)
 			if err != nil {
 				return err
 			}
@@ -54,7 +54,7 @@ It exits 0 when every repair that it was allowed to make worked.`,
 		},
 	}
 	yesFlag(cmd, &flags.yes)
-	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "show the plan, and change nothing")
+	dryRunFlag(cmd, &flags.dryRun)
 	cmd.Flags().BoolVar(&flags.options.Only, "only", false, "repair the named findings and no others")
 	cmd.Flags().Var((*single)(&flags.options.Backup), "backup", "write the backup to `FILE`, instead of a new file in your state folder")
 	cmd.Flags().Var((*single)(&flags.undo), "undo", "undo the repair that wrote this `BACKUP` file")
@@ -106,14 +106,8 @@ func (v *repairView) conclude(result *slipway.RepairResult, err error) error {
 		return err
 	case v.format != formatJSON:
 		return errors.Join(err, v.out.Repaired(result, v.undo != "", v.shown))
-	case err == nil:
-		return report.KindRepairResult.WriteLine(v.out.Out, *result)
-	case !reported(&result.Result, err):
-		_ = v.fail(v.cmd.Context(), v.cmd, err) // it failed, whatever the code
 	}
-	// The exit code says that it failed, whether or not this is read.
-	_ = report.KindRepairResult.WriteLine(v.out.Out, *result)
-	return exitCode(exitFailed)
+	return v.endJSON(v.cmd, err, reported(&result.Result, err), func() error { return report.KindRepairResult.WriteLine(v.out.Out, *result) })
 }
 
 // pause ends the progress of a plan, so that something else can be printed.
@@ -125,14 +119,10 @@ func (v *repairView) pause() {
 	}
 }
 
-func (v *repairView) approve(plan *slipway.RepairPlan) (err error) {
+func (v *repairView) approve(plan *slipway.RepairPlan) error {
 	v.pause()
-	if v.shown = append(v.shown, plan.Warnings...); v.format == formatJSON {
-		err = report.KindRepairPlan.WriteLine(v.out.Out, *plan)
-	} else {
-		err = v.out.RepairPlan(plan)
-	}
-	switch {
+	v.shown = append(v.shown, plan.Warnings...)
+	switch err := showLine(v.app, report.KindRepairPlan, plan, v.out.RepairPlan); {
 	case err != nil:
 		return err
 	case v.dryRun:
@@ -145,8 +135,7 @@ func (v *repairView) approve(plan *slipway.RepairPlan) (err error) {
 
 func (v *repairView) observe(e slipway.Event) {
 	if v.format == formatJSON {
-		// A reader that went away must not stop a run that is changing a cluster.
-		_ = report.KindEvent.WriteLine(v.out.Out, e)
+		v.eventLine(e)
 		return
 	}
 	if v.progress == nil {

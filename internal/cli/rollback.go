@@ -40,17 +40,13 @@ keeps that revision until the next commit.`,
 				return err
 			}
 			options.RequireNamespace = *a.connection.kubectl.Namespace
-			if dryRun {
-				return a.showOnly(func(client *slipway.Client) (*slipway.Plan, error) {
-					return client.PlanRollback(cmd.Context(), args[0], revision, options)
-				})
-			}
-			client, err := a.writer()
+			client, err := a.connect(writeAccess.unless(dryRun))
 			if err != nil {
 				return err
+			} else if dryRun {
+				return a.showOnly(client.PlanRollback(cmd.Context(), args[0], revision, options))
 			}
-			return a.follow(cmd, report.Applied, func(ctx context.Context, onEvent func(slipway.Event)) (*slipway.Result, error) {
-				options.OnEvent = onEvent
+			return a.follow(cmd, report.Applied, &options.RunOptions, func(ctx context.Context) (*slipway.Result, error) {
 				return a.underAgent(ctx, client, args[0], func() (*slipway.Result, error) { return client.Rollback(ctx, args[0], revision, options) })
 			})
 		},

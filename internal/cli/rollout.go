@@ -102,10 +102,7 @@ func (a *app) rollout(cmd *cobra.Command, flags *rolloutFlags) error {
 		a.introduce(e)
 	}
 	defer context.AfterFunc(cmd.Context(), func() { a.note(stopping) })()
-	if a.format == formatJSON {
-		return a.rolloutJSON(cmd, fleet, options)
-	}
-	return a.rolloutText(cmd, fleet, options)
+	return a.followRollout(cmd, fleet, options)
 }
 
 // introduce says which clusters an environment reaches, and which of its bundles a rollout leaves alone.
@@ -120,37 +117,22 @@ func (a *app) introduce(e slipway.Environment) {
 	}
 }
 
-func (a *app) rolloutText(cmd *cobra.Command, fleet slipway.Fleet, options slipway.RolloutOptions) error {
+func (a *app) followRollout(cmd *cobra.Command, fleet slipway.Fleet, options slipway.RolloutOptions) error {
 	log := a.out.RolloutLog()
-	options.OnEvent = log.Observe
+	if options.OnEvent = log.Observe; a.format == formatJSON {
+		// A reader that went away must not stop a rollout.
+		options.OnEvent = func(e slipway.RolloutEvent) { _ = report.KindRolloutEvent.WriteLine(a.out.Out, e) }
+	}
 	result, err := fleet.Rollout(cmd.Context(), options)
+	complete := errors.Is(err, slipway.ErrNotConverged)
 	if errors.As(err, new(*slipway.InputError)) {
 		return err
+	} else if a.format == formatJSON {
+		return a.endJSON(cmd, err, complete, func() error { return report.KindRolloutResult.WriteLine(a.out.Out, *result) })
 	}
 	var printed error
 	if options.DryRun {
 		printed = a.out.RolloutPlans(result)
 	}
-	printed = cmp.Or(printed, log.Result(result))
-	if errors.Is(err, slipway.ErrNotConverged) && a.out.Size != nil {
-		return exitCode(exitFailed)
-	}
-	// Where the report went to a file or a pipe, standard error still says that the rollout failed.
-	return cmp.Or(err, printed)
-}
-
-// rolloutJSON prints a line for each event. The result comes last, also after an error.
-func (a *app) rolloutJSON(cmd *cobra.Command, fleet slipway.Fleet, options slipway.RolloutOptions) error {
-	// A reader that went away must not stop a rollout.
-	options.OnEvent = func(e slipway.RolloutEvent) { _ = report.KindRolloutEvent.WriteLine(a.out.Out, e) }
-	result, err := fleet.Rollout(cmd.Context(), options)
-	switch {
-	case errors.As(err, new(*slipway.InputError)):
-		return err
-	case errors.Is(err, slipway.ErrNotConverged):
-		err = exitCode(exitFailed)
-	case err != nil:
-		err = a.fail(cmd.Context(), cmd, err)
-	}
-	return cmp.Or(err, report.KindRolloutResult.WriteLine(a.out.Out, *result))
+	return a.endText(err, complete, cmp.Or(printed, log.Result(result)))
 }

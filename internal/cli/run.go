@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -14,21 +15,48 @@ import (
 
 const stopping = "Interrupted: stopping and releasing the lock. Press Ctrl-C again to exit at once."
 
-// A run is a call that changes the cluster and reports to onEvent.
-type run func(ctx context.Context, onEvent func(slipway.Event)) (*slipway.Result, error)
+// An access is what a command does to a cluster.
+type access int
 
-// writer returns the client for a command that writes, and says which cluster it reaches.
-func (a *app) writer() (*slipway.Client, error) {
+const (
+	noAccess access = iota
+	readAccess
+	writeAccess
+)
+
+// connect returns the client for a command, or nil if that needs none. Before a write it says which cluster that reaches.
+func (a *app) connect(need access) (*slipway.Client, error) {
+	if need == noAccess {
+		return nil, nil
+	}
 	client, err := a.connection.client()
-	if err == nil {
+	if err == nil && need == writeAccess {
 		a.note("Using " + a.connection.describe())
 	}
 	return client, err
 }
 
-// follow makes a run, and shows its progress and its result.
-func (a *app) follow(cmd *cobra.Command, verb report.Verb, call run) error {
-	return a.followRun(cmd, a.reporting(verb, call))
+// unless returns the next lower access if a flag such as --dry-run or --offline is given.
+func (need access) unless(flag bool) access {
+	if flag {
+		return need - 1
+	}
+	return need
+}
+
+// A run is a call that changes the cluster.
+type run func(ctx context.Context) (*slipway.Result, error)
+
+// follow makes a run, and shows its progress and its result. It sets OnEvent in the options that the run uses.
+func (a *app) follow(cmd *cobra.Command, verb report.Verb, options *slipway.RunOptions, call run) error {
+	return a.followRun(cmd, options, func(ctx context.Context) (runReport, error) {
+		result, err := call(ctx)
+		return runReport{
+			eventful: eventful(result, err), complete: reported(result, err),
+			text: func(progress *report.Progress) error { return progress.Result(result, verb) },
+			json: func() error { return report.KindResult.WriteLine(a.out.Out, *result) },
+		}, err
+	})
 }
 
 // A runReport is the result of a bundle's or a platform's run, ready to be shown.
@@ -39,62 +67,44 @@ type runReport struct {
 	json               func() error
 }
 
-type reportingRun func(ctx context.Context, onEvent func(slipway.Event)) (runReport, error)
-
-func (a *app) reporting(verb report.Verb, call run) reportingRun {
-	return func(ctx context.Context, onEvent func(slipway.Event)) (runReport, error) {
-		result, err := call(ctx, onEvent)
-		return runReport{
-			eventful: eventful(result, err), complete: reported(result, err),
-			text: func(progress *report.Progress) error { return progress.Result(result, verb) },
-			json: func() error { return report.KindResult.WriteLine(a.out.Out, *result) },
-		}, err
+func (a *app) followRun(cmd *cobra.Command, options *slipway.RunOptions, call func(context.Context) (runReport, error)) error {
+	var progress *report.Progress
+	note := a.note
+	if options.OnEvent = a.eventLine; a.format != formatJSON {
+		progress = a.out.Progress()
+		defer progress.Stop()
+		options.OnEvent, note = progress.Observe, progress.Note
 	}
-}
-
-func (a *app) followRun(cmd *cobra.Command, call reportingRun) error {
-	if a.format == formatJSON {
-		return a.followJSON(cmd, call)
-	}
-	progress := a.out.Progress()
-	defer progress.Stop()
-	unwatch := context.AfterFunc(cmd.Context(), func() { progress.Note(stopping) })
-	result, err := call(cmd.Context(), progress.Observe)
+	unwatch := context.AfterFunc(cmd.Context(), func() { note(stopping) })
+	result, err := call(cmd.Context())
 	unwatch()
 	if !result.eventful {
 		return err
+	} else if a.format == formatJSON {
+		return a.endJSON(cmd, err, result.complete, result.json)
 	}
-	printed := result.text(progress)
-	switch {
-	case err == nil:
-		return printed
-	case result.complete && a.out.Size != nil:
+	return a.endText(err, result.complete, result.text(progress))
+}
+
+// eventLine prints an event as JSON. A reader that went away must not stop a run that is changing a cluster.
+func (a *app) eventLine(e slipway.Event) { _ = report.KindEvent.WriteLine(a.out.Out, e) }
+
+// endJSON prints a run's error, unless its result is complete without it. The result comes last.
+func (a *app) endJSON(cmd *cobra.Command, err error, complete bool, printResult func() error) error {
+	if err != nil && complete {
+		err = exitCode(exitFailed)
+	} else if err != nil {
+		err = a.fail(cmd.Context(), cmd, err)
+	}
+	return cmp.Or(err, printResult())
+}
+
+// endText ends a run whose result has been printed. Where that went to a file or a pipe, standard error still says that the run failed.
+func (a *app) endText(err error, complete bool, printed error) error {
+	if err != nil && complete && a.out.Size != nil {
 		return exitCode(exitFailed)
 	}
-	// Where the report went to a file or a pipe, standard error still says that the run failed.
-	return err
-}
-
-// followJSON prints a line for each event. The result comes last, also after an error.
-func (a *app) followJSON(cmd *cobra.Command, call reportingRun) error {
-	unwatch := context.AfterFunc(cmd.Context(), func() { a.note(stopping) })
-	result, err := call(cmd.Context(), func(e slipway.Event) {
-		// A reader that went away must not stop a run that is changing a cluster.
-		_ = report.KindEvent.WriteLine(a.out.Out, e)
-	})
-	unwatch()
-	if !result.eventful {
-		return err
-	}
-	code := exitCode(exitFailed)
-	if err != nil && !result.complete {
-		code = a.fail(cmd.Context(), cmd, err)
-	}
-	printed := result.json()
-	if err != nil {
-		return code
-	}
-	return printed
+	return cmp.Or(err, printed)
 }
 
 // eventful reports whether a run got far enough for its result to say anything.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/internal/agent/statusstore"
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/report"
 	"github.com/slipway-k8s/slipway/platform"
@@ -68,11 +67,7 @@ func healthCode(healthy bool, err error) error {
 }
 
 func (a *app) agents(ctx context.Context, namespace string) ([]statusstore.Record, error) {
-	config, err := a.connection.config()
-	if err != nil {
-		return nil, err
-	}
-	client, err := cluster.New(config)
+	client, err := a.connection.plainClient()
 	if err != nil {
 		return nil, err
 	}

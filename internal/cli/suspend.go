@@ -85,14 +85,11 @@ type agentBundle struct {
 
 // agentBundle returns nil if no agent's file lists the bundle.
 func (a *app) agentBundle(ctx context.Context, client *slipway.Client, name string) (*agentBundle, error) {
-	config, err := a.connection.config()
+	plain, err := a.connection.plainClient()
 	if err != nil {
 		return nil, err
 	}
-	b := &agentBundle{Target: statusstore.Target{Namespace: client.StateNamespace(ctx), Bundle: name}}
-	if b.Client, err = cluster.New(config); err != nil {
-		return nil, err
-	}
+	b := &agentBundle{Target: statusstore.Target{Client: plain, Namespace: client.StateNamespace(ctx), Bundle: name}}
 	if found, err := b.read(ctx); !found {
 		return nil, err
 	}

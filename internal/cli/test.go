@@ -23,12 +23,11 @@ its helm.sh/hook-delete-policy says, and at the latest with the bundle.`,
 		ValidArgsFunction: a.completeBundle,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options.RequireNamespace = *a.connection.kubectl.Namespace
-			client, err := a.writer()
+			client, err := a.connect(writeAccess)
 			if err != nil {
 				return err
 			}
-			return a.follow(cmd, report.Tested, func(ctx context.Context, onEvent func(slipway.Event)) (*slipway.Result, error) {
-				options.OnEvent = onEvent
+			return a.follow(cmd, report.Tested, &options.RunOptions, func(ctx context.Context) (*slipway.Result, error) {
 				return client.Test(ctx, args[0], options)
 			})
 		},

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -45,7 +46,7 @@ certificate and deletes it again.`,
 			if err != nil {
 				return err
 			}
-			return a.followWait(cmd, call)
+			return a.followWait(cmd, &flags.options.RunOptions, call)
 		},
 	}
 	cmd.Flags().Var((*single)(&flags.bundle), "bundle", "wait for the CRDs, webhooks and APIServices of the bundle `NAME`")
@@ -74,11 +75,8 @@ func (f *waitFlags) check(cmd *cobra.Command, args []string) error {
 
 // waiting returns the call that the command line asks for.
 func (a *app) waiting(flags *waitFlags, args []string) (run, error) {
-	connect, options := a.connection.client, flags.options
-	if options.Issue {
-		connect = a.writer
-	}
-	client, err := connect()
+	options := &flags.options
+	client, err := a.connect(writeAccess.unless(!options.Issue))
 	if err != nil {
 		return nil, err
 	}
@@ -87,10 +85,10 @@ func (a *app) waiting(flags *waitFlags, args []string) (run, error) {
 		return nil, err
 	}
 	options.Namespace, err = a.connection.namespace()
-	return func(ctx context.Context, onEvent func(slipway.Event)) (*slipway.Result, error) {
-		switch options.OnEvent = onEvent; {
+	return func(ctx context.Context) (*slipway.Result, error) {
+		switch {
 		case namesCertManager(args):
-			return certmanager.Wait(ctx, config, options)
+			return certmanager.Wait(ctx, config, *options)
 		case flags.bundle != "":
 			return client.WaitForBundle(ctx, flags.bundle, options.WaitOptions)
 		}
@@ -98,18 +96,16 @@ func (a *app) waiting(flags *waitFlags, args []string) (run, error) {
 	}, err
 }
 
-func (a *app) followWait(cmd *cobra.Command, call run) error {
+func (a *app) followWait(cmd *cobra.Command, options *slipway.RunOptions, call run) error {
 	if a.format == formatJSON {
-		return a.followJSON(cmd, a.reporting(report.Applied, call))
+		return a.follow(cmd, report.Applied, options, call)
 	}
 	progress := a.out.Progress()
 	defer progress.Stop()
-	result, err := call(cmd.Context(), progress.Observe)
+	options.OnEvent = progress.Observe
+	result, err := call(cmd.Context())
 	if !eventful(result, err) {
 		return err
 	}
-	if printed := progress.Waited(result); err == nil {
-		return printed
-	}
-	return err
+	return cmp.Or(err, progress.Waited(result))
 }
