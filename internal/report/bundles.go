@@ -81,9 +81,7 @@ func (p Printer) Status(status *event.Status) error {
 			page.kept(kept, "is kept")
 		}
 		page.addedByHand(status.AddedByHand)
-		for _, in := range incidents(status.Objects) {
-			page.incident(in, condition)
-		}
+		page.incidents(status.Objects, condition)
 		page.gap()
 		if status.Healthy {
 			page.text(markDone, bold.of(status.Bundle.Name+" is healthy: "+states.of("ready")))

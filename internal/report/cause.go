@@ -16,6 +16,13 @@ var (
 	markUnknown = yellow.of("? ")
 )
 
+func markOf(succeeded bool) span {
+	if succeeded {
+		return markDone
+	}
+	return markFailed
+}
+
 // A causeKey is equal for causes that say the same about the same thing.
 type causeKey struct {
 	id, message, file string

@@ -16,16 +16,8 @@ func (p Printer) Check(r *event.CheckReport) error {
 	return p.print(func(page *page) {
 		page.checkFindings(r.Findings)
 		page.unchecked(r.Unchecked)
-		mark := markDone
-		switch {
-		case r.Count(event.Fault) > 0:
-			mark = markFailed
-		case len(r.Unchecked) > 0:
-			mark = markUnknown
-		case len(r.Findings) > 0:
-			mark = markWarning
-		}
-		page.text(mark, bold.of(checkVerdict(r)))
+		page.gap()
+		page.text(findingsMark(r.Count(event.Fault), len(r.Unchecked), r.Count(event.Risk)), bold.of(checkVerdict(r)))
 	})
 }
 
@@ -74,7 +66,6 @@ func (p *page) unchecked(gaps []event.Gap) {
 		p.text(markUnknown, plain.of("could not "+gap.What))
 		p.quote("  ", gap.Why)
 	}
-	p.gap()
 }
 
 // checkVerdict sums a report up in one line.

@@ -58,10 +58,7 @@ func (p *page) report(r *event.Report) {
 		p.finding(f)
 		p.gap()
 	}
-	for _, gap := range r.Unchecked {
-		p.text(markUnknown, plain.of("could not "+gap.What))
-		p.quote("  ", gap.Why)
-	}
+	p.unchecked(r.Unchecked)
 	for _, chain := range r.Wiring {
 		if chain.Health == event.Unverified && len(r.Unchecked) == 0 {
 			p.text(markUnknown, faint.of(chain.Role+" "+chain.Name+" could not be tested: "+chain.Message))
@@ -70,16 +67,19 @@ func (p *page) report(r *event.Report) {
 	if len(r.Unchecked) > 0 || countHealth(r, event.Unverified) > 0 {
 		p.gap()
 	}
-	mark := markDone
+	p.text(findingsMark(r.Count(event.Fault), len(r.Unchecked), r.Count(event.Risk)), bold.of(verdict(r)))
+}
+
+func findingsMark(faults, unchecked, risks int) span {
 	switch {
-	case r.Count(event.Fault) > 0:
-		mark = markFailed
-	case len(r.Unchecked) > 0:
-		mark = markUnknown
-	case r.Count(event.Risk) > 0:
-		mark = markWarning
+	case faults > 0:
+		return markFailed
+	case unchecked > 0:
+		return markUnknown
+	case risks > 0:
+		return markWarning
 	}
-	p.text(mark, bold.of(verdict(r)))
+	return markDone
 }
 
 func (p *page) finding(f event.Finding) {

@@ -34,38 +34,23 @@ func (p Printer) FleetStatus(status *event.FleetStatus) error {
 				details.text(markUnknown, plain.of("not checked: "+c.Error))
 			}
 			details.notices(markWarning, c.Warnings)
-			page.section("Context "+c.Context, details)
+			page.section(details, bold.of("Context "+c.Context))
 			page.unhealthy(c.Context, c.Bundles)
 		}
 		page.gap()
-		mark := markFailed
-		if status.Healthy {
-			mark = markDone
-		}
-		page.text(mark, bold.of(fleetVerdict(status)))
+		page.text(markOf(status.Healthy), bold.of(fleetVerdict(status)))
 	})
-}
-
-// section adds the lines of another page below a heading, if it has any.
-func (p *page) section(heading string, details *page) {
-	if len(details.lines) > 0 {
-		p.gap()
-		p.line(bold.of(heading))
-		p.lines = append(p.lines, details.lines...)
-	}
 }
 
 // unhealthy says what is wrong with each of a cluster's bundles.
 func (p *page) unhealthy(context string, bundles []event.BundleHealth) {
 	for _, b := range bundles {
-		details := &page{color: p.color, width: p.width}
+		details := p.part()
 		for _, remark := range remarks(b) {
 			details.text(markWaiting, plain.of(remark))
 		}
-		for _, in := range incidents(grouped(event.Status{Objects: b.Objects}).Objects) {
-			details.incident(in, condition)
-		}
-		p.section("Context "+context+", bundle "+b.Name, details)
+		details.incidents(grouped(event.Status{Objects: b.Objects}).Objects, condition)
+		p.section(details, bold.of("Context "+context+", bundle "+b.Name))
 	}
 }
 

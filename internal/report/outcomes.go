@@ -47,6 +47,13 @@ func succeeded(state event.State) bool {
 	return state == event.StateReady || state == event.StateUnverified || state == event.StateDeleted || state == event.StateKept
 }
 
+// incidents explains each cause among some outcomes.
+func (p *page) incidents(outcomes []event.Outcome, verdict func(event.Outcome) string) {
+	for _, in := range incidents(outcomes) {
+		p.incident(in, verdict)
+	}
+}
+
 // incident explains a cause once, under the object that is nearest to it.
 func (p *page) incident(in *incident, verdict func(event.Outcome) string) {
 	failed := in.failed

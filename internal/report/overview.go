@@ -80,14 +80,12 @@ func (p *page) holds(b event.Sync) {
 			p.text(markWaiting, plain.of(located(o.Object)+": "+o.Message))
 		}
 	}
-	for _, in := range incidents(slices.DeleteFunc(slices.Clone(b.Objects), ordinary)) {
-		p.incident(in, func(o event.Outcome) string {
-			if o.State == event.StateFailed || o.State == event.StateBlocked {
-				return "is failing"
-			}
-			return condition(o)
-		})
-	}
+	p.incidents(slices.DeleteFunc(slices.Clone(b.Objects), ordinary), func(o event.Outcome) string {
+		if o.State == event.StateFailed || o.State == event.StateBlocked {
+			return "is failing"
+		}
+		return condition(o)
+	})
 	if b.Omitted > 0 {
 		p.line(plain.of(fmt.Sprintf("and %d more", b.Omitted)))
 	}

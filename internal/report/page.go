@@ -95,6 +95,18 @@ func (p *page) gap() {
 	}
 }
 
+// part returns an empty page like this one, for section.
+func (p *page) part() *page { return &page{color: p.color, width: p.width, signsFirst: p.signsFirst} }
+
+// section adds the lines of another page below a heading, if it has any.
+func (p *page) section(details *page, heading ...span) {
+	if len(details.lines) > 0 {
+		p.gap()
+		p.line(heading...)
+		p.lines = append(p.lines, details.lines...)
+	}
+}
+
 // table adds rows in aligned columns, under a header.
 func (p *page) table(header []string, rows [][]span) {
 	widths := make([]int, len(header))

@@ -158,7 +158,7 @@ func (p *page) bundleResult(r *event.Result, end ending, explained map[causeKey]
 		by := explained[keyOf(o.Cause)]
 		return o.State == event.StateBlocked && by != "" && by != r.Bundle
 	}
-	own, details := *r, &page{color: p.color, width: p.width}
+	own, details := *r, p.part()
 	own.Objects = slices.DeleteFunc(slices.Clone(r.Objects), isHeldUp)
 	details.outcomes(&own, end)
 	heldUp := slices.DeleteFunc(slices.Clone(r.Objects), func(o event.Outcome) bool { return !isHeldUp(o) })
@@ -170,16 +170,7 @@ func (p *page) bundleResult(r *event.Result, end ending, explained map[causeKey]
 	if r.Rollback != nil {
 		details.rollback(r.Bundle, r.Rollback)
 	}
-	p.under(r.Bundle, details)
-}
-
-// under adds the lines of another page below a bundle's name, if it has any.
-func (p *page) under(bundle string, details *page) {
-	if len(details.lines) > 0 {
-		p.gap()
-		p.line(faint.of("Bundle "), bold.of(bundle))
-		p.lines = append(p.lines, details.lines...)
-	}
+	p.section(details, faint.of("Bundle "), bold.of(r.Bundle))
 }
 
 // PlatformStatus writes a table of the bundles, and then what is wrong with each.
@@ -212,16 +203,10 @@ func (p Printer) PlatformStatus(platform *event.PlatformStatus) error {
 			if s.LockedBy != "" {
 				details.text(markWaiting, plain.of("locked by "+s.LockedBy))
 			}
-			for _, in := range incidents(grouped(s).Objects) {
-				details.incident(in, condition)
-			}
-			out.under(s.Bundle.Name, details)
+			details.incidents(grouped(s).Objects, condition)
+			out.section(details, faint.of("Bundle "), bold.of(s.Bundle.Name))
 		}
 		out.gap()
-		mark := markFailed
-		if platform.Healthy {
-			mark = markDone
-		}
-		out.text(mark, bold.of(count(len(rows), "bundle")+": "+states.of("not healthy", "not installed")))
+		out.text(markOf(platform.Healthy), bold.of(count(len(rows), "bundle")+": "+states.of("not healthy", "not installed")))
 	})
 }

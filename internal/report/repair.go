@@ -77,9 +77,7 @@ func (p Printer) Repaired(result *event.RepairResult, undone bool, shown []event
 		if undone {
 			page.kept(inState(result.Objects, event.StateKept), "was only partly put back")
 		}
-		for _, in := range incidents(result.Objects) {
-			page.incident(in, func(event.Outcome) string { return "was not " + verb })
-		}
+		page.incidents(result.Objects, func(event.Outcome) string { return "was not " + verb })
 		page.left(result)
 		page.gap()
 		if result.Backup != "" {

@@ -37,11 +37,7 @@ func (p *page) result(result *event.Result, end ending) {
 	}
 	p.gap()
 	p.backup(result.Backup, result.Converged)
-	mark := markFailed
-	if result.Converged {
-		mark = markDone
-	}
-	p.text(mark, bold.of(conclusion(result, end.verb, end.took)))
+	p.text(markOf(result.Converged), bold.of(conclusion(result, end.verb, end.took)))
 	if result.Rollback != nil {
 		p.rollback(result.Bundle, result.Rollback)
 	}
@@ -59,9 +55,7 @@ func (p *page) outcomes(result *event.Result, end ending) {
 	for _, same := range groupBy(inState(result.Objects, event.StateUnverified), func(o event.Outcome) string { return o.Message }) {
 		p.unverified(objectsOf(same), "written, but "+cmp.Or(same[0].Message, "not waited for"))
 	}
-	for _, in := range incidents(result.Objects) {
-		p.incident(in, end.verdict)
-	}
+	p.incidents(result.Objects, end.verdict)
 }
 
 func (p *page) backup(path string, converged bool) {
@@ -82,9 +76,7 @@ func (p *page) rollback(bundle string, r *event.Rollback) {
 	}
 	p.objections(nil, r.Refusals)
 	p.kept(inState(r.Objects, event.StateKept), "was kept")
-	for _, in := range incidents(r.Objects) {
-		p.incident(in, end.verdict)
-	}
+	p.incidents(r.Objects, end.verdict)
 	p.gap()
 	if r.Backup != "" {
 		p.text(markKept, plain.of("What the rollback replaced is saved in "+r.Backup+"."))

@@ -89,7 +89,12 @@ func reviewComment(command string, reviews []review, warnings []event.Cause) *co
 	each := func(fill func(*page, review)) func(*page) {
 		return func(p *page) {
 			for _, r := range reviews {
-				p.titled(r.bundle, len(reviews) > 1, func(p *page) { fill(p, r) })
+				part := p.part()
+				if fill(part, r); len(reviews) == 1 {
+					p.lines = append(p.lines, part.lines...)
+				} else {
+					p.section(part, bold.of(r.bundle+":"))
+				}
 			}
 		}
 	}
@@ -116,16 +121,6 @@ func reviewComment(command string, reviews []review, warnings []event.Cause) *co
 		c.fold(r.bundle+": "+summary, r.details)
 	}
 	return c
-}
-
-// titled adds what fill gives, if anything, and where that is wanted a heading before it.
-func (p *page) titled(heading string, wanted bool, fill func(*page)) {
-	part := &page{color: p.color, width: p.width, signsFirst: p.signsFirst}
-	if fill(part); wanted && len(part.lines) > 0 {
-		p.gap()
-		p.line(bold.of(heading + ":"))
-	}
-	p.lines = append(p.lines, part.lines...)
 }
 
 func reviewSummary(reviews []review) string {

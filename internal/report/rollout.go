@@ -137,7 +137,7 @@ func plannedChanges(plan *event.PlatformPlan) string {
 
 // rolloutCluster says what the table and the log have not.
 func (p *page) rolloutCluster(c *event.RolloutCluster, end ending) {
-	heading, details := "Context "+c.Context, &page{color: p.color, width: p.width}
+	heading, details := "Context "+c.Context, p.part()
 	if c.Result != nil {
 		explained := failuresOf(c.Result.Bundles)
 		for _, r := range c.Result.Bundles {
@@ -161,7 +161,7 @@ func (p *page) rolloutCluster(c *event.RolloutCluster, end ending) {
 	details.gap()
 	details.notices(markFailed, c.Problems)
 	p.unhealthy(c.Context, c.Unhealthy)
-	p.section(heading, details)
+	p.section(details, bold.of(heading))
 }
 
 func (p *page) rolloutVerdict(result *event.RolloutResult) {
