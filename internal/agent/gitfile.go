@@ -3,11 +3,9 @@ package agent
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"reflect"
 
 	"github.com/slipway-k8s/slipway/internal/config"
-	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/sourceset"
 	"github.com/slipway-k8s/slipway/source/git"
 )
@@ -34,7 +32,7 @@ func FetchFile(ctx context.Context, options config.Options) (*git.Checkout, erro
 
 // loadCommit is load for a file in Git.
 func loadCommit(c *git.Checkout, options config.Options) *settings {
-	s := loadFrom(c.Dir(), options)
+	s := load(c.Dir(), options)
 	for i := range s.problems {
 		s.problems[i].Evidence = append(s.problems[i].Evidence, "in commit "+c.Commit())
 	}
@@ -74,13 +72,4 @@ func (t *leader) takeCommit(current, fetched *checkout) (_ *checkout, next *sett
 		next = nil
 	}
 	return fetched, next, err
-}
-
-// readFileIn is config.ReadFile with the name that the file has in its repository.
-func readFileIn(root, path string) ([]byte, []event.Cause) {
-	text, problems := config.ReadFile(filepath.Join(root, path))
-	for i := range problems {
-		problems[i].File = path
-	}
-	return text, problems
 }

@@ -37,21 +37,21 @@ type settings struct {
 	problems []event.Cause
 }
 
-func load(options config.Options) *settings { return loadFrom("", options) }
-
-// loadFrom reads the file in a checkout, or with an empty root where its path says.
-func loadFrom(root string, options config.Options) *settings {
+// load reads the file in a checkout, or with an empty root where its path says.
+func load(root string, options config.Options) *settings {
 	s := &settings{}
 	options = options.WithLock(lockfile.Read(filepath.Join(root, options.Path)))
-	if s.text, s.problems = readFileIn(root, options.Path); s.problems == nil {
+	if s.text, s.problems = config.ReadFile(filepath.Join(root, options.Path)); s.problems == nil {
 		s.Config, s.problems = config.Parse(s.text, options)
+	} else {
+		s.problems[0].File = options.Path
 	}
 	return s
 }
 
 // Check reads an agent's file. Its error is a *slipway.InputError.
 func Check(options config.Options) (*config.Config, error) {
-	s := load(options)
+	s := load("", options)
 	if s.Config == nil {
 		return nil, &slipway.InputError{Problems: s.problems}
 	}
@@ -64,7 +64,7 @@ func (a *agent) firstSettings(ctx context.Context) (err error) {
 		if s, err = a.firstCommit(ctx); err != nil {
 			return err
 		}
-	} else if s = load(a.File); s.Config == nil {
+	} else if s = load("", a.File); s.Config == nil {
 		if saved := a.savedSettings(ctx); saved != nil {
 			s.Config, s.text = saved.Config, saved.text
 		}

@@ -3,8 +3,6 @@ package config
 import (
 	"strings"
 
-	"github.com/slipway-k8s/slipway/internal/manifest"
-
 	"go.yaml.in/yaml/v3"
 )
 
@@ -48,27 +46,43 @@ func (p *Patch) finish(d *decoder, keys members) {
 	}
 }
 
-// locateFiles makes the paths of a source's own files absolute or, for Git, relative to the repository's root.
-func (s *Source) locateFiles(d *decoder, keys members) {
-	locate := func(path, key string, i int) string {
-		if s.Git != "" {
-			return d.inRepository(path, manifest.Unalias(keys[key]).Content[i])
-		}
-		return d.local(path)
-	}
+// A namedFile is the path or the URL in an item of a source's valueFiles, setFile or patches.
+type namedFile struct {
+	key, what string
+	item      int
+	path      string
+	// move gives the item another path.
+	move func(to string)
+}
+
+func (f namedFile) node(keys members) *yaml.Node { return keys[f.key].Content[f.item] }
+
+func (s *Source) namedFiles() (all []namedFile) {
 	for i, path := range s.ValueFiles {
-		s.ValueFiles[i] = locate(path, "valueFiles", i)
+		all = append(all, namedFile{"valueFiles", "the values file", i, path, func(to string) { s.ValueFiles[i] = to }})
 	}
 	for i, item := range s.SetFile {
 		key, path, _ := strings.Cut(item, "=")
-		if path == "" {
-			d.fail(manifest.Unalias(keys["setFile"]).Content[i], "", "an item of setFile must be KEY=PATH")
-		}
-		s.SetFile[i] = key + "=" + locate(path, "setFile", i)
+		all = append(all, namedFile{"setFile", "the file", i, path, func(to string) { s.SetFile[i] = key + "=" + to }})
 	}
 	for i, patch := range s.Patches {
 		if patch.Path != "" {
-			s.Patches[i].Path = locate(patch.Path, "patches", i)
+			all = append(all, namedFile{"patches", "the patch", i, patch.Path, func(to string) { s.Patches[i].Path = to }})
+		}
+	}
+	return all
+}
+
+// locateFiles makes the paths of a source's own files absolute or, for Git, relative to the repository's root.
+func (s *Source) locateFiles(d *decoder, keys members) {
+	for _, f := range s.namedFiles() {
+		if f.key == "setFile" && f.path == "" {
+			d.fail(f.node(keys), "", "an item of setFile must be KEY=PATH")
+		}
+		if s.Git != "" {
+			f.move(d.inRepository(f.path, f.node(keys)))
+		} else {
+			f.move(d.local(f.path))
 		}
 	}
 	if s.Keyring = d.local(s.Keyring); s.Keyring != "" && !s.Verify {

@@ -10,13 +10,9 @@ import (
 
 // URLs returns the addresses of the files that a source downloads, apart from its chart and what that or a kustomization names.
 func (s *Source) URLs() []string {
-	paths := append([]string{s.Path}, s.ValueFiles...)
-	for _, item := range s.SetFile {
-		_, path, _ := strings.Cut(item, "=")
-		paths = append(paths, path)
-	}
-	for _, patch := range s.Patches {
-		paths = append(paths, patch.Path)
+	paths := []string{s.Path}
+	for _, f := range s.namedFiles() {
+		paths = append(paths, f.path)
 	}
 	return slices.DeleteFunc(paths, func(path string) bool { return !strings.Contains(path, "://") })
 }

@@ -73,15 +73,8 @@ func (d *decoder) notePlace(s *Source, keys members) {
 	add("the path", s.Path, keys["path"])
 	add("the kustomization", s.Kustomize, keys["kustomize"])
 	add("the repository", s.Git, keys["git"])
-	for i, path := range s.ValueFiles {
-		add("the values file", path, keys["valueFiles"].Content[i])
-	}
-	for i, item := range s.SetFile {
-		_, path, _ := strings.Cut(item, "=")
-		add("the file", path, keys["setFile"].Content[i])
-	}
-	for i, patch := range s.Patches {
-		add("the patch", patch.Path, keys["patches"].Content[i])
+	for _, f := range s.namedFiles() {
+		add(f.what, f.path, f.node(keys))
 	}
 	d.scope.places = append(d.scope.places, place)
 	d.scope.inValues = d.scope.inValues || len(s.ValueFiles) > 0

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway-k8s/slipway/internal/manifest"
-
 	"go.yaml.in/yaml/v3"
 
 	"github.com/slipway-k8s/slipway/internal/advice"
@@ -66,15 +64,8 @@ func (s *Source) confine(d *decoder, keys members) {
 	d.confine(s.Kustomize, keys["kustomize"], nil)
 	d.confine(s.Chart, keys["chart"], registryURL)
 	d.confine(s.Keyring, keys["keyring"], nil)
-	for i, path := range s.ValueFiles {
-		d.confine(path, manifest.Unalias(keys["valueFiles"]).Content[i], webURL)
-	}
-	for i, item := range s.SetFile {
-		_, path, _ := strings.Cut(item, "=")
-		d.confine(path, manifest.Unalias(keys["setFile"]).Content[i], webURL)
-	}
-	for i, patch := range s.Patches {
-		d.confine(patch.Path, manifest.Unalias(keys["patches"]).Content[i], webURL)
+	for _, f := range s.namedFiles() {
+		d.confine(f.path, f.node(keys), webURL)
 	}
 }
 
@@ -113,15 +104,8 @@ func (s Source) withPaths(locate func(string) string) Source {
 		s.Chart = locate(s.Chart)
 	}
 	s.ValueFiles, s.SetFile, s.Patches = slices.Clone(s.ValueFiles), slices.Clone(s.SetFile), slices.Clone(s.Patches)
-	for i, path := range s.ValueFiles {
-		s.ValueFiles[i] = locate(path)
-	}
-	for i, item := range s.SetFile {
-		key, path, _ := strings.Cut(item, "=")
-		s.SetFile[i] = key + "=" + locate(path)
-	}
-	for i, patch := range s.Patches {
-		s.Patches[i].Path = locate(patch.Path)
+	for _, f := range s.namedFiles() {
+		f.move(locate(f.path))
 	}
 	return s
 }
