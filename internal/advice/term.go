@@ -37,6 +37,7 @@ const (
 	ReplaceCRDs          Term = "ReplaceCRDs"
 	StateNamespace       Term = "StateNamespace"
 	TakeOwnership        Term = "TakeOwnership"
+	TenantNamespace      Term = "FallbackStateNamespace"
 	Timeout              Term = "Timeout"
 )
 

@@ -24,7 +24,8 @@ type fileFlags struct {
 
 // fileTerms are the keys of the file that stand for the options of a source, which have no flags here.
 var fileTerms = advice.Terms{
-	advice.SOPS: "sops: true in the file", advice.Substitute: "substitute: true in the file", advice.Namespace: "the file's namespace",
+	advice.SOPS: "sops: true in the file", advice.Substitute: "substitute: true in the file",
+	advice.Namespace: "the bundle's namespace in the file as", advice.TenantNamespace: "--state-namespace",
 	advice.Chart: "chart", advice.Kustomize: "kustomize", advice.Files: "path", advice.Values: "valueFiles",
 }
 

@@ -10,7 +10,8 @@ import (
 // terms are the flags that stand for the options which Slipway's messages name.
 var terms = advice.Terms{
 	advice.Verb: "pass", advice.Separator: " ", advice.Timeout: "--timeout", advice.BundleName: "--name", advice.Namespace: "--namespace",
-	advice.StateNamespace: "--state-namespace", advice.Kubeconfig: "--kubeconfig", advice.KubeContext: "--context", advice.Environment: "--env",
+	advice.TenantNamespace: "--namespace",
+	advice.StateNamespace:  "--state-namespace", advice.Kubeconfig: "--kubeconfig", advice.KubeContext: "--context", advice.Environment: "--env",
 
 	advice.AcceptDataLoss: "--accept-data-loss", advice.AllowNamespaceChange: "--allow-namespace-change", advice.AllowRecreate: "--allow-recreate",
 	advice.AllowRisky: "--allow-risky", advice.AllowShrink: "--allow-shrink", advice.Backup: "--backup", advice.NoPrune: "--no-prune",

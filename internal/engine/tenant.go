@@ -66,7 +66,7 @@ func (j *job) locate(ctx context.Context) error {
 	inv, failure := tenant.Store().Load(ctx, j.Name)
 	if kube.Is(failure, kube.Forbidden) && forbidden {
 		return fmt.Errorf("you may not read the Secrets in namespace %s or %s, where the inventory of bundle %s would be; %s with a namespace in which you may manage Secrets and Leases",
-			usual.namespace, tenant.namespace, j.Name, advice.Pass(advice.Namespace))
+			usual.namespace, tenant.namespace, j.Name, advice.Pass(advice.TenantNamespace))
 	} else if kube.Is(failure, kube.Forbidden) {
 		return nil
 	}
@@ -118,7 +118,7 @@ func (e *Engine) List(ctx context.Context) ([]event.Summary, error) {
 		slices.SortStableFunc(more, func(a, b event.Summary) int { return cmp.Compare(a.Name, b.Name) })
 		return more, failure
 	case err != nil:
-		return nil, fmt.Errorf("%w; %s with a namespace in which you may list Secrets", err, advice.Pass(advice.Namespace))
+		return nil, fmt.Errorf("%w; %s with a namespace in which you may list Secrets", err, advice.Pass(advice.TenantNamespace))
 	}
 	return summaries, nil
 }

@@ -65,6 +65,15 @@ func TestTheCommandsInFixesHelpUnderAnAgent(t *testing.T) {
 	s.awaitValue("a", "2")
 	s.await("a", event.SyncReady)
 
+	t.Log("a rollback lasts until it is ended as the status says")
+	s.push("config", "a/a.yaml", agentMap("a", "3")+agentDeployment("web", "web"))
+	s.awaitValue("a", "3")
+	s.await("a", event.SyncReady)
+	s.command("rollback a", 0)
+	s.await("a", event.SyncRolledBack)
+	s.command(s.suggested(s.command("status", 0), "resume"), 0)
+	s.awaitValue("a", "3")
+
 	t.Log("a bundle that has left the file is deleted as its status says")
 	s.write("agent.yaml", "bundles: []")
 	s.await("a", event.SyncRemoved)
