@@ -94,9 +94,9 @@ func (s *scene) must(what string, r run) *slipway.Result {
 }
 
 // apply fails the test unless the bundle converges.
-func (s *scene) apply(bundle slipway.Bundle) *slipway.Result {
+func (s *scene) apply(bundle slipway.Bundle) {
 	s.Helper()
-	return s.must("apply "+bundle.Name, applying(bundle, slipway.ApplyOptions{}))
+	s.must("apply "+bundle.Name, applying(bundle, slipway.ApplyOptions{}))
 }
 
 // troubleIn lists a result's refusals, and its objects that failed.
