@@ -80,7 +80,7 @@ func (b *Bystander) run(ctx context.Context, stop <-chan struct{}) {
 	for n := 0; ; n++ {
 		target, round := n/2%len(b.targets), n/2/len(b.targets)
 		if n%2 == 0 {
-			b.requests.Go(func() { b.write(ctx, target, round) })
+			b.requests.Go(func() { b.write(ctx, stop, target, round) })
 		} else {
 			b.requests.Go(func() { b.list(ctx, b.targets[target]) })
 		}
@@ -97,10 +97,15 @@ func (b *Bystander) list(ctx context.Context, t Target) {
 	b.record("list "+t.Resource.Resource, err)
 }
 
-func (b *Bystander) write(ctx context.Context, target, round int) {
+func (b *Bystander) write(ctx context.Context, stop <-chan struct{}, target, round int) {
 	lock := &b.writing[target][round%Objects]
 	lock.Lock()
 	defer lock.Unlock()
+	select {
+	case <-stop:
+		return // Behind slow webhooks, the writes that have queued up could take minutes.
+	default:
+	}
 	t, name := b.targets[target], fmt.Sprint("bystander-", round%Objects)
 	object := t.Object(name, int64(round+1))
 	_, err := b.client.Resource(t.Resource).Namespace(t.Namespace).Apply(ctx, name, object, metav1.ApplyOptions{FieldManager: FieldManager})
