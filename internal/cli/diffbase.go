@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/config"
 	"github.com/slipway-k8s/slipway/platform"
 	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/git"
@@ -110,6 +111,9 @@ func (a *app) diffFileSince(cmd *cobra.Command, ref string, flags *fileFlags, op
 		if before, err = a.earlierPlatform(cmd.Context(), file, ref, flags.environment); err != nil {
 			return renamed(base, err)
 		}
+		if before.Bundles, err = a.readableAt(base, ref, earlier, flags.environment, before.Bundles); err != nil {
+			return badBase(err)
+		}
 	}
 	diff, err := diffOffline(cmd.Context(), base, before, s.Platform, s.options)
 	if err != nil {
@@ -127,6 +131,34 @@ func (a *app) earlierPlatform(ctx context.Context, file *platform.File, ref, env
 		return slipway.Platform{}, nil
 	}
 	return file.Platform(ctx, environment)
+}
+
+// readableAt returns those bundles of another commit's file whose local files are all there. A file that Git ignores is taken from the working tree.
+func (a *app) readableAt(base *git.Earlier, ref, file, environment string, bundles []slipway.PlatformBundle) (readable []slipway.PlatformBundle, _ error) {
+	text, _ := config.ReadFile(file) // it has been loaded
+	parsed, _ := config.ParseAll(text, config.Options{Path: file})
+	c := parsed.Configs[max(0, slices.IndexFunc(parsed.Configs, func(c *config.Config) bool { return c.Environment == environment }))]
+	for _, b := range bundles {
+		lacking := ""
+		for _, place := range c.Places[b.Name] {
+			for _, path := range place.Paths() {
+				switch name, linked, err := base.Borrow(path); {
+				case err != nil:
+					return nil, err
+				case linked:
+					a.note(name + " is not kept in this Git repository, so both sides read it as it is now.")
+				case filepath.IsLocal(name) && !exists(path):
+					lacking = name
+				}
+			}
+		}
+		if lacking == "" {
+			readable = append(readable, b)
+		} else {
+			a.note(lacking + " is not in " + ref + ", so bundle " + b.Name + " counts as new.")
+		}
+	}
+	return readable, nil
 }
 
 // diffOffline compares two versions, and names the earlier one's files by their commit.

@@ -44,6 +44,14 @@ func (p Place) Missing() (problems []event.Cause) {
 	return append(problems, p.unlocked...)
 }
 
+// Paths returns the local files and folders that the source names.
+func (p Place) Paths() (paths []string) {
+	for _, f := range p.files {
+		paths = append(paths, f.path)
+	}
+	return paths
+}
+
 // MissingIn returns a problem for each path and each values file of a source in Git that its checkout lacks.
 func (p Place) MissingIn(checkout string, s Source) (problems []event.Cause) {
 	for what, paths := range map[string][]string{"the path": s.Paths, "the values file": s.ValueFiles} {

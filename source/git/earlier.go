@@ -108,6 +108,24 @@ func (e *Earlier) Path(path string) (string, error) {
 	return "", nil
 }
 
+// Borrow takes a path in the temporary folder, and returns it from the root of the working tree. If the revision
+// lacks it and Git ignores it, it links the path to the working tree's file. It reports whether it has done so.
+func (e *Earlier) Borrow(path string) (name string, linked bool, _ error) {
+	name, err := filepath.Rel(e.dir, path)
+	if err != nil || !filepath.IsLocal(name) || exists(path) || !e.ignores(name) {
+		return name, false, err
+	}
+	root, err := os.OpenRoot(e.dir)
+	if err != nil {
+		return name, false, err
+	}
+	defer func() { _ = root.Close() }()
+	if err := root.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return name, false, err
+	}
+	return name, true, root.Symlink(filepath.Join(e.top, name), name)
+}
+
 func (e *Earlier) ignores(inside string) bool {
 	patterns, _ := gitignore.ReadPatterns(osfs.New(e.top), nil) // what cannot be read ignores nothing
 	info, err := os.Stat(filepath.Join(e.top, inside))
