@@ -13,7 +13,7 @@ func TestSARIFGivesEachResultARuleAndARelativeLocation(t *testing.T) {
 	for file, want := range files {
 		found := &event.CheckReport{Findings: []event.CheckFinding{
 			{Cause: event.Cause{ID: "first", Message: "a"}, Severity: event.Fault},
-			{Cause: event.Cause{ID: "second", File: file, Message: "[click](https://example.com)\x1b"}, Severity: event.Risk},
+			{Cause: event.Cause{ID: "second", File: file, Message: "[click](https://example.com)\x1b [b\\](c)"}, Severity: event.Risk},
 		}}
 		var out strings.Builder
 		if err := SARIF(&out, found, "1.0.0", func(file string) string { return "repo/" + file }); err != nil {
@@ -31,7 +31,7 @@ func TestSARIFGivesEachResultARuleAndARelativeLocation(t *testing.T) {
 		if run.Tool.Driver.Rules[result.RuleIndex].ID != "second" || result.Level != "warning" || run.Results[0].Level != "error" {
 			t.Errorf("got %+v", run)
 		}
-		if text := result.Message.Text; !strings.HasPrefix(text, `[click\](https://example.com)\x1b`) {
+		if text := result.Message.Text; !strings.HasPrefix(text, `[click\](https://example.com)\x1b [b\\\](c)`) {
 			t.Errorf("the message is %q", text)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -113,12 +114,12 @@ func sarifResultOf(f event.CheckFinding, inRepository func(string) string) sarif
 	return result
 }
 
-// sarifLinks keeps text from being taken for an embedded link, which in SARIF has the form [text](target).
-var sarifLinks = strings.NewReplacer("](", `\](`)
+// sarifLink finds the middle of an embedded link, which in SARIF has the form [text](target), and the backslashes before it.
+var sarifLink = regexp.MustCompile(`(\\*)]\(`)
 
 func sarifMessage(lines ...string) sarifText {
 	for i, line := range lines {
-		lines[i] = sarifLinks.Replace(safe(line))
+		lines[i] = sarifLink.ReplaceAllString(safe(line), `${1}${1}\](`)
 	}
 	return sarifText{strings.Join(lines, "\n")}
 }
