@@ -3,6 +3,7 @@ package validate
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -71,6 +72,26 @@ func (v *validator) doubtIfNewer(problems []Problem) []Problem {
 	for i, p := range problems {
 		if newer(v.Version) && (p.ID == UnknownField || p.ID == InvalidCEL) {
 			problems[i].Doubt = newerDoubt()
+		}
+	}
+	return problems
+}
+
+// droppedFields are those that client-go's types have lost, with the first minor release of Kubernetes that lacks each.
+var droppedFields = map[*regexp.Regexp]uint{
+	regexp.MustCompile(`^spec\.topologyKeys$`):            22,
+	regexp.MustCompile(`\bmetadata\.clusterName$`):        25,
+	regexp.MustCompile(`\bspec\.resources\.claims$`):      29,
+	regexp.MustCompile(`\.resourceClaims\[\d+]\.source$`): 31,
+}
+
+// doubtIfDropped casts doubt on an unknown field that the version of Kubernetes may still have.
+func (v *validator) doubtIfDropped(problems []Problem) []Problem {
+	for i, p := range problems {
+		for path, gone := range droppedFields {
+			if p.ID == UnknownField && v.Version != nil && v.Version.Minor() < gone && path.MatchString(p.Path) {
+				problems[i].Doubt = fmt.Sprintf("Kubernetes had it before 1.%d", gone)
+			}
 		}
 	}
 	return problems

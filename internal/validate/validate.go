@@ -137,7 +137,7 @@ func (v *validator) builtin(u *unstructured.Unstructured) (problems []Problem, c
 	if goType == nil {
 		return problems, isUnserved && unserved.Fault()
 	}
-	problems = slices.Concat(problems, v.doubtIfNewer(checkType(u.Object, goType, "")), TooOld(u, v.Version))
+	problems = slices.Concat(problems, v.doubtIfDropped(v.doubtIfNewer(checkType(u.Object, goType, ""))), TooOld(u, v.Version))
 	switch {
 	case slices.ContainsFunc(problems, func(p Problem) bool { return p.ID == WrongType }):
 		// What follows reads the object's fields, and would take one of the wrong type for missing.

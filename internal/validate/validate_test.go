@@ -207,3 +207,9 @@ func BenchmarkConfigMaps(b *testing.B) {
 		Objects(objects, onVersion(34))
 	}
 }
+
+func TestAFieldThatKubernetesHasDroppedIsAWarningForAnOldVersion(t *testing.T) {
+	const service = "{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {topologyKeys: [a]}}"
+	expect(t, onVersion(21), service, "?unknown-field spec.topologyKeys")
+	expect(t, onVersion(22), service, "unknown-field spec.topologyKeys")
+}
