@@ -22,7 +22,7 @@ func (p Platform) applyRequest(config *rest.Config, options PlatformOptions) (en
 		read := request.Read
 		request.Read = func(ctx context.Context, target source.Target) (*input.Input, error) {
 			in, err := read(ctx, target)
-			if err == nil {
+			if in != nil {
 				in.Objects = b.taken(in.Objects)
 			}
 			return in, err

@@ -67,7 +67,7 @@ func (c *change) withoutBackend(endpoints []wiring.Endpoint) (findings []finding
 	for _, key := range slices.Sorted(maps.Keys(byCause)) {
 		f, subject := byCause[key], callers[key][0].String()
 		if others := callers[key][1:]; len(others) > 0 {
-			subject, f.Evidence = fmt.Sprintf("%s and %d more", subject, len(others)), few(others)
+			subject, f.Evidence = fmt.Sprintf("%s and %d more", subject, len(others)), append(few(others), f.Evidence...)
 		}
 		verb := " may"
 		if f.isFault() {
@@ -93,12 +93,26 @@ func (c *change) lostBackend(b *breakage) finding {
 	if bundle, item, path := c.culprit(b); item != nil {
 		f.Cause, f.Bundle = *plan.AtField(bundle.Locate(cause), item, path), bundle.Bundle.Name
 	}
+	if dropped && !c.whole(owner) {
+		f.Evidence = append(f.Evidence, partialSources)
+		f = f.riskIf(c.onlyCallers())
+	}
 	if caller := c.after.Object(b.is.Owner); dropped && gone == b.is.Service && c.madeAtRunTime(caller) {
 		// A controller that registers its own webhooks points them at its new Service.
 		return f.handled("deletes " + b.is.Owner.String() + " with the Service, once that is in its bundle").
 			riskIf(len(c.world().Patchers(b.is.Endpoint)) > 0)
 	}
 	return f
+}
+
+// onlyCallers reports whether the sources declare nothing but webhooks and APIServices, as one file of a release does.
+func (c *change) onlyCallers() bool {
+	for id, b := range c.declarers {
+		if len(wiring.Endpoints(b.Item(id).Content())) == 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func (c *change) madeAtRunTime(caller *object) bool {

@@ -7,7 +7,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
-	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -20,6 +19,10 @@ type Surroundings struct {
 	Definitions, Mutating []*object
 	// Callers holds the cluster's webhook configurations, APIServices and CRDs with conversion. They are read only if BreaksService says so.
 	Callers []*object
+	// NotPruning holds the owners that are set to leave what they no longer declare.
+	NotPruning map[claim.Claim]bool
+	// DroppedCRDs holds those of Dropped that have objects, or may.
+	DroppedCRDs []DroppedCRD
 }
 
 // Namespaces returns those in which the release may change what serves a webhook or an APIService.
@@ -65,7 +68,7 @@ type change struct {
 	dropped map[manifest.ID]claim.Claim
 }
 
-func (r *Release) change() *change { return r.changeBy(r.owners()) }
+func (r *Release) change() *change { return r.changeBy(r.Owners()) }
 
 // changeBy returns the change in which some owners prune what the release does not declare.
 func (r *Release) changeBy(owners map[claim.Claim]bool) *change {
@@ -105,41 +108,4 @@ func worldOf(objects map[manifest.ID]*object) *wiring.World {
 		list = append(list, objects[id])
 	}
 	return wiring.New(list, nil, nil)
-}
-
-// owners returns the Helm releases, Flux objects, Argo CD Applications and bundles whose next revision the sources are
-// taken to be: those that have one of the declared objects now. Namespaces and CRDs do not count, since many releases share them.
-func (r *Release) owners() map[claim.Claim]bool {
-	owners := map[claim.Claim]bool{}
-	for _, b := range r.Bundles {
-		if b.options.NoPrune {
-			continue
-		}
-		owners[claim.Claim{Tool: claim.Slipway, Name: b.Bundle.Name, Namespace: b.Bundle.StateNamespace}] = true
-		for _, name := range b.Releases {
-			owners[claim.Claim{Tool: claim.Helm, Name: name, Namespace: b.Bundle.Namespace}] = true
-		}
-		for _, item := range b.Bundle.Items {
-			if item.Hook != nil || item.CreateOnly || wiring.Is(item.ID, kinds.Namespace, kinds.CRD) {
-				continue
-			}
-			for _, c := range claim.Of(b.Live(item.ID), nil) {
-				// An object may be moving here from another bundle of the platform, which keeps the rest.
-				owners[c] = owners[c] || c.Name != "" && (c.Tool != claim.Slipway || b.Bundle.Name == "")
-			}
-		}
-	}
-	return owners
-}
-
-// prunedBy returns the owner that deletes a live object once it is no longer declared. Controllers copy marks to their children.
-func prunedBy(live *object, owners map[claim.Claim]bool) (claim.Claim, bool) {
-	if len(live.GetOwnerReferences()) == 0 && !plan.MarkedToKeep(live) && wiring.HookOf(live) == nil {
-		for _, c := range claim.Of(live, nil) {
-			if owners[c] {
-				return c, true
-			}
-		}
-	}
-	return claim.Claim{}, false
 }

@@ -69,7 +69,7 @@ func (r *Release) Report() *event.CheckReport {
 		report.Kubernetes = snapshot.Version.String()
 	}
 	plans, change := r.platform.Build(), r.change()
-	findings := change.lostBackends()
+	findings := slices.Concat(change.lostBackends(), r.droppedCRDs())
 	for i, b := range r.Bundles {
 		b.plan = plans[i]
 		b.validated = r.validate(b)
@@ -79,8 +79,26 @@ func (r *Release) Report() *event.CheckReport {
 		}
 		report.Objects += len(b.Bundle.Items)
 	}
+	for i, f := range findings {
+		if template := r.templateAt(f.File, f.Line); template != "" {
+			findings[i].Evidence = append(slices.Clip(f.Evidence), "rendered from "+template)
+		}
+	}
 	report.Findings, report.Unchecked = sorted(findings), slices.Concat(r.unknownKinds(), r.unreadObjects(), r.Unchecked)
 	return report
+}
+
+// templateAt returns the template that Helm rendered a line of a file from, or "".
+func (r *Release) templateAt(file string, line int) (template string) {
+	start := 0
+	for _, b := range r.Bundles {
+		for _, item := range b.Bundle.Items {
+			if at := item.Origin; at.Line > start && at.Line <= line && at.File == file {
+				start, template = at.Line, item.Template()
+			}
+		}
+	}
+	return template
 }
 
 func (b *Bundle) findings(c *change) []finding {
@@ -164,17 +182,4 @@ func slipwayClaim(live *object) (claim.Claim, bool) {
 		}
 	}
 	return claim.Claim{}, false
-}
-
-// Unparsed reports on sources whose only problems are values of the wrong type, which
-// the parser finds before any other check can run. It returns nil for other problems.
-func Unparsed(problems manifest.Problems) *event.CheckReport {
-	var findings []finding
-	for _, p := range problems {
-		if p.Reason != manifest.WrongType {
-			return nil
-		}
-		findings = append(findings, fault(&event.Cause{ID: string(validate.WrongType), File: p.Origin.File, Line: p.Origin.Line, Message: p.Cause, Fix: p.Fix}).refused())
-	}
-	return &event.CheckReport{Findings: sorted(findings), Unchecked: []event.Gap{{What: "make the other checks", Why: "they run once these values are corrected"}}}
 }

@@ -68,6 +68,8 @@ func ofSlipway(text string) string {
 
 type texts = []string
 
+var quotas = kinds.Resource{Version: "v1", Kind: "ResourceQuota", Plural: "resourcequotas", Namespaced: true}
+
 // A scene is declared objects and, unless live is nil, a cluster.
 type scene struct {
 	bundle         string
@@ -90,7 +92,7 @@ func (s scene) release(t *testing.T) *Release {
 	snapshot, around := plan.NewSnapshot(time.Now(), nil, nil), Surroundings{}
 	if s.live != nil {
 		snapshot.Catalog, snapshot.Version, around.Listed = &kinds.Catalog{}, version.MajorMinor(1, 34), map[string]bool{"web": true}
-		for _, r := range []kinds.Resource{kinds.Namespace, kinds.Service, kinds.Deployment, kinds.Job, kinds.Secret, kinds.Pod, kinds.Validating, kinds.APIService, kinds.CRD} {
+		for _, r := range []kinds.Resource{kinds.Namespace, kinds.Service, kinds.Deployment, kinds.Job, kinds.Secret, kinds.Pod, kinds.Validating, kinds.APIService, kinds.CRD, kinds.VolumeClaim, quotas} {
 			snapshot.Catalog.Add(r)
 		}
 		for _, text := range append(s.live, namespace) {
@@ -159,6 +161,7 @@ func TestAnEndpointThatLosesItsBackendIsFound(t *testing.T) {
 		"it was broken before":                {declared: texts{otherPods}, live: texts{otherPods, deployment, webhook}},
 		"its owner drops the Service":         {declared: texts{deployment, webhook}, live: held, want: atWebhook},
 		"its owner drops the Deployment":      {declared: texts{service, webhook}, live: held, want: atService},
+		"only the webhook's file is checked":  {declared: texts{webhook}, live: held, want: texts{"risk no-backend ValidatingWebhookConfiguration"}},
 		"one file of a release is checked":    {declared: texts{otherPods}, live: held, want: atService},
 		"the webhook goes with its port":      {declared: texts{with(service, "port: 443", "port: 80"), deployment}, live: held, want: texts{"risk no-backend Service"}},
 		"its owner drops the webhook too":     {declared: texts{job}, live: append(texts{ofFlux(job)}, held...)},
@@ -182,10 +185,17 @@ func TestAWebhookThatBlocksItsOwnPodsIsFound(t *testing.T) {
 	excluding := func(key string) string {
 		return with(onPods, "rules:", "namespaceSelector: {matchExpressions: [{key: "+key+", operator: NotIn, values: [web]}]}, rules:")
 	}
+	when := func(condition string) texts {
+		return texts{service, deployment, with(onPods, "rules:", `matchConditions: [{name: c, expression: "`+condition+`"}], rules:`)}
+	}
 	fault, risk := texts{"fault matches-itself ValidatingWebhookConfiguration"}, texts{"risk matches-itself ValidatingWebhookConfiguration"}
 	run(t, map[string]scene{
 		"it matches all pods":           {declared: texts{service, deployment, onPods}, want: fault},
 		"it matches everything":         {declared: texts{service, deployment, with(webhook, "[example.com]", `["*"]`, "[widgets]", `["*"]`)}, want: fault},
+		"a condition spares others":     {declared: when("!('system:nodes' in request.userInfo.groups)"), want: fault},
+		"a condition spares its pods":   {declared: when("object.metadata.labels.app != 'hook'")},
+		"a condition spares its maker":  {declared: when("!request.userInfo.username.startsWith('system:')")},
+		"a condition cannot be judged":  {declared: when("!authorizer.path('/').check('get').allowed()")},
 		"it fails open":                 {declared: texts{service, deployment, with(onPods, "Fail", "Ignore")}},
 		"its namespace is excluded":     {declared: texts{service, deployment, excluding("kubernetes.io/metadata.name")}},
 		"pods have to opt in":           {declared: texts{service, deployment, with(onPods, "rules:", "objectSelector: {matchLabels: {inject: enabled}}, rules:")}},
@@ -282,4 +292,24 @@ func TestOnlyWhatACheckDependsOnIsUnchecked(t *testing.T) {
 	if diff := cmp.Diff(want, release.Report().Unchecked); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func TestAnUpdateThatNoRecreateIsPlannedForIsJudged(t *testing.T) {
+	const (
+		claim  = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: web}, spec: {resources: {requests: {storage: 3Gi}}}}`
+		quota  = `{apiVersion: v1, kind: ResourceQuota, metadata: {name: q, namespace: web}, spec: {scopes: [BestEffort, Terminating]}}`
+		secret = `{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: web}, immutable: true, data: {a: YQ==, b: Yg==}}`
+	)
+	expanding := with(claim, "spec:", "status: {capacity: {storage: 1Gi}}, spec:")
+	run(t, map[string]scene{
+		"nothing changes":            {declared: texts{with(claim, "3Gi", "3072Mi"), with(quota, "BestEffort, Terminating", "Terminating, BestEffort"), secret}, live: texts{claim, quota, secret}},
+		"a claim shrinks":            {declared: texts{with(claim, "3Gi", "1Gi")}, live: texts{expanding}, want: texts{"fault immutable-field PersistentVolumeClaim"}},
+		"an expansion is taken back": {declared: texts{with(claim, "3Gi", "2Gi")}, live: texts{expanding}},
+		"a quota's scopes change":    {declared: texts{with(quota, "BestEffort, ", "")}, live: texts{quota}, want: texts{"fault immutable-field ResourceQuota"}},
+		"a Secret loses a key":       {declared: texts{with(secret, ", b: Yg==", "")}, live: texts{secret}, want: texts{"fault immutable-field Secret handled"}},
+		"a CRD's kind changes":       {declared: texts{with(definition("v1"), "Widget", "Gadget")}, live: texts{definition("v1")}, want: texts{"fault immutable-field CustomResourceDefinition"}},
+		"a version is no longer served": {
+			declared: texts{with(definition("v1", "v2"), "served: true", "served: false")}, live: texts{definition("v1", "v2")}, want: texts{"risk version-removed CustomResourceDefinition"},
+		},
+	})
 }

@@ -76,12 +76,22 @@ func (b *Bundle) droppedVersions(item *plan.Item, live, desired *crd.Definition)
 			"removes "+strings.Join(served, ", ")+": clients of that version fail, and so does server-side apply of an object whose managedFields name it",
 			"move the clients to "+desired.Storage()+", and let them write their objects once"))
 	default:
-		return nil
+		return b.stopsServing(item, live, desired)
 	}
 	if b.refuses(item.ID) {
 		return []finding{f.refused()}
 	}
 	return []finding{f.handled("first migrates the stored objects to " + b.Migration(item.ID, b.Live(item.ID)).To)}
+}
+
+// stopsServing finds the versions that stay in a CRD, but are no longer served.
+func (b *Bundle) stopsServing(item *plan.Item, live, desired *crd.Definition) []finding {
+	ended := slices.DeleteFunc(slices.Clone(live.Served()), func(name string) bool { return slices.Contains(desired.Served(), name) })
+	if len(ended) == 0 {
+		return nil
+	}
+	return []finding{risk(at(b.Planner, item, "spec.versions", VersionRemoved,
+		"no longer serves "+strings.Join(ended, ", ")+": clients of that version fail", "move the clients to "+desired.Storage()+" first"))}
 }
 
 // refuses reports whether the plan refuses the run because of an object.

@@ -34,7 +34,10 @@ const (
 	SchemaDefaulted ID = "schema-defaulted"
 	// StoredVersionDropped: A CRD drops one of its `storedVersions`. `apply` handles this by migrating the objects.
 	StoredVersionDropped ID = "stored-version-dropped"
-	// VersionRemoved: Risk: a CRD drops a version that is served. `apply` handles this.
+	// CRDDropped: The release no longer has a CRD that still has objects. It is a risk if the sources may be only a part of the
+	// release. `apply` keeps the CRD.
+	CRDDropped ID = "crd-dropped"
+	// VersionRemoved: Risk: a CRD stops serving a version. If the version is dropped, `apply` migrates the objects first.
 	VersionRemoved ID = "version-removed"
 	// NoCommonVersion: The installed CRD and the new one share no version.
 	NoCommonVersion ID = "no-common-version"

@@ -1,10 +1,12 @@
 package check
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -66,15 +68,81 @@ func (b *Bundle) immutable(item *plan.Item) []finding {
 	}
 	field := b.Immutable(item, live)
 	if field == "" {
-		return nil
+		return slices.Concat(b.droppedKey(item, live), b.shrinks(item, live), b.fixedAtCreation(item, live))
 	}
-	f := fault(at(b.Planner, item, field, ImmutableField, "changes "+field+", which is immutable, so the API server rejects the update",
-		"restore the field, give the object a new name, or delete it just before the release is applied"))
+	f := fault(b.changesImmutable(item, field, "restore the field, give the object a new name, or delete it just before the release is applied"))
 	if refusal := b.asApply(item).ForbidsRecreate(item, live); refusal != nil {
 		f.Evidence, f.Fix = []string{refusal.Message}, "restore the field, or give the object a new name"
 		return []finding{f.refused()}
 	}
 	return []finding{f.handled("recreates the object").riskIf(replacedAnyway(item, live))}
+}
+
+func (b *Bundle) changesImmutable(item *plan.Item, field, fix string) *event.Cause {
+	return at(b.Planner, item, field, ImmutableField, "changes "+field+", which is immutable, so the API server rejects the update", fix)
+}
+
+// droppedKey finds an immutable Secret or ConfigMap that loses a key which an apply would leave in it.
+func (b *Bundle) droppedKey(item *plan.Item, live *object) []finding {
+	declared := map[string]any{}
+	for _, part := range []string{"data", "stringData"} {
+		maps.Copy(declared, manifest.MapAt(item.Content().Object, part))
+	}
+	if !wiring.Is(item.ID, kinds.Secret, kinds.ConfigMap) || live.Object["immutable"] != true || len(declared) == 0 {
+		return nil
+	}
+	for key := range manifest.MapAt(live.Object, "data") {
+		if _, kept := declared[key]; !kept {
+			return []finding{fault(b.changesImmutable(item, "data", "keep all its keys, or give the object a new name")).handled("leaves the keys that the release drops")}
+		}
+	}
+	return nil
+}
+
+// shrinks finds a volume claim that asks for less than it has. To take back an expansion that has not happened is allowed.
+func (b *Bundle) shrinks(item *plan.Item, live *object) []finding {
+	const field = "spec.resources.requests.storage"
+	if !wiring.Is(item.ID, kinds.VolumeClaim) {
+		return nil
+	}
+	size := func(claim *object, path string) *resource.Quantity {
+		value, _, _ := unstructured.NestedFieldNoCopy(claim.Object, strings.Split(path, ".")...)
+		quantity, _ := resource.ParseQuantity(fmt.Sprint(value)) // it is zero if there is none
+		return &quantity
+	}
+	want, has, capacity := size(item.Content(), field), size(live, field), size(live, "status.capacity.storage")
+	if want.IsZero() || want.Cmp(*has) >= 0 || !capacity.IsZero() && want.Cmp(*capacity) > 0 {
+		return nil
+	}
+	f := fault(at(b.Planner, item, field, ImmutableField, fmt.Sprintf("shrinks from %s to %s, so the API server rejects the update", has, want), "ask for at least "+has.String()))
+	if size(b.Body(item, live), field).Cmp(*has) >= 0 {
+		f = f.handled("keeps the claim's size")
+	}
+	return []finding{f}
+}
+
+// fixedFields lists the immutable fields of kinds that an apply neither recreates nor judges.
+var fixedFields = map[string][]string{
+	"CustomResourceDefinition.apiextensions.k8s.io": {"spec.names.kind"},
+	"EndpointSlice.discovery.k8s.io":                {"addressType"},
+	"ResourceQuota":                                 {"spec.scopes"},
+	"VolumeAttributesClass.storage.k8s.io":          {"driverName", "parameters"},
+}
+
+func (b *Bundle) fixedAtCreation(item *plan.Item, live *object) (findings []finding) {
+	value := func(o *object, field string) string {
+		found, _, _ := unstructured.NestedFieldNoCopy(o.Object, strings.Split(field, ".")...)
+		if set, isList := found.([]any); isList || found == nil {
+			return fmt.Sprint(slices.SortedFunc(slices.Values(set), func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) }))
+		}
+		return fmt.Sprint(found)
+	}
+	for _, field := range fixedFields[item.ID.GroupKind().String()] {
+		if value(item.Content(), field) != value(live, field) {
+			findings = append(findings, fault(b.changesImmutable(item, field, "restore the field, or give the object a new name")))
+		}
+	}
+	return findings
 }
 
 // replacedAnyway finds an object that its tool is told to recreate, and a Job that goes by itself or that Slipway runs again.

@@ -39,13 +39,13 @@ func (b *Bundle) blocksItself(item *plan.Item, c *change) (findings []finding) {
 	return findings
 }
 
-// blockedBackend passes over a webhook with matchConditions, which are mostly there to leave out just these pods.
+// blockedBackend returns a workload behind a webhook whose own pods the webhook has to admit, or nil.
 func (b *Bundle) blockedBackend(e wiring.Endpoint, world *wiring.World) *wiring.Workload {
-	if !e.FailClosed || e.Conditional || !e.Covers(kinds.Pod, b.World.Catalog(), admission.Create) {
+	if !e.FailClosed || !e.Covers(kinds.Pod, b.World.Catalog(), admission.Create) {
 		return nil
 	}
 	for _, backend := range world.Backends(e) {
-		if e.Selects(backend.Labels, b.World.NamespaceLabels(backend.ID.Namespace)) {
+		if e.Selects(backend.Labels, b.World.NamespaceLabels(backend.ID.Namespace)) && (!e.Conditional || meetsConditions(world.Object(e.Owner), e, world.Object(backend.ID))) {
 			return backend
 		}
 	}

@@ -3,7 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,12 +13,14 @@ import (
 	"github.com/slipway-k8s/slipway/internal/check"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/examine"
+	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/observe"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/internal/wiring"
+	"github.com/slipway-k8s/slipway/source"
 )
 
 // A CheckRequest asks what bundles would break. A bundle's name may be empty.
@@ -32,13 +34,7 @@ type CheckRequest struct {
 
 // Check says what bundles would break, whatever tool applies them. It only gets and lists, and an engine without a client checks offline.
 func (e *Engine) Check(ctx context.Context, request CheckRequest) (*event.CheckReport, error) {
-	js, err := e.readForCheck(ctx, request.Requests)
-	if problems, bad := errors.AsType[manifest.Problems](err); bad {
-		if report := check.Unparsed(problems); report != nil {
-			report.Offline = e.client == nil
-			return report, nil
-		}
-	}
+	js, err := e.readForCheck(ctx, acceptWrongTypes(request.Requests))
 	if err != nil {
 		return nil, err
 	}
@@ -47,6 +43,21 @@ func (e *Engine) Check(ctx context.Context, request CheckRequest) (*event.CheckR
 		return nil, js[0].redactor.Error(err)
 	}
 	return js[0].redactor.CheckReport(release.Report()), nil
+}
+
+// acceptWrongTypes lets requests yield objects with values of the wrong type, which the check then reports with all else.
+func acceptWrongTypes(requests []Request) []Request {
+	requests = slices.Clone(requests)
+	for i, request := range requests {
+		requests[i].Read = func(ctx context.Context, target source.Target) (*input.Input, error) {
+			in, err := request.Read(ctx, target)
+			if in == nil {
+				return nil, err
+			}
+			return in, nil
+		}
+	}
+	return requests
 }
 
 func (e *Engine) readForCheck(ctx context.Context, requests []Request) (jobs, error) {

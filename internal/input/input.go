@@ -45,6 +45,7 @@ func (in *Input) Known() redact.Known {
 func (in *Input) Redactor() *redact.Redactor { return in.Known().Redactor() }
 
 // Read parses what sources yield. It reports the problems of all of them together, as manifest.Problems.
+// If these are only values of the wrong type, it returns the input as well, to be checked and not applied.
 func Read(ctx context.Context, sources []source.Source, target source.Target) (*Input, error) {
 	in := &Input{Namespace: target.Namespace}
 	var files []manifest.File
@@ -78,12 +79,15 @@ func Read(ctx context.Context, sources []source.Source, target source.Target) (*
 			problems = append(problems, problem)
 		}
 	}
-	if len(problems) > 0 {
-		in.Objects = parsed.Objects
+	in.Objects = parsed.Objects
+	if unread || slices.ContainsFunc(problems, func(p manifest.Problem) bool { return p.Reason != manifest.WrongType }) {
 		return nil, in.Redactor().Error(problems)
 	}
 	in.Charts = ChartsOf(all)
-	in.Objects, in.Sources, in.Warnings = parsed.Objects, sourcesOf(all, parsed), append(skippedWarnings(parsed), droppedWarnings(in.Charts)...)
+	in.Sources, in.Warnings = sourcesOf(all, parsed), append(skippedWarnings(parsed), droppedWarnings(in.Charts)...)
+	if len(problems) > 0 {
+		return in, in.Redactor().Error(problems)
+	}
 	return in, nil
 }
 

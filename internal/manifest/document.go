@@ -19,6 +19,8 @@ type document struct {
 	json bool
 	// lines is File.Lines.
 	lines []int
+	// template is what Object.Template returns.
+	template string
 
 	// A syntax tree is many times the size of its text, so it is held weakly:
 	// long enough that a run of look-ups in one large List shares a parse.

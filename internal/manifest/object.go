@@ -37,6 +37,14 @@ func (o *Object) Clone() *Object {
 	return &clone
 }
 
+// Template returns the file of a chart that `helm template` rendered the object from, or "".
+func (o *Object) Template() string {
+	if o.place.document == nil {
+		return ""
+	}
+	return o.place.document.template
+}
+
 // ID returns the object's identity.
 func (o *Object) ID() ID { return IDOf(&o.Unstructured) }
 

@@ -9,28 +9,37 @@ import (
 // parsed side by side and one's syntax error does not hide the next one's.
 func split(file string, text []byte) iter.Seq[*document] {
 	return func(yield func(*document) bool) {
-		for line, section := range sections(text) {
-			if !splitJSON(file, line, section, yield) {
+		for s := range sections(text) {
+			if !splitJSON(file, s, yield) {
 				return
 			}
 		}
 	}
 }
 
-// sections yields the text between document markers, with the number of its
-// first line. It leaves out leading comments and directives, and so also the
-// sections that hold nothing else.
-func sections(text []byte) iter.Seq2[int, []byte] {
-	return func(yield func(int, []byte) bool) {
-		start, startLine, offset, number := -1, 0, 0, 0
+// A section is the text between document markers, with the number of its first line.
+type section struct {
+	line int
+	text []byte
+	// template is the file that Helm's comment above the text names, or "".
+	template string
+}
+
+// sections leaves out leading comments and directives, and so also the sections that hold nothing else.
+func sections(text []byte) iter.Seq[section] {
+	return func(yield func(section) bool) {
+		start, startLine, offset, number, template := -1, 0, 0, 0, ""
 		for line := range bytes.Lines(text) {
 			number++
 			skip := 0
 			if isMarker(line) || isDirective(line) {
-				if start >= 0 && !yield(startLine, text[start:offset]) {
+				if start >= 0 && !yield(section{startLine, text[start:offset], template}) {
 					return
 				}
-				start, skip = -1, len("---")
+				start, skip, template = -1, len("---"), ""
+			}
+			if name, found := bytes.CutPrefix(line, []byte("# Source: ")); found && start < 0 && template == "" {
+				template = string(bytes.TrimSpace(name))
 			}
 			if start < 0 && !isDirective(line) && hasContent(line[skip:]) {
 				start, startLine = offset+skip, number
@@ -38,7 +47,7 @@ func sections(text []byte) iter.Seq2[int, []byte] {
 			offset += len(line)
 		}
 		if start >= 0 {
-			yield(startLine, text[start:])
+			yield(section{startLine, text[start:], template})
 		}
 	}
 }
@@ -62,16 +71,17 @@ func hasContent(line []byte) bool {
 
 // splitJSON yields each JSON value at the start of a section as a document, and
 // whatever remains as YAML, which also begins with a brace in its flow style.
-func splitJSON(file string, line int, text []byte, yield func(*document) bool) bool {
+func splitJSON(file string, s section, yield func(*document) bool) bool {
+	line, text := s.line, s.text
 	for size := leadingJSON(text); size > 0; size = leadingJSON(text) {
-		if !yield(&document{file: file, line: line, text: text[:size], json: true}) {
+		if !yield(&document{file: file, line: line, text: text[:size], json: true, template: s.template}) {
 			return false
 		}
 		rest := bytes.TrimLeft(text[size:], " \t\n")
 		line += bytes.Count(text[:len(text)-len(rest)], newline)
 		text = rest
 	}
-	return len(text) == 0 || yield(&document{file: file, line: line, text: text})
+	return len(text) == 0 || yield(&document{file: file, line: line, text: text, template: s.template})
 }
 
 // leadingJSON returns the size of the JSON object or array that text starts

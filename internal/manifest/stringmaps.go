@@ -58,7 +58,7 @@ func notBase64(o *Object, path []string, values map[string]any) Problems {
 		text, _ := values[key].(string)
 		if _, err := base64.StdEncoding.DecodeString(text); err != nil && len(problems) < maxLocatedKeys {
 			field := path[0] + "[" + key + "]"
-			problems = append(problems, o.problemAt(field, fmt.Sprintf("%s: %s is not base64", o.ID(), field), "encode it, or move it to "+plain))
+			problems = append(problems, Problem{Origin: o.Locate(field), Cause: fmt.Sprintf("%s: %s is not base64", o.ID(), field), Fix: "encode it, or move it to " + plain, Reason: WrongType})
 		}
 	}
 	return problems

@@ -66,6 +66,10 @@ func conversionFailure(ctx context.Context, client *cluster.Client, planner *pla
 
 // Audit checks a CRD's stored objects against its new schemas, but for those that the run itself rewrites or deletes.
 func Audit(ctx context.Context, client *cluster.Client, planner *plan.Planner, item *plan.Item) ([]crd.Harm, error) {
+	return auditExcept(ctx, client, planner, item, planner.Supersedes)
+}
+
+func auditExcept(ctx context.Context, client *cluster.Client, planner *plan.Planner, item *plan.Item, superseded func(*unstructured.Unstructured) bool) ([]crd.Harm, error) {
 	live, desired := planner.Definitions(item)
 	audit, err := crd.NewAudit(live, desired)
 	if err != nil || !audit.Needed() {
@@ -74,7 +78,7 @@ func Audit(ctx context.Context, client *cluster.Client, planner *plan.Planner, i
 	for _, version := range audit.Versions() {
 		err := pages(ctx, client, kube.In(live.Resource(version), ""), func(page []*unstructured.Unstructured) error {
 			for _, object := range page {
-				if !planner.Supersedes(object) {
+				if !superseded(object) {
 					audit.Add(object)
 				}
 			}

@@ -2,12 +2,14 @@ package observe
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/check"
+	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -67,12 +69,20 @@ type checkReader struct {
 	parallel
 	client  *cluster.Client
 	release *check.Release
+	// pruned reports whether the release deletes a stored object.
+	pruned func(*unstructured.Unstructured) bool
 }
 
 // ForCheck adds the stored objects' audits and the surroundings to a release. What cannot be read is noted there as unchecked.
 func ForCheck(ctx context.Context, client *cluster.Client, release *check.Release) error {
-	r := &checkReader{client: client, release: release}
-	release.Listed = map[string]bool{}
+	release.Listed, release.NotPruning = map[string]bool{}, map[claim.Claim]bool{}
+	for owner := range release.Owners() {
+		release.NotPruning[owner] = !claim.Prunes(ctx, client, owner)
+	}
+	r := &checkReader{client: client, release: release, pruned: release.Pruned()}
+	if len(release.CRDOwners()) > 0 {
+		r.droppedCRDs(ctx)
+	}
 	for _, b := range release.Bundles {
 		for _, item := range b.Items() {
 			if live, _ := b.Definitions(item); live != nil {
@@ -108,13 +118,45 @@ func (r *checkReader) note(what string, err error) {
 
 func (r *checkReader) audit(ctx context.Context, planner *plan.Planner, item *plan.Item) {
 	r.add(func() func() {
-		harm, err := Audit(ctx, r.client, planner, item)
+		harm, err := auditExcept(ctx, r.client, planner, item, func(o *unstructured.Unstructured) bool { return planner.Supersedes(o) || r.pruned(o) })
 		return func() {
 			planner.Snapshot.Audits[item.ID] = plan.Audit{Harm: harm}
 			r.note("check the stored "+item.ID.Name+" against the new schema", err)
 		}
 	})
 }
+
+// droppedCRDs finds the CRDs that would be pruned while they have objects. Whoever may not list CRDs is taken to have none.
+func (r *checkReader) droppedCRDs(ctx context.Context) {
+	all, err := r.client.List(ctx, kube.In(kinds.CRD, ""), kube.Filter{MetadataOnly: true})
+	if !kube.Is(err, kube.Forbidden) {
+		r.note("find the CRDs that the release drops", err)
+	}
+	served := r.release.Bundles[0].Snapshot.Catalog.All()
+	for _, dropped := range r.release.Dropped(all) {
+		i := slices.IndexFunc(served, func(resource kinds.Resource) bool { return resource.String() == dropped.ID.Name })
+		if i < 0 {
+			continue
+		}
+		r.add(func() func() {
+			err := r.client.Pages(ctx, kube.In(served[i], ""), kube.Filter{MetadataOnly: true}, func(page []*unstructured.Unstructured) error {
+				if i := slices.IndexFunc(page, func(o *unstructured.Unstructured) bool { return !r.pruned(o) }); i >= 0 {
+					dropped.Stored = page[i]
+					return errEnough
+				}
+				return nil
+			})
+			return func() {
+				if err != nil {
+					r.release.DroppedCRDs = append(r.release.DroppedCRDs, dropped)
+				}
+			}
+		})
+	}
+}
+
+// errEnough ends a list that has shown what was looked for.
+var errEnough = errors.New("enough was listed")
 
 // definition leaves it to the check to say that a kind has no CRD.
 func (r *checkReader) definition(ctx context.Context, ref kube.Ref) {

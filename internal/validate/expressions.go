@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/version"
 	admissioncel "k8s.io/apiserver/pkg/admission/plugin/cel"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"k8s.io/apiserver/pkg/cel/environment"
 
 	"github.com/slipway-k8s/slipway/internal/crd"
@@ -107,4 +108,19 @@ func (c *compilation) compile(e expression, variable bool, inputs admissioncel.O
 		return result.Error.Detail
 	}
 	return ""
+}
+
+// Holds reports whether an expression is true with some variables. It is false if the expression needs anything else.
+func Holds(expression string, variables map[string]any) bool {
+	env := environment.MustBaseEnvSet(latest()).StoredExpressionsEnv()
+	parsed, issues := env.Parse(expression)
+	if issues.Err() != nil {
+		return false
+	}
+	program, err := env.Program(parsed, cel.CostLimit(celconfig.PerCallLimit))
+	if err != nil {
+		return false
+	}
+	result, _, err := program.Eval(variables)
+	return err == nil && result.Value() == true
 }

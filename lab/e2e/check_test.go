@@ -203,3 +203,55 @@ func TestCheckFindsNoFaultInTheUpgradesOfTheCorpus(t *testing.T) {
 		})
 	}
 }
+
+func TestCheckKnowsWhatAReleasePrunes(t *testing.T) {
+	t.Parallel()
+	c := shared(t)
+	const (
+		ofHelm   = `annotations: {meta.helm.sh/release-name: pruning, meta.helm.sh/release-namespace: default}`
+		ofFlux   = `labels: {kustomize.toolkit.fluxcd.io/name: pruning, kustomize.toolkit.fluxcd.io/namespace: default}`
+		rendered = "# Source: pruning/templates/all.yaml\n"
+	)
+	definition := func(plural, kind, marks, fields string) string {
+		return fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %s.pruning.example, %s}, spec: {group: pruning.example,
+  scope: Cluster, names: {kind: %s, plural: %[1]s}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {%[4]s}}}}]}}
+---
+`, plural, marks, kind, fields)
+	}
+	settings := func(name, marks string) string {
+		return fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: default, %s}}\n---\n", name, marks)
+	}
+	const size, length = "size: {type: integer}", "length: {type: integer}"
+	helm, flux := settings("pruning-helm", ofHelm), settings("pruning-flux", ofFlux)
+	used, own := definition("useds", "Used", ofHelm, size), definition("owns", "Own", ofHelm, size)
+	labCheck(t, c.Apply(t.Context(), []byte(helm+flux+used+own+definition("fluxes", "Flux", ofFlux, size))))
+	labEventually(t, func(ctx context.Context) error {
+		return c.Apply(ctx, []byte(`{apiVersion: pruning.example/v1, kind: Used, metadata: {name: a}, size: 1}
+---
+{apiVersion: pruning.example/v1, kind: Flux, metadata: {name: a}, size: 1}
+---
+{apiVersion: pruning.example/v1, kind: Own, metadata: {name: a, `+ofHelm+`}, size: 1}`))
+	})
+	lister, _ := checkReader(t, c, "check-pruning", "doctor.yaml", "slipway-doctor-contents")
+	dropped, renamed := []string{"crd-dropped handled"}, definition("owns", "Own", ofHelm, length)
+	for name, test := range map[string]struct {
+		manifest      string
+		faults, risks []string
+	}{
+		"a CRD with a user's object":         {manifest: rendered + helm + own, faults: dropped},
+		"a chart that has only CRDs":         {manifest: rendered + own, faults: dropped},
+		"a CRD with the release's object":    {manifest: rendered + helm + used},
+		"what may be one file of a release":  {manifest: flux, risks: dropped},
+		"a field of an object that goes":     {manifest: rendered + helm + used + renamed},
+		"a field of an object that may stay": {manifest: helm + used + renamed, faults: []string{"schema-pruned"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			report, err := lister.Check(t.Context(), bundleOf("", []byte(test.manifest)), slipway.CheckOptions{})
+			labCheck(t, err)
+			got := [][]string{checkSummary(report, slipway.SeverityFault), checkSummary(report, slipway.SeverityRisk)}
+			if diff := cmp.Diff([][]string{test.faults, test.risks}, got); diff != "" || len(report.Unchecked) > 0 {
+				t.Errorf("%s\n%+v", diff, report)
+			}
+		})
+	}
+}
