@@ -29,7 +29,7 @@ func (j *job) readEarlier(ctx context.Context, planner *plan.Planner, wanted map
 			continue
 		}
 		for _, item := range bundle.Items {
-			if record := wanted[item.ID]; record != nil && record.Hash == item.Hash {
+			if record := wanted[item.ID]; record != nil && found[item.ID] == nil && (record.Hash == item.Hash || record.Hash == "" && item.Hook != nil) {
 				found[item.ID] = item.Content()
 			}
 		}

@@ -63,7 +63,7 @@ func Within(path, field string) bool {
 }
 
 // Rewritten returns the records of the objects whose earlier manifests a diff needs: those that a plan writes
-// again. A hook that has yet to run has no record, and gets one that asks for the hook as it is declared now.
+// again. A hook that has been deleted or has yet to run gets a record without a hash, which asks for its latest manifest.
 func (p *Planner) Rewritten(plan *Plan) map[manifest.ID]*state.Record {
 	records := map[manifest.ID]*state.Record{}
 	for _, step := range plan.Steps {
@@ -73,7 +73,7 @@ func (p *Planner) Rewritten(plan *Plan) map[manifest.ID]*state.Record {
 		case record != nil && record.Hash != "" && (item.Hook != nil || step.Change == event.Update || step.Change == event.Recreate):
 			records[step.ID] = record
 		case item.Hook != nil:
-			records[step.ID] = &state.Record{Hash: item.Hash}
+			records[step.ID] = &state.Record{}
 		}
 	}
 	return records
