@@ -307,6 +307,7 @@ func TestAnUpdateThatNoRecreateIsPlannedForIsJudged(t *testing.T) {
 		"an expansion is taken back": {declared: texts{with(claim, "3Gi", "2Gi")}, live: texts{expanding}},
 		"a quota's scopes change":    {declared: texts{with(quota, "BestEffort, ", "")}, live: texts{quota}, want: texts{"fault immutable-field ResourceQuota"}},
 		"a Secret loses a key":       {declared: texts{with(secret, ", b: Yg==", "")}, live: texts{secret}, want: texts{"fault immutable-field Secret handled"}},
+		"a key leaves stringData":    {declared: texts{with(secret, "data: {a: YQ==, b: Yg==}", "stringData: {a: a}")}, live: texts{secret}},
 		"a CRD's kind changes":       {declared: texts{with(definition("v1"), "Widget", "Gadget")}, live: texts{definition("v1")}, want: texts{"fault immutable-field CustomResourceDefinition"}},
 		"a version is no longer served": {
 			declared: texts{with(definition("v1", "v2"), "served: true", "served: false")}, live: texts{definition("v1", "v2")}, want: texts{"risk version-removed CustomResourceDefinition"},

@@ -71,6 +71,7 @@ func (b *Bundle) immutable(item *plan.Item) []finding {
 		return slices.Concat(b.droppedKey(item, live), b.shrinks(item, live), b.fixedAtCreation(item, live))
 	}
 	f := fault(b.changesImmutable(item, field, "restore the field, give the object a new name, or delete it just before the release is applied"))
+	f = f.riskIf(field == "data" && b.onlyDropsStringData(item, live))
 	if refusal := b.asApply(item).ForbidsRecreate(item, live); refusal != nil {
 		f.Evidence, f.Fix = []string{refusal.Message}, "restore the field, or give the object a new name"
 		return []finding{f.refused()}
@@ -82,13 +83,10 @@ func (b *Bundle) changesImmutable(item *plan.Item, field, fix string) *event.Cau
 	return at(b.Planner, item, field, ImmutableField, "changes "+field+", which is immutable, so the API server rejects the update", fix)
 }
 
-// droppedKey finds an immutable Secret or ConfigMap that loses a key which an apply would leave in it.
+// droppedKey finds an immutable Secret that loses a key which an apply would leave in it.
 func (b *Bundle) droppedKey(item *plan.Item, live *object) []finding {
-	declared := map[string]any{}
-	for _, part := range []string{"data", "stringData"} {
-		maps.Copy(declared, manifest.MapAt(item.Content().Object, part))
-	}
-	if !wiring.Is(item.ID, kinds.Secret, kinds.ConfigMap) || live.Object["immutable"] != true || len(declared) == 0 {
+	declared := manifest.MapAt(item.Content().Object, "data")
+	if !wiring.Is(item.ID, kinds.Secret) || live.Object["immutable"] != true || len(declared) == 0 || item.Content().Object["stringData"] != nil {
 		return nil
 	}
 	for key := range manifest.MapAt(live.Object, "data") {
@@ -97,6 +95,16 @@ func (b *Bundle) droppedKey(item *plan.Item, live *object) []finding {
 		}
 	}
 	return nil
+}
+
+// onlyDropsStringData finds a Secret whose keys may merely have left its stringData. Helm and kubectl leave those in its data.
+func (b *Bundle) onlyDropsStringData(item *plan.Item, live *object) bool {
+	for key, value := range manifest.MapAt(b.Body(item, live).Object, "data") {
+		if text, _ := value.(string); text != manifest.StringAt(live.Object, "data", key) {
+			return false
+		}
+	}
+	return item.Content().Object["stringData"] != nil
 }
 
 // shrinks finds a volume claim that asks for less than it has. To take back an expansion that has not happened is allowed.
