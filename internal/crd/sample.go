@@ -21,28 +21,24 @@ const (
 // Sample returns a small object, without metadata, that the version's schema
 // accepts. Where rules or patterns defeat it, it returns the nearest that it found.
 //
-// It has a spec if a valid one can be built, even where the schema asks for none. A
-// defaulting webhook in Go would add one whose required fields are empty, and so invalid.
+// It has every spec and template if valid ones can be built, even where the schema asks for none. A
+// defaulting webhook in Go would add ones whose required fields are empty, and so invalid.
 func (d *Definition) Sample(version string) map[string]any {
 	header := object{"apiVersion": d.Resource(version).GroupVersion().String(), "kind": d.Kind}
 	p := d.parsed(version)
 	if p == nil {
 		return header
 	}
-	if _, has := p.props.Properties["spec"]; has && !slices.Contains(p.props.Required, "spec") {
-		root := *p.props
-		root.Required = append(slices.Clone(root.Required), "spec")
-		if sample, valid := sampleOf(p, &root, header); valid {
-			return sample
-		}
+	if sample, valid := sampleOf(p, header, "spec", "template"); valid {
+		return sample
 	}
-	sample, _ := sampleOf(p, p.props, header)
+	sample, _ := sampleOf(p, header)
 	return sample
 }
 
-func sampleOf(schema *parsed, root *props, header object) (_ object, valid bool) {
-	s := &sampler{schema: schema, budget: maxSampleSize}
-	s.root = s.object(root, 0)
+func sampleOf(schema *parsed, header object, wanted ...string) (_ object, valid bool) {
+	s := &sampler{schema: schema, budget: maxSampleSize, wanted: wanted}
+	s.root = s.object(schema.props, 0)
 	maps.Copy(s.root, header)
 	s.root["metadata"] = object{"name": "sample"}
 	valid = s.addOptional()
@@ -53,6 +49,8 @@ func sampleOf(schema *parsed, root *props, header object) (_ object, valid bool)
 type sampler struct {
 	schema *parsed
 	root   object
+	// wanted names optional objects that are set all the same, at any depth.
+	wanted []string
 	// sites are the objects inside root, to which addOptional can add fields.
 	sites []site
 	// budget is how many more list items and map entries may be made.
@@ -102,6 +100,11 @@ func (s *sampler) object(p *props, nth int) object {
 	s.sites = append(s.sites, site{o, p})
 	for _, name := range p.Required {
 		o[name] = s.value(property(p, name), nth)
+	}
+	for _, name := range s.wanted {
+		if field, declared := p.Properties[name]; declared && field.Type == "object" && o[name] == nil {
+			o[name] = s.value(&field, nth)
+		}
 	}
 	if p.XEmbeddedResource {
 		o["apiVersion"], o["kind"] = "v1", "ConfigMap"

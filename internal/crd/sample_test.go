@@ -37,8 +37,9 @@ func TestASampleHoldsOnlyWhatIsRequired(t *testing.T) {
 
 func TestASampleHasAnOptionalSpecIfAValidOneCanBeBuilt(t *testing.T) {
 	for spec, want := range map[string]string{
-		`required: [size], properties: {size: {type: integer}}`: "spec: {size: 1}",
-		`x-kubernetes-validations: [{rule: "false"}]`:           "",
+		`required: [size], properties: {size: {type: integer}}`:                      "spec: {size: 1}",
+		`properties: {template: {type: object, properties: {spec: {type: object}}}}`: "spec: {template: {spec: {} } }",
+		`x-kubernetes-validations: [{rule: "false"}]`:                                "",
 	} {
 		d, err := Read(&unstructured.Unstructured{Object: fromYAML(t, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
 			metadata: {name: widgets.example.test}, spec: {group: example.test, scope: Namespaced, names: {kind: Widget, plural: widgets},
