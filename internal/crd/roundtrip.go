@@ -103,11 +103,16 @@ func isEmpty(v any, s *structural.Structural) bool {
 				return false
 			}
 		}
-		return true
+		return !isMarker(s)
 	case []any:
 		return len(v) == 0
 	}
 	return v == nil || v == false || v == "" || sameValue(v, int64(0))
+}
+
+// isMarker finds an object that can hold no field, and so says something only by being there.
+func isMarker(s *structural.Structural) bool {
+	return s != nil && s.Type == "object" && len(s.Properties) == 0 && s.AdditionalProperties == nil && !s.XPreserveUnknownFields && !s.XEmbeddedResource
 }
 
 func valueLosses(path string, before, after any, s *structural.Structural) (losses []Loss) {

@@ -30,6 +30,7 @@ spec:
               x-kubernetes-preserve-unknown-fields: true
               properties:
                 replicas: {type: integer, default: 1}
+                selfSigned: {type: object}
                 cpu: {x-kubernetes-int-or-string: true}
                 settings: {type: object, additionalProperties: {type: string}}
                 zones: {type: array, x-kubernetes-list-type: set, items: {type: string}}
@@ -63,6 +64,7 @@ func TestARoundTripLosesOnlyWhatAnObjectMeant(t *testing.T) {
 		"a field of the status":         {before: `status: {phase: Up, n: 1}`, after: `status: {n: 1}`, want: dropped("status.phase")},
 		"a default that is filled in":   {before: `spec: {}`, after: `spec: {a: 1, b: {c: d}}`},
 		"what omitempty drops":          {before: `spec: {a: 0, b: false, c: "", d: [], e: {}, f: {g: 0}, h: null}`, after: `spec: {}`},
+		"an object that is a marker":    {before: `spec: {selfSigned: {}}`, after: `spec: {}`, want: dropped("spec.selfSigned")},
 		"a zero that becomes a default": {before: `spec: {replicas: 0}`, after: `spec: {}`, want: changed("spec.replicas")},
 		"an empty entry of a map":       {before: `spec: {settings: {a: "", b: c}}`, after: `spec: {settings: {b: c}}`, want: dropped("spec.settings[a]")},
 		"a map of empty entries":        {before: `spec: {settings: {a: ""}}`, after: `spec: {}`, want: dropped("spec.settings")},
