@@ -66,7 +66,7 @@ func TestAnInventoryThatCannotBeTrustedStopsEveryRun(t *testing.T) {
 			index, err := base64.StdEncoding.DecodeString(s.get(head).Object["data"].(map[string]any)["index"].(string))
 			labCheck(s, err)
 			s.patch(head, cluster.Patch{"data": map[string]any{"index": index[:len(index)/2]}})
-		}, []string{"is damaged", "cut short"}},
+		}, []string{"is damaged", "truncated"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newRemoveScene(t)
