@@ -78,7 +78,7 @@ func (s *upgradeScene) refuses(manifest []byte, id string, words ...string) {
 func TestUpgradeThatWouldHarmStoredObjectsIsRefusedBeforeAnyWrite(t *testing.T) {
 	t.Parallel()
 	s, v1 := newUpgradeScene(t, shared(t), testaddon.Options{}).withStoredWidgets(), []string{"v1"}
-	s.refuses(s.kind(upgradeKind{"Namespaced", upgradeProperties, []string{"v2"}}), "no-common-version", "v2 against v1")
+	s.refuses(s.kind(upgradeKind{"Namespaced", upgradeProperties, []string{"v2"}}), "no-common-version", "new: v2; in the cluster: v1")
 	s.refuses(s.kind(upgradeKind{"Cluster", upgradeProperties, v1}), "crd-scope", "1.yaml:7")
 	s.refuses(s.kind(upgradeKind{"Namespaced", "size: {type: integer, maximum: 10}", v1}), "schema-invalid", "1 stored object", "spec.size", s.users+"/large")
 	pruning := s.kind(upgradeKind{"Namespaced", "note: {type: string}", v1})

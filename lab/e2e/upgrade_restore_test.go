@@ -28,7 +28,7 @@ func TestARunThatIsRefusedAfterItRestoredABackendSaysSo(t *testing.T) {
 	lift := sync.OnceFunc(s.cluster.Firewall(lab.Rule{Namespace: s.addon.Namespace, Action: lab.Refuse}))
 	defer lift()
 	p := waitStart(t, s.user.Kubeconfig, "apply", s.addon.Name, "-f", release, "-f", added, "-n", s.users, "--state-namespace", s.state)
-	p.says("its backend is restored from revision 2")
+	p.says("its pods are restored from revision 2")
 	labCheck(t, s.cluster.Apply(t.Context(), fmt.Appendf(nil, settings, "meta.helm.sh/release-name: theirs, meta.helm.sh/release-namespace: default")))
 	lift()
 
