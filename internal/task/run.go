@@ -53,7 +53,7 @@ type Summary struct {
 }
 
 // ErrNotConverged is the error of a run that did not do all of its plan.
-var ErrNotConverged = errors.New("not converged")
+var ErrNotConverged = errors.New("the run did not succeed")
 
 // Err returns the error with which a run ends, or nil if it converged.
 func Err(ctx context.Context, converged bool) error {
