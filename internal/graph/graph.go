@@ -11,12 +11,6 @@ import (
 	"time"
 )
 
-const (
-	largeAtOnce = 3
-	// largeTurn is how long a large node holds others back. One that takes longer probably hangs.
-	largeTurn = time.Second
-)
-
 // A Node is one piece of work. Other nodes are named by their indexes.
 type Node struct {
 	// Needs have to succeed first. They form no cycle.
@@ -25,8 +19,6 @@ type Node struct {
 	Hints []int
 	// Priority says which of the nodes that could start does so first: the highest.
 	Priority int
-	// Large nodes work a few at a time, so that those which matter most end first.
-	Large bool
 }
 
 // A State is how far a node has come.
@@ -52,16 +44,13 @@ type Culprit struct {
 type Graph struct {
 	limit int
 
-	mu    sync.Mutex
-	nodes []node
-	// queues hold the nodes that can start.
-	small, large queue
-	running      map[*node]bool
+	mu      sync.Mutex
+	nodes   []node
+	queue   queue
+	running map[*node]bool
 	// working counts the running nodes that are not parked.
 	working int
-	// crowding counts those of them that are large, and have begun a short while ago.
-	crowding int
-	start    func(*node)
+	start   func(*node)
 	// advanced is when there was last progress, which may have cleared any stall.
 	advanced time.Time
 }
@@ -75,11 +64,9 @@ type node struct {
 	unmet      int
 	dependents []edge
 	parked     bool
-	// crowds is true while it counts towards Graph.crowding.
-	crowds  bool
-	cancel  context.CancelCauseFunc
-	stall   Stall
-	culprit *Culprit
+	cancel     context.CancelCauseFunc
+	stall      Stall
+	culprit    *Culprit
 }
 
 // An edge is one need of a node.
@@ -99,7 +86,7 @@ func New(nodes []Node, limit int) *Graph {
 			g.nodes[other].dependents = append(g.nodes[other].dependents, edge{&g.nodes[i], need})
 		}
 		if len(n.Needs) == 0 {
-			g.enqueue(&g.nodes[i])
+			heap.Push(&g.queue, &g.nodes[i])
 		}
 	}
 	return g
@@ -155,46 +142,12 @@ func worker(first func(), more <-chan func()) {
 	}
 }
 
-func (g *Graph) enqueue(n *node) {
-	if n.Large {
-		heap.Push(&g.large, n)
-	} else {
-		heap.Push(&g.small, n)
-	}
-}
-
 func (g *Graph) dispatch() {
-	for g.working < g.limit {
-		from := &g.small
-		if g.crowding < largeAtOnce && g.large.Len() > 0 && (g.small.Len() == 0 || g.large[0].precedes(g.small[0])) {
-			from = &g.large
-		} else if from.Len() == 0 {
-			return
-		}
-		n := heap.Pop(from).(*node)
+	for g.working < g.limit && g.queue.Len() > 0 {
+		n := heap.Pop(&g.queue).(*node)
 		n.state, g.running[n] = Running, true
-		if g.working++; n.Large {
-			g.crowd(n)
-		}
+		g.working++
 		g.start(n)
-	}
-}
-
-func (g *Graph) crowd(n *node) {
-	n.crowds = true
-	g.crowding++
-	time.AfterFunc(largeTurn, func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.uncrowd(n)
-		g.dispatch()
-	})
-}
-
-func (g *Graph) uncrowd(n *node) {
-	if n.crowds {
-		n.crowds = false
-		g.crowding--
 	}
 }
 
@@ -202,7 +155,6 @@ func (g *Graph) uncrowd(n *node) {
 func (g *Graph) finish(n *node, succeeded bool) (blocked []*node) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.uncrowd(n)
 	n.cancel = nil
 	if delete(g.running, n); !n.parked {
 		g.working--
@@ -225,7 +177,7 @@ func (g *Graph) meet(e edge) {
 	}
 	e.node.met[e.need] = true
 	if e.node.unmet--; e.node.unmet == 0 {
-		g.enqueue(e.node)
+		heap.Push(&g.queue, e.node)
 	}
 }
 
@@ -245,7 +197,6 @@ func (g *Graph) Park(index int) {
 	defer g.mu.Unlock()
 	if n := &g.nodes[index]; !n.parked {
 		n.parked = true
-		g.uncrowd(n)
 		g.working--
 		g.dispatch()
 	}
@@ -280,10 +231,8 @@ func (q queue) Len() int      { return len(q) }
 func (q queue) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
 func (q *queue) Push(n any)   { *q = append(*q, n.(*node)) }
 
-func (q queue) Less(i, j int) bool { return q[i].precedes(q[j]) }
-
-func (n *node) precedes(other *node) bool {
-	return n.Priority > other.Priority || n.Priority == other.Priority && n.index < other.index
+func (q queue) Less(i, j int) bool {
+	return q[i].Priority > q[j].Priority || q[i].Priority == q[j].Priority && q[i].index < q[j].index
 }
 
 func (q *queue) Pop() any {

@@ -204,24 +204,3 @@ func TestNodesAreStillPerformedOnceTheContextHasEnded(t *testing.T) {
 		t.Errorf("the nodes saw %v", seen)
 	}
 }
-
-func TestLargeNodesWorkAFewAtATimeAndHoldUpNoSmallOne(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		nodes := make([]Node, 2*largeAtOnce+1)
-		for i := range 2 * largeAtOnce {
-			nodes[i] = Node{Large: true, Priority: 1 + i}
-		}
-		began, starts := time.Now(), make([]time.Duration, len(nodes))
-		New(nodes, 32).Run(t.Context(), func(_ context.Context, i int) bool {
-			if starts[i] = time.Since(began); i == 2*largeAtOnce-1 {
-				time.Sleep(largeTurn / 10)
-			} else {
-				time.Sleep(time.Minute) // as behind a webhook that hangs
-			}
-			return true
-		}, nil)
-		if want := []time.Duration{largeTurn, largeTurn, largeTurn / 10, 0, 0, 0, 0}; !slices.Equal(starts, want) {
-			t.Errorf("they start after %v, not %v", starts, want)
-		}
-	})
-}

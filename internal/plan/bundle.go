@@ -60,9 +60,7 @@ type Item struct {
 	// its version. Resource, and so its scope, is then a guess.
 	Unknown bool
 	Hash    string
-	// Size is that of its JSON, in bytes.
-	Size int
-	Hook *wiring.Hook
+	Hook    *wiring.Hook
 	// CreateOnly objects are not owned: they are created if absent, and no more.
 	CreateOnly bool
 	// Skipped objects are those that Argo CD's annotation keeps out of a sync. Like
@@ -125,7 +123,7 @@ func (b *Bundle) place(object *manifest.Object, definitions map[schema.GroupKind
 	namespace := cmp.Or(object.GetNamespace(), b.Namespace)
 	object.SetNamespace("")
 	b.mark(item)
-	item.Hash, item.Size = hashAndSize(object.Object)
+	item.Hash = hash(object.Object)
 	if item.Resource.Namespaced {
 		object.SetNamespace(namespace)
 	}
@@ -232,18 +230,11 @@ func contents(items []*Item) []*unstructured.Unstructured {
 
 // hash digests a JSON value. Maps are encoded in the order of their keys.
 func hash(value any) string {
-	digest, _ := hashAndSize(value)
-	return digest
-}
-
-// hashAndSize also returns the size of the value as JSON.
-func hashAndSize(value any) (digest string, size int) {
-	text, err := json.Marshal(value)
-	if text = append(text, '\n'); err != nil {
-		text = fmt.Append(nil, value)
+	sum := sha256.New()
+	if err := json.NewEncoder(sum).Encode(value); err != nil {
+		fmt.Fprint(sum, value)
 	}
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:12]), len(text)
+	return hex.EncodeToString(sum.Sum(nil)[:12])
 }
 
 // Undecorated returns a copy of an object as it was declared: without the bundle's label and

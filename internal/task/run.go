@@ -130,7 +130,7 @@ func (s *schedule) nodeOf(t *Task) graph.Node {
 	find := func(ref plan.StepRef) int {
 		return s.executions[cmp.Or(ref.Bundle, t.run.Plan.Bundle)].tasks[ref.Step].node
 	}
-	node := graph.Node{Needs: make([]int, len(t.Step.Needs)), Priority: t.Step.Priority, Large: t.large()}
+	node := graph.Node{Needs: make([]int, len(t.Step.Needs)), Priority: t.Step.Priority}
 	for place, n := range t.Step.Needs {
 		node.Needs[place] = find(n.StepRef)
 		for _, workload := range n.Unless {
@@ -141,12 +141,6 @@ func (s *schedule) nodeOf(t *Task) graph.Node {
 		node.Hints = append(node.Hints, find(hint))
 	}
 	return node
-}
-
-// large finds the writes that keep an API server's core busy for a while, as those of most CRDs do.
-func (t *Task) large() bool {
-	const size = 32 << 10
-	return t.Item != nil && t.Item.Size > size && t.Step.Action == event.ActionApply && t.Step.Writes()
 }
 
 func (t *Task) execute(ctx context.Context) bool {
