@@ -98,7 +98,7 @@ func fixAll(t *testing.T, cases map[string]fixCase) {
 		shell := exec.CommandContext(t.Context(), "sh", "-c", command)
 		shell.Env = append(shell.Environ(), "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+t.TempDir(), "PATH="+filepath.Dir(slipwayBinary(t))+":"+os.Getenv("PATH"))
 		output, err := shell.CombinedOutput() // status exits 1 for the unhealthy bundle that it shows
-		if t.Logf("%s\n$ %s\n%s", f.Message, command, output); err != nil && !(cases[name].looks && strings.HasPrefix(command, "slipway status")) || command == "" {
+		if t.Logf("%s\n$ %s\n%s", f.Message, command, output); err != nil && (!cases[name].looks || !strings.HasPrefix(command, "slipway status")) || command == "" {
 			t.Fatalf("%s: the fix %q fails: %v", name, f.Fix, err)
 		}
 	}

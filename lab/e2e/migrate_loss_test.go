@@ -112,7 +112,7 @@ func TestMigrateChecksObjectsThatAnotherToolLeftBehind(t *testing.T) {
 	s.fillAsIs(14)
 	s.editCRD(migrateStoreV2)
 	const lost = "spec.size is dropped in loss-mixed/w13"
-	s.risk(migrate.Options{}, "conversion-loss", lost)
+	_ = s.risk(migrate.Options{}, "conversion-loss", lost)
 
 	// Also where the old version is no longer served, which it then stays.
 	serveV1 := func(served bool) {
@@ -122,7 +122,7 @@ func TestMigrateChecksObjectsThatAnotherToolLeftBehind(t *testing.T) {
 		})
 	}
 	serveV1(false)
-	s.risk(migrate.Options{}, "conversion-loss", lost)
+	_ = s.risk(migrate.Options{}, "conversion-loss", lost)
 	if s.checkCRD("served [v2], stored [v1 v2], converts true"); len(s.liveCRD().GetAnnotations()) > 0 {
 		t.Errorf("the CRD is left with %v", s.liveCRD().GetAnnotations())
 	}
@@ -132,7 +132,7 @@ func TestMigrateChecksObjectsThatAnotherToolLeftBehind(t *testing.T) {
 	s.awaitListing("v1", true)
 	_, err := s.client.Merge(t.Context(), s.crdRef().Sub("status"), cluster.Patch{"status": cluster.Patch{"storedVersions": []string{"v2"}}})
 	s.must(err)
-	s.risk(migrateToV2(), "conversion-loss", lost)
+	_ = s.risk(migrateToV2(), "conversion-loss", lost)
 	s.checkStoredOnlyIn("v1")
 }
 
@@ -161,7 +161,7 @@ func TestMigrateNamesTheObjectThatTheWebhookRefusesWithoutItsValues(t *testing.T
 		_, err := s.apply(unlucky)
 		return err
 	}))
-	s.risk(migrateToV2(), "conversion-loss",
+	_ = s.risk(migrateToV2(), "conversion-loss",
 		"conversion to v2 fails in loss-refused/unlucky", `the webhook says of loss-refused/unlucky: no "***" Widget has that size`)
 }
 
@@ -174,7 +174,7 @@ func TestMigrateFindsWhatASchemaPrunes(t *testing.T) {
 		return versions
 	})
 	const lost = "spec.size is dropped in loss-pruned/w1"
-	s.risk(migrate.Options{To: "v2"}, "conversion-loss", lost)
+	_ = s.risk(migrate.Options{To: "v2"}, "conversion-loss", lost)
 
 	_, err := s.client.Merge(t.Context(), s.crdRef(), cluster.Patch{"spec": cluster.Patch{"conversion": nil}})
 	s.must(err)
