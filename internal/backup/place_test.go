@@ -73,7 +73,7 @@ func TestAStoredBackupIsNotReadAsPartOfAFolder(t *testing.T) {
 			t.Fatal(err)
 		}
 		bundle, _ := manifest.Parse([]manifest.File{{Name: "renamed.json", Data: data, Discovered: true}})
-		if len(bundle.Objects) > 0 || len(bundle.Skipped) != 1 || !strings.Contains(bundle.Skipped[0].Cause, "is a backup") {
+		if len(bundle.Objects) > 0 || len(bundle.Skipped) != 1 || !strings.Contains(bundle.Skipped[0].Cause, "is a Slipway backup") {
 			t.Errorf("%s yields %d objects, and skips %v", sample, len(bundle.Objects), bundle.Skipped)
 		}
 	}

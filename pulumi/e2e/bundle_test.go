@@ -208,14 +208,15 @@ func TestSecretsStaySecret(t *testing.T) {
 	const first, second = "hunter2-first", "Hunter2 second"
 	_, r, inputs := scene(t, "secrets", object{"chart": "chart", "values": object{"password": secret(first), "label": "fine"}})
 	r.file("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}")
-	r.file("chart/templates/a.yaml", configMap("a, labels: {a: '{{ .Values.label }}'}", "{{ .Values.password | upper }}"))
+	r.file("chart/templates/a.yaml", configMap("a", "{{ .Values.password | upper }}"))
+	r.file("chart/templates/b.yaml", "{apiVersion: v1, kind: Service, metadata: {name: b}, spec: {type: ExternalName, externalName: '{{ .Values.label }}'}}")
 	must(t, r.up(inputs))
 	inputs["values"] = object{"password": "public now", "label": secret(second)}
 	r.wantDiff(inputs, "values.label values.password")
 	_, err := r.preview(inputs)
 	must(t, err)
-	err = r.up(inputs) // The API server quotes the label that it refuses.
-	refused(t, err, "metadata.labels", "[secret]")
+	err = r.up(inputs) // The API server quotes the name that it refuses.
+	refused(t, err, "spec.externalName", "[secret]")
 	output := r.output()
 	says(t, output, "data.key")
 	omits(t, strings.ToLower(output+err.Error()), "hunter2")
