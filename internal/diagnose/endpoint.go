@@ -41,10 +41,12 @@ func Endpoint(s *Snapshot, e wiring.Endpoint, failure string) *Finding {
 	})
 }
 
+var failedCheck = regexp.MustCompile(`^failing or missing response|^timed out waiting for`)
+
 // unavailable returns the error of the API server's own check of an aggregated API, which it keeps from clients.
 func (s *Snapshot) unavailable(e wiring.Endpoint) string {
 	if owner, _ := s.get(e.Owner); owner != nil {
-		if status, words := condition(owner, "Available"); status == "False" && strings.HasPrefix(words, "failing or missing response") {
+		if status, words := condition(owner, "Available"); status == "False" && failedCheck.MatchString(words) {
 			return words
 		}
 	}

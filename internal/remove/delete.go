@@ -198,13 +198,10 @@ func (d *deletion) leave(ctx context.Context, live *unstructured.Unstructured, r
 	if t.Result.Retained = retained; retained {
 		labels, annotations = nil, map[string]*string{manifest.RetainedAnnotation: new("true")}
 	}
-	if wiring.Is(t.Step.ID, kinds.CRD) {
-		return d.mark(ctx, live, plan.Marks{Labels: labels, Annotations: annotations})
-	}
-	return d.guard.Failed(ctx, d.ref, d.Writer.Mark(ctx, d.ref, live.GetUID(), labels, annotations))
+	return d.mark(ctx, live, plan.Marks{Labels: labels, Annotations: annotations})
 }
 
-// mark changes the marks of a CRD as it was judged. If another bundle has joined or left it since, the step judges it again.
+// mark changes the marks of an object as it was judged. If it has changed since, as when another bundle has adopted it, the step judges it again.
 func (d *deletion) mark(ctx context.Context, live *unstructured.Unstructured, marks plan.Marks) *task.Blocker {
 	if _, err := d.Writer.MarkUnchanged(ctx, d.ref, live, marks); !kube.Absent(err) {
 		return d.guard.Failed(ctx, d.ref, err)

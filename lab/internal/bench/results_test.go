@@ -12,7 +12,7 @@ func sampleResults() Results {
 	for _, s := range []Sample{{Wall: 9 * time.Second, Requests: 1, Memory: 90e6}, {Wall: 3 * time.Second, Requests: 9, Memory: 81e6}, {Wall: time.Second, Requests: 5, Memory: 1e6}} {
 		r.add(certManagerIssued, Slipway, s)
 	}
-	r.add(certManagerIssued, Floor, Sample{Wall: 2500 * time.Millisecond})
+	r.add(certManagerIssued, Floor, Sample{Wall: 2800 * time.Millisecond})
 	r.add(certManagerIssued, Kubectl, Sample{Wall: 6 * time.Second})
 	r.add(certManagerIssued, Helm, Sample{Wall: time.Second})
 	r.add(certManagerIssued, Helm, Sample{Failed: true})
@@ -26,8 +26,8 @@ func TestTheReportShowsMediansAndNeverCountsAFailureAsFast(t *testing.T) {
 	r := sampleResults()
 	report := r.Table() + r.Verdicts()
 	for _, want := range []string{
-		`| cert-manager, to an issued certificate | 3.00 s, 5 req, 81 MB | 2.50 s, 0 req, 0 MB \* | 6.00 s, 0 req, 0 MB \* | failed | |`,
-		"| 1.4 × Floor | 1.20 | met |",
+		`| cert-manager, to an issued certificate | 3.00 s, 5 req, 81 MB | 2.80 s, 0 req, 0 MB \* | 6.00 s, 0 req, 0 MB \* | failed | |`,
+		"| 1.1 × Floor | 1.07 | met |",
 		"| 80 MB | 81 | **missed** |",
 		"| 0.2 × kubectl | nothing to compare with |",
 		"| 40 requests | failed | **missed** |",
@@ -53,6 +53,6 @@ func TestTheChartsBarsAreToScale(t *testing.T) {
 		t.Fatalf("got %d panels, want one for each case that kubectl ran", len(chart.Panels))
 	}
 	if bars := chart.Panels[0].Bars; bars[0].Width != longestBar/2 || bars[2].Width != longestBar || bars[3].Width != 0 {
-		t.Errorf("got bars %v for 3 s, 2.5 s, 6 s and a failure", bars)
+		t.Errorf("got bars %v for 3 s, 2.8 s, 6 s and a failure", bars)
 	}
 }
