@@ -98,7 +98,7 @@ func (e Environment) status(ctx context.Context, c Cluster, names []string, time
 	} else {
 		status.Warnings = found.Warnings
 	}
-	status.Bundles, status.Healthy = fleet.Health(names, found), len(fleet.Unsound(names, found)) == 0
+	status.Bundles, status.Healthy = fleet.Health(names, found), len(fleet.Unhealthy(names, found)) == 0
 	return status
 }
 

@@ -31,7 +31,7 @@ func (p Platform) applyRequest(config *rest.Config, options PlatformOptions) (en
 	})
 }
 
-// taken returns the objects of the bundle's kinds. They get no source's name: to take a source out of a platform is an edit, not a slip.
+// taken returns the objects of the bundle's kinds. They get no source's name: to take a source out of a platform is an edit, not a mistake.
 func (b PlatformBundle) taken(objects []*manifest.Object) []*manifest.Object {
 	for _, object := range objects {
 		object.Source = ""

@@ -14,7 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/repair"
 )
 
-// The types of a repair. docs/repair.md explains each cure.
+// The types of a repair. docs/repair.md explains each fix.
 type (
 	// A RepairPlan says what a repair, or its undo, is about to do.
 	RepairPlan = event.RepairPlan
@@ -24,7 +24,7 @@ type (
 	RepairResult = event.RepairResult
 )
 
-// RepairOptions shape a repair. The zero value makes, unasked, every cure that
+// RepairOptions shape a repair. The zero value makes, unasked, every fix that
 // can lose no data and switches off no policy.
 type RepairOptions struct {
 	RunOptions
@@ -41,10 +41,10 @@ type RepairOptions struct {
 	Backup string
 }
 
-// Repair finds what [Client.Doctor] finds, and makes the least drastic cure of
+// Repair finds what [Client.Doctor] finds, and makes the least drastic fix of
 // each, after a backup. It then checks again, and goes on with any cause that was
-// hidden behind another. It fails with [ErrNotConverged] if a cure did not work;
-// what it has no cure for, or may not cure, is only listed. The result is never nil.
+// hidden behind another. It fails with [ErrNotConverged] if a fix did not work;
+// what it has no fix for, or may not fix, is only listed. The result is never nil.
 func (c *Client) Repair(ctx context.Context, options RepairOptions) (*RepairResult, error) {
 	return options.run(ctx, c.engine.ForCaller(ctx).Repairs(ctx).Repair)
 }

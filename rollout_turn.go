@@ -115,7 +115,7 @@ func (t *turn) settled(ctx context.Context) (*PlatformStatus, error) {
 		return nil, nil
 	}
 	status, err := t.client.PlatformStatus(ctx, t.platform, t.run)
-	if err != nil || len(fleet.Unsound(t.run.Only, status)) > 0 {
+	if err != nil || len(fleet.Unhealthy(t.run.Only, status)) > 0 {
 		return nil, err
 	}
 	return status, nil
@@ -169,7 +169,7 @@ func (t *turn) examine(ctx context.Context, baseline fleet.Baseline) ([]Cause, e
 		return nil, err
 	}
 	problems := fleet.Replaced(t.outcome.Result, status)
-	t.outcome.Unhealthy = fleet.Unsound(t.run.Only, status)
+	t.outcome.Unhealthy = fleet.Unhealthy(t.run.Only, status)
 	for _, b := range t.outcome.Unhealthy {
 		problems = append(problems, Cause{ID: "unhealthy", Message: "bundle " + b.Name + " did not stay healthy after its run"})
 	}

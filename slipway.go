@@ -12,7 +12,7 @@
 //
 // Some calls need no bundle, and work whatever installed an add-on:
 // [Client.Check] says what a release would break,
-// [Client.Doctor] finds what is broken, [Client.Repair] cures it,
+// [Client.Doctor] finds what is broken, [Client.Repair] fixes it,
 // [Client.WaitForGroup] blocks until an API answers, and [Client.Migrate]
 // rewrites a CRD's stored objects.
 //

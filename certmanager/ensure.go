@@ -22,7 +22,7 @@ type Result struct {
 }
 
 // Ensure returns once cert-manager's API answers. It installs cert-manager if
-// it is absent, and upgrades or mends an install of its own. It never
+// it is absent, and upgrades or fixes an install of its own. It never
 // downgrades. An install that anybody else manages is left alone, even while it
 // is broken: Ensure waits for it, and names the cause if the time runs out.
 //

@@ -129,7 +129,7 @@ func (w *walk) list(ctx context.Context, dir string) []entry {
 	}
 	var entries []entry
 	for _, m := range members {
-		if !isLitter(m.Name()) {
+		if !isSidecarFile(m.Name()) {
 			entries = append(entries, follow(dir, m))
 		}
 	}
@@ -147,9 +147,9 @@ func follow(dir string, m fs.DirEntry) entry {
 	return e
 }
 
-// isLitter recognises the companions that macOS and Emacs leave beside a file,
+// isSidecarFile recognises the companions that macOS and Emacs leave beside a file,
 // under its extension.
-func isLitter(name string) bool {
+func isSidecarFile(name string) bool {
 	return strings.HasPrefix(name, "._") || strings.HasPrefix(name, ".#")
 }
 

@@ -8,7 +8,7 @@ package advice
 
 import "fmt"
 
-// A Term is an option, or a remedy, that each front end words in its own way.
+// A Term is an option, or a fix, that each front end words in its own way.
 // Its value is the wording for a Go program.
 type Term string
 
@@ -84,7 +84,7 @@ const (
 	WriteSecrets Term = "WriteSecrets"
 )
 
-// The remedies that are more than an option.
+// The fixes that are more than an option.
 const (
 	// ApplyWithDeleteData takes the command line where a front end's own runs never delete data.
 	ApplyWithDeleteData Term = "use DeleteData"

@@ -170,7 +170,7 @@ func (a *attempt) judge(result *event.Result, err error) *runResult {
 	})
 	v.works = err == nil && len(v.problems)+len(a.target.faults) == 0 && !a.target.unread && !a.request.Rollback.Done
 	if v.objects = asWaiting(v.objects, awaitsBundle); v.failed {
-		a.excuse(v)
+		a.markWaiting(v)
 	}
 	if len(a.pruneWaits) > 0 {
 		v.spared, v.inUse, v.objects = true, true, append(v.objects, event.Outcome{
@@ -181,9 +181,9 @@ func (a *attempt) judge(result *event.Result, err error) *runResult {
 	return v
 }
 
-// excuse tells a run that only waits for other bundles from one that has failed. It is tried
+// markWaiting tells a run that only waits for other bundles from one that has failed. It is tried
 // again all the same if it has met with something missing, which no prerequisite stands for.
-func (a *attempt) excuse(v *runResult) {
+func (a *attempt) markWaiting(v *runResult) {
 	retries, coming := a.unsure.Load() || slices.ContainsFunc(v.objects, hasCause), a.stillComing(false)
 	objects := asWaiting(v.objects, coming)
 	if len(objects) > 0 && len(v.problems) == 0 && !slices.ContainsFunc(objects, hasCause) {

@@ -43,7 +43,7 @@ type bundle struct {
 	desired *desired
 	// outline is that of desired or, until then, that of the entry which this one replaces.
 	outline []byte
-	standing
+	milestones
 }
 
 func newBundle(t *leader, spec config.Bundle, stop context.CancelFunc) *bundle {

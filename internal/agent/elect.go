@@ -83,7 +83,7 @@ func (a *agent) runElection(ctx context.Context, lock *lease) error {
 
 // A lease is a lock that a dead admission webhook cannot take away. While such
 // a webhook refuses every replica's write, each that finds the Lease expired
-// acts as leader, since one has to apply the cure. The bundles' own locks keep
+// acts as leader, since one has to apply the fix. The bundles' own locks keep
 // their runs apart, and the first real write settles who leads.
 type lease struct {
 	resourcelock.LeaseLock

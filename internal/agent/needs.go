@@ -14,8 +14,8 @@ import (
 // optionalWait is how long a bundle waits for what it may be able to do without.
 const optionalWait = 45 * time.Second
 
-// A standing is how far a bundle has got, as the others need to know it. The leader's lock guards it.
-type standing struct {
+// milestones say how far a bundle has got, as the others need to know it. The leader's lock guards it.
+type milestones struct {
 	// plannedFor is the digest of the state that was last planned, and outstanding
 	// counts the steps of that plan which have yet to bring an object to a state.
 	plannedFor  [sha256.Size]byte

@@ -24,8 +24,8 @@ func (b *bundle) claimants(id manifest.ID) (others []*bundle) {
 	return others
 }
 
-// yields reports whether the bundle is known not to want an object. The caller holds the leader's lock.
-func (b *bundle) yields(id manifest.ID) bool {
+// hasGivenUp reports whether the bundle is known not to want an object. The caller holds the leader's lock.
+func (b *bundle) hasGivenUp(id manifest.ID) bool {
 	d := b.desired
 	return b.hold() == "" && d != nil && (!b.Takes(id.GroupKind()) || !d.unknown && !d.mayDeclare(id))
 }
@@ -79,15 +79,15 @@ func (a *attempt) Wants(id manifest.ID) bool {
 	return wanted
 }
 
-// Yields lets a bundle take from one that has left the file, which makes a new name a handover too.
-func (a *attempt) Yields(name string, id manifest.ID) bool {
+// HasGivenUp lets a bundle take from one that has left the file, which makes a new name a handover too.
+func (a *attempt) HasGivenUp(name string, id manifest.ID) bool {
 	a.leader.mu.Lock()
 	defer a.leader.mu.Unlock()
 	owner := a.leader.bundles[name]
 	if owner == nil {
 		return a.leader.statusWriter.get(name).State == event.SyncRemoved
 	}
-	if !owner.yields(id) {
+	if !owner.hasGivenUp(id) {
 		a.contested.Store(true)
 		return false
 	}
@@ -97,7 +97,7 @@ func (a *attempt) Yields(name string, id manifest.ID) bool {
 func (a *attempt) Moved(id manifest.ID) bool {
 	a.leader.mu.Lock()
 	defer a.leader.mu.Unlock()
-	return !a.Takes(id.GroupKind()) || a.yields(id) && len(a.claimants(id)) > 0
+	return !a.Takes(id.GroupKind()) || a.hasGivenUp(id) && len(a.claimants(id)) > 0
 }
 
 // Unfinished leaves out a bundle that is suspended or rolled back, which may never run. A tenant

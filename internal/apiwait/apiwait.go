@@ -71,7 +71,7 @@ func patiently(b *task.Blocker) *task.Blocker {
 	return b
 }
 
-// unprovenDelay is how long an endpoint that no probe proves has to look sound.
+// unprovenDelay is how long an endpoint that no probe proves has to look healthy.
 // The API server learns of a new CA or address a moment after it can be read.
 const unprovenDelay = 2 * time.Second
 
@@ -86,17 +86,17 @@ type waiter struct {
 	// newest is the last part of the API to appear, and seen is when it was first seen.
 	newest types.UID
 	seen   time.Time
-	// sound is since when every attempt has found nothing wrong.
-	sound time.Time
+	// healthySince is since when every attempt has found nothing wrong.
+	healthySince time.Time
 }
 
 func (w *waiter) attempt(ctx context.Context) *task.Blocker {
-	sound := w.sound
-	w.sound = time.Time{}
+	healthySince := w.healthySince
+	w.healthySince = time.Time{}
 	api, err := w.read(ctx)
 	switch {
 	case kube.Is(err, kube.Forbidden) && w.Goal.Refused != nil:
-		return w.blindly(ctx)
+		return w.probeOnly(ctx)
 	case err != nil:
 		return w.task.Failed(err)
 	case api == nil:
@@ -119,7 +119,7 @@ func (w *waiter) attempt(ctx context.Context) *task.Blocker {
 	if b = cmp.Or(b, growing); b != nil {
 		return b
 	}
-	if w.sound = cmp.Or(sound, time.Now()); len(unproven) > 0 && time.Since(w.sound) < unprovenDelay {
+	if w.healthySince = cmp.Or(healthySince, time.Now()); len(unproven) > 0 && time.Since(w.healthySince) < unprovenDelay {
 		return w.task.Waiting("it looks ready; checking that it stays ready")
 	}
 	for _, cause := range unproven {
@@ -159,8 +159,8 @@ func (w *waiter) growing(api *plan.API) *task.Blocker {
 	return w.task.Waiting("it was created just now; waiting in case more CRDs or webhooks follow")
 }
 
-// blindly serves a caller who may use the API, but not read its wiring.
-func (w *waiter) blindly(ctx context.Context) *task.Blocker {
+// probeOnly serves a caller who may use the API, but not read its wiring.
+func (w *waiter) probeOnly(ctx context.Context) *task.Blocker {
 	catalog, err := w.Client.Discover(ctx, w.Goal.Groups...)
 	if err != nil {
 		return w.task.Failed(err)

@@ -57,7 +57,7 @@ func (w *waiter) sampleReady(ctx context.Context, sample *unstructured.Unstructu
 		return nil
 	}
 	b := notReady(t, ref, verdict)
-	b.Diagnose = func(ctx context.Context) *diagnose.Finding { return examine.Unattended(ctx, w.Client, ref) }
+	b.Diagnose = func(ctx context.Context) *diagnose.Finding { return examine.NoController(ctx, w.Client, ref) }
 	return b
 }
 

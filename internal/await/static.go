@@ -55,7 +55,7 @@ func (w *Waiter) evidence(ctx context.Context, ref kube.Ref) (kindEvidence, erro
 		if errors.Is(err, errEnough) || kube.Is(err, kube.Forbidden) {
 			err = nil
 		}
-		e.down = examine.Unattended(ctx, w.client, ref)
+		e.down = examine.NoController(ctx, w.client, ref)
 		return e, err
 	})
 }

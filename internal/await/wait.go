@@ -233,7 +233,7 @@ func (w *watcher) blocker(verdict ready.Verdict) *task.Blocker {
 		b.Poll = max(reactionTime-time.Since(w.began), task.FirstPause)
 	case verdict.Phase == ready.Unhealthy:
 		b.Cause = w.task.Cause(string(diagnose.Unhealthy), id.String()+" is not healthy: "+verdict.Message, "correct the object or its health check"+exemption)
-		// A failure from before the change may be the very one that the change cures.
+		// A failure from before the change may be the very one that the change fixes.
 		if b.Expected, b.Patience = false, reactionTime; w.leftOver() {
 			b.Expected, b.Patience = true, stalledPatience
 		}

@@ -64,14 +64,14 @@ func dropCredentials(object *unstructured.Unstructured) {
 func annotations(object *unstructured.Unstructured) map[string]string {
 	kept := map[string]string{}
 	maps.Copy(kept, object.GetAnnotations())
-	maps.DeleteFunc(kept, func(key, _ string) bool { return steersAnApply(key) })
+	maps.DeleteFunc(kept, func(key, _ string) bool { return isApplyDirective(key) })
 	kept[manifest.CreateOnlyAnnotation] = "true"
 	return kept
 }
 
-// steersAnApply finds the annotations that would make a restore skip an object,
+// isApplyDirective finds the annotations that would make a restore skip an object,
 // run it as a hook, or wait for something that is gone.
-func steersAnApply(key string) bool {
+func isApplyDirective(key string) bool {
 	switch key {
 	case manifest.StateAnnotation, manifest.UsersAnnotation, corev1.LastAppliedConfigAnnotation, "config.kubernetes.io/local-config", "config.kubernetes.io/depends-on":
 		return true

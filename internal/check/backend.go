@@ -57,7 +57,7 @@ func (c *change) withoutBackend(endpoints []wiring.Endpoint) (findings []finding
 		if e.Service.Name == "" || e.CallsAPIServer() {
 			continue
 		}
-		live, _ := namesake(c.before.Object(e.Owner), e)
+		live, _ := endpointOfSameName(c.before.Object(e.Owner), e)
 		if b := c.breakage(live, e); b != nil {
 			f := c.lostBackend(b)
 			key := fmt.Sprint(f.Severity, f.HandledByApply, f.Message)

@@ -10,8 +10,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// Surroundings are the live objects near a release that it need not declare.
-type Surroundings struct {
+// NearbyObjects are the live objects near a release that it need not declare.
+type NearbyObjects struct {
 	// Nearby holds the Services and workloads of the namespaces that Listed has.
 	Nearby []*object
 	Listed map[string]bool

@@ -45,7 +45,7 @@ type Release struct {
 	Bundles []*Bundle
 	// CRDs are those that the user gave for the kinds that the bundles do not define.
 	CRDs []*object
-	Surroundings
+	NearbyObjects
 	// Unchecked says what could not be read.
 	Unchecked []event.Gap
 

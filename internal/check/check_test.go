@@ -89,7 +89,7 @@ func parse(t *testing.T, manifests texts) []*manifest.Object {
 
 func (s scene) release(t *testing.T) *Release {
 	t.Helper()
-	snapshot, around := plan.NewSnapshot(time.Now(), nil, nil), Surroundings{}
+	snapshot, around := plan.NewSnapshot(time.Now(), nil, nil), NearbyObjects{}
 	if s.live != nil {
 		snapshot.Catalog, snapshot.Version, around.Listed = &kinds.Catalog{}, version.MajorMinor(1, 34), map[string]bool{"web": true}
 		for _, r := range []kinds.Resource{kinds.Namespace, kinds.Service, kinds.Deployment, kinds.Job, kinds.Secret, kinds.Pod, kinds.Validating, kinds.APIService, kinds.CRD, kinds.VolumeClaim, quotas} {
@@ -112,7 +112,7 @@ func (s scene) release(t *testing.T) *Release {
 		t.Fatal(err)
 	}
 	release := NewRelease(NewBundle(bundle, snapshot, plan.Options{Operation: plan.Upgrade}))
-	release.Surroundings = around
+	release.NearbyObjects = around
 	return release
 }
 

@@ -106,7 +106,7 @@ func (r route) sameAs(other route) bool {
 	return r.gap == other.gap && r.Service == other.Service && (r.gap != noWorkload || maps.Equal(r.selector, other.selector))
 }
 
-// explain says why a route ends, and how to mend it.
+// explain says why a route ends, and how to fix it.
 func (r route) explain() (why, fix string) {
 	switch r.gap {
 	case noServicePort:

@@ -128,11 +128,11 @@ func clientConfig(declared *object, e wiring.Endpoint, n int) (config map[string
 }
 
 func (b *Bundle) liveEndpoint(e wiring.Endpoint) (wiring.Endpoint, bool) {
-	return namesake(b.Live(e.Owner), e)
+	return endpointOfSameName(b.Live(e.Owner), e)
 }
 
-// namesake returns the endpoint of a live object, which may be nil, that has the name of another.
-func namesake(live *object, e wiring.Endpoint) (wiring.Endpoint, bool) {
+// endpointOfSameName returns the endpoint of a live object, which may be nil, that has the name of another.
+func endpointOfSameName(live *object, e wiring.Endpoint) (wiring.Endpoint, bool) {
 	for _, current := range wiring.Endpoints(live) {
 		if current.Name == e.Name {
 			return current, true

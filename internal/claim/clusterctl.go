@@ -80,7 +80,7 @@ func findLabelled(ctx context.Context, c Cluster, a adoption, selector string) (
 				refs = append(refs, kube.At(collection.Resource, object.GetNamespace(), object.GetName()))
 			}
 			// Only these kinds could take adopted objects along. For any other, a dead
-			// webhook or a missing right must not stop the adoption that may cure it.
+			// webhook or a missing right must not stop the adoption that may fix it.
 			if holder := collection.GroupKind() == kinds.Namespace.GroupKind() || collection.GroupKind() == kinds.CRD.GroupKind(); !holder || kube.Is(err, kube.Forbidden) {
 				return nil
 			}

@@ -13,8 +13,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
-// An Heir is who gets an object that a bundle lets go of.
-type Heir struct {
+// A NextOwner is who gets an object that a bundle lets go of.
+type NextOwner struct {
 	// Manager is the field manager that gets Slipway's fields, so that its next
 	// server-side apply meets no conflict, and removes what it no longer declares.
 	Manager string
@@ -22,18 +22,18 @@ type Heir struct {
 	Release Claim
 }
 
-// The heirs of the objects that are in no release.
+// The next owners of the objects that are in no release.
 var (
-	ToKubectl  = Heir{Manager: serverSideApply}
-	ToHelmHook = Heir{Manager: helmManager}
+	ToKubectl  = NextOwner{Manager: serverSideApply}
+	ToHelmHook = NextOwner{Manager: helmManager}
 )
 
-// ToHelm returns the heir of the objects of a release.
-func ToHelm(namespace, name string) Heir {
-	return Heir{Manager: helmManager, Release: Claim{Tool: Helm, Namespace: namespace, Name: name}}
+// ToHelm returns the next owner of the objects of a release.
+func ToHelm(namespace, name string) NextOwner {
+	return NextOwner{Manager: helmManager, Release: Claim{Tool: Helm, Namespace: namespace, Name: name}}
 }
 
-func (h Heir) marks() map[mark]string {
+func (h NextOwner) marks() map[mark]string {
 	if h.Release == (Claim{}) {
 		return nil
 	}
@@ -45,12 +45,12 @@ var slipwayMarks = []mark{
 	annotation(manifest.UsersAnnotation), annotation(manifest.UsedElsewhereAnnotation),
 }
 
-// LetGo returns the next change to an object's metadata on its way to an heir, as a merge patch, or nil if none is
+// LetGo returns the next change to an object's metadata on its way to a next owner, as a merge patch, or nil if none is
 // left. Helm's marks come in a write of their own, since the server gives new fields to whoever writes them.
 // declared may be nil.
-func LetGo(live, declared *unstructured.Unstructured, heir Heir) map[string]any {
+func LetGo(live, declared *unstructured.Unstructured, nextOwner NextOwner) map[string]any {
 	patch := map[string]any{}
-	for m, value := range heir.marks() {
+	for m, value := range nextOwner.marks() {
 		if m.value(live) != value {
 			_ = unstructured.SetNestedField(patch, value, m.field, m.key) // the patch holds only maps
 		}
@@ -64,7 +64,7 @@ func LetGo(live, declared *unstructured.Unstructured, heir Heir) map[string]any 
 		}
 	}
 	if entries := live.GetManagedFields(); slices.ContainsFunc(entries, isSlipways) {
-		patch["managedFields"] = passFields(live, declared, heir)
+		patch["managedFields"] = passFields(live, declared, nextOwner)
 	}
 	if len(patch) == 0 {
 		return nil
@@ -76,15 +76,15 @@ func isSlipways(entry metav1.ManagedFieldsEntry) bool {
 	return entry.Manager == kube.Manager || strings.HasPrefix(entry.Manager, kube.Manager+"-")
 }
 
-// passFields returns the field managers of an object once what Slipway applied is the heir's.
-func passFields(live, declared *unstructured.Unstructured, heir Heir) (entries []metav1.ManagedFieldsEntry) {
-	own := metav1.ManagedFieldsEntry{Manager: heir.Manager, Operation: metav1.ManagedFieldsOperationApply, APIVersion: live.GetAPIVersion()}
+// passFields returns the field managers of an object once what Slipway applied is the next owner's.
+func passFields(live, declared *unstructured.Unstructured, nextOwner NextOwner) (entries []metav1.ManagedFieldsEntry) {
+	own := metav1.ManagedFieldsEntry{Manager: nextOwner.Manager, Operation: metav1.ManagedFieldsOperationApply, APIVersion: live.GetAPIVersion()}
 	passed := fieldpath.NewSet()
 	var others []metav1.ManagedFieldsEntry
 	for _, entry := range live.GetManagedFields() {
 		applied := entry.Operation == own.Operation && entry.Subresource == ""
 		switch {
-		case applied && (IsOwn(entry) || entry.Manager == heir.Manager):
+		case applied && (IsOwn(entry) || entry.Manager == nextOwner.Manager):
 			passed = passed.Union(FieldsOf(entry))
 			if isSlipways(entry) {
 				own.APIVersion, own.Time = entry.APIVersion, entry.Time
@@ -94,11 +94,11 @@ func passFields(live, declared *unstructured.Unstructured, heir Heir) (entries [
 		}
 	}
 	passed = passed.Difference(notPassed(passed, declared))
-	for m := range heir.marks() {
+	for m := range nextOwner.marks() {
 		passed.Insert(m.path())
 	}
 	for _, entry := range others {
-		// An earlier installer that still shares a field would be a conflict for the heir.
+		// An earlier installer that still shares a field would be a conflict for the next owner.
 		if fields := FieldsOf(entry); !isInstaller(live, entry, fields) {
 			entries = append(entries, entry)
 		} else if rest := fields.Difference(passed); !rest.Empty() {
@@ -114,7 +114,7 @@ func passFields(live, declared *unstructured.Unstructured, heir Heir) (entries [
 }
 
 // notPassed returns Slipway's marks, and the replicas and CAs that it has applied only to
-// keep them in place. An heir that does not declare those would remove them.
+// keep them in place. A next owner that does not declare those would remove them.
 func notPassed(applied *fieldpath.Set, declared *unstructured.Unstructured) *fieldpath.Set {
 	left := fieldpath.NewSet()
 	for _, m := range slipwayMarks {

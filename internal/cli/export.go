@@ -188,7 +188,7 @@ func (f *exportFlags) folderWarnings(changes *folder.Changes) []slipway.Cause {
 	for _, path := range changes.Forced {
 		warnings = append(warnings, f.causeAt("file-replaced", path, "was edited, or not written by an export, and --force has discarded its content", ""))
 	}
-	for _, path := range changes.Strangers {
+	for _, path := range changes.Unmanaged {
 		warnings = append(warnings, f.causeAt("file-foreign", path, "is not part of the export, and is left as it is", "add it to the source, or keep it outside the folder"))
 	}
 	if f.options.For == export.Flux && len(changes.Moved) > 0 {

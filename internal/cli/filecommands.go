@@ -62,7 +62,7 @@ func (a *app) printPlatformPlan(plan *slipway.PlatformPlan, detail report.Detail
 	case formatMarkdown:
 		return report.PlanMarkdown(a.out.Out, plan, detail)
 	case formatMermaid:
-		return errors.Join(report.PlatformMermaid(a.out.Out, plan, detail), a.err.PlatformObjections(plan))
+		return errors.Join(report.PlatformMermaid(a.out.Out, plan, detail), a.err.PlatformWarningsAndRefusals(plan))
 	}
 	return a.out.PlatformPlan(plan, detail)
 }

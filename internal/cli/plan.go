@@ -116,7 +116,7 @@ func (a *app) printPlan(plan *slipway.Plan, detail report.Detail) error {
 		return report.PlanMarkdown(a.out.Out, &slipway.PlatformPlan{Bundles: []slipway.Plan{*plan}}, detail)
 	case formatMermaid:
 		// A graph has no place for these, and they must not be lost.
-		return errors.Join(report.Mermaid(a.out.Out, plan, detail), a.err.Objections(plan))
+		return errors.Join(report.Mermaid(a.out.Out, plan, detail), a.err.WarningsAndRefusals(plan))
 	}
 	return a.out.Plan(plan, detail)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// shortestInterval keeps a slip of the unit from flooding a Git server.
+// shortestInterval keeps a wrong unit from flooding a Git server.
 const shortestInterval = 100 * time.Millisecond
 
 func (b *Bundle) finish(d *decoder, keys members) {

@@ -43,9 +43,9 @@ func podAs(account manifest.ID) *object {
 	}}
 }
 
-// entitled returns the live workloads whose accounts pass a test, given the
+// authorized returns the live workloads whose accounts pass a test, given the
 // cluster's bindings and those of one namespace.
-func (s *Snapshot) entitled(namespace string, test func(account *wiring.Workload) bool) (workloads []*object, known bool) {
+func (s *Snapshot) authorized(namespace string, test func(account *wiring.Workload) bool) (workloads []*object, known bool) {
 	rights, err := ask(s, Rights{Namespace: namespace})
 	if err != nil {
 		return nil, false

@@ -163,5 +163,5 @@ func nothingSelected(s *Snapshot, c call, b backend) *Finding {
 		}
 	}
 	return c.about(NoEndpoints, "the selector of %s matches no pod and no workload", c.Service).because("its selector: " + selector).
-		cure(Restore{c.Service}).fix("apply the add-on again, or make the selector match its pods' labels")
+		autoFix(Restore{c.Service}).fix("apply the add-on again, or make the selector match its pods' labels")
 }

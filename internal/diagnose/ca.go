@@ -12,7 +12,7 @@ var (
 	expired   = regexp.MustCompile(`x509: certificate has expired or is not yet valid`)
 )
 
-// caTrouble finds a fault in a registration's CA bundle, and then asks why nobody mends it.
+// caTrouble finds a fault in a registration's CA bundle, and then asks why nobody fixes it.
 func caTrouble(s *Snapshot, c call) *Finding {
 	symptom := first(s, c, caMissing, caExpired, caStale).at(event.PartCA)
 	if symptom == nil {
@@ -21,7 +21,7 @@ func caTrouble(s *Snapshot, c call) *Finding {
 	return explainCA(s, c, symptom)
 }
 
-// explainCA prefers the cause behind a symptom, and keeps the symptom's cure for the meantime.
+// explainCA prefers the cause behind a symptom, and keeps the symptom's fix for the meantime.
 func explainCA(s *Snapshot, c call, symptom *Finding) *Finding {
 	f := first(s, c, sourceTrouble, injectorTrouble)
 	switch {
@@ -35,14 +35,14 @@ func explainCA(s *Snapshot, c call, symptom *Finding) *Finding {
 	if ca, source := rightCA(s, c); ca != nil && f == symptom {
 		f.injectable(InjectCA{c.Endpoint, ca, source})
 	} else if ca != nil {
-		f.cure(InjectCA{c.Endpoint, ca, source})
+		f.autoFix(InjectCA{c.Endpoint, ca, source})
 	}
 	return f
 }
 
 // injectable adds the CA that a repair can write, and says so in the fix.
-func (f *Finding) injectable(cure InjectCA) {
-	f.cure(cure).fix("%s. To copy the right CA from %s now: %s", f.Fix, cure.Source, f.RepairCommand())
+func (f *Finding) injectable(fix InjectCA) {
+	f.autoFix(fix).fix("%s. To copy the right CA from %s now: %s", f.Fix, fix.Source, f.RepairCommand())
 }
 
 // verifies is false where the API server does not check, or has the system's roots to check with.

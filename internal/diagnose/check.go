@@ -12,18 +12,18 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// A Checkup is the state of one endpoint.
-type Checkup struct {
+// An EndpointReport is the state of one endpoint.
+type EndpointReport struct {
 	Chain event.Chain
 	// Findings holds its fault, if it has one, and its risks.
 	Findings []*Finding
 }
 
 // Check probes an endpoint, and looks for what is about to break it.
-func Check(s *Snapshot, e wiring.Endpoint) Checkup {
+func Check(s *Snapshot, e wiring.Endpoint) EndpointReport {
 	fault, outcome := probed(s, e)
 	if s.waiting() {
-		return Checkup{}
+		return EndpointReport{}
 	}
 	chain := event.Chain{Object: e.Owner.Object(), Role: string(e.Role), Name: e.Name, Health: event.Answers}
 	findings := []*Finding{fault}
@@ -39,7 +39,7 @@ func Check(s *Snapshot, e wiring.Endpoint) Checkup {
 	}
 	findings = filter(findings, func(f *Finding) bool { return f != nil })
 	chain.Links = links(s, e, findings)
-	return Checkup{chain, findings}
+	return EndpointReport{chain, findings}
 }
 
 // spread adds what a dead endpoint holds up.
@@ -57,7 +57,7 @@ func spread(s *Snapshot, f *Finding, e wiring.Endpoint) {
 		}
 	}
 	for _, x := range systemRequests(s, e) {
-		f.cure(Exempt{Endpoint: e, Exemption: x}).blocks(wiring.IDOf(kinds.Namespace, "", x.Namespace),
+		f.autoFix(Exempt{Endpoint: e, Exemption: x}).blocks(wiring.IDOf(kinds.Namespace, "", x.Namespace),
 			"%s also holds up the %s in %s, which Kubernetes itself needs", e, x.Resource.Plural, x.Namespace)
 	}
 }

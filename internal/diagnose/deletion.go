@@ -68,7 +68,7 @@ func heldByAdmission(s *Snapshot, namespace *object) []*Finding {
 		f := Failure(s, fault)
 		if e, ok := s.webhookOf(fault); ok && f != nil {
 			f.Webhook = fault.Webhook
-			f.takesDown(e).cure(Exempt{Endpoint: e, Exemption: webhook.Exemption{Namespace: namespace.GetName()}})
+			f.takesDown(e).autoFix(Exempt{Endpoint: e, Exemption: webhook.Exemption{Namespace: namespace.GetName()}})
 		}
 		return []*Finding{f}
 	}
@@ -156,6 +156,6 @@ func overdue(s *Snapshot, live *object) *Finding {
 			f.because(c.Message)
 		}
 	}
-	return f.cure(Touch{id.Name}).
+	return f.autoFix(Touch{id.Name}).
 		fix("do not remove the namespace's finalizer, which would leave its objects behind. Fix any errors shown above, then make Kubernetes retry with: %s", f.RepairCommand())
 }

@@ -23,7 +23,7 @@ type call struct {
 
 // Endpoint follows the chain from an endpoint that does not answer to the root
 // cause. The failure is the API server's error, or "" if it was not called. The
-// result is nil while every link is sound or on its way.
+// result is nil while every link is healthy or on its way.
 func Endpoint(s *Snapshot, e wiring.Endpoint, failure string) *Finding {
 	return s.follow(linkOf(e), func() *Finding {
 		c := call{e, failure}
@@ -82,7 +82,7 @@ func Failure(s *Snapshot, fault kube.Fault) *Finding {
 	return quoted(s, e, fault.Message)
 }
 
-// webhookOf tells namesakes apart by the address in the error.
+// webhookOf tells webhooks of one name apart by the address in the error.
 func (s *Snapshot) webhookOf(fault kube.Fault) (wiring.Endpoint, bool) {
 	all, _ := ask(s, Registered{})
 	named := filter(all, func(e wiring.Endpoint) bool { return e.Name == fault.Webhook })

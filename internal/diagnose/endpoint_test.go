@@ -72,11 +72,11 @@ func TestAHealthyEndpointIsWarnedOfOnlyForAReason(t *testing.T) {
 		"with a selector":      {[]string{widgets, everything, "sideEffects: None", "namespaceSelector: {matchLabels: {policy: strict}}"}, nil},
 		"with match condition": {[]string{widgets, everything, "sideEffects: None", "matchConditions: [{name: x, expression: x}]"}, nil},
 	} {
-		checkup := scene{objects: healthy(t, test.edits...), probe: Call{Outcome: Answered}}.checkup()
-		if got := idsFound(checkup.Findings); !slices.Equal(got, test.want) || checkup.Chain.Health != event.Answers {
-			t.Errorf("%s: it is %s with %v, want %v", name, checkup.Chain.Health, got, test.want)
+		endpointReport := scene{objects: healthy(t, test.edits...), probe: Call{Outcome: Answered}}.endpointReport()
+		if got := idsFound(endpointReport.Findings); !slices.Equal(got, test.want) || endpointReport.Chain.Health != event.Answers {
+			t.Errorf("%s: it is %s with %v, want %v", name, endpointReport.Chain.Health, got, test.want)
 		}
-		if slices.ContainsFunc(checkup.Findings, func(f *Finding) bool { return f.Severity != event.Risk }) {
+		if slices.ContainsFunc(endpointReport.Findings, func(f *Finding) bool { return f.Severity != event.Risk }) {
 			t.Errorf("%s: an endpoint that answers has a fault", name)
 		}
 	}
@@ -95,7 +95,7 @@ func TestAShortLivedCAIsWarnedOfOnlyWhenItsRenewalIsOverdue(t *testing.T) {
 func TestAnotherAddOnsServiceOfTheSameNameIsNotTakenForAMove(t *testing.T) {
 	for group, want := range map[string]ID{"example.com": WrongNamespace, "other.org": BackendGone} {
 		left := healthy(t, "name: hook}, webhooks", "name: left}, webhooks", "namespace: addon", "namespace: before", "[example.com]", "["+group+"]")[0]
-		if got := idsFound(scene{objects: append([]*object{left}, healthy(t)...)}.checkup().Findings); !slices.Equal(got, []ID{want}) {
+		if got := idsFound(scene{objects: append([]*object{left}, healthy(t)...)}.endpointReport().Findings); !slices.Equal(got, []ID{want}) {
 			t.Errorf("for the group %s: %v, want %s", group, got, want)
 		}
 	}
@@ -124,7 +124,7 @@ func TestWhatCannotBeSeenIsNeverAFinding(t *testing.T) {
 	objects := healthy(t)
 	rapid.Check(t, func(t *rapid.T) {
 		facts := scene{objects: objects, hidden: hiding(t), probe: Call{Outcome: Answered}, proxyGet: Call{Outcome: Answered}}
-		if findings := facts.checkup().Findings; len(findings) > 0 {
+		if findings := facts.endpointReport().Findings; len(findings) > 0 {
 			t.Fatalf("found %+v", findings[0])
 		}
 	})
@@ -137,7 +137,7 @@ func TestABackendIsNeverCalledGoneWhileAnyOfItMayBeLeft(t *testing.T) {
 		left := filter(objects, func(o *object) bool {
 			return slices.Contains([]string{objects[0].GetKind(), "Namespace", survivor}, o.GetKind()) || rapid.Bool().Draw(t, o.GetKind())
 		})
-		if got := idsFound(scene{objects: left, hidden: hiding(t), probe: Call{Failed, "EOF"}}.checkup().Findings); slices.Contains(got, BackendGone) {
+		if got := idsFound(scene{objects: left, hidden: hiding(t), probe: Call{Failed, "EOF"}}.endpointReport().Findings); slices.Contains(got, BackendGone) {
 			t.Fatalf("found %v", got)
 		}
 	})

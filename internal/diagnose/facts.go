@@ -56,8 +56,8 @@ func (s *Snapshot) list(r kinds.Resource, namespace, labels string) (all []*obje
 	return all, err == nil
 }
 
-// namesakes returns the objects of id's kind and name in other namespaces.
-func (s *Snapshot) namesakes(id manifest.ID) []manifest.ID {
+// inOtherNamespaces returns the objects of id's kind and name in other namespaces.
+func (s *Snapshot) inOtherNamespaces(id manifest.ID) []manifest.ID {
 	filter := kube.Filter{Fields: fields.OneTermEqualSelector("metadata.name", id.Name).String(), MetadataOnly: true}
 	all, _ := ask(s, List{Ref: kube.In(kube.V1(id).Resource, ""), Filter: filter})
 	var others []manifest.ID

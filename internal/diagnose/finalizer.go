@@ -89,20 +89,20 @@ func controllerAbsent(s *Snapshot, h hold) *Finding {
 	f := found(FinalizerOrphaned, manifest.IDOf(h.objects[0]), "finalizer %s blocks the deletion of %s, and its controller was not found in the cluster", h.finalizer, h.resource).
 		rootedIn(h.finalizer).because("stuck terminating: " + few(idsOf(h.objects)))
 	f.fix("install the controller again. Or skip its clean-up, and remove this finalizer with: %s", f.RepairCommand())
-	admins, _ := s.entitled(namespace, func(account *wiring.Workload) bool {
+	admins, _ := s.authorized(namespace, func(account *wiring.Workload) bool {
 		return account.May(h.resource, namespace, "", "update", "patch") != wiring.NoRight
 	})
 	if len(admins) > 0 {
 		f.because("these workloads are allowed to update the objects, but do not look like the controller: " + few(idsOf(admins)))
 	}
 	for _, o := range h.objects {
-		f.Cures = append(f.Cures, RemoveFinalizer{h.ref(o), o.GetUID(), h.finalizer})
+		f.AutoFixes = append(f.AutoFixes, RemoveFinalizer{h.ref(o), o.GetUID(), h.finalizer})
 	}
 	return f
 }
 
 func (h hold) controllers(s *Snapshot, namespace string) (workloads []*object, known bool) {
-	workloads, known = s.entitled(namespace, func(account *wiring.Workload) bool { return h.ownedBy(account, namespace) })
+	workloads, known = s.authorized(namespace, func(account *wiring.Workload) bool { return h.ownedBy(account, namespace) })
 	return filter(workloads, func(o *object) bool { return o.GetDeletionTimestamp() == nil && o.GetKind() != kinds.Job.Kind }), known
 }
 

@@ -24,8 +24,8 @@ func TestOnlyAFinalizerWithoutAControllerIsOrphaned(t *testing.T) {
 			deletionTimestamp: "2026-03-01T11:59:55Z", finalizers: [`+test.finalizers+`]}}`)
 		var orphaned []string
 		for _, f := range conclude(scene{objects: slices.Concat(healthy(t), rbac, widget)}, func(s *Snapshot) []*Finding { return Deletion(s, widget[0]) }) {
-			for _, cure := range f.Cures {
-				orphaned = append(orphaned, cure.(RemoveFinalizer).Finalizer)
+			for _, fix := range f.AutoFixes {
+				orphaned = append(orphaned, fix.(RemoveFinalizer).Finalizer)
 			}
 		}
 		if !slices.Equal(orphaned, test.orphaned) {
@@ -44,8 +44,8 @@ func TestAFinalizerIsNotOrphanedInANamespaceThatHasItsOwnController(t *testing.T
 	widgets := objectsOf(t, widget("blog"), widget("shop"), widget("wiki"))
 	var orphaned []string
 	for _, f := range Merge(conclude(scene{objects: slices.Concat(healthy(t), rbac, widgets)}, func(s *Snapshot) []*Finding { return heldByFinalizers(s, widgets) })) {
-		for _, cure := range f.Cures {
-			orphaned = append(orphaned, cure.(RemoveFinalizer).Ref.Namespace)
+		for _, fix := range f.AutoFixes {
+			orphaned = append(orphaned, fix.(RemoveFinalizer).Ref.Namespace)
 		}
 	}
 	if want := []string{"blog", "wiki"}; !slices.Equal(orphaned, want) {

@@ -37,8 +37,8 @@ type Finding struct {
 	Endpoints []wiring.Endpoint
 	// Held are the namespaces whose deletion it holds up.
 	Held []string
-	// Cures are what a program can do about it, the least drastic first.
-	Cures []Cure
+	// AutoFixes are what a program can do about it, the least drastic first.
+	AutoFixes []AutoFix
 
 	// part is where in a chain it lies.
 	part event.Part
@@ -93,7 +93,9 @@ func (f *Finding) blocks(id manifest.ID, format string, args ...any) *Finding {
 	})
 }
 
-func (f *Finding) cure(c Cure) *Finding { return f.with(func() { f.Cures = union(f.Cures, c) }) }
+func (f *Finding) autoFix(c AutoFix) *Finding {
+	return f.with(func() { f.AutoFixes = union(f.AutoFixes, c) })
+}
 
 func (f *Finding) at(part event.Part) *Finding { return f.with(func() { f.part = part }) }
 
@@ -178,7 +180,7 @@ func (f *Finding) absorb(other *Finding) {
 	f.Blocks = union(f.Blocks, other.Blocks...)
 	f.Endpoints = union(f.Endpoints, other.Endpoints...)
 	f.Held = union(f.Held, other.Held...)
-	f.Cures = union(f.Cures, other.Cures...)
+	f.AutoFixes = union(f.AutoFixes, other.AutoFixes...)
 }
 
 // union never writes to the array behind items, which another finding may share.

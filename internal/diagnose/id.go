@@ -203,7 +203,7 @@ const (
 )
 
 const (
-	// moment lets the caches of the API server catch up with a cure that was just written.
+	// moment lets the caches of the API server catch up with a fix that was just written.
 	moment = 3 * time.Second
 	// retries spans the first three attempts of the kubelet's back-off.
 	retries = 40 * time.Second

@@ -16,7 +16,7 @@ import (
 // has to be the add-on's own, or to work on the API group that the annotation names.
 func (s *Snapshot) injectors(e wiring.Endpoint) (workloads []*object, known bool) {
 	registration, issued := kube.V1(e.Owner).Resource, kinds.Resource{Group: s.injectionGroup(e), Plural: "certificates"}
-	return s.entitled("", func(account *wiring.Workload) bool {
+	return s.authorized("", func(account *wiring.Workload) bool {
 		right := account.May(registration, "", e.Owner.Name, "update", "patch")
 		if e.Injected {
 			return right == wiring.ByName && account.May(issued, "", "", "watch") == wiring.ByName ||
@@ -54,7 +54,7 @@ func injectorUnbound(s *Snapshot, c call) *Finding {
 	workloads, _ := s.workloads(c.Service.Namespace)
 	return among(s, workloads[:min(len(workloads), maxLogsRead)], func(s *Snapshot, live *object) *Finding {
 		f := permissionDenied(s, wiring.ReadWorkload(live))
-		if f == nil || s.entitledToAnything(live) && f.denied.Plural != kube.V1(c.Owner).Plural {
+		if f == nil || s.hasClusterBinding(live) && f.denied.Plural != kube.V1(c.Owner).Plural {
 			return nil
 		}
 		return f
@@ -64,8 +64,8 @@ func injectorUnbound(s *Snapshot, c call) *Finding {
 // maxLogsRead bounds the logs that are read in a namespace that many add-ons share.
 const maxLogsRead = 6
 
-// entitledToAnything reports whether some cluster-wide binding names the workload's account.
-func (s *Snapshot) entitledToAnything(live *object) bool {
+// hasClusterBinding reports whether some cluster-wide binding names the workload's account.
+func (s *Snapshot) hasClusterBinding(live *object) bool {
 	rights, err := ask(s, Rights{})
 	return err != nil || rights.Object(wiring.IDOf(kinds.Pod, live.GetNamespace(), accountOf(live))) != nil
 }
@@ -79,7 +79,7 @@ func injectorMissing(s *Snapshot, c call) *Finding {
 		rootedIn(group).fix("install the CA injector of %s, or check that its ClusterRoleBinding has the right ServiceAccount and namespace", group)
 }
 
-// aboutToBeInjected gives a sound injector the time that it usually needs.
+// aboutToBeInjected gives a healthy injector the time that it usually needs.
 func aboutToBeInjected(s *Snapshot, c call) bool {
 	injectors, _ := s.injectors(c.Endpoint)
 	return slices.ContainsFunc(injectors, func(o *object) bool {
@@ -87,7 +87,7 @@ func aboutToBeInjected(s *Snapshot, c call) bool {
 	}) || s.young(c.Owner, startUp)
 }
 
-// injectorsDown reports only what time will not cure, while an add-on is starting.
+// injectorsDown reports only what time will not fix, while an add-on is starting.
 func injectorsDown(s *Snapshot, c call) *Finding {
 	if caMissing(s, c) == nil {
 		return nil

@@ -152,7 +152,7 @@ func lockDeniedInLog(s *Snapshot, e election) *Finding {
 	return nil
 }
 
-// cannot gives the controllers of one add-on the same root, as one change cures them all.
+// cannot gives the controllers of one add-on the same root, as one change fixes them all.
 func (e election) cannot(id ID, kind kinds.Resource, why string) *Finding {
 	return found(id, e.ID, "%s cannot run leader election with a %s in %s: %s", e.ID, kind.Kind, e.namespace, why).
 		rootedIn(e.ID.Namespace + " " + e.namespace)

@@ -78,7 +78,7 @@ func TestWhyAControllerDoesNothing(t *testing.T) {
 	}
 }
 
-func TestALockIsCertainToFailOnlyIfNothingCouldCureIt(t *testing.T) {
+func TestALockIsCertainToFailOnlyIfNothingCouldFixIt(t *testing.T) {
 	role := func(resource string) string {
 		return `{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {namespace: kube-system, name: lock}, rules: [{apiGroups: ["*"], resources: [` + resource + `], verbs: [create]}]}`
 	}
@@ -108,7 +108,7 @@ func TestALockIsCertainToFailOnlyIfNothingCouldCureIt(t *testing.T) {
 	} {
 		test.facts.objects = objectsOf(t, test.live...)
 		bundle := wiring.New(append(objectsOf(t, test.bundle...), controller(t, "args: [--leader-election-namespace=kube-system]")), nil, nil)
-		forecast := conclude(test.facts, func(s *Snapshot) Forecast { return Foresee(s, bundle) })
+		forecast := conclude(test.facts, func(s *Snapshot) Forecast { return Predict(s, bundle) })
 		var got []string
 		for _, f := range slices.Concat(forecast.Certain, forecast.Likely) {
 			got = append(got, map[bool]string{true: "certain ", false: "likely "}[slices.Contains(forecast.Certain, f)]+f.ID)

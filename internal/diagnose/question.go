@@ -65,7 +65,7 @@ type Rights struct {
 // Kinds asks what the cluster serves.
 type Kinds struct{ answerType[*kinds.Catalog] }
 
-// Registered asks for the cluster's admission webhooks, without Slipway's instruments.
+// Registered asks for the cluster's admission webhooks, without Slipway's probe webhooks.
 type Registered struct{ answerType[[]wiring.Endpoint] }
 
 // TryCreate asks how the dry-run of an empty object in a collection ends.

@@ -50,7 +50,7 @@ func caOutlived(s *Snapshot, c call) *Finding {
 		f.injectable(InjectCA{c.Endpoint, slices.Concat(ca, []byte("\n"), c.CA), source})
 	}
 	if cause := injectorIdle(s, c); cause != nil {
-		cause.Cures = f.Cures
+		cause.AutoFixes = f.AutoFixes
 		return cause.because(f.Message)
 	}
 	return f

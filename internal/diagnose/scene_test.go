@@ -157,9 +157,9 @@ func healthy(t testing.TB, edits ...string) []*object {
 
 func (facts scene) endpoint() wiring.Endpoint { return wiring.Endpoints(facts.objects[0])[0] }
 
-func (facts scene) checkup() Checkup {
+func (facts scene) endpointReport() EndpointReport {
 	facts.settled = true
-	return conclude(facts, func(s *Snapshot) Checkup { return Check(s, facts.endpoint()) })
+	return conclude(facts, func(s *Snapshot) EndpointReport { return Check(s, facts.endpoint()) })
 }
 
 func idsFound(findings []*Finding) (ids []ID) {

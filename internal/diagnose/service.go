@@ -18,7 +18,7 @@ func serviceMissing(s *Snapshot, c call) *Finding {
 	}
 	f := first(s, c, serviceElsewhere, backendGone)
 	if f == nil {
-		f = c.about(ServiceMissing, "%s does not exist", c.Service).cure(Restore{c.Service}).
+		f = c.about(ServiceMissing, "%s does not exist", c.Service).autoFix(Restore{c.Service}).
 			fix("apply the add-on again, or correct the Service's name in %s", c.Owner)
 		if !s.NoRunActive && mayBeMade(s, c.Service) {
 			f.Patience = handover
@@ -29,7 +29,7 @@ func serviceMissing(s *Snapshot, c call) *Finding {
 
 // mayBeMade reports whether an operator beside a Service may be about to create it.
 func mayBeMade(s *Snapshot, service manifest.ID) bool {
-	operators, _ := s.entitled(service.Namespace, func(account *wiring.Workload) bool {
+	operators, _ := s.authorized(service.Namespace, func(account *wiring.Workload) bool {
 		return account.ID.Namespace == service.Namespace && account.May(kinds.Service, service.Namespace, "", "create") != wiring.NoRight
 	})
 	return len(operators) > 0
@@ -37,16 +37,16 @@ func mayBeMade(s *Snapshot, service manifest.ID) bool {
 
 // serviceElsewhere finds an add-on that was moved to another namespace, apart from this reference.
 func serviceElsewhere(s *Snapshot, c call) *Finding {
-	others := filter(s.namesakes(c.Service), func(other manifest.ID) bool { return couldServe(s, other, c.Endpoint) })
+	others := filter(s.inOtherNamespaces(c.Service), func(other manifest.ID) bool { return couldServe(s, other, c.Endpoint) })
 	if len(others) != 1 {
 		return nil
 	}
 	f := c.about(WrongNamespace, "%s does not exist: the add-on's Service is in namespace %s", c.Service, others[0].Namespace).
-		cure(Repoint{c.Endpoint, c.Service, others[0]}).
+		autoFix(Repoint{c.Endpoint, c.Service, others[0]}).
 		fix("set the Service's namespace to %s in each webhook configuration, CRD and APIService that refers to it, and in their manifests", others[0].Namespace)
 	// Whatever missed the one reference has likely missed the other.
 	if source := sourceMissing(s, c); source.Is(WrongNamespace) {
-		f.because(source.Message).Cures = union(f.Cures, source.Cures...)
+		f.because(source.Message).AutoFixes = union(f.AutoFixes, source.AutoFixes...)
 	}
 	return f
 }
@@ -77,12 +77,12 @@ func backendGone(s *Snapshot, c call) *Finding {
 	if why == "" {
 		return nil
 	}
-	f := found(BackendGone, c.Service, "the server behind %s is gone: %s", c.Service, why).cure(Restore{c.Service})
+	f := found(BackendGone, c.Service, "the server behind %s is gone: %s", c.Service, why).autoFix(Restore{c.Service})
 	if c.Role == wiring.Conversion {
 		return f.fix("install the add-on again").
 			because("its CRDs need their conversion webhook: setting their conversion strategy to None corrupts objects if the versions differ")
 	}
-	return f.cure(Unregister{c.Endpoint}).
+	return f.autoFix(Unregister{c.Endpoint}).
 		fix("install the add-on again. If it was uninstalled on purpose, remove the webhooks and APIServices that still point to it with: %s", f.RepairCommand())
 }
 

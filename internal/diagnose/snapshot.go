@@ -1,4 +1,4 @@
-// Package diagnose leads from a symptom to its root cause, and says what would cure it.
+// Package diagnose leads from a symptom to its root cause, and says what would fix it.
 //
 // A rule is a function of a [Snapshot], which holds answers to questions about a
 // cluster. What a rule asks depends on what it has learnt, so the snapshot notes

@@ -83,10 +83,10 @@ func sourceMissing(s *Snapshot, c call) *Finding {
 
 // sourceElsewhere accepts a namesake only beside the endpoint's Service, wherever that is.
 func sourceElsewhere(s *Snapshot, c call) *Finding {
-	for _, other := range s.namesakes(c.CASource) {
+	for _, other := range s.inOtherNamespaces(c.CASource) {
 		if service, _ := s.get(wiring.IDOf(kinds.Service, other.Namespace, c.Service.Name)); c.URL == "" && service != nil {
 			return found(WrongNamespace, c.CASource, "%s does not exist: the add-on's %s is in namespace %s", c.CASource, other.Kind, other.Namespace).
-				cure(Repoint{c.Endpoint, c.CASource, other}).
+				autoFix(Repoint{c.Endpoint, c.CASource, other}).
 				fix("set the inject-ca-from annotation of %s to %s/%s, also in the manifest that it comes from", c.Owner, other.Namespace, other.Name)
 		}
 	}
@@ -120,7 +120,7 @@ func secretNotMade(s *Snapshot, secret manifest.ID) *Finding {
 	if len(jobs) == 0 {
 		return nil
 	}
-	makers, _ := s.entitled(secret.Namespace, func(account *wiring.Workload) bool {
+	makers, _ := s.authorized(secret.Namespace, func(account *wiring.Workload) bool {
 		return account.ID.Namespace == secret.Namespace && account.May(kinds.Secret, secret.Namespace, secret.Name, "create") == wiring.ByName
 	})
 	return s.follow("maker of "+secret.String(), func() *Finding {
@@ -132,7 +132,7 @@ func certificatePending(s *Snapshot, certificate *object) *Finding {
 	id := manifest.IDOf(certificate)
 	return s.follow(id.String(), func() *Finding {
 		requests := kinds.Resource{Group: id.Group, Plural: "certificates/status"}
-		issuers, _ := s.entitled("", func(account *wiring.Workload) bool { return account.May(requests, "", "", "update") == wiring.ByName })
+		issuers, _ := s.authorized("", func(account *wiring.Workload) bool { return account.May(requests, "", "", "update") == wiring.ByName })
 		if f := controllersDown(s, issuers); f != nil {
 			return f.blocks(id, "%s has not been issued", id)
 		}

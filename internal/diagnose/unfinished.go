@@ -17,10 +17,10 @@ func Leftovers(configuration *unstructured.Unstructured) *Finding {
 		return nil
 	}
 	id := manifest.IDOf(configuration)
-	f := found(WebhookUnfinished, id, "%s still has temporary changes from a Slipway run that has not finished", id).cure(FinishWebhooks{id})
+	f := found(WebhookUnfinished, id, "%s still has temporary changes from a Slipway run that has not finished", id).autoFix(FinishWebhooks{id})
 	f.fix("if that run is still in progress, wait for it. Otherwise run the same command again, or remove the changes with: %s", f.RepairCommand())
 	for _, e := range wiring.Endpoints(configuration) {
-		if webhook.IsInstrument(e.Name) {
+		if webhook.IsProbeWebhook(e.Name) {
 			f.because("it has the temporary test webhook " + e.Name)
 		} else if webhook.Limited(e) {
 			f.blocks(id, "%s matches only Slipway's test objects, so real requests skip it", e)
@@ -60,13 +60,13 @@ func LastRun(s *Snapshot, b Bundle) []*Finding {
 			ofBundle(b.Name).fix("if that run is no longer in progress, finish it with: slipway release %s --to %s", ShellWord(b.Name), ShellWord(string(b.ReleasedTo)))}
 	}
 	f := found(RunUnfinished, id, "the last run of bundle %s, at revision %d, did not finish", b.Name, b.Latest.Number).
-		ofBundle(b.Name).cure(Reapply{b.Name}).fix("run the same command again. See what is left with: slipway status %s", ShellWord(b.Name))
+		ofBundle(b.Name).autoFix(Reapply{b.Name}).fix("run the same command again. See what is left with: slipway status %s", ShellWord(b.Name))
 	causes, held := explainHooks(s, b, f)
 	if b.Latest.Converged && len(b.Orphans) == 0 {
 		if !held {
 			return nil
 		}
-		f.Cures = nil // the run may have been a delete, which an apply would not finish
+		f.AutoFixes = nil // the run may have been a delete, which an apply would not finish
 	}
 	if b.Holder != "" {
 		f.because("its lock is held by " + b.Holder + ", which may still be running")

@@ -39,7 +39,7 @@ func oldStoredVersions(d *crd.Definition) *Finding {
 	}
 	id := wiring.IDOf(kinds.CRD, "", d.Name)
 	f := found(OldStoredVersions, id, "CRD %s stores its objects as %s, but status.storedVersions still lists %s", d.Name, d.Storage(), old).advisory().
-		blocks(id, "the API server will reject an upgrade that removes %s from the CRD", old).cure(Migrate{CRD: d.Name})
+		blocks(id, "the API server will reject an upgrade that removes %s from the CRD", old).autoFix(Migrate{CRD: d.Name})
 	return f.fix("rewrite the objects as %s with: %s", d.Storage(), f.RepairCommand())
 }
 
@@ -75,7 +75,7 @@ func staleManagedFields(s *Snapshot, d *crd.Definition, live *object) *Finding {
 	if len(relabel) > 0 {
 		fix = "switch the clients that still write " + few(relabel) + " to " + d.Readable().Version + ", then " + fix
 	}
-	return f.because(evidence...).cure(Migrate{CRD: d.Name, Relabel: relabel}).fix("%s", fix)
+	return f.because(evidence...).autoFix(Migrate{CRD: d.Name, Relabel: relabel}).fix("%s", fix)
 }
 
 // managedVersions reads a CRD's objects only where they could name an old version, and can be listed at once.

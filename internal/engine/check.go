@@ -92,7 +92,7 @@ func (e *Engine) observeRelease(ctx context.Context, js jobs, request CheckReque
 	release := check.NewRelease(bundles...)
 	release.CRDs = crdsAmong(request.CRDs)
 	for _, b := range bundles {
-		b.Certain, b.Likely = examine.ForeseeReferences(ctx, e.client, b.World)
+		b.Certain, b.Likely = examine.PredictReferences(ctx, e.client, b.World)
 	}
 	if e.client != nil {
 		return release, observe.ForCheck(ctx, e.client, release)

@@ -32,8 +32,8 @@ type Coordinator interface {
 	Refresh(ctx context.Context, dropped []kube.Ref)
 	// Wants reports whether an object that the bundle no longer declares has to stay.
 	Wants(id manifest.ID) bool
-	// Yields reports whether another bundle has given up an object that still bears its label.
-	Yields(bundle string, id manifest.ID) bool
+	// HasGivenUp reports whether another bundle has given up an object that still bears its label.
+	HasGivenUp(bundle string, id manifest.ID) bool
 	// Moved reports whether an object of the latest revision is now another bundle's to apply, or nobody's.
 	Moved(id manifest.ID) bool
 	// Unfinished names the other bundles whose latest sources do not work yet. What their objects still need is not pruned.
@@ -69,8 +69,8 @@ func onlyAwaits(outcomes []event.Outcome) bool {
 	return awaits
 }
 
-// placeWhatIsSound makes a bundle without the objects at fault, and fills the gaps in the input from the latest revision.
-func (j *job) placeWhatIsSound(ctx context.Context, target plan.Target) error {
+// placeValidObjects makes a bundle without the objects at fault, and fills the gaps in the input from the latest revision.
+func (j *job) placeValidObjects(ctx context.Context, target plan.Target) error {
 	j.faults = nil
 	if err := j.dropFaulty(target); err != nil || !j.input.Incomplete {
 		return err
@@ -171,15 +171,15 @@ func (j *job) dropped(record state.Record) bool {
 	return j.bundle.Declared(record.ID) == nil && !record.Orphan
 }
 
-// A mover knows which objects move between bundles: a Coordinator, or the roster of a platform.
+// A mover knows which objects move between bundles: a Coordinator, or the membership of a platform.
 type mover interface {
 	Wants(id manifest.ID) bool
-	Yields(bundle string, id manifest.ID) bool
+	HasGivenUp(bundle string, id manifest.ID) bool
 }
 
 // peers asks about the objects that may be moving out of the bundle, or into it.
 func (j *job) peers(others mover, snapshot *plan.Snapshot, records []state.Record) plan.Peers {
-	peers := plan.Peers{Wanted: map[manifest.ID]bool{}, Yielded: map[manifest.ID]bool{}}
+	peers := plan.Peers{Wanted: map[manifest.ID]bool{}, GivenUp: map[manifest.ID]bool{}}
 	for _, record := range records {
 		live := snapshot.Live[record.ID]
 		if j.dropped(record) && (live != nil && wiring.Label(live, manifest.BundleLabel) == j.Name || snapshot.Unreadable[record.ID] != "") {
@@ -188,7 +188,7 @@ func (j *job) peers(others mover, snapshot *plan.Snapshot, records []state.Recor
 	}
 	for _, item := range j.bundle.Items {
 		if other := plan.PeerOf(j.bundle, snapshot.Live[item.ID]); other != "" && !item.CreateOnly {
-			peers.Yielded[item.ID] = others.Yields(other, item.ID)
+			peers.GivenUp[item.ID] = others.HasGivenUp(other, item.ID)
 		}
 	}
 	return peers

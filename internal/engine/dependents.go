@@ -48,7 +48,7 @@ func (j *job) neededByOthers(ctx context.Context, planner *plan.Planner) (map[ma
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell whether other bundles need what is to be pruned: %w", err)
 	}
-	needed, users := planner.NeededByOthers(others, j.Coordinator.Yields)
+	needed, users := planner.NeededByOthers(others, j.Coordinator.HasGivenUp)
 	j.Coordinator.PruneWaits(users)
 	return needed, nil
 }

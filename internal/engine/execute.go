@@ -49,7 +49,7 @@ func (r *run) steps(ctx context.Context, planner *plan.Planner, p *plan.Plan, ev
 		event.ActionProbe: prover.Probe, event.ActionArm: prover.Arm, event.ActionRelax: prover.Relax,
 		event.ActionReroute: prover.Reroute, event.ActionTrust: prover.Trust, event.ActionServe: prover.Serve,
 		event.ActionDelete: remover.Delete, event.ActionPurge: remover.Purge, event.ActionSweep: remover.Sweep,
-		event.ActionYield: remover.Yield, event.ActionExpand: writer.Expand, event.ActionReplace: remover.Replace, event.ActionUnlock: remover.Unlock,
+		event.ActionYield: remover.DeleteEarly, event.ActionExpand: writer.Expand, event.ActionReplace: remover.Replace, event.ActionUnlock: remover.Unlock,
 		event.ActionHandOver: writer.HandOver, event.ActionUnmark: writer.Unmark,
 		event.ActionDrain: waiter.Drain, event.ActionRoundTrip: writer.RoundTrip,
 		event.ActionGate: func(context.Context, *task.Task) *event.Cause { return nil },

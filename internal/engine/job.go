@@ -34,8 +34,8 @@ type job struct {
 	// discovered returns the whole catalog while the sources are read. It may be nil.
 	discovered func() (*kinds.Catalog, error)
 	inventory  *inventory.Inventory
-	// roster is nil unless the bundle is one of a platform, and definedByOthers holds the kinds of that one's CRDs.
-	roster          *roster
+	// membership is nil unless the bundle is one of a platform, and definedByOthers holds the kinds of that one's CRDs.
+	membership      *membership
 	definedByOthers *kinds.Catalog
 	// stored is false while the inventory exists only here.
 	stored bool
@@ -156,7 +156,7 @@ func (j *job) place(ctx context.Context) (err error) {
 	defer func() { j.known = j.input.Known(); j.redactor.Add(j.known) }()
 	target := plan.Target{Name: j.Name, Namespace: j.input.Namespace, StateNamespace: j.namespace, Defined: j.definedByOthers}
 	if j.Coordinator != nil && j.Read != nil {
-		if err := j.placeWhatIsSound(ctx, target); err != nil {
+		if err := j.placeValidObjects(ctx, target); err != nil {
 			return err
 		}
 		return j.keepRollback(ctx, target)

@@ -36,8 +36,8 @@ func (j *job) planner(ctx context.Context) (*plan.Planner, error) {
 	}
 	if j.Coordinator != nil {
 		snapshot.Peers = j.peers(j.Coordinator, snapshot, recorded.Records)
-	} else if j.roster != nil && j.Options.Operation != plan.Delete {
-		others := &handover{roster: j.roster, asker: j}
+	} else if j.membership != nil && j.Options.Operation != plan.Delete {
+		others := &handover{membership: j.membership, asker: j}
 		if snapshot.Peers = j.peers(others, snapshot, recorded.Records); others.err != nil {
 			return nil, others.err
 		}

@@ -43,14 +43,14 @@ func (e *Engine) newJobs(requests []Request) jobs {
 }
 
 // preparePlatform is prepare for all the bundles. It reports the bad input of all of them together.
-func (e *Engine) preparePlatform(ctx context.Context, platform Platform) (jobs, *roster, error) {
+func (e *Engine) preparePlatform(ctx context.Context, platform Platform) (jobs, *membership, error) {
 	e = e.ForCaller(ctx).WithFallback("")
 	discover := sync.OnceValues(func() (*kinds.Catalog, error) { return e.client.Discover(ctx) })
 	go discover() //nolint:errcheck // the result is collected below
 	server, unreachable := e.client.Version(ctx)
-	all, listed := e.newJobs(slices.Concat(platform.Requests, platform.Idle)), &roster{}
+	all, listed := e.newJobs(slices.Concat(platform.Requests, platform.Idle)), &membership{}
 	for _, j := range all {
-		j.version, j.roster = server, listed
+		j.version, j.membership = server, listed
 	}
 	js, idle := all[:len(platform.Requests)], all[len(platform.Requests):]
 	if unreachable == nil {

@@ -141,7 +141,7 @@ func (e *Engine) DiffPlatform(ctx context.Context, platform Platform) (*event.Pl
 
 // PlatformStatus compares the latest revision of each of a platform's requests with the cluster.
 func (e *Engine) PlatformStatus(ctx context.Context, platform Platform) (*event.PlatformStatus, error) {
-	e, listed := e.ForCaller(ctx).WithFallback(""), &roster{}
+	e, listed := e.ForCaller(ctx).WithFallback(""), &membership{}
 	if err := listed.read(ctx, e.Store(), platform); err != nil {
 		return nil, err
 	}

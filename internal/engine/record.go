@@ -44,8 +44,8 @@ func (r *run) stageRevision(ctx context.Context, planner *plan.Planner, p *plan.
 		rollbackOf = r.revision
 	}
 	changed, r.inventory.Namespace = r.inventory.Namespace != p.Namespace, p.Namespace
-	if r.roster != nil && r.Read != nil {
-		changed = r.inventory.SetPlatform(r.roster.id, r.Options.DependsOn) || changed
+	if r.membership != nil && r.Read != nil {
+		changed = r.inventory.SetPlatform(r.membership.id, r.Options.DependsOn) || changed
 	} else if r.Coordinator != nil {
 		id, dependsOn, err := r.Coordinator.Platform(ctx)
 		if err != nil {

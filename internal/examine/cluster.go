@@ -51,16 +51,16 @@ func Cluster(ctx context.Context, c *cluster.Client, scope Scope) (*Diagnosis, e
 	x := newExaminer(c, &survey{gaps: map[string]string{}})
 	x.takeSurvey(ctx)
 	x.narrowTo(ctx, scope.Tenant)
-	endpoints := slices.DeleteFunc(slices.Clone(x.survey.world.Endpoints()), func(e wiring.Endpoint) bool { return webhook.IsInstrument(e.Name) })
+	endpoints := slices.DeleteFunc(slices.Clone(x.survey.world.Endpoints()), func(e wiring.Endpoint) bool { return webhook.IsProbeWebhook(e.Name) })
 	report := event.Report{Time: time.Now().UTC().Truncate(time.Second), Kubernetes: server.String(), Wiring: make([]event.Chain, len(endpoints))}
 
 	// Where two checks find one cause, the words of the earlier are kept.
 	var checks []func() findings
 	for i, e := range endpoints {
 		checks = append(checks, func() findings {
-			checkup := runCheck(ctx, x, func(s *diagnose.Snapshot) diagnose.Checkup { return diagnose.Check(s, e) })
-			report.Wiring[i] = checkup.Chain
-			return checkup.Findings
+			endpointReport := runCheck(ctx, x, func(s *diagnose.Snapshot) diagnose.EndpointReport { return diagnose.Check(s, e) })
+			report.Wiring[i] = endpointReport.Chain
+			return endpointReport.Findings
 		})
 	}
 	for _, rule := range x.survey.rules() {
@@ -122,7 +122,7 @@ func (s *survey) rules() []func(*diagnose.Snapshot) findings {
 	homes := map[string]bool{}
 	for _, e := range world.Endpoints() {
 		homes[cmp.Or(e.Service.Namespace, e.CASource.Namespace)] = true
-		if !webhook.IsInstrument(e.Name) {
+		if !webhook.IsProbeWebhook(e.Name) {
 			rules = append(rules, func(s *diagnose.Snapshot) findings { return diagnose.Drain(s, e) })
 		}
 	}

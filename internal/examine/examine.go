@@ -38,9 +38,9 @@ func Endpoint(ctx context.Context, c *cluster.Client, e wiring.Endpoint, failure
 	return quickCheck(ctx, c, func(s *diagnose.Snapshot) *diagnose.Finding { return diagnose.Endpoint(s, e, failure) })
 }
 
-// Sound reports whether reading shows nothing that keeps an endpoint from
+// LooksHealthy reports whether reading shows nothing that keeps an endpoint from
 // answering. Unlike Endpoint, it also counts what is still on its way, such as a CA.
-func Sound(ctx context.Context, c *cluster.Client, e wiring.Endpoint) bool {
+func LooksHealthy(ctx context.Context, c *cluster.Client, e wiring.Endpoint) bool {
 	ctx, cancel := cluster.Within(ctx, quickTimeout)
 	defer cancel()
 	finding := runCheck(ctx, newExaminer(c, nil), func(s *diagnose.Snapshot) *diagnose.Finding {
@@ -60,23 +60,23 @@ func Controller(ctx context.Context, c *cluster.Client, w *wiring.Workload) *dia
 	return quickCheck(ctx, c, func(s *diagnose.Snapshot) *diagnose.Finding { return diagnose.Controller(s, w) })
 }
 
-// Unattended says why no controller works on a custom resource.
-func Unattended(ctx context.Context, c *cluster.Client, ref kube.Ref) *diagnose.Finding {
-	return quickCheck(ctx, c, func(s *diagnose.Snapshot) *diagnose.Finding { return diagnose.Unattended(s, ref) })
+// NoController says why no controller works on a custom resource.
+func NoController(ctx context.Context, c *cluster.Client, ref kube.Ref) *diagnose.Finding {
+	return quickCheck(ctx, c, func(s *diagnose.Snapshot) *diagnose.Finding { return diagnose.NoController(s, ref) })
 }
 
-// Foresee returns what will keep a bundle from working, and what well may.
+// Predict returns what will keep a bundle from working, and what well may.
 // Without a client nothing is certain.
-func Foresee(ctx context.Context, c *cluster.Client, bundle *wiring.World) (certain, likely []event.Cause) {
-	forecast := quickCheck(ctx, c, func(s *diagnose.Snapshot) diagnose.Forecast { return diagnose.Foresee(s, bundle) })
+func Predict(ctx context.Context, c *cluster.Client, bundle *wiring.World) (certain, likely []event.Cause) {
+	forecast := quickCheck(ctx, c, func(s *diagnose.Snapshot) diagnose.Forecast { return diagnose.Predict(s, bundle) })
 	return causes(forecast.Certain), causes(forecast.Likely)
 }
 
-// ForeseeReferences is the part of Foresee that sends no dry-run and no access review.
-func ForeseeReferences(ctx context.Context, c *cluster.Client, bundle *wiring.World) (certain, likely []event.Cause) {
+// PredictReferences is the part of Predict that sends no dry-run and no access review.
+func PredictReferences(ctx context.Context, c *cluster.Client, bundle *wiring.World) (certain, likely []event.Cause) {
 	x := newExaminer(c, nil)
 	x.find = c.Find
-	forecast := runCheck(ctx, x, func(s *diagnose.Snapshot) diagnose.Forecast { return diagnose.ForeseeReferences(s, bundle) })
+	forecast := runCheck(ctx, x, func(s *diagnose.Snapshot) diagnose.Forecast { return diagnose.PredictReferences(s, bundle) })
 	return causes(forecast.Certain), causes(forecast.Likely)
 }
 

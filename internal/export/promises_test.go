@@ -198,7 +198,7 @@ func takes(p planned, registration, id manifest.ID) bool {
 	})
 }
 
-// checkApart holds that no custom resource is applied together with a workload, which might be its webhook's cure.
+// checkApart holds that no custom resource is applied together with a workload, which might be its webhook's fix.
 func (r *reading) checkApart(p planned) {
 	for _, item := range p.Items() {
 		for _, workload := range p.World.Workloads() {

@@ -105,7 +105,7 @@ func TestHealthAndDriftAreToldApart(t *testing.T) {
 		{Name: "both", State: event.BundleUnhealthy, Revision: 2, Drifted: 1, Objects: []event.Outcome{{State: event.StateMissing}, {State: event.StateDrifted}}},
 		{Name: "killed", State: event.BundleIncomplete, Revision: 1},
 	}
-	if diff := cmp.Diff(want, Unsound([]string{"absent", "well", "drifted", "both", "killed"}, status)); diff != "" {
+	if diff := cmp.Diff(want, Unhealthy([]string{"absent", "well", "drifted", "both", "killed"}, status)); diff != "" {
 		t.Error(diff)
 	}
 	if got := Health([]string{"well"}, nil); got[0].State != event.BundleUnknown {

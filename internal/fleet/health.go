@@ -21,8 +21,8 @@ func Health(names []string, status *event.PlatformStatus) []event.BundleHealth {
 	return all
 }
 
-// Unsound returns those of the named bundles that are not healthy, or have drifted.
-func Unsound(names []string, status *event.PlatformStatus) []event.BundleHealth {
+// Unhealthy returns those of the named bundles that are not healthy, or have drifted.
+func Unhealthy(names []string, status *event.PlatformStatus) []event.BundleHealth {
 	return slices.DeleteFunc(Health(names, status), event.BundleHealth.Sound)
 }
 

@@ -28,7 +28,7 @@ func Parse(r Rendered) (*Input, manifest.Problems) {
 	in := &Input{Namespace: r.Namespace, Secrets: slices.Clone(r.Secrets), Charts: ChartsOf(r.Files)}
 	texts := make([]manifest.File, len(r.Files))
 	for i, f := range r.Files {
-		// Its objects get no source's name: to take a source out of the agent's file is an edit, not a slip.
+		// Its objects get no source's name: to take a source out of the agent's file is an edit, not a mistake.
 		f.Source = ""
 		texts[i] = textOf(f)
 		in.Secrets = append(in.Secrets, f.Secrets...)

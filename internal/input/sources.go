@@ -54,14 +54,14 @@ func basesOf(files []source.File) (bases map[string]string) {
 	for _, f := range files {
 		byName[f.Name] = append(byName[f.Name], f)
 	}
-	for name, namesakes := range byName {
-		if !slices.ContainsFunc(namesakes, func(f source.File) bool { return f.Basis != "" }) {
+	for name, sameName := range byName {
+		if !slices.ContainsFunc(sameName, func(f source.File) bool { return f.Basis != "" }) {
 			continue
 		}
 		if bases == nil {
 			bases = map[string]string{}
 		}
-		for _, f := range namesakes {
+		for _, f := range sameName {
 			if bases[name] += f.Basis; f.Basis == "" {
 				bases[name] += fmt.Sprintf("%x", sha256.Sum256(f.Data))
 			}

@@ -9,7 +9,7 @@ import (
 )
 
 // History returns what charts are told of a bundle. It reads each part of the latest revision
-// once, when a chart asks for it. Damage is no error, since it must not stop its own cure.
+// once, when a chart asks for it. Damage is no error, since it must not stop its own fix.
 func (s *Store) History(inv *Inventory) state.History {
 	h := state.History{Bundle: inv.State()}
 	latest := h.Latest()

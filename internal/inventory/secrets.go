@@ -79,7 +79,7 @@ func (s *Store) AllSecrets(ctx context.Context) (all redact.Known, err error) {
 	return all, err
 }
 
-// addSecrets passes over the revisions with a digest, and over a damaged one, which must not stop its own cure.
+// addSecrets passes over the revisions with a digest, and over a damaged one, which must not stop its own fix.
 func (s *Store) addSecrets(ctx context.Context, known *redact.Known, inv *Inventory, digest string) error {
 	seen := map[string]bool{noSecrets: true, digest: true}
 	for _, revision := range slices.Backward(inv.Revisions) {

@@ -60,8 +60,8 @@ func tooManyAliases(at Origin, scope string, limit int) Problem {
 // An aliasBudget is shared by all documents, since many modest ones add up. It
 // is charged only for growth beyond double, so that ordinary use is free.
 type aliasBudget struct {
-	spent     atomic.Int64
-	overdrawn atomic.Pointer[Problem]
+	spent    atomic.Int64
+	exceeded atomic.Pointer[Problem]
 }
 
 // checkExpansion measures a tree as it would be with its aliases expanded, in
@@ -71,7 +71,7 @@ func checkExpansion(d *document, root *yaml.Node, budget *aliasBudget) *Problem 
 	written := m.measure(root, 0).size - m.aliased
 	if m.problem == nil && m.aliased > written && budget.spent.Add(int64(m.aliased-written)) > maxTotalAliasSize {
 		m.problem = new(tooManyAliases(d.origin(root.Line), "bundle", maxTotalAliasSize))
-		budget.overdrawn.CompareAndSwap(nil, m.problem)
+		budget.exceeded.CompareAndSwap(nil, m.problem)
 	}
 	return m.problem
 }

@@ -135,11 +135,11 @@ func splitFiles(files []File) ([]stream, []*parsedDocument, Problems) {
 func readAll(documents []*parsedDocument) Problems {
 	var aliases aliasBudget
 	InParallel(len(documents), func(i int) {
-		if aliases.overdrawn.Load() == nil {
+		if aliases.exceeded.Load() == nil {
 			documents[i].read(&aliases)
 		}
 	})
-	if p := aliases.overdrawn.Load(); p != nil {
+	if p := aliases.exceeded.Load(); p != nil {
 		return Problems{*p}
 	}
 	return nil

@@ -17,7 +17,7 @@ func podWith(t *testing.T, spec, managers string) *unstructured.Unstructured {
 	return object
 }
 
-func TestAnApplyIsForeseenFromManagedFields(t *testing.T) {
+func TestAnApplyIsPredictedFromManagedFields(t *testing.T) {
 	manager := func(name, operation, fields string) string {
 		return "{manager: " + name + ", operation: " + operation + ", apiVersion: v1, fieldsType: FieldsV1, fieldsV1: {'f:spec': " + fields + "}},"
 	}

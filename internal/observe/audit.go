@@ -21,7 +21,7 @@ import (
 const slowKindTime = 30 * time.Second
 
 // audit checks a CRD's objects against its new schemas, and that they can be converted.
-func (q *inquiry) audit(ctx context.Context, item *plan.Item) error {
+func (q *lookups) audit(ctx context.Context, item *plan.Item) error {
 	var audit plan.Audit
 	served := q.planner.Converts(item.ID)
 	harm, err := Audit(ctx, q.client, q.planner, item)

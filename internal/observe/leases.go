@@ -16,8 +16,8 @@ import (
 )
 
 // askAboutLeases finds the Leases whose holders are named like the pods that a delete removes, and all pods of those names.
-func (q *inquiry) askAboutLeases(ctx context.Context) {
-	workloads := q.planner.DoomedWorkloads()
+func (q *lookups) askAboutLeases(ctx context.Context) {
+	workloads := q.planner.WorkloadsToDelete()
 	if len(workloads) == 0 {
 		return
 	}
@@ -34,7 +34,7 @@ func (q *inquiry) askAboutLeases(ctx context.Context) {
 				}
 			}
 		}
-		if err := q.namesakes(ctx, held); err != nil {
+		if err := q.podsNamedAsHolder(ctx, held); err != nil {
 			return fmt.Errorf("cannot look for the pods that hold Leases: %w", err)
 		}
 		return q.answer(func(s *plan.Snapshot) { s.Leases = held })
@@ -42,7 +42,7 @@ func (q *inquiry) askAboutLeases(ctx context.Context) {
 }
 
 // leases lists all but those of nodes or, for a caller who may not, those of the bundle's namespaces.
-func (q *inquiry) leases(ctx context.Context) ([]*unstructured.Unstructured, error) {
+func (q *lookups) leases(ctx context.Context) ([]*unstructured.Unstructured, error) {
 	all, err := q.client.List(ctx, kube.In(kinds.Lease, metav1.NamespaceAll), kube.Filter{Fields: "metadata.namespace!=" + corev1.NamespaceNodeLease})
 	if !kube.Is(err, kube.Forbidden) {
 		return all, err
@@ -57,18 +57,18 @@ func (q *inquiry) leases(ctx context.Context) ([]*unstructured.Unstructured, err
 	return all, nil
 }
 
-// namesakes adds to each Lease the pods that are named like its holder. One pod may hold many.
-func (q *inquiry) namesakes(ctx context.Context, held []plan.HeldLease) (err error) {
+// podsNamedAsHolder adds to each Lease the pods that are named like its holder. One pod may hold many.
+func (q *lookups) podsNamedAsHolder(ctx context.Context, held []plan.HeldLease) (err error) {
 	for i := range held {
 		h := &held[i]
 		if first := slices.IndexFunc(held, func(other plan.HeldLease) bool { return other.Pod == h.Pod && other.Workload == h.Workload }); first < i {
-			h.Namesakes, h.Searched = held[first].Namesakes, held[first].Searched
+			h.SameName, h.Searched = held[first].SameName, held[first].Searched
 			continue
 		}
 		named := kube.Filter{Fields: "metadata.name=" + h.Pod}
-		h.Namesakes, err = cluster.ListAs[corev1.Pod](ctx, q.client, kube.In(kinds.Pod, metav1.NamespaceAll), named)
+		h.SameName, err = cluster.ListAs[corev1.Pod](ctx, q.client, kube.In(kinds.Pod, metav1.NamespaceAll), named)
 		if h.Searched = err == nil; kube.Is(err, kube.Forbidden) {
-			h.Namesakes, err = cluster.ListAs[corev1.Pod](ctx, q.client, kube.In(kinds.Pod, h.Workload.Namespace), named)
+			h.SameName, err = cluster.ListAs[corev1.Pod](ctx, q.client, kube.In(kinds.Pod, h.Workload.Namespace), named)
 		}
 		if err != nil && !kube.Is(err, kube.Forbidden) {
 			return err

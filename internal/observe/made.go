@@ -19,7 +19,7 @@ import (
 )
 
 // askAboutWhatWorkloadsMade reads the claims and pods that have to follow a StatefulSet's change, and the pods that a delete removes.
-func (q *inquiry) askAboutWhatWorkloadsMade(ctx context.Context) {
+func (q *lookups) askAboutWhatWorkloadsMade(ctx context.Context) {
 	for _, namespace := range q.planner.ClaimScopes() {
 		q.group.Go(func() error { return q.claims(ctx, namespace) })
 	}
@@ -28,13 +28,13 @@ func (q *inquiry) askAboutWhatWorkloadsMade(ctx context.Context) {
 			q.group.Go(func() error { return q.pods(ctx, item.ID, item.Content()) })
 		}
 	}
-	for _, id := range q.planner.DoomedWorkloads() {
+	for _, id := range q.planner.WorkloadsToDelete() {
 		q.group.Go(func() error { return q.pods(ctx, id, q.planner.Bundle.Declared(id)) })
 	}
 }
 
 // pods includes those that a killed recreate left without an owner. The declared workload may be nil.
-func (q *inquiry) pods(ctx context.Context, id manifest.ID, declared *unstructured.Unstructured) error {
+func (q *lookups) pods(ctx context.Context, id manifest.ID, declared *unstructured.Unstructured) error {
 	workload := wiring.ReadWorkload(cmp.Or(q.planner.Snapshot.Live[id], declared))
 	if workload == nil {
 		return nil
@@ -51,7 +51,7 @@ func (q *inquiry) pods(ctx context.Context, id manifest.ID, declared *unstructur
 }
 
 // claims reads those of a namespace and their classes, as far as the caller may.
-func (q *inquiry) claims(ctx context.Context, namespace string) error {
+func (q *lookups) claims(ctx context.Context, namespace string) error {
 	claims, err := q.client.List(ctx, kube.In(kinds.VolumeClaim, namespace), kube.Filter{})
 	if kube.Is(err, kube.Forbidden) {
 		return nil

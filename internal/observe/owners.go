@@ -24,10 +24,10 @@ const UnreadAncestor types.UID = "?"
 
 // Owners follows owner references, to tell the descendants of what a run deletes from data.
 type Owners struct {
-	client  *cluster.Client
-	planner *plan.Planner
-	doomed  func() map[types.UID]bool
-	known   memo.Map[types.UID, owner]
+	client   *cluster.Client
+	planner  *plan.Planner
+	toDelete func() map[types.UID]bool
+	known    memo.Map[types.UID, owner]
 }
 
 // An owner is the far end of an owner reference.
@@ -43,7 +43,7 @@ type owner struct {
 
 // NewOwners returns owners that go by what a planner would delete.
 func NewOwners(client *cluster.Client, planner *plan.Planner) *Owners {
-	return &Owners{client: client, planner: planner, doomed: sync.OnceValue(planner.Doomed)}
+	return &Owners{client: client, planner: planner, toDelete: sync.OnceValue(planner.UIDsToDelete)}
 }
 
 // owner remembers an answer for the whole run, and a failure only if it is for lack of rights.
@@ -70,7 +70,7 @@ func (o *Owners) read(ctx context.Context, namespace string, ref metav1.OwnerRef
 	if err != nil {
 		return owner{}, err
 	} else if object != nil && object.GetUID() == ref.UID {
-		return owner{owners: object.GetOwnerReferences(), stays: o.planner.Precious(object) || plan.Container(manifest.IDOf(object))}, nil
+		return owner{owners: object.GetOwnerReferences(), stays: o.planner.IsData(object) || plan.Container(manifest.IDOf(object))}, nil
 	}
 	// The version may have been migrated away, which also reads as absent.
 	_, stillServed, _ := o.client.Lookup(ctx, r.GroupVersion().WithKind(r.Kind))
@@ -80,7 +80,7 @@ func (o *Owners) read(ctx context.Context, namespace string, ref metav1.OwnerRef
 // descends reports whether all of an object's owners go, so that it would too.
 func (o *Owners) descends(ctx context.Context, namespace string, refs []metav1.OwnerReference, depth int) bool {
 	for _, ref := range refs {
-		if o.doomed()[ref.UID] || o.planner.GoesWithOthers(o.idOf(namespace, ref), ref.UID, nil) {
+		if o.toDelete()[ref.UID] || o.planner.GoesWithOthers(o.idOf(namespace, ref), ref.UID, nil) {
 			continue
 		}
 		if up := o.owner(ctx, namespace, ref); !up.gone && (up.stays || depth == maxDepth || !o.descends(ctx, namespace, up.owners, depth+1)) {

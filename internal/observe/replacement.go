@@ -50,10 +50,10 @@ func FirstInstall(ctx context.Context, client *cluster.Client, planner *plan.Pla
 	return created, context.Cause(ctx)
 }
 
-// askAboutDefaults asks what the server would create for the objects whose frozen fields it completes.
-func (q *inquiry) askAboutDefaults(ctx context.Context) {
+// askAboutDefaults asks what the server would create for the objects whose immutable fields it completes.
+func (q *lookups) askAboutDefaults(ctx context.Context) {
 	for _, item := range q.planner.Items() {
-		if q.planner.HasFrozenDefaults(item) {
+		if q.planner.HasImmutableDefaults(item) {
 			q.group.Go(func() error {
 				created, _ := FirstInstall(ctx, q.client, q.planner, item, q.planner.Live(item.ID)) // the plan can do without
 				return q.answer(func(s *plan.Snapshot) { s.Created[item.ID] = created })

@@ -31,7 +31,7 @@ const (
 	fewObjects = 2
 	// listedPerGet is about how many objects can be listed at the cost of getting one.
 	listedPerGet = 20
-	// customReadTimeout keeps a hanging webhook or aggregated API from delaying its own cure.
+	// customReadTimeout keeps a hanging webhook or aggregated API from delaying its own fix.
 	customReadTimeout = 5 * time.Second
 )
 

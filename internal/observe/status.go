@@ -24,11 +24,11 @@ const statusProbeTime = 12 * time.Second
 
 // Status says how each object of a planner's bundle fares, and names those that a prune has kept.
 func Status(ctx context.Context, client *cluster.Client, planner *plan.Planner) ([]event.Outcome, error) {
-	for _, ask := range []func(*inquiry){
-		func(q *inquiry) { q.askAboutDefinitions(ctx, false) },
-		func(q *inquiry) { q.askAboutItems(ctx, false); q.askAboutVolumes(ctx) },
+	for _, ask := range []func(*lookups){
+		func(q *lookups) { q.askAboutDefinitions(ctx, false) },
+		func(q *lookups) { q.askAboutItems(ctx, false); q.askAboutVolumes(ctx) },
 	} {
-		if err := inquire(ctx, ask, Subject{client, planner}); err != nil {
+		if err := lookUp(ctx, ask, Subject{client, planner}); err != nil {
 			return nil, err
 		}
 	}

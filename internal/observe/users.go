@@ -16,7 +16,7 @@ import (
 type Users map[manifest.ID][]manifest.ID
 
 // askAboutUsers finds the pods and Jobs that will still need an object once the run has rolled out.
-func (q *inquiry) askAboutUsers(ctx context.Context) {
+func (q *lookups) askAboutUsers(ctx context.Context) {
 	owners := NewOwners(q.client, q.planner)
 	for _, namespace := range q.planner.UserScopes() {
 		q.group.Go(func() error {
@@ -28,7 +28,7 @@ func (q *inquiry) askAboutUsers(ctx context.Context) {
 			}
 			return q.answer(func(s *plan.Snapshot) {
 				for id, names := range users {
-					s.Holdings[id] = plan.Holding{Users: names}
+					s.Impacts[id] = plan.Impact{Users: names}
 				}
 			})
 		})
@@ -42,7 +42,7 @@ func (o *Owners) users(ctx context.Context, namespace string, replaced func(*uns
 		err := o.client.Pages(ctx, kube.In(resource, namespace), kube.Filter{}, func(page []*unstructured.Unstructured) error {
 			for _, user := range page {
 				for _, id := range o.planner.StillNeeds(user) {
-					if !o.doomed()[user.GetUID()] && !o.planner.GoesWithOthers(manifest.IDOf(user), user.GetUID(), nil) && !o.descends(ctx, namespace, user.GetOwnerReferences(), 0) && !replaced(user, id) {
+					if !o.toDelete()[user.GetUID()] && !o.planner.GoesWithOthers(manifest.IDOf(user), user.GetUID(), nil) && !o.descends(ctx, namespace, user.GetOwnerReferences(), 0) && !replaced(user, id) {
 						users[id] = append(users[id], manifest.IDOf(user))
 					}
 				}

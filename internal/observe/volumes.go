@@ -11,7 +11,7 @@ import (
 )
 
 // askAboutVolumes finds the volume claims that the run's deletions may touch, with their owners.
-func (q *inquiry) askAboutVolumes(ctx context.Context) {
+func (q *lookups) askAboutVolumes(ctx context.Context) {
 	owners := NewOwners(q.client, q.planner)
 	for _, namespace := range q.planner.VolumeScopes() {
 		q.group.Go(func() error {

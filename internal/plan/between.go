@@ -85,7 +85,7 @@ func (d declaration) since(old declarations) event.ObjectDiff {
 	if diff.Fields = Compare(was, d.manifest()); was.GetAPIVersion() != d.GetAPIVersion() {
 		diff.Fields = slices.Insert(diff.Fields, 0, event.FieldDiff{Path: "apiVersion", Before: strconv.Quote(was.GetAPIVersion()), After: strconv.Quote(d.GetAPIVersion())})
 	}
-	switch field := d.frozenSince(earlier); {
+	switch field := d.immutableChange(earlier); {
 	case field != "" && len(diff.Fields) > 0 && Recreatable(d.ID):
 		diff.Change, diff.Cause = event.Recreate, d.by.cause(event.IDImmutableField, d.ID, "changes "+field+", which is immutable", "")
 	case field != "" && len(diff.Fields) > 0:
@@ -98,8 +98,8 @@ func (d declaration) since(old declarations) event.ObjectDiff {
 	return diff
 }
 
-// frozenSince returns a field that has changed and cannot change in place, or "". A hook is created anew in any case.
-func (d declaration) frozenSince(earlier declaration) string {
+// immutableChange returns a field that has changed and cannot change in place, or "". A hook is created anew in any case.
+func (d declaration) immutableChange(earlier declaration) string {
 	if d.Hook != nil {
 		return ""
 	}

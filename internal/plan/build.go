@@ -41,7 +41,7 @@ func (p *builder) addPhases() {
 	p.addHooks()
 	p.addHelmRetirement()
 	p.addRemovals()
-	p.addYields()
+	p.addEarlyDeletions()
 	p.orderAllocations()
 	for _, item := range p.items {
 		p.addExpansions(item)

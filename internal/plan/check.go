@@ -19,7 +19,7 @@ import (
 // check finds what is known to go wrong before anything is written.
 func (p *builder) check() {
 	p.checkClaims()
-	p.checkSlips()
+	p.checkMistakes()
 	p.checkSubjects()
 	p.checkPatterns()
 	p.checkHealthChecks()
@@ -40,7 +40,7 @@ func (p *builder) refuse(cause *event.Cause) { p.Refusals = append(p.Refusals, *
 
 func (p *builder) warn(cause *event.Cause) { p.Warnings = append(p.Warnings, *cause) }
 
-// StopsRun reports whether a fault that is foreseen for an object would keep a plan from converging.
+// StopsRun reports whether a fault that is predicted for an object would keep a plan from converging.
 // It would not if the user has exempted the object from waiting, and no later write needs it to work.
 func (p *Planner) StopsRun(plan *Plan, fault *event.Cause) bool {
 	if fault.Object == nil {
@@ -65,7 +65,7 @@ func (p *builder) checkClaims() {
 		ids := p.adoptions[c]
 		if !p.Options.TakeOwnership {
 			p.refuse(p.claimCause(c, ids))
-		} else if p.namesake(c) {
+		} else if p.sameNameBundle(c) {
 			p.warn(&event.Cause{
 				ID: "second-inventory", Message: fmt.Sprintf("bundle %s now has two inventories, in namespaces %s and %s", c.Name, c.Namespace, p.Bundle.StateNamespace),
 				Fix: fmt.Sprintf("after this run has succeeded, remove the old one with `slipway release %s --state-namespace %s`", c.Name, diagnose.ShellWord(c.Namespace)),
@@ -83,15 +83,15 @@ func (p *Planner) claimCause(c claim.Claim, ids []manifest.ID) *event.Cause {
 		cause.Message, cause.Predicate = fmt.Sprintf("%s and %s belong to %s", ids[0], count(len(ids)-1, "other object"), c), ""
 		cause.Evidence, cause.Fix = few(ids), advice.Pass(advice.TakeOwnership)+" to adopt them in place, or leave them out of this bundle"
 	}
-	if p.namesake(c) {
+	if p.sameNameBundle(c) {
 		cause.Message += fmt.Sprintf(": bundle %s already has an inventory in namespace %s", c.Name, c.Namespace)
 		cause.Fix = advice.Pass(advice.StateNamespace.With(c.Namespace)) + " to work on that one, or " + advice.TakeOwnership.String() + " to move the objects to a second inventory"
 	}
 	return cause
 }
 
-// namesake reports whether a claim is that of a bundle of the same name, with its state in another namespace.
-func (p *Planner) namesake(c claim.Claim) bool {
+// sameNameBundle reports whether a claim is that of a bundle of the same name, with its state in another namespace.
+func (p *Planner) sameNameBundle(c claim.Claim) bool {
 	return c.Tool == claim.Slipway && c.Name == p.Bundle.Name
 }
 

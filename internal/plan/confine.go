@@ -97,7 +97,7 @@ func (p *Plan) Halted() *Plan {
 	halted := *p
 	halted.Steps = make([]*Step, len(p.Steps))
 	for i, step := range p.Steps {
-		if halted.Steps[i] = new(*step); step.Writes() || step.Instruments {
+		if halted.Steps[i] = new(*step); step.Writes() || step.AddsProbeWebhooks {
 			halted.Steps[i].Refusal = &p.Refusals[0]
 		}
 	}

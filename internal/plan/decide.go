@@ -85,7 +85,7 @@ func (p *Planner) Claims(item *Item, live *unstructured.Unstructured) []claim.Cl
 		own := c.Tool == claim.Slipway && c.Name == p.Bundle.Name && (c.Namespace == "" || c.Namespace == p.Bundle.StateNamespace)
 		undeclared := c.Tool == claim.Slipway && wiring.Annotation(live, manifest.RetainedAnnotation) != ""
 		// A tool that adopts an object leaves the bundle's marks on it.
-		return own || undeclared || sharesWith(c, item) || p.yielded(c, item.ID) || p.owns(item.ID, live) && !slices.Contains(p.laterClaims(live), c)
+		return own || undeclared || sharesWith(c, item) || p.givenUp(c, item.ID) || p.owns(item.ID, live) && !slices.Contains(p.laterClaims(live), c)
 	})
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// Valuables returns the kinds in which to look for data that descends from an object.
-func Valuables(owner manifest.ID) []kinds.Resource {
+// DataKinds returns the kinds in which to look for data that descends from an object.
+func DataKinds(owner manifest.ID) []kinds.Resource {
 	inside := []kinds.Resource{kinds.Secret, kinds.VolumeClaim}
 	if owner.Namespace != "" {
 		return inside
@@ -21,8 +21,8 @@ func Valuables(owner manifest.ID) []kinds.Resource {
 	return append(inside, kinds.Namespace, kinds.CRD, kinds.Volume)
 }
 
-// Precious reports whether an object is data even when it descends from the bundle's.
-func (p *Planner) Precious(object *unstructured.Unstructured) bool {
+// IsData reports whether an object is data even when it descends from the bundle's.
+func (p *Planner) IsData(object *unstructured.Unstructured) bool {
 	return IsTLS(object) && !p.servingKey(object) || storesData(object) || p.markedToStay(object) || len(p.claimsOf(object)) > 0
 }
 
@@ -45,7 +45,7 @@ func ActedOn(id manifest.ID) bool { return !kinds.Builtin(id.Group) || id.Kind =
 
 // FateOfDescendant says what becomes of an object whose owner is deleted. It is
 // Kept if it has to be saved from the garbage collector.
-func (p *Planner) FateOfDescendant(object *unstructured.Unstructured, holding Holding) Fate {
+func (p *Planner) FateOfDescendant(object *unstructured.Unstructured, impact Impact) Fate {
 	id, options := manifest.IDOf(object), p.Options
 	record := p.records[id]
 	switch {
@@ -53,17 +53,17 @@ func (p *Planner) FateOfDescendant(object *unstructured.Unstructured, holding Ho
 		return Kept
 	case record != nil && !record.Orphan && record.UID == object.GetUID():
 		// Its own step decides, and makes the backup.
-		if fate, _ := p.Fate(record, object, holding); fate != Deleted || Container(id) {
+		if fate, _ := p.Fate(record, object, impact); fate != Deleted || Container(id) {
 			return Kept
 		}
 		return Deleted
 	case Container(id) && p.indispensable(id, object) != "":
 		return Kept
-	case wiring.Is(id, kinds.CRD) && len(holding.Data) > 0:
+	case wiring.Is(id, kinds.CRD) && len(impact.Data) > 0:
 		// No purge would save the Secrets of its objects.
 		return Kept
 	case Container(id), storesData(object):
-		fate, _ := p.fateOfData(object, holding)
+		fate, _ := p.fateOfData(object, impact)
 		return fate
 	case len(p.claimsOf(object)) > 0 && !options.DeleteData:
 		return Kept

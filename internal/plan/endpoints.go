@@ -27,12 +27,12 @@ func (p *builder) addEndpoints(item *Item) {
 		probe.need(p.ready(id), wiring.Phase, id.String()+" registered")
 	}
 	p.orderLaterServices(probe, endpoints)
-	probe.Instruments = apply.Writes() || p.records[id] == nil || !p.records[id].Ready
+	probe.AddsProbeWebhooks = apply.Writes() || p.records[id] == nil || !p.records[id].Ready
 	for _, e := range endpoints {
-		probe.Instruments = probe.Instruments || p.changes(e.Service)
+		probe.AddsProbeWebhooks = probe.AddsProbeWebhooks || p.changes(e.Service)
 		for _, backend := range p.World.Backends(e) {
 			if p.changes(backend.ID) {
-				probe.Instruments = true
+				probe.AddsProbeWebhooks = true
 				probe.need(p.drained(backend.ID, p.Live(backend.ID) != nil), wiring.Structure, "the old pods of "+backend.ID.String()+" stopped")
 			}
 		}

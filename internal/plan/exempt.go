@@ -25,15 +25,15 @@ func MembersOf(bundle *Bundle, records []state.Record) Members {
 type Refused struct {
 	// Essential is true for Slipway's own state, for the contents of a terminating namespace, and for all of a delete.
 	Essential bool
-	// Cures is true if a backend needs it to start, and the webhook has not answered since the run began.
-	Cures bool
+	// BackendNeeds is true if a backend needs it to start, and the webhook has not answered since the run began.
+	BackendNeeds bool
 }
 
 // MayExempt allows only the bundle's own webhooks to be passed, and only by what
-// cures them, or by anything if they are on their way out.
+// fixes them, or by anything if they are on their way out.
 func (m Members) MayExempt(e wiring.Endpoint, request Refused) bool {
 	declared, owned := m[e.Owner]
 	served, ownService := m[e.Service]
 	dropped := !declared && (owned || !served)
-	return e.FailClosed && (owned || ownService) && (request.Essential || request.Cures || dropped)
+	return e.FailClosed && (owned || ownService) && (request.Essential || request.BackendNeeds || dropped)
 }

@@ -13,7 +13,7 @@ func TestOnlyTheBundlesOwnWebhooksMayBePassed(t *testing.T) {
 	members := MembersOf(&Bundle{Items: []*Item{{ID: declared}}}, []state.Record{{ID: declared}, {ID: recorded}})
 	for name, test := range map[string]struct {
 		configuration, service manifest.ID
-		// byAny is for any request, and byNeeded for one that is essential or cures the webhook.
+		// byAny is for any request, and byNeeded for one that is essential or fixes the webhook.
 		byAny, byNeeded bool
 	}{
 		"declared":                           {declared, declared, false, true},
@@ -24,7 +24,7 @@ func TestOnlyTheBundlesOwnWebhooksMayBePassed(t *testing.T) {
 		"registered by a backend that goes":  {foreign, recorded, true, true},
 		"another's":                          {foreign, foreign, false, false},
 	} {
-		for request, want := range map[Refused]bool{{}: test.byAny, {Essential: true}: test.byNeeded, {Cures: true}: test.byNeeded} {
+		for request, want := range map[Refused]bool{{}: test.byAny, {Essential: true}: test.byNeeded, {BackendNeeds: true}: test.byNeeded} {
 			e := wiring.Endpoint{Owner: test.configuration, Service: test.service}
 			if members.MayExempt(e, request) {
 				t.Errorf("%s: it is exempted although it fails open", name)

@@ -81,7 +81,7 @@ type Access struct {
 	ID   manifest.ID
 }
 
-// Accesses returns what the caller must be allowed, for the writes that can be foreseen.
+// Accesses returns what the caller must be allowed, for the writes that can be predicted.
 func (p *Planner) Accesses(plan *Plan) []Access {
 	var accesses []Access
 	for _, step := range plan.Steps {
@@ -104,7 +104,7 @@ func (p *Planner) Accesses(plan *Plan) []Access {
 			verbs = []string{"patch"}
 		}
 		edits := slices.Contains([]event.Action{event.ActionMigrate, event.ActionReroute, event.ActionTrust, event.ActionRelax}, step.Action)
-		if edits || step.Instruments && wiring.Registers(step.ID) {
+		if edits || step.AddsProbeWebhooks && wiring.Registers(step.ID) {
 			verbs = []string{"update"}
 		}
 		for _, verb := range verbs {

@@ -42,8 +42,8 @@ const (
 func (f Fate) Goes() bool { return f == Deleted || f == BackedUp }
 
 // Fate is the one guard of prune and delete. It is asked again just before the
-// deletion, with the object and its holding as they are then.
-func (p *Planner) Fate(record *state.Record, live *unstructured.Unstructured, holding Holding) (Fate, *event.Cause) {
+// deletion, with the object and its impact as they are then.
+func (p *Planner) Fate(record *state.Record, live *unstructured.Unstructured, impact Impact) (Fate, *event.Cause) {
 	switch {
 	case live == nil:
 		return Gone, nil
@@ -57,7 +57,7 @@ func (p *Planner) Fate(record *state.Record, live *unstructured.Unstructured, ho
 	if owner := p.newOwner(record, live); owner != "" {
 		return Disowned, p.cause(event.IDNotOwned, record.ID, owner, "")
 	}
-	if holding.Wanted {
+	if impact.Wanted {
 		return Disowned, p.cause(event.IDNotOwned, record.ID, "is declared by another bundle", "")
 	}
 	if mark := p.keptBy(live); mark != "" {
@@ -72,7 +72,7 @@ func (p *Planner) Fate(record *state.Record, live *unstructured.Unstructured, ho
 	if p.undoing && record.Adopted && !record.Retained {
 		return Kept, p.cause("existed-before", record.ID, "existed before the bundle adopted it, so the rollback leaves it in the cluster", "")
 	}
-	fate, cause := p.fateOfContent(record, live, holding)
+	fate, cause := p.fateOfContent(record, live, impact)
 	if fate == Kept && p.Options.Operation != Delete && p.byID[record.ID] == nil {
 		return Retained, cause
 	}
@@ -80,15 +80,15 @@ func (p *Planner) Fate(record *state.Record, live *unstructured.Unstructured, ho
 }
 
 // fateOfContent guards what an earlier revision could not bring back, and what pods still need.
-func (p *Planner) fateOfContent(record *state.Record, live *unstructured.Unstructured, holding Holding) (Fate, *event.Cause) {
-	fate, cause := p.fateOfData(live, holding)
+func (p *Planner) fateOfContent(record *state.Record, live *unstructured.Unstructured, impact Impact) (Fate, *event.Cause) {
+	fate, cause := p.fateOfData(live, impact)
 	if fate != Deleted || p.Options.Operation != Delete && p.byID[record.ID] != nil {
 		return fate, cause // the second is a hook that asks to be deleted
 	}
 	if why := p.irreplaceable(record, live); why != "" {
 		cause = p.cause("holds-data", record.ID, why, p.toDelete(deleteDataFix))
-	} else if len(holding.Users) > 0 {
-		cause = p.stillUsed(record.ID, holding.Users)
+	} else if len(impact.Users) > 0 {
+		cause = p.stillUsed(record.ID, impact.Users)
 	} else {
 		return Deleted, nil
 	}
@@ -181,19 +181,19 @@ func (p *Planner) toDelete(fix string) string {
 	return "it stays in the bundle; " + fix
 }
 
-func (p *Planner) fateOfData(live *unstructured.Unstructured, holding Holding) (Fate, *event.Cause) {
+func (p *Planner) fateOfData(live *unstructured.Unstructured, impact Impact) (Fate, *event.Cause) {
 	id := manifest.IDOf(live)
 	var cause *event.Cause
 	permitted := p.Options.DeleteData
 	switch keys := p.othersKeys(live); {
-	case holding.Failure != "":
-		return Kept, p.cause("holds-data", id, "may hold objects that the bundle did not declare: "+holding.Failure, "check that it is empty, then delete it with kubectl")
-	case len(holding.TLS) > 0 && !p.Options.DeleteTLSSecrets:
-		cause, permitted = p.cause("holds-data", id, "holds "+count(len(holding.TLS), "TLS Secret"), p.toDelete(deleteTLSFix)), false
-		cause.Evidence = few(holding.TLS)
-	case len(holding.Data) > 0:
-		cause = p.cause("holds-data", id, "holds "+count(len(holding.Data), "object")+" that the bundle did not declare", p.toDelete(deleteDataFix))
-		cause.Evidence = few(holding.Data)
+	case impact.Failure != "":
+		return Kept, p.cause("holds-data", id, "may hold objects that the bundle did not declare: "+impact.Failure, "check that it is empty, then delete it with kubectl")
+	case len(impact.TLS) > 0 && !p.Options.DeleteTLSSecrets:
+		cause, permitted = p.cause("holds-data", id, "holds "+count(len(impact.TLS), "TLS Secret"), p.toDelete(deleteTLSFix)), false
+		cause.Evidence = few(impact.TLS)
+	case len(impact.Data) > 0:
+		cause = p.cause("holds-data", id, "holds "+count(len(impact.Data), "object")+" that the bundle did not declare", p.toDelete(deleteDataFix))
+		cause.Evidence = few(impact.Data)
 	case len(keys) > 0:
 		cause = p.cause("holds-data", id, "holds values that the bundle did not declare: "+strings.Join(keys, ", "), p.toDelete(deleteDataFix))
 	case storesData(live):

@@ -13,8 +13,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// A frozen field cannot change once its object exists.
-type frozen struct {
+// An immutableField cannot change once its object exists.
+type immutableField struct {
 	path string
 	// changes compares the declared value, which may be nil, with the live one. Without
 	// it, a field changes if it departs from the live one or drops what Slipway applied.
@@ -22,9 +22,9 @@ type frozen struct {
 }
 
 // completed returns fields that the server completes, so that the live value has more than was declared.
-func completed(paths ...string) (all []frozen) {
+func completed(paths ...string) (all []immutableField) {
 	for _, path := range paths {
-		all = append(all, frozen{path: path})
+		all = append(all, immutableField{path: path})
 	}
 	return all
 }
@@ -74,11 +74,11 @@ func otherFirst(declared, live any) bool {
 	return len(a) > 0 && len(b) > 0 && otherAddress(a[0], b[0])
 }
 
-var selectorField = frozen{"spec.selector", differs}
+var selectorField = immutableField{"spec.selector", differs}
 
 // recreatable lists the kinds that may be deleted and created again, since
 // that loses nothing, with the fields that call for it.
-var recreatable = map[string][]frozen{
+var recreatable = map[string][]immutableField{
 	"apps/Deployment": {selectorField},
 	"apps/DaemonSet":  {selectorField},
 	"apps/ReplicaSet": {selectorField},
@@ -110,8 +110,8 @@ var recreatable = map[string][]frozen{
 	},
 }
 
-// neverRecreated lists the frozen fields of kinds that hold data.
-var neverRecreated = map[string][]frozen{
+// neverRecreated lists the immutable fields of kinds that hold data.
+var neverRecreated = map[string][]immutableField{
 	"/PersistentVolumeClaim": {
 		{"spec.accessModes", otherItems}, {"spec.storageClassName", departs}, {"spec.volumeMode", departs},
 		{"spec.volumeName", departs}, {"spec.selector", differs},
@@ -147,16 +147,16 @@ func (p *Planner) Immutable(item *Item, live *unstructured.Unstructured) string 
 	}
 	body := p.Body(item, live)
 	for _, field := range candidates {
-		if !changesInPlace(field.path, body, live) && p.changesFrozen(field, item, body, live) {
+		if !changesInPlace(field.path, body, live) && p.changesImmutable(field, item, body, live) {
 			return field.path
 		}
 	}
 	return ""
 }
 
-func (p *Planner) changesFrozen(field frozen, item *Item, body, live *unstructured.Unstructured) bool {
+func (p *Planner) changesImmutable(field immutableField, item *Item, body, live *unstructured.Unstructured) bool {
 	path := strings.Split(field.path, ".")
-	want, is := at(frozenPart(item.ID, body.Object), path...), at(live.Object, path...)
+	want, is := at(immutablePart(item.ID, body.Object), path...), at(live.Object, path...)
 	created := p.Snapshot.Created[item.ID]
 	switch {
 	case field.changes != nil && (field.changes(want, is) || created == nil):
@@ -167,7 +167,7 @@ func (p *Planner) changesFrozen(field frozen, item *Item, body, live *unstructur
 	var applied any
 	if taken, _ := TakenOver(live); len(ours(taken)) > 0 {
 		content, _ := ours(taken).extract(live.Object).(map[string]any)
-		applied = at(frozenPart(item.ID, content), path...)
+		applied = at(immutablePart(item.ID, content), path...)
 	}
 	if created == nil {
 		// After a takeover Slipway also manages the defaults that another tool's pods were given.
@@ -179,9 +179,9 @@ func (p *Planner) changesFrozen(field frozen, item *Item, body, live *unstructur
 	return refilled || drops(applied, want, fresh, true)
 }
 
-// HasFrozenDefaults reports whether an item is to be written over a live object whose frozen fields hold
+// HasImmutableDefaults reports whether an item is to be written over a live object whose immutable fields hold
 // defaults. Only what the server would create then tells a field that was dropped from one of those.
-func (p *Planner) HasFrozenDefaults(item *Item) bool {
+func (p *Planner) HasImmutableDefaults(item *Item) bool {
 	if !wiring.Is(item.ID, kinds.Job, kinds.Pod, kinds.StatefulSet) {
 		return false
 	}
@@ -193,14 +193,14 @@ func (p *Planner) HasFrozenDefaults(item *Item) bool {
 	return change == event.Update || change == event.Adopt
 }
 
-// changesInPlace finds the frozen fields that a Service gains or loses with its type.
+// changesInPlace finds the immutable fields that a Service gains or loses with its type.
 func changesInPlace(path string, body, live *unstructured.Unstructured) bool {
 	was, is := text(live.Object, "spec", "type"), text(body.Object, "spec", "type")
 	return is == "ExternalName" || path == "spec.loadBalancerClass" && (was != loadBalancer || is != loadBalancer)
 }
 
-// frozenPart leaves out the fields of a Pod's spec that can change.
-func frozenPart(id manifest.ID, object map[string]any) map[string]any {
+// immutablePart leaves out the fields of a Pod's spec that can change.
+func immutablePart(id manifest.ID, object map[string]any) map[string]any {
 	if !wiring.Is(id, kinds.Pod) {
 		return object
 	}

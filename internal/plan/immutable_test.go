@@ -13,7 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-func TestOnlyAFrozenFieldHasAnObjectRecreated(t *testing.T) {
+func TestOnlyAnImmutableFieldHasAnObjectRecreated(t *testing.T) {
 	for _, test := range []struct {
 		kind, rest, from, to string
 		want                 event.Change

@@ -81,7 +81,7 @@ func (p *Planner) deletesClaim(id manifest.ID) bool {
 	if p.records[id] == nil || p.byID[id] != nil {
 		return false
 	}
-	fate, _ := p.Fate(p.records[id], p.Snapshot.Live[id], Holding{})
+	fate, _ := p.Fate(p.records[id], p.Snapshot.Live[id], Impact{})
 	return fate == Deleted
 }
 

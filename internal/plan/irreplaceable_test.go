@@ -77,7 +77,7 @@ func TestWhatNoRevisionCouldBringBackStays(t *testing.T) {
 		"a CRD that crds/ found":     {commandLine{"chart/crds/a": crdDoc("Store")}, adopted(definition), definition, true},
 		"a CRD that crds/ installed": {commandLine{"chart/crds/a": crdDoc("Store")}, func(*situation) {}, definition, false},
 		"a Secret that a Job needs": {commandLine{"a": passwordDoc}, func(s *situation) {
-			s.snapshot.Holdings[s.record(password).ID] = Holding{Users: []manifest.ID{wiring.IDOf(kinds.Job, "ns", "nightly")}}
+			s.snapshot.Impacts[s.record(password).ID] = Impact{Users: []manifest.ID{wiring.IDOf(kinds.Job, "ns", "nightly")}}
 		}, password, true},
 	} {
 		s := newSituation(t).ran(test.line)
@@ -94,7 +94,7 @@ func TestWhatNoRevisionCouldBringBackStays(t *testing.T) {
 				run.want = Deleted
 			}
 			draft := s.draftOf("ns", commandLine{"rest": configMapDoc("stays", "")}, run.options)
-			got, cause := draft.Fate(record, s.snapshot.Live[record.ID], s.snapshot.Holdings[record.ID])
+			got, cause := draft.Fate(record, s.snapshot.Live[record.ID], s.snapshot.Impacts[record.ID])
 			if got != run.want || got == Retained && !strings.Contains(cause.Fix, advice.DeleteData.String()) {
 				t.Errorf("%s, with %+v: the fate is %d because of %+v, want %d", name, run.options, got, cause, run.want)
 			}

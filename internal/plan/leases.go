@@ -24,9 +24,9 @@ type HeldLease struct {
 	Lease    *unstructured.Unstructured
 	Workload manifest.ID
 	Pod      string
-	// Namesakes are the pods of that name, in any namespace. Searched is false if only the workload's could be read.
-	Namesakes []corev1.Pod
-	Searched  bool
+	// SameName holds the pods of that name, in any namespace. Searched is false if only the workload's could be read.
+	SameName []corev1.Pod
+	Searched bool
 }
 
 const (
@@ -44,13 +44,13 @@ var podNames = map[string]*regexp.Regexp{
 	kinds.Pod.Kind:         regexp.MustCompile(`^()($|[^a-z0-9-]|` + uuidTail + `)`),
 }
 
-// DoomedWorkloads returns the workloads that a delete removes, or that an earlier attempt at it has removed.
-func (p *Planner) DoomedWorkloads() (ids []manifest.ID) {
+// WorkloadsToDelete returns the workloads that a delete removes, or that an earlier attempt at it has removed.
+func (p *Planner) WorkloadsToDelete() (ids []manifest.ID) {
 	for _, record := range p.stale {
 		if p.Options.Operation != Delete || record.Orphan || !wiring.RunsPods(record.ID) || podNames[record.ID.Kind] == nil {
 			continue
 		}
-		if fate, _ := p.Fate(record, p.Snapshot.Live[record.ID], Holding{}); fate.Goes() || fate == Gone {
+		if fate, _ := p.Fate(record, p.Snapshot.Live[record.ID], Impact{}); fate.Goes() || fate == Gone {
 			ids = append(ids, record.ID)
 		}
 	}
@@ -100,7 +100,7 @@ func (p *Planner) heldByOwnPod(h HeldLease) bool {
 		return slices.ContainsFunc(p.Snapshot.Pods[h.Workload], func(other corev1.Pod) bool { return other.UID == pod.UID })
 	}
 	namespace := h.Lease.GetNamespace()
-	exists, others := slices.ContainsFunc(h.Namesakes, own), slices.DeleteFunc(slices.Clone(h.Namesakes), own)
+	exists, others := slices.ContainsFunc(h.SameName, own), slices.DeleteFunc(slices.Clone(h.SameName), own)
 	switch {
 	case namespace == h.Workload.Namespace && exists:
 		return true

@@ -58,7 +58,7 @@ func TestADeleteTakesOnlyTheLeasesOfItsOwnPods(t *testing.T) {
 		s := newSituation(t).installed(documents...)
 		id := s.bundle(documents[0]).Items[0].ID
 		lease := liveObject(t, fmt.Sprintf("{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: lock, %s}, spec: {holderIdentity: db-0}}", test.metadata))
-		s.snapshot.Pods[id], s.snapshot.Leases = []corev1.Pod{own}, []HeldLease{{Lease: lease, Workload: id, Pod: "db-0", Namesakes: test.pods, Searched: !test.blind}}
+		s.snapshot.Pods[id], s.snapshot.Leases = []corev1.Pod{own}, []HeldLease{{Lease: lease, Workload: id, Pod: "db-0", SameName: test.pods, Searched: !test.blind}}
 		p := s.plan(Options{Operation: Delete}, strings.Join(documents, "\n---\n"))
 		if got := len(stepsOf(p, event.ActionUnlock)) > 0; got != test.want {
 			t.Errorf("%s: taken is %t", name, got)

@@ -51,7 +51,7 @@ func (p *builder) orderLaterServices(probe *node, endpoints []wiring.Endpoint) {
 		for _, creator := range creators {
 			owner := p.of(creator.ID)
 			if item := owner.byID[creator.ID]; item != nil && item.Hook == nil && !owner.Exempt(item) {
-				probe.need(p.ready(creator.ID), wiring.Courtesy, creator.ID.String()+", which may create "+e.Service.String())
+				probe.need(p.ready(creator.ID), wiring.Preferred, creator.ID.String()+", which may create "+e.Service.String())
 			}
 		}
 	}

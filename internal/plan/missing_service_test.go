@@ -27,7 +27,7 @@ func TestOnlyAFailOpenWebhookIsUnverifiedWithoutItsService(t *testing.T) {
 	}
 }
 
-func TestAForeseenFaultStopsARunOnlyIfItsObjectIsWaitedFor(t *testing.T) {
+func TestAPredictedFaultStopsARunOnlyIfItsObjectIsWaitedFor(t *testing.T) {
 	documents := []string{crdDoc("Thing"), webhookDoc("hook", "example.test", "*", "")}
 	for name, test := range map[string]struct {
 		options Options

@@ -14,8 +14,8 @@ import (
 type Peers struct {
 	// Wanted holds the objects that the bundle no longer declares, and that have to stay.
 	Wanted map[manifest.ID]bool
-	// Yielded holds the objects that another bundle has given up, and that still bear its label.
-	Yielded map[manifest.ID]bool
+	// GivenUp holds the objects that another bundle has given up, and that still bear its label.
+	GivenUp map[manifest.ID]bool
 }
 
 // spares keeps an object's record until its next owner has taken it, so that
@@ -24,8 +24,8 @@ func (p *Planner) spares(record *state.Record) bool {
 	return p.mayExist(record.ID) && !record.Orphan && p.Snapshot.Peers.Wanted[record.ID] && !p.leavesToOthers(p.Snapshot.Live[record.ID])
 }
 
-func (p *Planner) yielded(c claim.Claim, id manifest.ID) bool {
-	return c.Tool == claim.Slipway && c.Namespace == p.Bundle.StateNamespace && p.Snapshot.Peers.Yielded[id]
+func (p *Planner) givenUp(c claim.Claim, id manifest.ID) bool {
+	return c.Tool == claim.Slipway && c.Namespace == p.Bundle.StateNamespace && p.Snapshot.Peers.GivenUp[id]
 }
 
 // PeerOf returns the other bundle of the same state namespace that declares a live object, or "". The object may be nil.

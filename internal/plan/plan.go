@@ -56,8 +56,8 @@ type Step struct {
 	Cause *event.Cause
 	// Refusal is set when it must not run, although the rest of the plan may.
 	Refusal *event.Cause
-	// Cures is true when a backend of the bundle cannot start without it.
-	Cures bool
+	// BackendNeeds is true when a backend of the bundle cannot start without it.
+	BackendNeeds bool
 
 	// UsesInstalled is true for an apply step that at most adds the bundle to the users of a CRD.
 	UsesInstalled bool
@@ -80,11 +80,11 @@ type Step struct {
 	DeletesIfFailed bool
 	// Claims are those that an apply step takes over, or that a retire step ends.
 	Claims []claim.Claim
-	// Heir gets the object of an unmark step. It is zero for a shared CRD, which the bundle only leaves.
-	Heir claim.Heir
-	// Instruments is true for a probe that may add instruments to its
+	// NextOwner gets the object of an unmark step. It is zero for a shared CRD, which the bundle only leaves.
+	NextOwner claim.NextOwner
+	// AddsProbeWebhooks is true for a probe that may add probe webhooks to its
 	// registration. A probe of what is unchanged and was proven writes nothing.
-	Instruments bool
+	AddsProbeWebhooks bool
 	// Webhooks names those that a relax step lets fail open.
 	Webhooks []string
 	// NextCAs holds, by the name of its endpoint, each CA that a trust step adds.
@@ -114,7 +114,7 @@ type Need struct {
 	Admission bool
 }
 
-// Writes reports whether the step changes the cluster, leaving instruments aside.
+// Writes reports whether the step changes the cluster, leaving probe webhooks aside.
 func (s *Step) Writes() bool {
 	switch s.Action {
 	case event.ActionApply:

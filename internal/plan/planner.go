@@ -39,14 +39,14 @@ type Planner struct {
 	scaled map[manifest.ID]bool
 	// declaredAs finds items by their live UIDs, since two API groups may serve one object.
 	declaredAs func() map[types.UID]manifest.ID
-	// DoomedServices returns the Services that the run deletes.
-	DoomedServices func() []manifest.ID
+	// ServicesToDelete returns the Services that the run deletes.
+	ServicesToDelete func() []manifest.ID
 	// intact holds the snapshot's CRDs that are as recorded. Many rules ask, and the proof hashes a whole schema.
 	intact map[*unstructured.Unstructured]bool
 	// claimsUsedWith and storesNaming find, for a Secret, the volume claims that it may open.
 	claimsUsedWith func() map[manifest.ID][]string
 	storesNaming   func() map[manifest.ID]manifest.ID
-	slipFacts
+	mistakeFacts
 	// recordedNamespace and takeovers are the inventory's.
 	recordedNamespace string
 	takeovers         []state.Release
@@ -95,9 +95,9 @@ func NewPlanner(bundle *Bundle, inv state.Bundle, snapshot *Snapshot, options Op
 	for i, record := range inv.Records {
 		p.records[record.ID] = &inv.Records[i]
 	}
-	p.declaredAs, p.DoomedServices = sync.OnceValue(p.itemsByUID), sync.OnceValue(p.doomedServices)
+	p.declaredAs, p.ServicesToDelete = sync.OnceValue(p.itemsByUID), sync.OnceValue(p.servicesToDelete)
 	p.claimsUsedWith, p.storesNaming = sync.OnceValue(p.indexClaimsBySecret), sync.OnceValue(p.indexStoresBySecret)
-	p.slipFacts = newSlipFacts(p)
+	p.mistakeFacts = newMistakeFacts(p)
 	p.recordedNamespace, p.takeovers, p.undoing = inv.Namespace, inv.Takeovers, undoing(inv, bundle, options)
 	p.revision, p.intact = inv.Latest(), p.intactDefinitions()
 	all := slices.Concat(bundle.Items, p.implicitNamespaces())

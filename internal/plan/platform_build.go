@@ -43,7 +43,7 @@ func (all *Platform) build() builders {
 	bs.orderRemovals()
 	bs.each((*builder).check)
 	breakCycles(bs.steps())
-	bs.each((*builder).markCures)
+	bs.each((*builder).markBackendNeeds)
 	bs.trim()
 	bs.proveForWrites()
 	bs.sort()

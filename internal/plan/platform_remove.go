@@ -62,9 +62,9 @@ func (bs builders) orderRemovals() {
 	for _, u := range uses(bs[0].platform.planners) {
 		user, provider := bs[0].builders[u.user], bs[0].builders[u.provider]
 		if deletion := provider.Step(u.To.ID, event.ActionDelete); user != provider && deletion != nil && deletion.Record != nil {
-			deletion.need(user.Step(u.From.ID, event.ActionDelete), wiring.Courtesy, u.From.ID.String()+" deleted first, because it refers to this object")
+			deletion.need(user.Step(u.From.ID, event.ActionDelete), wiring.Preferred, u.From.ID.String()+" deleted first, because it refers to this object")
 			if user.changes(u.From.ID) && u.essential() {
-				deletion.need(user.ready(u.From.ID), wiring.Courtesy, u.From.ID.String()+" updated first, because it refers to this object")
+				deletion.need(user.ready(u.From.ID), wiring.Preferred, u.From.ID.String()+" updated first, because it refers to this object")
 			}
 			order(user, provider, u.essential())
 		}
@@ -119,7 +119,7 @@ func (p *builder) leaveSharedLast() {
 // NeededByOthers is orderRemovals for bundles that run one at a time. It returns the objects of a prune that have to
 // stay until some other bundles have run, and the names of those. drops reports whether one of them is to prune an object too.
 func (p *Planner) NeededByOthers(others []*Planner, drops func(bundle string, id manifest.ID) bool) (needed map[manifest.ID]bool, users []string) {
-	// A prune that looks like a slip has to be judged, and refused, as a whole.
+	// A prune that looks like a mistake has to be judged, and refused, as a whole.
 	if len(others) == 0 || !p.Options.AllowShrink && p.largeShrink(p.undeclared()) != nil {
 		return nil, nil
 	}

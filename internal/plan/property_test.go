@@ -58,7 +58,7 @@ func disturb(t *rapid.T, s *situation) map[manifest.ID]string {
 			protected[record.ID] = what
 		case what != "filled":
 		case Container(record.ID):
-			s.snapshot.Holdings[record.ID] = Holding{Data: []manifest.ID{{Kind: "Thing", Name: "theirs"}}}
+			s.snapshot.Impacts[record.ID] = Impact{Data: []manifest.ID{{Kind: "Thing", Name: "theirs"}}}
 			protected[record.ID] = what
 		case wiring.Is(record.ID, kinds.Secret):
 			rewrite(live, "operator", "eA==", "data", "theirs")
@@ -131,7 +131,7 @@ func checkNeed(t *rapid.T, p *builder, n wiring.Need) {
 	}
 	firm := n.Tier == wiring.Structure && n.From.State == wiring.Exists && n.To.ID.Kind != "Certificate"
 	admission := n.Tier == wiring.BuiltinAdmission || n.Tier == wiring.CustomAdmission
-	if firm || admission && !from.Cures {
+	if firm || admission && !from.BackendNeeds {
 		t.Fatalf("%q does not wait for %s", from.Summary, n.Reason)
 	}
 }
@@ -160,7 +160,7 @@ func TestAnInstalledBundlePlansNoWrite(t *testing.T) {
 			live.SetResourceVersion("2")
 		}
 		for _, step := range s.plan(Options{}, documents...).Steps {
-			if step.Writes() || step.Instruments {
+			if step.Writes() || step.AddsProbeWebhooks {
 				t.Fatalf("it would %s", step.Summary)
 			}
 		}

@@ -122,7 +122,7 @@ func (p *Planner) WriteAhead(records Records, plan *Plan) (changed bool) {
 		case step.Refusal != nil:
 		case step.Action == event.ActionApply && step.Writes() && !p.byID[step.ID].CreateOnly:
 			records[step.ID], changed = p.NewRecord(p.byID[step.ID], step.Change), true
-		case step.Action == event.ActionUnmark && step.Heir.Manager != "":
+		case step.Action == event.ActionUnmark && step.NextOwner.Manager != "":
 			record := records[step.ID]
 			record.ReleasedTo = p.releasedTo()
 			changed = records.replace(step.ID, &record) || changed

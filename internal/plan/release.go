@@ -24,12 +24,12 @@ func (p *Planner) BuildRelease() *Plan {
 		b.refuse(cause)
 	}
 	b.checkEarlierRelease()
-	heirs, recorded := map[manifest.ID]claim.Heir{}, b.gate("Helm's release is recorded")
+	nextOwners, recorded := map[manifest.ID]claim.NextOwner{}, b.gate("Helm's release is recorded")
 	if p.Options.ToHelm && p.revision.Number > 0 {
-		b.addHelmReleases(heirs, recorded)
+		b.addHelmReleases(nextOwners, recorded)
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(p.records), manifest.ID.Compare) {
-		if step := b.addUnmark(p.records[id], heirs); len(recorded.Needs) > 0 {
+		if step := b.addUnmark(p.records[id], nextOwners); len(recorded.Needs) > 0 {
 			step.need(recorded, wiring.Phase, "Helm's record of the release")
 		}
 	}
@@ -84,7 +84,7 @@ func (p *Planner) LeavesShared(id manifest.ID, live *unstructured.Unstructured) 
 }
 
 // addUnmark returns nil for an object that is gone, or is no longer the bundle's.
-func (p *builder) addUnmark(record *state.Record, heirs map[manifest.ID]claim.Heir) *node {
+func (p *builder) addUnmark(record *state.Record, nextOwners map[manifest.ID]claim.NextOwner) *node {
 	id, live := record.ID, p.Snapshot.Live[record.ID]
 	switch {
 	case p.Snapshot.Unreadable[id] != "" && !record.Orphan:
@@ -101,13 +101,13 @@ func (p *builder) addUnmark(record *state.Record, heirs map[manifest.ID]claim.He
 	}
 	step := p.add(id, event.ActionUnmark, "remove Slipway's labels from "+id.String())
 	step.Change = event.Update
-	switch heir, inRelease := heirs[id]; {
+	switch nextOwner, inRelease := nextOwners[id]; {
 	case inRelease:
-		step.Heir, step.Summary = heir, "hand "+id.String()+" over to "+heir.Release.String()
+		step.NextOwner, step.Summary = nextOwner, "hand "+id.String()+" over to "+nextOwner.Release.String()
 	case p.Options.ToHelm && record.Hook:
-		step.Heir = claim.ToHelmHook
+		step.NextOwner = claim.ToHelmHook
 	default:
-		step.Heir = claim.ToKubectl
+		step.NextOwner = claim.ToKubectl
 	}
 	return step
 }

@@ -27,8 +27,8 @@ type HelmRelease struct {
 // HelmRecord returns the object that a hand-over step creates.
 func (p *Planner) HelmRecord(id manifest.ID) *unstructured.Unstructured { return p.helmRecords[id] }
 
-// addHelmReleases gives each chart a release, and notes the heirs of its objects. The gate comes behind all the records.
-func (p *builder) addHelmReleases(heirs map[manifest.ID]claim.Heir, recorded *node) {
+// addHelmReleases gives each chart a release, and notes the next owners of its objects. The gate comes behind all the records.
+func (p *builder) addHelmReleases(nextOwners map[manifest.ID]claim.NextOwner, recorded *node) {
 	if len(p.Snapshot.HelmReleases) == 0 {
 		p.refuse(&event.Cause{
 			ID: "no-chart", Message: fmt.Sprintf("revision %d of bundle %s records no chart, so there is no release to give to Helm", p.revision.Number, p.Bundle.Name),
@@ -38,42 +38,42 @@ func (p *builder) addHelmReleases(heirs map[manifest.ID]claim.Heir, recorded *no
 	}
 	p.helmRecords = map[manifest.ID]*unstructured.Unstructured{}
 	for _, release := range p.Snapshot.HelmReleases {
-		p.addHelmRelease(release, heirs, recorded)
+		p.addHelmRelease(release, nextOwners, recorded)
 	}
 	if !p.revision.Converged {
 		p.warn(&event.Cause{ID: "release-failed", Message: fmt.Sprintf("revision %d did not succeed, so Helm lists its release as failed", p.revision.Number)})
 	}
-	p.warnOfObjectsOutsideReleases(heirs)
+	p.warnOfObjectsOutsideReleases(nextOwners)
 }
 
-func (p *builder) addHelmRelease(release HelmRelease, heirs map[manifest.ID]claim.Heir, recorded *node) {
-	heir := claim.ToHelm(release.Chart.Namespace, release.Chart.Release)
-	text, members := p.helmManifest(release.Chart, heir)
+func (p *builder) addHelmRelease(release HelmRelease, nextOwners map[manifest.ID]claim.NextOwner, recorded *node) {
+	nextOwner := claim.ToHelm(release.Chart.Namespace, release.Chart.Release)
+	text, members := p.helmManifest(release.Chart, nextOwner)
 	for _, id := range members {
-		heirs[id] = heir
+		nextOwners[id] = nextOwner
 	}
 	var declared []manifest.ID
 	for _, item := range p.Bundle.Items {
 		declared = append(declared, item.ID)
 	}
 	handover, err := claim.NewRelease{
-		Chart: release.Chart, Manifest: text, Failed: !p.revision.Converged, Time: p.Snapshot.Now, ClientSide: p.checkConflicts(members, heir),
+		Chart: release.Chart, Manifest: text, Failed: !p.revision.Converged, Time: p.Snapshot.Now, ClientSide: p.checkConflicts(members, nextOwner),
 		Description: fmt.Sprintf("Handed over by Slipway: revision %d of %s", p.revision.Number, p.revision.Time.Format(time.RFC3339)),
 	}.HandOver(release.Records, declared)
 	if err != nil {
-		p.refuse(&event.Cause{ID: "release-exists", Message: fmt.Sprintf("cannot write %s: %v", heir.Release, err), Fix: "uninstall that release first, if it is no longer needed"})
+		p.refuse(&event.Cause{ID: "release-exists", Message: fmt.Sprintf("cannot write %s: %v", nextOwner.Release, err), Fix: "uninstall that release first, if it is no longer needed"})
 		return
 	}
 	if len(handover.Carried) > 0 {
 		p.warn(&event.Cause{
 			ID: "release-leftovers", Evidence: few(handover.Carried),
-			Message: fmt.Sprintf("%s also keeps %s from before the takeover, which an upgrade deletes unless the chart renders them", heir.Release, count(len(handover.Carried), "object")),
+			Message: fmt.Sprintf("%s also keeps %s from before the takeover, which an upgrade deletes unless the chart renders them", nextOwner.Release, count(len(handover.Carried), "object")),
 		})
 	}
 	var write *node
 	if handover.Record != nil {
 		id := manifest.IDOf(handover.Record)
-		write = p.add(id, event.ActionHandOver, fmt.Sprintf("write revision %d of %s", handover.Version, heir.Release))
+		write = p.add(id, event.ActionHandOver, fmt.Sprintf("write revision %d of %s", handover.Version, nextOwner.Release))
 		write.Change, p.helmRecords[id] = event.Create, handover.Record
 		recorded.need(write, wiring.Phase, write.Summary)
 	}
@@ -87,19 +87,19 @@ func (p *builder) addHelmRelease(release HelmRelease, heirs map[manifest.ID]clai
 
 // checkConflicts reports whether someone else owns a field that a release declares, such as a CA that a chart leaves
 // empty for its injector. Helm's server-side apply would fail on it, so the release is marked for client-side apply.
-func (p *builder) checkConflicts(members []manifest.ID, heir claim.Heir) bool {
+func (p *builder) checkConflicts(members []manifest.ID, nextOwner claim.NextOwner) bool {
 	conflicts := slices.DeleteFunc(slices.Clone(members), func(id manifest.ID) bool { return !contested(p.Snapshot.Live[id], managed(p.byID[id].Content())) })
 	if len(conflicts) > 0 {
 		p.warn(&event.Cause{
 			ID: "release-client-side", Evidence: few(conflicts),
-			Message: fmt.Sprintf("others own declared fields of %s, so Helm will upgrade %s with client-side apply, which resets those fields", count(len(conflicts), "object"), heir.Release),
+			Message: fmt.Sprintf("others own declared fields of %s, so Helm will upgrade %s with client-side apply, which resets those fields", count(len(conflicts), "object"), nextOwner.Release),
 		})
 	}
 	return len(conflicts) > 0
 }
 
 // helmManifest returns the manifest of a chart's release, and the objects in it.
-func (p *builder) helmManifest(chart *state.Chart, heir claim.Heir) (_ string, members []manifest.ID) {
+func (p *builder) helmManifest(chart *state.Chart, nextOwner claim.NextOwner) (_ string, members []manifest.ID) {
 	var text strings.Builder
 	var altered []manifest.ID
 	for _, d := range chart.Documents {
@@ -111,8 +111,8 @@ func (p *builder) helmManifest(chart *state.Chart, heir claim.Heir) (_ string, m
 			item, asRendered := p.itemOf(object, chart.Namespace)
 			if item == nil || slices.Contains(members, item.ID) {
 				continue
-			} else if !p.passesTo(item, heir) {
-				p.warn(p.cause("not-in-release", item.ID, "is shared with others, so it is left out of "+heir.Release.String(), "helm upgrade refuses it until the chart's values leave it out"))
+			} else if !p.passesTo(item, nextOwner) {
+				p.warn(p.cause("not-in-release", item.ID, "is shared with others, so it is left out of "+nextOwner.Release.String(), "helm upgrade refuses it until the chart's values leave it out"))
 				continue
 			}
 			document := []byte(strings.TrimSpace(d.Text) + "\n")
@@ -127,7 +127,7 @@ func (p *builder) helmManifest(chart *state.Chart, heir claim.Heir) (_ string, m
 	if len(altered) > 0 {
 		p.warn(&event.Cause{
 			ID: "release-patched", Evidence: few(altered), Fix: "give Helm a post-renderer that makes the same changes",
-			Message: fmt.Sprintf("patches or variables changed %s of %s, which the next helm upgrade would undo", count(len(altered), "object"), heir.Release),
+			Message: fmt.Sprintf("patches or variables changed %s of %s, which the next helm upgrade would undo", count(len(altered), "object"), nextOwner.Release),
 		})
 	}
 	return text.String(), members
@@ -147,21 +147,21 @@ func (p *Planner) itemOf(rendered *manifest.Object, namespace string) (_ *Item, 
 }
 
 // passesTo is false for an object that is somebody else's, such as a shared Namespace, which helm uninstall must not delete.
-func (p *Planner) passesTo(item *Item, heir claim.Heir) bool {
+func (p *Planner) passesTo(item *Item, nextOwner claim.NextOwner) bool {
 	live := p.Snapshot.Live[item.ID]
 	if live == nil {
 		return true
 	}
 	if claims := p.laterClaims(live); len(claims) > 0 {
-		return slices.Contains(claims, heir.Release)
+		return slices.Contains(claims, nextOwner.Release)
 	}
 	return p.Releases(item.ID, live)
 }
 
 // warnOfObjectsOutsideReleases names what no release lists, since an upgrade would delete it. Helm never lists the CRDs of crds/ either.
-func (p *builder) warnOfObjectsOutsideReleases(heirs map[manifest.ID]claim.Heir) {
+func (p *builder) warnOfObjectsOutsideReleases(nextOwners map[manifest.ID]claim.NextOwner) {
 	var outside []manifest.ID
-	for id, live := range p.sortedLive(func(id manifest.ID) bool { return heirs[id] == claim.Heir{} }) {
+	for id, live := range p.sortedLive(func(id manifest.ID) bool { return nextOwners[id] == claim.NextOwner{} }) {
 		if !p.Releases(id, live) || p.records[id].Hook {
 			continue
 		}

@@ -24,7 +24,7 @@ func (p *builder) addRemovals() {
 		return
 	}
 	var turns [stages][]*node
-	made := slices.DeleteFunc(p.strayRegistrations(), p.deadWebhooks)
+	made := slices.DeleteFunc(p.danglingRegistrations(), p.deadWebhooks)
 	for _, record := range p.stale {
 		if p.Step(record.ID, event.ActionDelete) != nil {
 			continue
@@ -41,7 +41,7 @@ func (p *builder) addRemovals() {
 	p.addSweeps(&turns)
 	turns[leases] = p.addUnlocks()
 	if len(turns[revocations]) == 0 || p.Options.Operation != Delete {
-		turns[registrations], turns[strays] = append(turns[registrations], turns[strays]...), nil
+		turns[registrations], turns[dangling] = append(turns[registrations], turns[dangling]...), nil
 	}
 	p.chainStages(turns)
 }
@@ -49,13 +49,13 @@ func (p *builder) addRemovals() {
 func (p *builder) addDeletion(record *state.Record) *node {
 	step := p.add(record.ID, event.ActionDelete, "delete "+record.ID.String())
 	step.Change, step.Record = event.Delete, record
-	holding := p.Snapshot.Holdings[record.ID]
+	impact := p.Snapshot.Impacts[record.ID]
 	// What a delete keeps leaves the bundle for good, so a fault that may clear must not decide that. The step looks again.
-	unlisted := holding.Passing && p.Options.Operation == Delete
+	unlisted := impact.Passing && p.Options.Operation == Delete
 	if unlisted {
-		holding.Failure = ""
+		impact.Failure = ""
 	}
-	switch fate, cause := p.Fate(record, p.Snapshot.Live[record.ID], holding); {
+	switch fate, cause := p.Fate(record, p.Snapshot.Live[record.ID], impact); {
 	case unlisted && fate.Goes():
 		step.Deletion.Mode = event.DeletionUndecided
 		step.Summary += " once its contents can be listed, unless it holds data"
@@ -90,7 +90,7 @@ func (p *builder) reverseReferences(steps []*node) {
 		}
 	}
 	for _, n := range wiring.New(objects, p.Snapshot.Catalog, nil).Uses() {
-		byID[n.To.ID].need(byID[n.From.ID], wiring.Courtesy, n.From.ID.String()+" deleted first, because it refers to this object")
+		byID[n.To.ID].need(byID[n.From.ID], wiring.Preferred, n.From.ID.String()+" deleted first, because it refers to this object")
 	}
 }
 
@@ -109,7 +109,7 @@ func (p *builder) aggregatesFirst(steps []*node) {
 	}
 	for _, part := range parts {
 		for _, aggregate := range aggregates {
-			part.need(aggregate, wiring.Courtesy, aggregate.ID.String()+" deleted first, because it may aggregate this role")
+			part.need(aggregate, wiring.Preferred, aggregate.ID.String()+" deleted first, because it may aggregate this role")
 		}
 	}
 }
@@ -117,24 +117,24 @@ func (p *builder) aggregatesFirst(steps []*node) {
 // addStoredObjects empties the CRDs that go, and frees those that stay from their webhook.
 func (p *builder) addStoredObjects(deletions []*node) (purges, unwirings []*node) {
 	for _, deletion := range deletions {
-		id, holding := deletion.ID, p.Snapshot.Holdings[deletion.ID]
-		if holding.Descendants > 0 || len(holding.Data) > 0 && deletion.Change == event.Delete {
+		id, impact := deletion.ID, p.Snapshot.Impacts[deletion.ID]
+		if impact.Descendants > 0 || len(impact.Data) > 0 && deletion.Change == event.Delete {
 			purge := p.add(id, event.ActionPurge, "delete the remaining objects of "+id.Name)
 			if purges = append(purges, purge); p.Options.DeleteTLSSecrets {
 				purge.Summary += ", with any TLS Secret that they issued"
 			}
 		}
-		if fate, _ := p.Fate(deletion.Record, p.Snapshot.Live[id], holding); (fate == Kept || fate == Retained) && p.LosesConversion(p.Snapshot.Live[id]) {
+		if fate, _ := p.Fate(deletion.Record, p.Snapshot.Live[id], impact); (fate == Kept || fate == Retained) && p.LosesConversion(p.Snapshot.Live[id]) {
 			if step := p.addUnwiring(id); p.Options.Operation == Delete {
 				unwirings = append(unwirings, step)
 			}
 		}
-		if deletion.Change == event.Keep && len(holding.Finalized) > 0 && !p.leavesToOthers(p.Snapshot.Live[id]) {
-			p.warnOfFinalizers(id, holding.Finalized)
+		if deletion.Change == event.Keep && len(impact.Finalized) > 0 && !p.leavesToOthers(p.Snapshot.Live[id]) {
+			p.warnOfFinalizers(id, impact.Finalized)
 		}
 	}
 	for _, other := range p.Snapshot.Others {
-		if id := manifest.IDOf(other); wiring.Is(id, kinds.CRD) && len(p.Strays(other)) > 0 {
+		if id := manifest.IDOf(other); wiring.Is(id, kinds.CRD) && len(p.DanglingEndpoints(other)) > 0 {
 			unwirings = append(unwirings, p.addUnwiring(id))
 		}
 	}

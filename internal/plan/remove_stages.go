@@ -23,7 +23,7 @@ const (
 	conversions
 	registrations
 	revocations
-	strays
+	dangling
 	workloads
 	leftovers
 	leases
@@ -36,7 +36,7 @@ const (
 var stageReasons = [stages]string{
 	deadRegistrations: "the webhooks that are down deleted first, because they would block the deletion",
 	revocations:       "the workloads' permission to create webhook configurations removed first",
-	strays:            "the webhook configurations and APIServices that the add-on created deleted first",
+	dangling:          "the webhook configurations and APIServices that the add-on created deleted first",
 	customObjects:     "the custom resources deleted first, while their controllers and webhooks still run",
 	storedObjects:     "the objects of the CRDs deleted first, while their webhooks still run",
 	validations:       "the webhooks that could deny the migration of the kept objects deleted first",

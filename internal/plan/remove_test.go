@@ -32,7 +32,7 @@ func TestTheFateOfWhatIsNoLongerDeclared(t *testing.T) {
 	for name, tc := range map[string]struct {
 		document string
 		change   func(*unstructured.Unstructured)
-		holding  Holding
+		impact   Impact
 		options  Options
 		want     Fate
 	}{
@@ -48,16 +48,16 @@ func TestTheFateOfWhatIsNoLongerDeclared(t *testing.T) {
 		"the same in a delete":         {document: removalClaim, options: Options{Operation: Delete}, want: Kept},
 		"a ConfigMap that was filled":  {document: configMapDoc("c", ""), change: removalChange("x", "data", "other"), want: Retained},
 		"an empty namespace":           {document: removalSpace, want: Deleted},
-		"a namespace with data":        {document: removalSpace, holding: Holding{Data: some}, want: Retained},
-		"a namespace with a key pair":  {document: removalSpace, holding: Holding{Data: some, TLS: some}, options: data, want: Kept},
-		"the same with both flags":     {document: removalSpace, holding: Holding{Data: some, TLS: some}, options: both, want: BackedUp},
-		"an unreadable namespace":      {document: removalSpace, holding: Holding{Failure: "down"}, options: both, want: Kept},
+		"a namespace with data":        {document: removalSpace, impact: Impact{Data: some}, want: Retained},
+		"a namespace with a key pair":  {document: removalSpace, impact: Impact{Data: some, TLS: some}, options: data, want: Kept},
+		"the same with both flags":     {document: removalSpace, impact: Impact{Data: some, TLS: some}, options: both, want: BackedUp},
+		"an unreadable namespace":      {document: removalSpace, impact: Impact{Failure: "down"}, options: both, want: Kept},
 		"a namespace of Kubernetes":    {document: "{apiVersion: v1, kind: Namespace, metadata: {name: default}}", options: both, want: Kept},
 		"the namespace of the state":   {document: "{apiVersion: v1, kind: Namespace, metadata: {name: slipway-system}}", options: both, want: Kept},
 		"marked, whatever the flags":   {document: configMapDoc("c", "annotations: {helm.sh/resource-policy: keep}"), options: both, want: Kept},
 		"a CRD that its chart marks":   {document: keptCRD, options: Options{Operation: Delete}, want: Kept},
 		"the same in a prune of data":  {document: keptCRD, options: Options{ApplyOptions: event.ApplyOptions{DeleteData: true}}, want: Kept},
-		"the same in a delete of data": {document: keptCRD, holding: Holding{Data: some}, options: data, want: BackedUp},
+		"the same in a delete of data": {document: keptCRD, impact: Impact{Data: some}, options: data, want: BackedUp},
 		"a CRD that its user marked":   {document: crdDoc("Thing"), change: removalChange("keep", "metadata", "annotations", helmPolicy), options: both, want: Kept},
 	} {
 		s := newSituation(t).installed(tc.document)
@@ -66,7 +66,7 @@ func TestTheFateOfWhatIsNoLongerDeclared(t *testing.T) {
 		if tc.change != nil {
 			tc.change(live)
 		}
-		got, cause := NewPlanner(s.bundle(configMapDoc("stays", "")), s.inventory, s.snapshot, tc.options).Fate(record, live, tc.holding)
+		got, cause := NewPlanner(s.bundle(configMapDoc("stays", "")), s.inventory, s.snapshot, tc.options).Fate(record, live, tc.impact)
 		if got != tc.want || got.Goes() != (cause == nil) {
 			t.Errorf("%s: the fate is %d because of %v, want %d", name, got, cause, tc.want)
 		}
@@ -75,26 +75,26 @@ func TestTheFateOfWhatIsNoLongerDeclared(t *testing.T) {
 
 func TestTheFateOfADescendant(t *testing.T) {
 	const ephemeral = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: c, ownerReferences: [{apiVersion: v1, kind: Pod, controller: true}]}, spec: {volumeName: v}}"
-	full := Holding{Data: []manifest.ID{{Kind: "Thing", Name: "x"}}}
+	full := Impact{Data: []manifest.ID{{Kind: "Thing", Name: "x"}}}
 	for _, tc := range []struct {
 		document string
-		holding  Holding
+		impact   Impact
 		// The fates are without a flag, with DeleteData and with DeleteTLSSecrets.
 		want [3]Fate
 	}{
-		{configMapDoc("made", ""), Holding{}, [3]Fate{Deleted, Deleted, Deleted}},
-		{configMapDoc("stays", "namespace: ns"), Holding{}, [3]Fate{Kept, Kept, Kept}},
-		{configMapDoc("marked", "annotations: {slipway.dev/keep: 'true'}"), Holding{}, [3]Fate{Kept, Kept, Kept}},
-		{removalSecret, Holding{}, [3]Fate{Deleted, BackedUp, BackedUp}},
-		{removalTLS, Holding{}, [3]Fate{Kept, Kept, BackedUp}},
-		{removalClaim, Holding{}, [3]Fate{Kept, BackedUp, Kept}},
-		{ephemeral, Holding{}, [3]Fate{Deleted, Deleted, Deleted}},
-		{crdDoc("Thing"), Holding{}, [3]Fate{Deleted, Deleted, Deleted}},
+		{configMapDoc("made", ""), Impact{}, [3]Fate{Deleted, Deleted, Deleted}},
+		{configMapDoc("stays", "namespace: ns"), Impact{}, [3]Fate{Kept, Kept, Kept}},
+		{configMapDoc("marked", "annotations: {slipway.dev/keep: 'true'}"), Impact{}, [3]Fate{Kept, Kept, Kept}},
+		{removalSecret, Impact{}, [3]Fate{Deleted, BackedUp, BackedUp}},
+		{removalTLS, Impact{}, [3]Fate{Kept, Kept, BackedUp}},
+		{removalClaim, Impact{}, [3]Fate{Kept, BackedUp, Kept}},
+		{ephemeral, Impact{}, [3]Fate{Deleted, Deleted, Deleted}},
+		{crdDoc("Thing"), Impact{}, [3]Fate{Deleted, Deleted, Deleted}},
 		{crdDoc("Thing"), full, [3]Fate{Kept, Kept, Kept}},
 		{removalSpace, full, [3]Fate{Kept, BackedUp, Kept}},
 	} {
 		for i, options := range []Options{{}, {ApplyOptions: event.ApplyOptions{DeleteData: true}}, {DeleteTLSSecrets: true}} {
-			if got := newSituation(t).plan(options, configMapDoc("stays", "")).FateOfDescendant(liveObject(t, tc.document), tc.holding); got != tc.want[i] {
+			if got := newSituation(t).plan(options, configMapDoc("stays", "")).FateOfDescendant(liveObject(t, tc.document), tc.impact); got != tc.want[i] {
 				t.Errorf("%s with %+v: the fate is %d, want %d", tc.document, options, got, tc.want[i])
 			}
 		}
@@ -120,9 +120,9 @@ func TestWhatCountsAsData(t *testing.T) {
 		{removalTLS, true, true},
 		{removalClaim, true, true},
 	} {
-		var holding Holding
-		if p.Hold(&holding, liveObject(t, tc.document), tc.descends); len(holding.Data) > 0 != tc.data {
-			t.Errorf("%s: the holding is %+v", tc.document, holding)
+		var impact Impact
+		if p.AddToImpact(&impact, liveObject(t, tc.document), tc.descends); len(impact.Data) > 0 != tc.data {
+			t.Errorf("%s: the holding is %+v", tc.document, impact)
 		}
 	}
 }
@@ -195,7 +195,7 @@ func TestDeleteRunsAHookThatRegistersAWebhookOfTheBundle(t *testing.T) {
 func TestDeleteSweepsAWebhookWhoseServiceWasMadeAtRunTime(t *testing.T) {
 	documents := []string{removalSpace, strings.Replace(deploymentDoc("operator", ""), "metadata: {", "metadata: {namespace: own, ", 1)}
 	s := newSituation(t).installed(documents...)
-	s.snapshot.Holdings[namespaceID("own")] = Holding{Descendants: 1}
+	s.snapshot.Impacts[namespaceID("own")] = Impact{Descendants: 1}
 	s.snapshot.Others = append(s.snapshot.Others, liveObject(t, strings.Replace(webhookDoc("made", "", "pods", ""), "namespace: ns", "namespace: own", 1)))
 	p := s.plan(Options{Operation: Delete}, documents...)
 	if expectOrder(t, p, "delete Deployment own/operator > sweep ValidatingWebhookConfiguration/made"); !p.RemovesOperator() {

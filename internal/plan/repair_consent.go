@@ -11,7 +11,7 @@ import (
 
 // Consent is what the user allows a repair.
 type Consent struct {
-	// Named holds the IDs and selectors of the findings whose cures may have a price.
+	// Named holds the IDs and selectors of the findings whose fixes may have a risk.
 	Named []string
 	// Only leaves all other findings alone.
 	Only bool
@@ -62,8 +62,8 @@ type LiveRun struct {
 	Objects []manifest.ID
 }
 
-// concerns reports whether a finding lies in the run's bundle, or its cure would change that.
-func (r LiveRun) concerns(f *diagnose.Finding, offers []offer) bool {
+// concerns reports whether a finding lies in the run's bundle, or its fix would change that.
+func (r LiveRun) concerns(f *diagnose.Finding, candidates []candidate) bool {
 	ids := []manifest.ID{f.Subject()}
 	if f.Bundle != "" {
 		ids = nil // its subject is only the namespace of the state
@@ -71,16 +71,16 @@ func (r LiveRun) concerns(f *diagnose.Finding, offers []offer) bool {
 	for _, e := range f.Endpoints {
 		ids = append(ids, e.Owner, e.Service)
 	}
-	for _, o := range offers {
+	for _, o := range candidates {
 		ids = append(ids, o.id)
 	}
 	return slices.ContainsFunc(ids, func(id manifest.ID) bool { return id == BundleID(r.Bundle) || slices.Contains(r.Objects, id) })
 }
 
-// leftToRun returns a warning if a finding's offers would get in the way of a live run.
-func (c *Case) leftToRun(f *diagnose.Finding, offers []offer) *event.Cause {
-	at := slices.IndexFunc(c.Runs, func(r LiveRun) bool { return r.concerns(f, offers) })
-	if at < 0 || len(offers) == 0 {
+// leftToRun returns a warning if a finding's candidates would get in the way of a live run.
+func (c *RepairSnapshot) leftToRun(f *diagnose.Finding, candidates []candidate) *event.Cause {
+	at := slices.IndexFunc(c.Runs, func(r LiveRun) bool { return r.concerns(f, candidates) })
+	if at < 0 || len(candidates) == 0 {
 		return nil
 	}
 	return &event.Cause{

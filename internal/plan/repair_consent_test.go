@@ -8,7 +8,7 @@ import (
 )
 
 func TestASelectorMustMatchExactlyOneFinding(t *testing.T) {
-	service, secret := ailment(diagnose.BackendGone, nil), ailment(diagnose.BackendGone, nil)
+	service, secret := findingWith(diagnose.BackendGone, nil), findingWith(diagnose.BackendGone, nil)
 	secret.Object.Kind = "Secret"
 	for name, refused := range map[string]bool{
 		"backend-gone": false, "backend-gone:home/hooks:Secret": false,
@@ -26,15 +26,15 @@ func TestASelectorMustMatchExactlyOneFinding(t *testing.T) {
 
 func TestARepairLeavesALiveRunAlone(t *testing.T) {
 	e := hookOn("own", "example.com")
-	unfinished := ailment(diagnose.RunUnfinished, nil, diagnose.Reapply{Bundle: "b"})
+	unfinished := findingWith(diagnose.RunUnfinished, nil, diagnose.Reapply{Bundle: "b"})
 	unfinished.Bundle = "b"
 	for _, f := range []*diagnose.Finding{
 		unfinished,
-		ailment(diagnose.WebhookUnfinished, nil, diagnose.FinishWebhooks{Configuration: e.Owner}),
-		ailment(diagnose.CAMissing, nil, diagnose.InjectCA{Endpoint: e}),
-		ailment(diagnose.BackendGone, nil, diagnose.Unregister{Endpoint: e}),
+		findingWith(diagnose.WebhookUnfinished, nil, diagnose.FinishWebhooks{Configuration: e.Owner}),
+		findingWith(diagnose.CAMissing, nil, diagnose.InjectCA{Endpoint: e}),
+		findingWith(diagnose.BackendGone, nil, diagnose.Unregister{Endpoint: e}),
 	} {
-		c, consent := Case{Findings: []*diagnose.Finding{f}, Runs: []LiveRun{{Bundle: "b", Objects: []manifest.ID{e.Owner}}}}, Consent{Named: []string{f.ID}}
+		c, consent := RepairSnapshot{Findings: []*diagnose.Finding{f}, Runs: []LiveRun{{Bundle: "b", Objects: []manifest.ID{e.Owner}}}}, Consent{Named: []string{f.ID}}
 		if r := c.Repair(consent, nil); len(r.Steps) > 0 || len(r.Warnings) != 1 {
 			t.Errorf("%s: it would %s, and warns %v", f.ID, outlineOfRepair(r), r.Warnings)
 		}

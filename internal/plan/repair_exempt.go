@@ -15,60 +15,60 @@ import (
 )
 
 // exemptions returns the ways in which a finding is helped by letting some requests pass its dead webhooks.
-func exemptions(f *diagnose.Finding) []offer {
-	offers := offersOf(f, func(cure diagnose.Exempt) []offer {
-		switch x := cure.Exemption; {
-		case cure.Workload.Name != "":
-			return ownPods(f, cure)
+func exemptions(f *diagnose.Finding) []candidate {
+	candidates := candidatesOf(f, func(fix diagnose.Exempt) []candidate {
+		switch x := fix.Exemption; {
+		case fix.Workload.Name != "":
+			return ownPods(f, fix)
 		case x.Resource == (kinds.Resource{}):
-			o := exempt(cure, "the objects in terminating namespace "+x.Namespace)
+			o := exempt(fix, "the objects in terminating namespace "+x.Namespace)
 			if !f.Is(diagnose.BackendGone) {
-				o.price = "the objects in " + x.Namespace + " are deleted without asking the webhook, which is only down and might have denied that"
+				o.risk = "the objects in " + x.Namespace + " are deleted without asking the webhook, which is only down and might have denied that"
 			}
-			return []offer{o}
-		case f.Is(diagnose.BackendGone, diagnose.WebhookDeadlock) || !cure.Endpoint.FailClosed:
+			return []candidate{o}
+		case f.Is(diagnose.BackendGone, diagnose.WebhookDeadlock) || !fix.Endpoint.FailClosed:
 			return nil
 		}
-		o := exempt(cure, "Kubernetes' own requests")
-		o.awaits, o.price = f.Endpoints, "Leases and pods in kube-system and kube-node-lease skip the webhook for up to two minutes. That helps only if the webhook is down because it blocks them"
-		return []offer{o}
+		o := exempt(fix, "Kubernetes' own requests")
+		o.awaits, o.risk = f.Endpoints, "Leases and pods in kube-system and kube-node-lease skip the webhook for up to two minutes. That helps only if the webhook is down because it blocks them"
+		return []candidate{o}
 	})
 	if f.Is(diagnose.WebhookDeadlock) {
-		offers = append(offers, leaseExemptions(f)...)
+		candidates = append(candidates, leaseExemptions(f)...)
 	}
-	return offers
+	return candidates
 }
 
 // ownPods exempts a backend from each of its webhooks, of which an error names only the first.
-func ownPods(f *diagnose.Finding, cure diagnose.Exempt) (offers []offer) {
-	for _, e := range append([]wiring.Endpoint{cure.Endpoint}, f.Endpoints...) {
+func ownPods(f *diagnose.Finding, fix diagnose.Exempt) (candidates []candidate) {
+	for _, e := range append([]wiring.Endpoint{fix.Endpoint}, f.Endpoints...) {
 		if e.Admits() && e.FailClosed && slices.ContainsFunc(e.Groups(), coversBuiltin) {
-			cure.Endpoint = e
-			o := exempt(cure, "the pods of "+cure.Workload.String())
+			fix.Endpoint = e
+			o := exempt(fix, "the pods of "+fix.Workload.String())
 			o.awaits = []wiring.Endpoint{e}
-			offers = append(offers, o)
+			candidates = append(candidates, o)
 		}
 	}
-	return offers
+	return candidates
 }
 
 func coversBuiltin(group string) bool { return group == "*" || kinds.Builtin(group) }
 
 // leaseExemptions lets the scheduler and the controller manager lead again, without whom no pod comes back.
-func leaseExemptions(f *diagnose.Finding) []offer {
-	return offersOf(f, func(cure diagnose.Exempt) []offer {
-		if cure.Exemption.Resource != kinds.Lease || !cure.Endpoint.FailClosed {
+func leaseExemptions(f *diagnose.Finding) []candidate {
+	return candidatesOf(f, func(fix diagnose.Exempt) []candidate {
+		if fix.Exemption.Resource != kinds.Lease || !fix.Endpoint.FailClosed {
 			return nil
 		}
-		return []offer{exempt(cure, "Kubernetes' own Leases")}
+		return []candidate{exempt(fix, "Kubernetes' own Leases")}
 	})
 }
 
 // exempt sums up by configuration, since one step makes all the exemptions of one.
-func exempt(cure diagnose.Exempt, what string) offer {
-	e := cure.Endpoint
-	return offer{
-		id: e.Owner, action: event.ActionExempt, cure: cure, detail: fmt.Sprint(e.Name, cure.Exemption),
+func exempt(fix diagnose.Exempt, what string) candidate {
+	e := fix.Endpoint
+	return candidate{
+		id: e.Owner, action: event.ActionExempt, fix: fix, detail: fmt.Sprint(e.Name, fix.Exemption),
 		summary: fmt.Sprintf("let %s skip %s until the repair ends", what, e.Owner),
 	}
 }

@@ -56,7 +56,7 @@ func TestAGeneratedValueInAConfigMapStaysWithItsVolume(t *testing.T) {
 	for claim, want := range map[string]Fate{"data-db-0": Retained, "other": Deleted} {
 		s := withDatabase(t, "ConfigMap", claim)
 		record := s.record("ConfigMap ns/password")
-		if got, _ := s.draftOf("ns", commandLine{"chart/c": numbered("c", 1)}, Options{}).Fate(record, s.snapshot.Live[record.ID], Holding{}); got != want {
+		if got, _ := s.draftOf("ns", commandLine{"chart/c": numbered("c", 1)}, Options{}).Fate(record, s.snapshot.Live[record.ID], Impact{}); got != want {
 			t.Errorf("beside the claim %s its fate is %d, want %d", claim, got, want)
 		}
 	}
@@ -87,9 +87,9 @@ func TestAConfigMapIsKeptOnlyForKeysThatTheBundleGaveNoValue(t *testing.T) {
 		owned := fieldSetOf(managed(live))
 		delete(child(owned, "f:data"), "f:"+key)
 		setManager(live, manager, "Apply", owned)
-		pruned, _ := s.draftOf("ns", commandLine{"a": numbered("rest", 1)}, Options{}).Fate(record, live, Holding{})
+		pruned, _ := s.draftOf("ns", commandLine{"a": numbered("rest", 1)}, Options{}).Fate(record, live, Impact{})
 		record.Keys = nil // as in an earlier release's record
-		deleted, _ := s.draftOf("ns", line, Options{Operation: Delete}).Fate(record, live, Holding{})
+		deleted, _ := s.draftOf("ns", line, Options{Operation: Delete}).Fate(record, live, Impact{})
 		if pruned.Goes() != goes || deleted.Goes() != goes {
 			t.Errorf("with %s edited, its fate is %d in a prune and %d in a delete", key, pruned, deleted)
 		}

@@ -166,15 +166,15 @@ func (p *builder) checkReplacement(item *Item, live *unstructured.Unstructured) 
 	}
 }
 
-// redecideShared is Redecide for a CRD that another bundle has written since the plan was made. A plan that
+// recheckShared is RecheckApply for a CRD that another bundle has written since the plan was made. A plan that
 // did not mean to replace it has checked no stored objects, so the step may only add to it.
-func (p *Planner) redecideShared(step *Step, item *Item, live *unstructured.Unstructured) (handled bool, _ *event.Cause) {
+func (p *Planner) recheckShared(step *Step, item *Item, live *unstructured.Unstructured) (handled bool, _ *event.Cause) {
 	sharing := p.sharingOf(item, live)
 	if sharing != replacesInstalled {
 		return sharing == usesInstalled, nil
 	}
-	foreseen := !step.UsesInstalled && step.UID == live.GetUID()
-	if foreseen || len(p.Claims(item, live)) > 0 || len(p.otherUsers(live)) == 0 && !step.UsesInstalled {
+	predicted := !step.UsesInstalled && step.UID == live.GetUID()
+	if predicted || len(p.Claims(item, live)) > 0 || len(p.otherUsers(live)) == 0 && !step.UsesInstalled {
 		return false, nil
 	}
 	if declared := readCRD(item.Content()); declared != nil && !declared.Converts && declared.Extends(readCRD(live)) {

@@ -127,7 +127,7 @@ func TestABundleThatLeavesACRDHandsItToTheNextUser(t *testing.T) {
 	set(live.Object, "slipway-system/addon,team/b,team/c", "metadata", "annotations", manifest.UsersAnnotation)
 	record.Adopted = true
 	p := s.plan(Options{Operation: Delete, ApplyOptions: event.ApplyOptions{DeleteData: true}}, olderCopy)
-	if fate, _ := p.Fate(record, live, Holding{}); fate != Shared {
+	if fate, _ := p.Fate(record, live, Impact{}); fate != Shared {
 		t.Fatalf("its fate is %d", fate)
 	}
 	left := p.Leave(record, live).On(live)
@@ -153,7 +153,7 @@ func TestACRDThatAnotherBundleCreatesMeanwhileIsOnlyJoinedOrExtended(t *testing.
 		s := newSituation(t)
 		p := s.plan(Options{}, declared)
 		live := newSituation(t).othersCRD(olderCopy, otherBundles)
-		if _, cause := p.Redecide(p.Step(sharedID, event.ActionApply).Step, p.Item(sharedID), live); (cause != nil) != refused {
+		if _, cause := p.RecheckApply(p.Step(sharedID, event.ActionApply).Step, p.Item(sharedID), live); (cause != nil) != refused {
 			t.Errorf("got %v for %s", cause, declared)
 		}
 	}

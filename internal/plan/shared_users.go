@@ -55,7 +55,7 @@ func (p *Planner) otherUsers(live *unstructured.Unstructured) []user {
 		return nil
 	}
 	users := listedUsers(live)
-	if holder, held := holderOf(live); held && !p.Snapshot.Peers.Yielded[manifest.IDOf(live)] {
+	if holder, held := holderOf(live); held && !p.Snapshot.Peers.GivenUp[manifest.IDOf(live)] {
 		users = append(users, holder)
 	}
 	slices.Sort(users)

@@ -46,8 +46,8 @@ type Snapshot struct {
 	Leases []HeldLease
 	// Audits holds, for each CRD that changes, what that does to stored objects.
 	Audits map[manifest.ID]Audit
-	// Holdings holds what is inside each CRD and Namespace that would go, and who uses the other objects.
-	Holdings map[manifest.ID]Holding
+	// Impacts holds what is inside each CRD and Namespace that would go, and who uses the other objects.
+	Impacts map[manifest.ID]Impact
 	// Created holds objects as a first install would create them, where the server has shown that.
 	Created map[manifest.ID]*unstructured.Unstructured
 	// Earlier holds the manifests that were last applied to the objects that change and were edited by hand.
@@ -68,7 +68,7 @@ func NewSnapshot(now time.Time, catalog *kinds.Catalog, server *version.Version)
 		Autoscaled: map[manifest.ID]bool{}, Children: map[manifest.ID][]*unstructured.Unstructured{},
 		Pods: map[manifest.ID][]corev1.Pod{}, Claims: map[string][]*unstructured.Unstructured{}, Classes: map[manifest.ID]*unstructured.Unstructured{},
 		Created: map[manifest.ID]*unstructured.Unstructured{},
-		Audits:  map[manifest.ID]Audit{}, Holdings: map[manifest.ID]Holding{}, Definitions: map[manifest.ID]*unstructured.Unstructured{},
+		Audits:  map[manifest.ID]Audit{}, Impacts: map[manifest.ID]Impact{}, Definitions: map[manifest.ID]*unstructured.Unstructured{},
 	}
 }
 

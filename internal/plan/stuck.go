@@ -17,7 +17,7 @@ import (
 )
 
 // A StatefulSet's controller replaces no pod while one is not ready, even if the new
-// revision is what would cure that one. The rules in this file find such a pod.
+// revision is what would fix that one. The rules in this file find such a pod.
 
 // startGrace is the least time that a pod which shows no failure gets to become ready.
 const startGrace = 30 * time.Second

@@ -10,10 +10,10 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// markCures finds what the backends need, while hints and the needs of unchanged
+// markBackendNeeds finds what the backends need, while hints and the needs of unchanged
 // objects are still there. A webhook that was registered at run time has no
 // probe, so every Service and what it selects counts too.
-func (p *builder) markCures() {
+func (p *builder) markBackendNeeds() {
 	var goals []*node
 	for _, step := range p.Steps {
 		if step.Action == event.ActionProbe || slices.ContainsFunc(step.Needs, func(n edge) bool { return len(n.Unless) > 0 }) {
@@ -28,7 +28,7 @@ func (p *builder) markCures() {
 		}
 	}
 	for step := range reach(goals, anyStep) {
-		step.Cures = true
+		step.BackendNeeds = true
 	}
 }
 
@@ -126,7 +126,7 @@ func (bs builders) proveForWrites() {
 	}
 	for _, step := range bs.steps() {
 		for _, need := range step.Needs {
-			need.Step.Instruments = need.Step.Instruments || doubtful[need.Step] && need.admission()
+			need.Step.AddsProbeWebhooks = need.Step.AddsProbeWebhooks || doubtful[need.Step] && need.admission()
 		}
 	}
 }

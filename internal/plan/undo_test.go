@@ -30,34 +30,34 @@ const (
 	aggregatedAPI = `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.example.com}, spec: {service: {namespace: home, name: hooks}}}`
 )
 
-func mendAndNote(live *unstructured.Unstructured, action string, cures ...diagnose.Cure) (*unstructured.Unstructured, backup.Entry) {
-	mended, entry := Mended(live, cures), backup.Entry{Action: action, Before: live.Object}
-	if mended != nil {
-		entry.After = mended.Object
+func fixAndRecord(live *unstructured.Unstructured, action string, fixes ...diagnose.AutoFix) (*unstructured.Unstructured, backup.Entry) {
+	fixed, entry := Fixed(live, fixes), backup.Entry{Action: action, Before: live.Object}
+	if fixed != nil {
+		entry.After = fixed.Object
 	}
-	return mended, entry
+	return fixed, entry
 }
 
-func TestAnUndoReversesEveryCureOfARegistrationAndCanBeRepeated(t *testing.T) {
+func TestAnUndoReversesEveryFixOfARegistrationAndCanBeRepeated(t *testing.T) {
 	elsewhere := wiring.IDOf(kinds.Service, "new", "hooks")
 	for _, text := range []string{threeHooks, convertingCRD, aggregatedAPI} {
 		live := liveObject(t, text)
-		var injections, removals []diagnose.Cure
+		var injections, removals []diagnose.AutoFix
 		for _, e := range wiring.Endpoints(live) {
 			injections, removals = append(injections, diagnose.InjectCA{Endpoint: e, CA: []byte("new")}), append(removals, diagnose.Unregister{Endpoint: e})
 		}
 		e := wiring.Endpoints(live)[0]
-		moves := []diagnose.Cure{diagnose.Repoint{Endpoint: e, From: e.Service, To: elsewhere}, diagnose.Repoint{Endpoint: e, From: e.CASource, To: elsewhere}}
-		for action, tries := range map[string][][]diagnose.Cure{"inject": {injections}, "repoint": {moves}, "unregister": {removals[:1], removals}} {
-			for _, cures := range tries {
-				mended, entry := mendAndNote(live, action, cures...)
-				if unchanged := action == "unregister" && e.Role == wiring.Conversion; Same(live, mended) != unchanged {
-					t.Errorf("%s makes %v of %s", action, mended, live.GetKind())
+		moves := []diagnose.AutoFix{diagnose.Repoint{Endpoint: e, From: e.Service, To: elsewhere}, diagnose.Repoint{Endpoint: e, From: e.CASource, To: elsewhere}}
+		for action, tries := range map[string][][]diagnose.AutoFix{"inject": {injections}, "repoint": {moves}, "unregister": {removals[:1], removals}} {
+			for _, fixes := range tries {
+				fixed, entry := fixAndRecord(live, action, fixes...)
+				if unchanged := action == "unregister" && e.Role == wiring.Conversion; Same(live, fixed) != unchanged {
+					t.Errorf("%s makes %v of %s", action, fixed, live.GetKind())
 				}
 				for range 2 {
 					var whole bool
-					if mended, whole = Reverted(mended, []backup.Entry{entry}); !whole || !Same(live, mended) {
-						t.Errorf("%s of %s is not undone:\n%s", action, live.GetKind(), cmp.Diff(live, mended))
+					if fixed, whole = Reverted(fixed, []backup.Entry{entry}); !whole || !Same(live, fixed) {
+						t.Errorf("%s of %s is not undone:\n%s", action, live.GetKind(), cmp.Diff(live, fixed))
 					}
 				}
 			}
@@ -67,18 +67,18 @@ func TestAnUndoReversesEveryCureOfARegistrationAndCanBeRepeated(t *testing.T) {
 
 func TestConversionEndsOnlyBetweenVersionsThatAreAlikeAndOnlyIfNamed(t *testing.T) {
 	differing, alike := liveObject(t, convertingCRD), liveObject(t, strings.Replace(convertingCRD, ", properties: {size: {type: integer}}", "", 1))
-	for live, cures := range map[*unstructured.Unstructured]int{differing: 0, alike: 1} {
-		f := ailment(diagnose.BackendGone, nil)
+	for live, fixes := range map[*unstructured.Unstructured]int{differing: 0, alike: 1} {
+		f := findingWith(diagnose.BackendGone, nil)
 		f.Endpoints = wiring.Endpoints(live)
-		c := Case{Findings: []*diagnose.Finding{f}, Registrations: map[manifest.ID]*unstructured.Unstructured{manifest.IDOf(live): live}}
+		c := RepairSnapshot{Findings: []*diagnose.Finding{f}, Registrations: map[manifest.ID]*unstructured.Unstructured{manifest.IDOf(live): live}}
 		unasked, named := c.Repair(Consent{}, nil), c.Repair(Consent{Named: []string{f.ID}}, nil)
-		if len(unasked.Steps) > 0 || len(unasked.Withheld) != cures || len(named.Steps) != cures {
+		if len(unasked.Steps) > 0 || len(unasked.Withheld) != fixes || len(named.Steps) != fixes {
 			t.Fatalf("unasked it would %q, and named %q", outlineOfRepair(unasked), outlineOfRepair(named))
 		}
 		for _, step := range named.Steps {
-			mended, entry := mendAndNote(live, string(step.Action), named.Remedies[step.Index].Cures...)
-			if reverted, _ := Reverted(mended, []backup.Entry{entry}); len(wiring.Endpoints(mended)) > 0 || !Same(live, reverted) {
-				t.Errorf("it becomes %v, and then %v", mended, reverted)
+			fixed, entry := fixAndRecord(live, string(step.Action), named.Inputs[step.Index].AutoFixes...)
+			if reverted, _ := Reverted(fixed, []backup.Entry{entry}); len(wiring.Endpoints(fixed)) > 0 || !Same(live, reverted) {
+				t.Errorf("it becomes %v, and then %v", fixed, reverted)
 			}
 		}
 	}
@@ -87,8 +87,8 @@ func TestConversionEndsOnlyBetweenVersionsThatAreAlikeAndOnlyIfNamed(t *testing.
 func TestAnUndoKeepsWhatOthersHaveChangedSince(t *testing.T) {
 	live := liveObject(t, threeHooks)
 	hooks := wiring.Endpoints(live)
-	mended, entry := mendAndNote(live, "inject", diagnose.InjectCA{Endpoint: hooks[0], CA: []byte("new")}, diagnose.InjectCA{Endpoint: hooks[1], CA: []byte("new")})
-	later := Mended(mended, []diagnose.Cure{diagnose.InjectCA{Endpoint: hooks[0], CA: []byte("newest")}})
+	fixed, entry := fixAndRecord(live, "inject", diagnose.InjectCA{Endpoint: hooks[0], CA: []byte("new")}, diagnose.InjectCA{Endpoint: hooks[1], CA: []byte("new")})
+	later := Fixed(fixed, []diagnose.AutoFix{diagnose.InjectCA{Endpoint: hooks[0], CA: []byte("newest")}})
 	webhook.Entry(later, "b")["timeoutSeconds"] = int64(5)
 
 	reverted, whole := Reverted(later, []backup.Entry{entry})
@@ -101,20 +101,20 @@ func TestAnUndoKeepsWhatOthersHaveChangedSince(t *testing.T) {
 	}
 }
 
-func TestACureSparesWhatWasReplacedSinceItsDiagnosis(t *testing.T) {
+func TestAFixSparesWhatWasReplacedSinceItsDiagnosis(t *testing.T) {
 	api := liveObject(t, aggregatedAPI)
 	old := wiring.Endpoints(api)[0]
 	old.Service.Namespace = "before"
 	const held = `{apiVersion: v1, kind: Secret, metadata: {name: s, uid: new, finalizers: [example.com/x, example.com/y]`
 	living, going := liveObject(t, held+`}}`), liveObject(t, held+`, deletionTimestamp: "2026-01-02T03:04:05Z"}}`)
-	for live, cure := range map[*unstructured.Unstructured]diagnose.Cure{
+	for live, fix := range map[*unstructured.Unstructured]diagnose.AutoFix{
 		api: diagnose.Unregister{Endpoint: old}, living: diagnose.RemoveFinalizer{UID: "new", Finalizer: "example.com/x"}, going: diagnose.RemoveFinalizer{UID: "old", Finalizer: "example.com/x"},
 	} {
-		if mended := Mended(live, []diagnose.Cure{cure}); !Same(live, mended) {
-			t.Errorf("%+v makes %v", cure, mended)
+		if fixed := Fixed(live, []diagnose.AutoFix{fix}); !Same(live, fixed) {
+			t.Errorf("%+v makes %v", fix, fixed)
 		}
 	}
-	left := Mended(going, []diagnose.Cure{diagnose.RemoveFinalizer{UID: "new", Finalizer: "example.com/x"}}).GetFinalizers()
+	left := Fixed(going, []diagnose.AutoFix{diagnose.RemoveFinalizer{UID: "new", Finalizer: "example.com/x"}}).GetFinalizers()
 	if diff := cmp.Diff([]string{"example.com/y"}, left); diff != "" {
 		t.Error(diff)
 	}

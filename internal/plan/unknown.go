@@ -56,7 +56,7 @@ func Nearest(item *Item, catalog *kinds.Catalog) (kinds.Resource, bool) {
 	best, least := kinds.Resource{}, -1
 	for _, r := range catalog.All() {
 		kind, group := validate.Distance(strings.ToLower(item.ID.Kind), strings.ToLower(r.Kind)), validate.Distance(item.ID.Group, r.Group)
-		// A slip is in the kind or in the group, hardly in both.
+		// A mistake is in the kind or in the group, hardly in both.
 		if score := 100*kind + group; (kind == 0 || kind <= 2 && group == 0) && (least < 0 || score < least) {
 			best, least = r, score
 		}

@@ -113,7 +113,7 @@ func (p *builder) addVersionChange(item *Item) {
 	if p.Snapshot.Audits[id].Failure != "" || !p.Converts(id) {
 		check := p.add(id, event.ActionCheck, "check the objects of "+id.Name+" against the new schema")
 		first.need(check, wiring.Phase, "the objects of "+id.Name+" checked against the new schema")
-		p.afterHealing(check)
+		p.afterWebhookAnswers(check)
 	}
 	p.addRoundTrip(item, live, desired)
 	if live.Converts && !desired.Converts && p.Converts(id) {
@@ -165,7 +165,7 @@ func (p *builder) addStages(item *Item) {
 // is dead already, once the bundle has brought up another.
 func (p *builder) beforeReplacing(step *node) {
 	if !p.Converts(step.ID) {
-		p.afterHealing(step)
+		p.afterWebhookAnswers(step)
 		return
 	}
 	for _, e := range wiring.Endpoints(p.Snapshot.Live[step.ID]) {
@@ -177,8 +177,8 @@ func (p *builder) beforeReplacing(step *node) {
 	}
 }
 
-// afterHealing waits for the declared webhook too, which may be at another address.
-func (p *builder) afterHealing(step *node) {
+// afterWebhookAnswers waits for the declared webhook too, which may be at another address.
+func (p *builder) afterWebhookAnswers(step *node) {
 	for _, e := range slices.Concat(wiring.Endpoints(p.Snapshot.Live[step.ID]), wiring.Endpoints(p.World.Object(step.ID))) {
 		step.need(p.writing(e.Service), wiring.Upgrade, e.Service.String()+", without which the objects cannot be read")
 		for _, backend := range p.World.Backends(e) {

@@ -36,9 +36,9 @@ func Check(ctx context.Context, client *cluster.Client, planner *plan.Planner, p
 		return p, nil
 	}
 	c := &checker{client, planner, p, p.Index()}
-	var foreseen *plan.Plan
+	var predicted *plan.Plan
 	var group errgroup.Group
-	group.Go(func() error { foreseen = Foresee(ctx, client, planner, p); return nil })
+	group.Go(func() error { predicted = Predict(ctx, client, planner, p); return nil })
 	var suspects []plan.Suspect
 	group.Go(func() error { suspects = c.suspects(ctx); return nil })
 	checks := []func(context.Context) ([]event.Cause, error){c.reconcilers, c.access, c.successors}
@@ -47,18 +47,18 @@ func Check(ctx context.Context, client *cluster.Client, planner *plan.Planner, p
 		group.Go(func() (err error) { refusals[i], err = check(ctx); return err })
 	}
 	err := group.Wait()
-	return planner.WithSuspects(foreseen, suspects).With(nil, slices.Concat(refusals...)), err
+	return planner.WithSuspects(predicted, suspects).With(nil, slices.Concat(refusals...)), err
 }
 
-// Foresee returns a plan with the faults that its objects would have. With a nil client it goes by them alone.
-func Foresee(ctx context.Context, client *cluster.Client, planner *plan.Planner, p *plan.Plan) *plan.Plan {
+// Predict returns a plan with the faults that its objects would have. With a nil client it goes by them alone.
+func Predict(ctx context.Context, client *cluster.Client, planner *plan.Planner, p *plan.Plan) *plan.Plan {
 	rewires := slices.ContainsFunc(p.Steps, func(s *plan.Step) bool {
 		return s.Action == event.ActionApply && s.Writes() && (wiring.RunsPods(s.ID) || len(wiring.Endpoints(planner.Item(s.ID).Content())) > 0)
 	})
 	if !rewires || !p.Operation.Applies() {
 		return p
 	}
-	certain, likely := examine.Foresee(ctx, client, planner.World)
+	certain, likely := examine.Predict(ctx, client, planner.World)
 	var warnings, refusals []event.Cause
 	for i, cause := range slices.Concat(certain, likely) {
 		if planner.Locate(&cause); i < len(certain) && planner.StopsRun(p, &cause) {

@@ -27,12 +27,12 @@ func TestWithoutAClusterAFaultIsOnlyAWarning(t *testing.T) {
 	}
 	planner := plan.NewPlanner(bundle, state.Bundle{}, &plan.Snapshot{}, plan.Options{})
 	p := &plan.Plan{Steps: planner.Build().Steps}
-	got := Foresee(t.Context(), nil, planner, p)
+	got := Predict(t.Context(), nil, planner, p)
 	if len(got.Warnings) != 1 || got.Warnings[0].File != "in.yaml" || len(got.Refusals)+len(p.Warnings) > 0 {
 		t.Errorf("it warns of %v and refuses for %v, and its argument warns of %v", got.Warnings, got.Refusals, p.Warnings)
 	}
 	for name, other := range map[string]*plan.Plan{"a delete": {Operation: plan.Delete, Steps: p.Steps}, "a plan without writes": {}} {
-		if got := Foresee(t.Context(), nil, planner, other); len(got.Warnings) > 0 {
+		if got := Predict(t.Context(), nil, planner, other); len(got.Warnings) > 0 {
 			t.Errorf("%s warns of %v", name, got.Warnings)
 		}
 	}

@@ -51,5 +51,5 @@ func (c *checker) dryRuns(ctx context.Context, suspects []plan.Suspect) map[mani
 
 // Offline returns a plan for an empty cluster with all the faults that its objects show by themselves.
 func Offline(ctx context.Context, planner *plan.Planner, p *plan.Plan) *plan.Plan {
-	return planner.WithSuspects(Foresee(ctx, nil, planner, p), planner.Suspects(p.Writing(), nil))
+	return planner.WithSuspects(Predict(ctx, nil, planner, p), planner.Suspects(p.Writing(), nil))
 }

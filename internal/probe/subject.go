@@ -186,7 +186,7 @@ func satisfy(set labels.Set, selector *metav1.LabelSelector) labels.Set {
 	return set
 }
 
-// send makes the dry-run. A token sends it to one of Slipway's instruments.
+// send makes the dry-run. A token sends it to one of Slipway's probe webhooks.
 func (p *Prober) send(ctx context.Context, s *subject, token string) (*unstructured.Unstructured, error) {
 	set := s.object.GetLabels()
 	if token != "" {

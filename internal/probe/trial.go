@@ -101,7 +101,7 @@ func (t *Trial) Ask(ctx context.Context) Answer {
 	name, token := t.endpoint.Name, ""
 	if canary, ok := t.Canary(); ok {
 		name = canary.Name(t.endpoint.Owner)
-		token = webhook.InstrumentToken(name)
+		token = webhook.ProbeToken(name)
 	}
 	_, err := t.prober.send(ctx, t.subject, token)
 	fault := t.prober.classify(ctx, err)
@@ -172,7 +172,7 @@ func passing(fault kube.Fault) bool {
 // Sentinel reports whether the API server calls a sentinel. It is not sure when
 // something else refused the probe, which may have hidden the sentinel.
 func (p *Prober) Sentinel(ctx context.Context, name string) (called, sure bool) {
-	_, err := p.send(ctx, p.configMap(), webhook.InstrumentToken(name))
+	_, err := p.send(ctx, p.configMap(), webhook.ProbeToken(name))
 	called = kube.Classify(err).Webhook == name
 	return called, called || err == nil
 }

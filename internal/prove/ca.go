@@ -31,7 +31,7 @@ func (p *Prover) Trust(ctx context.Context, t *task.Task) *event.Cause {
 			}
 		}
 		if changed && wiring.Registers(t.Step.ID) {
-			sentinel, _ = webhook.Instrument(live, nil)
+			sentinel, _ = webhook.SetProbeWebhooks(live, nil)
 		}
 		return changed
 	})

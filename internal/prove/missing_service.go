@@ -23,7 +23,7 @@ func (w *webhookProbe) withServices(ctx context.Context, endpoints []wiring.Endp
 			present = append(present, e)
 			continue
 		}
-		if t.Step.Instruments && len(w.Planner.World.Creators(kinds.Service, e.Service.Namespace)) > 0 {
+		if t.Step.AddsProbeWebhooks && len(w.Planner.World.Creators(kinds.Service, e.Service.Namespace)) > 0 {
 			switch service, err := w.Client.Get(ctx, kube.V1(e.Service)); {
 			case err != nil:
 				return nil, t.Failed(err)

@@ -19,8 +19,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// maxInstrumentings ends a tug of war with a controller that rewrites the whole list of webhooks.
-const maxInstrumentings = 20
+// maxEdits ends a tug of war with a controller that rewrites the whole list of webhooks.
+const maxEdits = 20
 
 // Probe waits until each endpoint of a registration answers the API server.
 func (p *Prover) Probe(ctx context.Context, t *task.Task) *event.Cause {
@@ -33,14 +33,14 @@ func (p *Prover) Probe(ctx context.Context, t *task.Task) *event.Cause {
 			if b := p.needsCA(t, e); b != nil {
 				return b
 			}
-			answer := p.repeatedly(ctx, t.Step.Instruments, func() probe.Answer { return p.Prober.Endpoint(ctx, e, live) })
+			answer := p.repeatedly(ctx, t.Step.AddsProbeWebhooks, func() probe.Answer { return p.Prober.Endpoint(ctx, e, live) })
 			// An admission webhook in the way may itself be waiting for this CRD.
 			if answer.Proof == probe.Again && kube.ClassifyText(answer.Failure).Class == kube.WebhookDown {
 				if hidden = cmp.Or(hidden, time.Now()); time.Since(hidden) > 3*time.Second {
 					answer.Proof = probe.Unproven
 				}
 			}
-			if answer.Proof == probe.Unproven && t.Step.Instruments && plan.ConvertsOnRead(live) {
+			if answer.Proof == probe.Unproven && t.Step.AddsProbeWebhooks && plan.ConvertsOnRead(live) {
 				t.Warn(t.Cause("unproven", e.String()+" could not be tested: "+answer.Failure, ""))
 			}
 			if answer.Proof == probe.Down || answer.Proof == probe.Again {
@@ -56,7 +56,7 @@ func (p *Prover) untilProven(ctx context.Context, t *task.Task, attempt func(liv
 	known := p.Planner.Snapshot.Live[t.Step.ID]
 	return t.Until(ctx, func() *task.Blocker {
 		live := known
-		if known = nil; live != nil && !t.Step.Instruments {
+		if known = nil; live != nil && !t.Step.AddsProbeWebhooks {
 			return attempt(live)
 		}
 		live, err := p.Client.Get(ctx, kube.V1(t.Step.ID))
@@ -74,7 +74,7 @@ type webhookProbe struct {
 	*Prover
 	task          *task.Task
 	trials        map[string]*probe.Trial
-	instrumenting bool
+	addsWebhooks  bool
 	edits         int
 	sentinel      string
 	began, placed time.Time
@@ -82,14 +82,14 @@ type webhookProbe struct {
 }
 
 func (p *Prover) probeWebhooks(ctx context.Context, t *task.Task) *event.Cause {
-	w := &webhookProbe{Prover: p, task: t, began: time.Now(), trials: map[string]*probe.Trial{}, instrumenting: t.Step.Instruments}
+	w := &webhookProbe{Prover: p, task: t, began: time.Now(), trials: map[string]*probe.Trial{}, addsWebhooks: t.Step.AddsProbeWebhooks}
 	cause := p.untilProven(ctx, t, func(live *unstructured.Unstructured) *task.Blocker { return w.attempt(ctx, live) })
 	if w.edits == 0 || cause == nil && t.Has(event.ActionArm) {
 		return cause
 	}
-	// An instrument that stays takes only probes, and the next run removes it.
+	// A probe webhook that stays takes only probes, and the next run removes it.
 	_ = cluster.Cleanup(ctx, func(ctx context.Context) error {
-		return p.Writer.Change(ctx, kube.V1(t.Step.ID), webhook.Uninstrument, func(config *unstructured.Unstructured) bool { return cause == nil && webhook.Lift(config) })
+		return p.Writer.Change(ctx, kube.V1(t.Step.ID), webhook.RemoveProbeWebhooks, func(config *unstructured.Unstructured) bool { return cause == nil && webhook.Lift(config) })
 	})
 	return cause
 }
@@ -110,15 +110,15 @@ func (w *webhookProbe) attempt(ctx context.Context, live *unstructured.Unstructu
 	}
 	for _, e := range endpoints {
 		if w.trials[e.Name] == nil {
-			w.trials[e.Name] = w.Prober.Try(ctx, e, w.instrumenting)
+			w.trials[e.Name] = w.Prober.Try(ctx, e, w.addsWebhooks)
 		}
 	}
-	if w.instrumenting && (len(endpoints) > 0 || w.task.Has(event.ActionArm)) {
-		if b := w.instrument(ctx, live, endpoints); b != nil {
+	if w.addsWebhooks && (len(endpoints) > 0 || w.task.Has(event.ActionArm)) {
+		if b := w.addProbeWebhooks(ctx, live, endpoints); b != nil {
 			return b
 		}
 	}
-	return w.conclude(ctx, endpoints, w.askAll(ctx, w.task.Step.Instruments, endpoints, func(e wiring.Endpoint) probe.Answer { return w.trials[e.Name].Ask(ctx) }))
+	return w.conclude(ctx, endpoints, w.askAll(ctx, w.task.Step.AddsProbeWebhooks, endpoints, func(e wiring.Endpoint) probe.Answer { return w.trials[e.Name].Ask(ctx) }))
 }
 
 func (w *webhookProbe) conclude(ctx context.Context, endpoints []wiring.Endpoint, answers []probe.Answer) *task.Blocker {
@@ -134,27 +134,27 @@ func (w *webhookProbe) conclude(ctx context.Context, endpoints []wiring.Endpoint
 	for i, answer := range answers {
 		switch {
 		case answer.Proof != probe.Unproven:
-		case !w.LooksSound(ctx, endpoints[i]):
+		case !w.LooksHealthy(ctx, endpoints[i]):
 			return w.noAnswer(t, endpoints[i], "")
-		case t.Step.Instruments:
+		case t.Step.AddsProbeWebhooks:
 			t.Warn(t.Cause("unproven", endpoints[i].String()+" has a ready pod and a CA, but could not be tested: "+answer.Failure, ""))
 		}
 	}
 	return nil
 }
 
-// instrument returns a blocker until the API server has loaded the canaries that the trials need.
-func (w *webhookProbe) instrument(ctx context.Context, live *unstructured.Unstructured, endpoints []wiring.Endpoint) *task.Blocker {
+// addProbeWebhooks returns a blocker until the API server has loaded the canaries that the trials need.
+func (w *webhookProbe) addProbeWebhooks(ctx context.Context, live *unstructured.Unstructured, endpoints []wiring.Endpoint) *task.Blocker {
 	var canaries []webhook.Canary
 	for _, e := range endpoints {
 		if canary, ok := w.trials[e.Name].Canary(); ok {
 			canaries = append(canaries, canary)
 		}
 	}
-	sentinel, changed := webhook.Instrument(live, canaries)
+	sentinel, changed := webhook.SetProbeWebhooks(live, canaries)
 	if w.edits = max(w.edits, 1); changed {
-		if w.edits > maxInstrumentings {
-			w.instrumenting, w.trials = false, map[string]*probe.Trial{}
+		if w.edits > maxEdits {
+			w.addsWebhooks, w.trials = false, map[string]*probe.Trial{}
 			return task.Again
 		}
 		if err := w.Writer.Replace(ctx, kube.V1(w.task.Step.ID), live); err != nil {

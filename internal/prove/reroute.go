@@ -40,7 +40,7 @@ func (p *Prover) Reroute(ctx context.Context, t *task.Task) *event.Cause {
 		}
 		return len(proven) > 0
 	}
-	if cause := p.Writer.ChangeRegistration(ctx, t, webhook.Uninstrument, move); cause != nil {
+	if cause := p.Writer.ChangeRegistration(ctx, t, webhook.RemoveProbeWebhooks, move); cause != nil {
 		return cause
 	}
 	return p.Unloaded(ctx, t, sentinel)
@@ -60,7 +60,7 @@ func putWebhook(config *unstructured.Unstructured, item *plan.Item, r plan.Rerou
 	entry["clientConfig"], entry["rules"] = address, declared["rules"]
 }
 
-// oldPodsAnswer leaves its instruments in place, and names their sentinel.
+// oldPodsAnswer leaves its probe webhooks in place, and names their sentinel.
 func (p *Prover) oldPodsAnswer(ctx context.Context, t *task.Task, r plan.Reroute, sentinel *string) bool {
 	// Under another name, a denial by the live webhook is not taken for an answer.
 	e := r.Endpoint
@@ -73,7 +73,7 @@ func (p *Prover) oldPodsAnswer(ctx context.Context, t *task.Task, r plan.Reroute
 		}
 		err := p.Writer.Change(ctx, kube.V1(t.Step.ID), func(config *unstructured.Unstructured) (changed bool) {
 			putWebhook(config, t.Item, r, e.Name)
-			*sentinel, changed = webhook.Instrument(config, []webhook.Canary{canary})
+			*sentinel, changed = webhook.SetProbeWebhooks(config, []webhook.Canary{canary})
 			webhook.Remove(config, func(name string) bool { return name == e.Name })
 			return changed
 		})

@@ -51,7 +51,7 @@ func Loading(t *task.Task) *task.Blocker {
 func (p *Prover) AddSentinel(ctx context.Context, t *task.Task) (sentinel string) {
 	err := p.Writer.Change(ctx, kube.V1(t.Step.ID), func(config *unstructured.Unstructured) (changed bool) {
 		if slices.ContainsFunc(webhook.Endpoints(config), func(e wiring.Endpoint) bool { return e.FailClosed }) {
-			sentinel, changed = webhook.Instrument(config, nil)
+			sentinel, changed = webhook.SetProbeWebhooks(config, nil)
 		}
 		return changed
 	})

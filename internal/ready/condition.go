@@ -32,7 +32,7 @@ type condition struct {
 
 func (c condition) words() string { return cmp.Or(c.message, c.reason, "no reason is given") }
 
-// stall does not hold an old failure against a change that may be its cure.
+// stall does not hold an old failure against a change that may be its fix.
 func (c condition) stall() Verdict {
 	if c.outdated {
 		return Verdict{Untouched, unseen}

@@ -73,7 +73,7 @@ func Judge(object *unstructured.Unstructured, conditions []string) Verdict {
 }
 
 // compute takes a missed progress deadline as pending: what holds the rollout
-// up may be cured by this very run, and the pods say more about it.
+// up may be fixed by this very run, and the pods say more about it.
 func compute(object *unstructured.Unstructured) Verdict {
 	result, err := status.Compute(object)
 	switch {

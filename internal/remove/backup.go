@@ -20,11 +20,11 @@ func (r *Remover) backUp(ctx context.Context, live *unstructured.Unstructured) e
 	if err := r.Writer.Backup.Save(plan.Standalone(live)); err != nil || !plan.Container(manifest.IDOf(live)) {
 		return err
 	}
-	holding := r.Owners.Holding(ctx, live, func(_ kinds.Resource, data, _ []*unstructured.Unstructured) error {
+	impact := r.Owners.Impact(ctx, live, func(_ kinds.Resource, data, _ []*unstructured.Unstructured) error {
 		return r.Writer.Backup.Save(slices.DeleteFunc(data, plan.Regenerated)...)
 	})
-	if holding.Failure != "" {
-		return errors.New(holding.Failure)
+	if impact.Failure != "" {
+		return errors.New(impact.Failure)
 	}
 	return nil
 }
@@ -38,7 +38,7 @@ func (r *Remover) backUpFirst(ctx context.Context, t *task.Task) *task.Blocker {
 	_, err := r.backedUp.Get(struct{}{}, memo.Forever, func() (done struct{}, _ error) {
 		for _, record := range r.Planner.Stale() {
 			live := r.Planner.Snapshot.Live[record.ID]
-			if fate, _ := r.Planner.Fate(record, live, r.Planner.Snapshot.Holdings[record.ID]); fate == plan.BackedUp {
+			if fate, _ := r.Planner.Fate(record, live, r.Planner.Snapshot.Impacts[record.ID]); fate == plan.BackedUp {
 				if err := r.backUp(ctx, live); err != nil {
 					return done, err
 				}

@@ -95,7 +95,7 @@ func (c *cascade) finish(ctx context.Context) *task.Blocker {
 
 // protect backs up the data that may go with an object, and reports whether any has to stay.
 func (r *Remover) protect(ctx context.Context, t *task.Task, live *unstructured.Unstructured) (spares bool, _ error) {
-	refs, complete, err := r.valuablesOf(ctx, t, live)
+	refs, complete, err := r.dataOwnedBy(ctx, t, live)
 	if err != nil {
 		return false, err
 	}
@@ -119,11 +119,11 @@ func (r *Remover) protect(ctx context.Context, t *task.Task, live *unstructured.
 func (r *Remover) judge(ctx context.Context, object *unstructured.Unstructured) (plan.Fate, error) {
 	id := manifest.IDOf(object)
 	own := r.Planner.Record(id) != nil || r.Planner.Item(id) != nil
-	var holding plan.Holding
+	var impact plan.Impact
 	if plan.Container(id) && !own {
-		holding = r.Owners.Holding(ctx, object, nil)
+		impact = r.Owners.Impact(ctx, object, nil)
 	}
-	fate := r.Planner.FateOfDescendant(object, holding)
+	fate := r.Planner.FateOfDescendant(object, impact)
 	if fate == plan.BackedUp {
 		return fate, r.backUp(ctx, object)
 	} else if fate == plan.Kept && !own {

@@ -134,13 +134,13 @@ func (d *deletion) attempt(ctx context.Context) *task.Blocker {
 		t.Result = plan.Result{Change: event.Delete}
 		return d.cascade.finish(ctx)
 	}
-	holding, err := d.holding(ctx, live)
+	impact, err := d.impact(ctx, live)
 	if err != nil {
 		return t.Failed(err)
-	} else if holding.Passing && t.Step.Change != event.Keep {
-		return unlisted(t, holding) // to keep it would give it up for good
+	} else if impact.Passing && t.Step.Change != event.Keep {
+		return unlisted(t, impact) // to keep it would give it up for good
 	}
-	switch fate, cause := d.Planner.Rejudge(t.Step, d.record, live, holding); fate {
+	switch fate, cause := d.Planner.RecheckFate(t.Step, d.record, live, impact); fate {
 	case plan.Gone:
 		d.keep(t.About("adopted", "was adopted by a new owner, which now manages it", ""))
 	case plan.Disowned:
@@ -153,31 +153,31 @@ func (d *deletion) attempt(ctx context.Context) *task.Blocker {
 		return d.leave(ctx, live, fate == plan.Retained)
 	default:
 		t.Result = plan.Result{Change: event.Delete}
-		return d.delete(ctx, live, fate, holding)
+		return d.delete(ctx, live, fate, impact)
 	}
 	return nil
 }
 
-// holding returns what the deletion would hit now, unless the plan has ruled it out.
-func (d *deletion) holding(ctx context.Context, live *unstructured.Unstructured) (holding plan.Holding, err error) {
+// impact returns what the deletion would hit now, unless the plan has ruled it out.
+func (d *deletion) impact(ctx context.Context, live *unstructured.Unstructured) (impact plan.Impact, err error) {
 	switch id := d.task.Step.ID; {
 	case d.task.Step.Change == event.Keep:
-		holding = d.Planner.Snapshot.Holdings[id]
+		impact = d.Planner.Snapshot.Impacts[id]
 	case plan.Container(id):
-		holding = d.Owners.Holding(ctx, live, nil)
+		impact = d.Owners.Impact(ctx, live, nil)
 	case plan.PodsNeed(id) && d.task.Item == nil:
 		var users observe.Users
 		users, err = d.users.Get(id.Namespace, listAge, func() (observe.Users, error) { return d.Owners.Users(ctx, id.Namespace) })
-		holding.Users = users[id]
+		impact.Users = users[id]
 	}
-	holding.Wanted = d.Wanted != nil && d.task.Item == nil && !d.record.Orphan && d.Wanted(d.task.Step.ID)
-	return holding, err
+	impact.Wanted = d.Wanted != nil && d.task.Item == nil && !d.record.Orphan && d.Wanted(d.task.Step.ID)
+	return impact, err
 }
 
 // unlisted is the blocker of a container whose contents are not known.
-func unlisted(t *task.Task, holding plan.Holding) *task.Blocker {
-	fault := kube.Fault{Class: kube.Other, Message: "cannot list what " + t.Step.ID.String() + " holds: " + holding.Failure}
-	if holding.Passing {
+func unlisted(t *task.Task, impact plan.Impact) *task.Blocker {
+	fault := kube.Fault{Class: kube.Other, Message: "cannot list what " + t.Step.ID.String() + " holds: " + impact.Failure}
+	if impact.Passing {
 		fault.Class = kube.Transient
 	}
 	return t.Fault(fault)
@@ -209,11 +209,11 @@ func (d *deletion) mark(ctx context.Context, live *unstructured.Unstructured, ma
 	return nil
 }
 
-func (d *deletion) delete(ctx context.Context, live *unstructured.Unstructured, fate plan.Fate, holding plan.Holding) *task.Blocker {
+func (d *deletion) delete(ctx context.Context, live *unstructured.Unstructured, fate plan.Fate, impact plan.Impact) *task.Blocker {
 	t := d.task
 	b := d.backUpFirst(ctx, t)
 	// What a controller put back since the purge must not take its Secrets along with the CRD.
-	if b == nil && wiring.Is(t.Step.ID, kinds.CRD) && len(holding.Data)+holding.Descendants > 0 && live.GetDeletionTimestamp() == nil {
+	if b == nil && wiring.Is(t.Step.ID, kinds.CRD) && len(impact.Data)+impact.Descendants > 0 && live.GetDeletionTimestamp() == nil {
 		b = d.newPurge(t).attempt(ctx)
 	}
 	if b == nil && d.record.Orphan {
@@ -227,7 +227,7 @@ func (d *deletion) delete(ctx context.Context, live *unstructured.Unstructured, 
 			return write.BackupFailed(t, err)
 		}
 	}
-	if wiring.Registers(t.Step.ID) && (len(d.Planner.DoomedServices()) > 0 || d.Planner.RemovesOperator()) {
+	if wiring.Registers(t.Step.ID) && (len(d.Planner.ServicesToDelete()) > 0 || d.Planner.RemovesOperator()) {
 		d.sentinel = d.Prover.AddSentinel(ctx, t)
 	}
 	if live.GetDeletionTimestamp() == nil {

@@ -18,23 +18,23 @@ import (
 // dependents lists objects under the UIDs of their owners.
 type dependents map[types.UID][]kube.Ref
 
-// valuables is the index of one collection's objects. It is empty if the caller may not list them.
-type valuables struct {
+// dataIndex is the index of one collection's objects. It is empty if the caller may not list them.
+type dataIndex struct {
 	dependents
 	forbidden bool
 }
 
-// valuablesOf returns the descendants of an object that may be data, or are the
+// dataOwnedBy returns the descendants of an object that may be data, or are the
 // bundle's. They are not complete if the caller may not list some kind, or an
 // owner in between cannot be read.
-func (r *Remover) valuablesOf(ctx context.Context, t *task.Task, live *unstructured.Unstructured) (refs []kube.Ref, complete bool, _ error) {
+func (r *Remover) dataOwnedBy(ctx context.Context, t *task.Task, live *unstructured.Unstructured) (refs []kube.Ref, complete bool, _ error) {
 	complete = true
-	for _, resource := range plan.Valuables(manifest.IDOf(live)) {
+	for _, resource := range plan.DataKinds(manifest.IDOf(live)) {
 		collection := kube.In(resource, live.GetNamespace())
-		index, err := r.valuables.Get(collection, listAge, func() (valuables, error) {
+		index, err := r.dataIndex.Get(collection, listAge, func() (dataIndex, error) {
 			objects, err := r.Client.List(ctx, collection, kube.Filter{MetadataOnly: true})
 			if kube.Is(err, kube.Forbidden) {
-				return valuables{forbidden: true}, nil
+				return dataIndex{forbidden: true}, nil
 			}
 			return r.byAncestor(ctx, objects, func(object *unstructured.Unstructured) kube.Ref {
 				return kube.At(resource, object.GetNamespace(), object.GetName())
@@ -46,7 +46,7 @@ func (r *Remover) valuablesOf(ctx context.Context, t *task.Task, live *unstructu
 		refs = append(refs, index.dependents[live.GetUID()]...)
 		complete = complete && !index.forbidden && len(index.dependents[observe.UnreadAncestor]) == 0
 	}
-	own, _ := r.valuables.Get(kube.Ref{}, listAge, func() (valuables, error) {
+	own, _ := r.dataIndex.Get(kube.Ref{}, listAge, func() (dataIndex, error) {
 		return r.byAncestor(ctx, r.Planner.Dependents(), func(object *unstructured.Unstructured) kube.Ref {
 			ref, _ := r.locate(t, manifest.IDOf(object))
 			return ref
@@ -55,14 +55,14 @@ func (r *Remover) valuablesOf(ctx context.Context, t *task.Task, live *unstructu
 	return slices.Concat(refs, own.dependents[live.GetUID()]), complete, context.Cause(ctx)
 }
 
-func (r *Remover) byAncestor(ctx context.Context, objects []*unstructured.Unstructured, locate func(*unstructured.Unstructured) kube.Ref) valuables {
+func (r *Remover) byAncestor(ctx context.Context, objects []*unstructured.Unstructured, locate func(*unstructured.Unstructured) kube.Ref) dataIndex {
 	index := dependents{}
 	for _, d := range r.Owners.WithAncestors(ctx, objects) {
 		for _, uid := range d.Ancestors {
 			index[uid] = append(index[uid], locate(d.Object))
 		}
 	}
-	return valuables{dependents: index}
+	return dataIndex{dependents: index}
 }
 
 // indexChildren covers a namespace, or with "" the cluster. It passes over what

@@ -24,20 +24,20 @@ import (
 // A handover gives the nodes of a DaemonSet to its successors in batches: one node, then two, then
 // four. A successor that does not work so costs one node, and a large cluster takes few rounds.
 type handover struct {
-	*yield
+	*earlyDeletion
 	size int
 	// nodes holds the node of each old pod of the present batch, by the pod's name.
 	nodes map[string]string
 }
 
 // prepareHandover chooses how the pods of an old DaemonSet go. A successor that adopts them rolls them out by its own strategy.
-func (y *yield) prepareHandover(ctx context.Context) error {
-	heir := slices.IndexFunc(y.task.Step.For, func(id manifest.ID) bool { return plan.AdoptsPods(y.Planner.Item(id).Content(), y.old) })
-	if heir < 0 {
-		y.cascade.pace = (&handover{yield: y, size: 1, nodes: map[string]string{}}).pace
+func (y *earlyDeletion) prepareHandover(ctx context.Context) error {
+	successor := slices.IndexFunc(y.task.Step.For, func(id manifest.ID) bool { return plan.AdoptsPods(y.Planner.Item(id).Content(), y.old) })
+	if successor < 0 {
+		y.cascade.pace = (&handover{earlyDeletion: y, size: 1, nodes: map[string]string{}}).pace
 		return nil
 	}
-	if manifest.StringAt(y.Planner.Item(y.task.Step.For[heir]).Content().Object, "spec", "updateStrategy", "type") == string(appsv1.OnDeleteDaemonSetStrategyType) {
+	if manifest.StringAt(y.Planner.Item(y.task.Step.For[successor]).Content().Object, "spec", "updateStrategy", "type") == string(appsv1.OnDeleteDaemonSetStrategyType) {
 		return nil // it would never replace them, so they go with their owner
 	}
 	err := y.forgetGeneration(ctx, y.old)

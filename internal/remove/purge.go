@@ -52,7 +52,7 @@ func (p *purge) attempt(ctx context.Context) *task.Blocker {
 	}
 	var left []kube.Ref
 	var failure *task.Blocker
-	holding := p.Owners.Holding(ctx, definition, func(r kinds.Resource, data, descendants []*unstructured.Unstructured) error {
+	impact := p.Owners.Impact(ctx, definition, func(r kinds.Resource, data, descendants []*unstructured.Unstructured) error {
 		targets, err := p.choose(definition, data, descendants)
 		if err != nil {
 			failure = write.BackupFailed(p.task, err)
@@ -68,8 +68,8 @@ func (p *purge) attempt(ctx context.Context) *task.Blocker {
 	switch {
 	case failure != nil:
 		return failure
-	case holding.Failure != "":
-		return unlisted(p.task, holding)
+	case impact.Failure != "":
+		return unlisted(p.task, impact)
 	}
 	p.found = true
 	if b := p.cascade.finish(ctx); b != nil || len(left) == 0 {
@@ -100,7 +100,7 @@ func (p *purge) choose(definition *unstructured.Unstructured, data, descendants 
 // takesData asks again, since the CRD may have changed hands after the plan was made.
 func (p *purge) takesData(definition *unstructured.Unstructured) bool {
 	step := p.task.Find(p.task.Step.ID, event.ActionDelete)
-	fate, _ := p.Planner.Rejudge(step, step.Record, definition, plan.Holding{})
+	fate, _ := p.Planner.RecheckFate(step, step.Record, definition, plan.Impact{})
 	return p.Planner.Options.DeleteData && step.Change == event.Delete && fate.Goes()
 }
 

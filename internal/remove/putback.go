@@ -22,8 +22,8 @@ func (r *Remover) PutBack(ctx context.Context, results []plan.Result) {
 		return
 	}
 	var group sync.WaitGroup
-	for _, value := range r.yielded.Range {
-		y := value.(*yield)
+	for _, value := range r.deletedEarly.Range {
+		y := value.(*earlyDeletion)
 		failed := slices.IndexFunc(y.task.Step.For, func(id manifest.ID) bool {
 			wait := y.task.Find(id, event.ActionWait)
 			return !results[y.task.Find(id, event.ActionApply).Index].Done || wait != nil && !results[wait.Index].Done
@@ -36,7 +36,7 @@ func (r *Remover) PutBack(ctx context.Context, results []plan.Result) {
 }
 
 // undo puts the old object back, if it did go, and says how that went.
-func (y *yield) undo(ctx context.Context, failed manifest.ID) {
+func (y *earlyDeletion) undo(ctx context.Context, failed manifest.ID) {
 	t, stayed := y.task, false
 	message := t.Step.ID.String() + " was deleted to make room for " + failed.String() + ", which then did not work"
 	err := cluster.Cleanup(ctx, func(ctx context.Context) error {
@@ -62,7 +62,7 @@ func (y *yield) undo(ctx context.Context, failed manifest.ID) {
 }
 
 // withdraw deletes a successor that this run has written, unless it has to stay.
-func (y *yield) withdraw(ctx context.Context, id manifest.ID) (withdrawn bool, _ error) {
+func (y *earlyDeletion) withdraw(ctx context.Context, id manifest.ID) (withdrawn bool, _ error) {
 	applied := y.Writer.Applied(id)
 	if applied == nil {
 		return false, nil

@@ -48,15 +48,15 @@ type Remover struct {
 	// RecordOrphans saves records in the inventory before it returns, for a run that is killed.
 	RecordOrphans func(context.Context, []state.Record) error
 
-	valuables memo.Map[kube.Ref, valuables]
+	dataIndex memo.Map[kube.Ref, dataIndex]
 	children  memo.Map[string, dependents]
 	users     memo.Map[string, observe.Users]
 	sweeps    memo.Map[struct{}, struct{}]
 	backedUp  memo.Map[struct{}, struct{}]
 	// spared holds the identities of the descendants that stay.
 	spared sync.Map
-	// yielded holds each yield that has set out to delete its object.
-	yielded sync.Map
+	// deletedEarly holds each earlyDeletion that has set out to delete its object.
+	deletedEarly sync.Map
 }
 
 // Unchanged deletes an object unless someone has written it since it was seen.

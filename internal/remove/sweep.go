@@ -28,7 +28,7 @@ func (r *Remover) Sweep(ctx context.Context, t *task.Task) *event.Cause {
 		if live == nil {
 			return t.Failed(err)
 		}
-		if wiring.Registers(t.Step.ID) && len(r.Planner.Strays(live)) == len(webhook.Endpoints(live)) {
+		if wiring.Registers(t.Step.ID) && len(r.Planner.DanglingEndpoints(live)) == len(webhook.Endpoints(live)) {
 			sentinel = r.Prover.AddSentinel(ctx, t)
 		}
 		return t.Failed(r.unregister(ctx, live))
@@ -56,14 +56,14 @@ func (r *Remover) sweepAll(ctx context.Context) error {
 
 // unregister leaves the webhooks of a configuration that point elsewhere.
 func (r *Remover) unregister(ctx context.Context, live *unstructured.Unstructured) error {
-	switch ref, strays := kube.V1(manifest.IDOf(live)), r.Planner.Strays(live); len(strays) {
+	switch ref, dangling := kube.V1(manifest.IDOf(live)), r.Planner.DanglingEndpoints(live); len(dangling) {
 	case 0:
 		return nil
 	case len(webhook.Endpoints(live)):
 		return r.Client.Delete(ctx, ref, live.GetUID(), metav1.DeletePropagationBackground)
 	default:
 		webhook.Remove(live, func(name string) bool {
-			return slices.ContainsFunc(strays, func(e wiring.Endpoint) bool { return e.Name == name })
+			return slices.ContainsFunc(dangling, func(e wiring.Endpoint) bool { return e.Name == name })
 		})
 		return r.Writer.Replace(ctx, ref, live)
 	}

@@ -28,7 +28,7 @@ import (
 // examinationTime leaves room for the slowest webhook that Kubernetes allows.
 const examinationTime = time.Minute
 
-// propose examines the cluster, notes in the result what it finds, and plans the cures.
+// propose examines the cluster, notes in the result what it finds, and plans the fixes.
 func (m *repairer) propose(ctx context.Context) (*plan.Repair, error) {
 	diagnosis, err := m.examine(ctx)
 	if err != nil {
@@ -43,15 +43,15 @@ func (m *repairer) propose(ctx context.Context) (*plan.Repair, error) {
 	}
 	ctx, cancel := cluster.WithTimeout(ctx, examinationTime)
 	defer cancel()
-	c := &plan.Case{Findings: diagnosis.Findings, Wiring: diagnosis.Report.Wiring}
-	if slices.ContainsFunc(c.Findings, func(f *diagnose.Finding) bool { return len(f.Cures) > 0 }) {
+	c := &plan.RepairSnapshot{Findings: diagnosis.Findings, Wiring: diagnosis.Report.Wiring}
+	if slices.ContainsFunc(c.Findings, func(f *diagnose.Finding) bool { return len(f.AutoFixes) > 0 }) {
 		if err := m.gather(ctx, c); err != nil {
 			return nil, err
 		}
 	}
 	p := c.Repair(m.Consent, m.tried)
 	p.Plan, m.result.Withheld, m.bundles = p.With(m.reconcilers(ctx, p, c), nil), p.Withheld, c.Bundles
-	m.noteRelapses(p)
+	m.noteRecurrences(p)
 	return p, nil
 }
 
@@ -66,10 +66,10 @@ func (m *repairer) examine(ctx context.Context) (*examine.Diagnosis, error) {
 	return diagnosis, err
 }
 
-// noteRelapses takes back the success of a step whose finding is still there.
-func (m *repairer) noteRelapses(p *plan.Repair) {
+// noteRecurrences takes back the success of a step whose finding is still there.
+func (m *repairer) noteRecurrences(p *plan.Repair) {
 	planner := plan.NoBundle(nil)
-	for id, f := range p.Relapsed {
+	for id, f := range p.Recurred {
 		at := slices.IndexFunc(m.result.Objects, func(o event.Outcome) bool { return o.Object == planner.Object(id) })
 		if at >= 0 && m.result.Objects[at].State != event.StateFailed && m.result.Objects[at].State != event.StateBlocked {
 			m.result.Objects[at].State = event.StateFailed
@@ -78,8 +78,8 @@ func (m *repairer) noteRelapses(p *plan.Repair) {
 	}
 }
 
-// gather reads what the choice of a cure depends on.
-func (m *repairer) gather(ctx context.Context, c *plan.Case) error {
+// gather reads what the choice of a fix depends on.
+func (m *repairer) gather(ctx context.Context, c *plan.RepairSnapshot) error {
 	all, err := observe.Kinds(ctx, m.Client, kinds.Mutating, kinds.Validating, kinds.APIService)
 	// A tenant may not list them, and has no finding about them.
 	if err != nil && (len(c.Wiring) > 0 || !kube.Is(err, kube.Forbidden)) {
@@ -95,7 +95,7 @@ func (m *repairer) gather(ctx context.Context, c *plan.Case) error {
 			ids = append(ids, e.Owner)
 		}
 		for _, id := range ids {
-			if wiring.Is(id, kinds.CRD) && len(f.Cures) > 0 {
+			if wiring.Is(id, kinds.CRD) && len(f.AutoFixes) > 0 {
 				if c.Registrations[id], err = m.Client.Get(ctx, kube.At(kinds.CRD, "", id.Name)); err != nil {
 					return fmt.Errorf("cannot read %s: %w", id, err)
 				}
@@ -156,7 +156,7 @@ func (c Cluster) wouldPrune(ctx context.Context, inv *inventory.Inventory) bool 
 }
 
 // reconcilers names those that would undo a step, each once.
-func (m *repairer) reconcilers(ctx context.Context, p *plan.Repair, c *plan.Case) (warnings []event.Cause) {
+func (m *repairer) reconcilers(ctx context.Context, p *plan.Repair, c *plan.RepairSnapshot) (warnings []event.Cause) {
 	var claims []claim.Claim
 	changed := map[claim.Claim][]string{}
 	for _, step := range p.Steps {

@@ -25,8 +25,8 @@ const reloadPatience = 20 * time.Second
 
 func (s *step) exemptAll(ctx context.Context) *event.Cause {
 	return s.task.Until(ctx, func() *task.Blocker {
-		for _, cure := range s.remedy.Cures {
-			if b := s.admit(ctx, cure.(diagnose.Exempt)); b != nil {
+		for _, fix := range s.input.AutoFixes {
+			if b := s.admit(ctx, fix.(diagnose.Exempt)); b != nil {
 				return b
 			}
 		}
@@ -36,23 +36,23 @@ func (s *step) exemptAll(ctx context.Context) *event.Cause {
 
 // admit opens an exemption, which the run lifts as it ends. It is recorded on
 // the configuration, where a later repair finds it if this one is killed.
-func (s *step) admit(ctx context.Context, cure diagnose.Exempt) *task.Blocker {
-	wanted := []webhook.Exemption{cure.Exemption}
-	if cure.Workload.Name != "" {
-		workload, err := s.Client.Get(ctx, kube.V1(cure.Workload))
+func (s *step) admit(ctx context.Context, fix diagnose.Exempt) *task.Blocker {
+	wanted := []webhook.Exemption{fix.Exemption}
+	if fix.Workload.Name != "" {
+		workload, err := s.Client.Get(ctx, kube.V1(fix.Workload))
 		if workload == nil {
 			return s.task.Failed(err)
 		}
 		wanted = plan.BackendExemptions(workload)
 	}
-	ref := kube.V1(cure.Endpoint.Owner)
+	ref := kube.V1(fix.Endpoint.Owner)
 	live, err := s.Client.Get(ctx, ref)
 	if live == nil {
 		return s.task.Failed(err)
 	}
 	opened := live.DeepCopy()
 	for _, x := range wanted {
-		webhook.Exempt(opened, cure.Endpoint.Name, x, s.planner.Snapshot.Version)
+		webhook.Exempt(opened, fix.Endpoint.Name, x, s.planner.Snapshot.Version)
 	}
 	if !plan.Same(live, opened) {
 		entry := s.entry(live)
@@ -61,7 +61,7 @@ func (s *step) admit(ctx context.Context, cure diagnose.Exempt) *task.Blocker {
 			return b
 		}
 	}
-	return s.task.Failed(s.bypass.Open(ctx, ref, cure.Endpoint.Name, wanted))
+	return s.task.Failed(s.bypass.Open(ctx, ref, fix.Endpoint.Name, wanted))
 }
 
 // pass admits one request to every webhook of a name. If that fails, so does the request, which says why.
@@ -76,17 +76,17 @@ func (s *step) pass(ctx context.Context, name string, x webhook.Exemption) {
 	}
 }
 
-// heal waits until the endpoints that were treated answer.
-func (s *step) heal(ctx context.Context) *event.Cause {
+// awaitEndpoints waits until the endpoints that were fixed answer.
+func (s *step) awaitEndpoints(ctx context.Context) *event.Cause {
 	patience, starting := reloadPatience, false
 	for _, need := range s.task.Step.Needs {
 		if s.plan.Steps[need.Step].Action == event.ActionExempt {
 			patience, starting = task.LeasePatience, true
 		}
 	}
-	// A deeper cause with a cure of its own is for the next round.
+	// A deeper cause with a fix of its own is for the next round.
 	uncovered := make(chan struct{}, 1)
-	s.restart(ctx, s.remedy.Finding)
+	s.restart(ctx, s.input.Finding)
 	return s.task.Until(ctx, func() *task.Blocker {
 		b := s.answering(ctx)
 		if b == nil || len(uncovered) > 0 {
@@ -103,7 +103,7 @@ func (s *step) heal(ctx context.Context) *event.Cause {
 			case starting && f.Is(diagnose.WebhookDeadlock):
 				s.restart(ctx, f)
 				return nil
-			case f.ID != s.remedy.Finding.ID && slices.ContainsFunc(f.Cures, mends) && len(uncovered) == 0:
+			case f.ID != s.input.Finding.ID && slices.ContainsFunc(f.AutoFixes, correctsEndpoint) && len(uncovered) == 0:
 				uncovered <- struct{}{}
 			}
 			f.Patience = min(f.Patience, patience)
@@ -113,8 +113,8 @@ func (s *step) heal(ctx context.Context) *event.Cause {
 	})
 }
 
-func mends(cure diagnose.Cure) bool {
-	switch cure.(type) {
+func correctsEndpoint(fix diagnose.AutoFix) bool {
+	switch fix.(type) {
 	case diagnose.InjectCA, diagnose.Repoint:
 		return true
 	}
@@ -124,8 +124,8 @@ func mends(cure diagnose.Cure) bool {
 // restart exempts the workloads of a deadlock, which may show only once the control
 // plane works again, and ends their controllers' back-off, which can last a quarter of an hour.
 func (s *step) restart(ctx context.Context, f *diagnose.Finding) {
-	for _, cure := range f.Cures {
-		x, ok := cure.(diagnose.Exempt)
+	for _, fix := range f.AutoFixes {
+		x, ok := fix.(diagnose.Exempt)
 		if !ok || x.Workload.Name == "" || s.admit(ctx, x) != nil {
 			continue
 		}
@@ -138,7 +138,7 @@ func (s *step) restart(ctx context.Context, f *diagnose.Finding) {
 // answering probes the step's endpoints as they are registered now.
 func (s *step) answering(ctx context.Context) *task.Blocker {
 	objects, err := observe.Kinds(ctx, s.Client, kinds.Mutating, kinds.Validating)
-	for _, e := range s.remedy.Endpoints {
+	for _, e := range s.input.Endpoints {
 		if !e.Admits() && err == nil {
 			live, failure := s.Client.Get(ctx, kube.V1(e.Owner))
 			if err = failure; live != nil {
@@ -155,7 +155,7 @@ func (s *step) answering(ctx context.Context) *task.Blocker {
 	}
 	world := wiring.New(objects, catalog, nil)
 	endpoints := slices.DeleteFunc(slices.Clone(world.Endpoints()), func(e wiring.Endpoint) bool {
-		return !slices.ContainsFunc(s.remedy.Endpoints, func(treated wiring.Endpoint) bool { return treated.Owner == e.Owner && treated.Name == e.Name })
+		return !slices.ContainsFunc(s.input.Endpoints, func(fixed wiring.Endpoint) bool { return fixed.Owner == e.Owner && fixed.Name == e.Name })
 	})
 	prover := &prove.Prover{Client: s.Client, Planner: s.planner, Prober: probe.NewProber(s.Client, world, metav1.NamespaceDefault, nil)}
 	_, b := prover.Ask(ctx, s.task, world, endpoints)
@@ -164,7 +164,7 @@ func (s *step) answering(ctx context.Context) *task.Blocker {
 	}
 	// Another webhook that is dead hides these, and is a finding of its own.
 	hider := b.Webhook
-	if hider != "" && !slices.ContainsFunc(endpoints, func(e wiring.Endpoint) bool { return e.Name == hider || !prover.LooksSound(ctx, e) }) {
+	if hider != "" && !slices.ContainsFunc(endpoints, func(e wiring.Endpoint) bool { return e.Name == hider || !prover.LooksHealthy(ctx, e) }) {
 		return nil
 	}
 	return b

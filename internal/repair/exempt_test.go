@@ -6,15 +6,15 @@ import (
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 )
 
-func TestOnlyANewCAOrAddressMendsARegistration(t *testing.T) {
-	for _, cure := range []diagnose.Cure{diagnose.InjectCA{}, diagnose.Repoint{}} {
-		if !mends(cure) {
-			t.Errorf("%T does not mend", cure)
+func TestOnlyANewCAOrAddressFixesARegistration(t *testing.T) {
+	for _, fix := range []diagnose.AutoFix{diagnose.InjectCA{}, diagnose.Repoint{}} {
+		if !correctsEndpoint(fix) {
+			t.Errorf("%T does not mend", fix)
 		}
 	}
-	for _, cure := range []diagnose.Cure{diagnose.Exempt{}, diagnose.Reapply{}, diagnose.RemoveFinalizer{}, diagnose.RestoreVersion{}} {
-		if mends(cure) {
-			t.Errorf("%T mends", cure)
+	for _, fix := range []diagnose.AutoFix{diagnose.Exempt{}, diagnose.Reapply{}, diagnose.RemoveFinalizer{}, diagnose.RestoreVersion{}} {
+		if correctsEndpoint(fix) {
+			t.Errorf("%T mends", fix)
 		}
 	}
 }

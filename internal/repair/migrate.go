@@ -16,8 +16,8 @@ import (
 // migrate saves a CRD's objects, and rewrites them in its storage version. It leaves the CRD's spec as it is.
 func (s *step) migrate(ctx context.Context) *event.Cause {
 	var migration plan.Migration
-	for _, cure := range s.remedy.Cures {
-		migration.Relabel = append(migration.Relabel, cure.(diagnose.Migrate).Relabel...)
+	for _, fix := range s.input.AutoFixes {
+		migration.Relabel = append(migration.Relabel, fix.(diagnose.Migrate).Relabel...)
 	}
 	saved := false
 	return s.task.Until(ctx, func() *task.Blocker {

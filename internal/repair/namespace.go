@@ -50,7 +50,7 @@ func (s *step) wake(ctx context.Context) *event.Cause {
 	})
 }
 
-// heldByAnother does not blame the object that was just treated, since the namespace's conditions lag.
+// heldByAnother does not blame the object that was just fixed, since the namespace's conditions lag.
 func (s *step) heldByAnother(f *diagnose.Finding) bool {
-	return f != nil && !f.Is(diagnose.DeletionStuck) && (f.Is(diagnose.FinalizerOrphaned) || f.Subject() != s.remedy.Finding.Subject())
+	return f != nil && !f.Is(diagnose.DeletionStuck) && (f.Is(diagnose.FinalizerOrphaned) || f.Subject() != s.input.Finding.Subject())
 }

@@ -35,7 +35,7 @@ type recovery struct {
 }
 
 func (s *step) recover(ctx context.Context) *event.Cause {
-	r := &recovery{step: s, versions: []string{s.remedy.Cures[0].(diagnose.RestoreVersion).Version}}
+	r := &recovery{step: s, versions: []string{s.input.AutoFixes[0].(diagnose.RestoreVersion).Version}}
 	return s.task.Until(ctx, func() *task.Blocker {
 		if !r.saved {
 			if b := r.reopen(ctx); b != nil || !r.saved {
@@ -50,11 +50,11 @@ func (s *step) recover(ctx context.Context) *event.Cause {
 
 // reopen makes the objects readable, and saves them. A CRD that is being deleted needs only the first.
 func (r *recovery) reopen(ctx context.Context) *task.Blocker {
-	var cures []diagnose.Cure
+	var fixes []diagnose.AutoFix
 	for _, version := range r.versions {
-		cures = append(cures, diagnose.RestoreVersion{CRD: r.task.Step.ID.Name, Version: version})
+		fixes = append(fixes, diagnose.RestoreVersion{CRD: r.task.Step.ID.Name, Version: version})
 	}
-	if b, _ := r.alter(ctx, kube.V1(r.task.Step.ID), cures); b != nil {
+	if b, _ := r.alter(ctx, kube.V1(r.task.Step.ID), fixes); b != nil {
 		return b
 	}
 	live, err := r.Client.Get(ctx, kube.V1(r.task.Step.ID))

@@ -1,4 +1,4 @@
-// Package repair examines a cluster, and runs the cures that package plan chooses for its findings.
+// Package repair examines a cluster, and runs the fixes that package plan chooses for its findings.
 //
 // It takes no lock, which a dead webhook could refuse: each write is conditional on what was read.
 package repair
@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// maxRounds bounds a repair in which each cure uncovers another cause.
+	// maxRounds bounds a repair in which each fix uncovers another cause.
 	maxRounds = 4
 )
 
@@ -57,7 +57,7 @@ type repairer struct {
 	result   *event.RepairResult
 	// bundles are as the latest plan saw them.
 	bundles []plan.Installed
-	// agreed holds the terms that the user has approved, and tried the keys of the cures that were run.
+	// agreed holds the terms that the user has approved, and tried the keys of the fixes that were run.
 	agreed, tried []string
 	// resolved is true once the selectors have been tied to findings.
 	resolved bool
@@ -68,7 +68,7 @@ func (c Cluster) newRepairer(request Request) *repairer {
 	return &repairer{Cluster: c, Request: request, deadline: time.Now().Add(request.Timeout), result: &event.RepairResult{}}
 }
 
-// Repair cures what it may, and does so again until no new cure turns up. Its result is never nil.
+// Repair fixes what it may, and does so again until no new fix turns up. Its result is never nil.
 func (c Cluster) Repair(ctx context.Context, request Request) (*event.RepairResult, error) {
 	m := c.newRepairer(request)
 	err := m.rounds(ctx)
@@ -106,7 +106,7 @@ func (m *repairer) rounds(ctx context.Context) error {
 			return err
 		}
 		m.tried, round = append(m.tried, p.Keys...), round+1
-		err = m.execute(ctx, p.Plan, func(ctx context.Context, s *step) *event.Cause { return s.cure(ctx, p.Remedies[s.task.Step.Index]) })
+		err = m.execute(ctx, p.Plan, func(ctx context.Context, s *step) *event.Cause { return s.run(ctx, p.Inputs[s.task.Step.Index]) })
 		if err != nil || ctx.Err() != nil {
 			m.result.Left, m.result.Withheld = nil, nil // they are no longer known
 			return cmp.Or(err, task.Err(ctx, false))

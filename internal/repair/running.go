@@ -16,7 +16,7 @@ import (
 
 // liveRuns returns the runs that are at work on a case's bundles, or on a bundle
 // that has its state in another namespace and has labelled one of the case's objects.
-func (m *repairer) liveRuns(ctx context.Context, c *plan.Case) ([]plan.LiveRun, error) {
+func (m *repairer) liveRuns(ctx context.Context, c *plan.RepairSnapshot) ([]plan.LiveRun, error) {
 	var runs []plan.LiveRun
 	for _, b := range c.Bundles {
 		if b.Locked {

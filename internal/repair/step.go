@@ -31,16 +31,16 @@ type step struct {
 	planner *plan.Planner
 	writer  *write.Writer
 	bypass  *write.Bypass
-	// remedy is nil in an undo.
-	remedy *plan.Remedy
+	// input is nil in an undo.
+	input *plan.StepInput
 }
 
-func (s *step) cure(ctx context.Context, remedy *plan.Remedy) *event.Cause {
-	s.remedy = remedy
+func (s *step) run(ctx context.Context, input *plan.StepInput) *event.Cause {
+	s.input = input
 	actions := map[event.Action]func(context.Context) *event.Cause{
-		event.ActionRestore: s.restore, event.ActionInject: s.mend, event.ActionRepoint: s.mend, event.ActionUnregister: s.mend,
+		event.ActionRestore: s.restore, event.ActionInject: s.applyFixes, event.ActionRepoint: s.applyFixes, event.ActionUnregister: s.applyFixes,
 		event.ActionFinish: s.finish, event.ActionRelease: s.release, event.ActionRecover: s.recover, event.ActionMigrate: s.migrate,
-		event.ActionExempt: s.exemptAll, event.ActionProbe: s.heal, event.ActionNudge: s.wake,
+		event.ActionExempt: s.exemptAll, event.ActionProbe: s.awaitEndpoints, event.ActionNudge: s.wake,
 	}
 	return actions[s.task.Step.Action](ctx)
 }
@@ -57,28 +57,28 @@ func (s *step) entry(before *unstructured.Unstructured) backup.Entry {
 	return backup.Entry{Action: string(s.task.Step.Action), Before: before.Object}
 }
 
-// alter makes one attempt to back an object up and apply cures to it, on condition
+// alter makes one attempt to back an object up and apply fixes to it, on condition
 // that nobody writes it in between. The error is that of the write.
-func (s *step) alter(ctx context.Context, ref kube.Ref, cures []diagnose.Cure) (*task.Blocker, error) {
+func (s *step) alter(ctx context.Context, ref kube.Ref, fixes []diagnose.AutoFix) (*task.Blocker, error) {
 	live, err := s.Client.Get(ctx, ref)
 	if live == nil {
 		return s.task.Failed(err), nil
 	}
-	mended := plan.Mended(live, cures)
-	if plan.Same(live, mended) {
+	fixed := plan.Fixed(live, fixes)
+	if plan.Same(live, fixed) {
 		return nil, nil
 	}
 	entry, change := s.entry(live), event.Delete
-	if mended != nil {
-		entry.After, change = mended.Object, event.Update
+	if fixed != nil {
+		entry.After, change = fixed.Object, event.Update
 	}
 	if b := s.note(entry); b != nil {
 		return b, nil
 	}
-	if mended == nil {
+	if fixed == nil {
 		err = remove.Unchanged(ctx, s.Client, ref, live)
 	} else {
-		err = s.writer.Replace(ctx, ref, mended)
+		err = s.writer.Replace(ctx, ref, fixed)
 	}
 	if err == nil {
 		s.task.Result.Change = change
@@ -86,9 +86,9 @@ func (s *step) alter(ctx context.Context, ref kube.Ref, cures []diagnose.Cure) (
 	return s.task.Failed(err), err
 }
 
-func (s *step) mend(ctx context.Context) *event.Cause {
+func (s *step) applyFixes(ctx context.Context) *event.Cause {
 	return s.task.Until(ctx, func() *task.Blocker {
-		b, _ := s.alter(ctx, kube.V1(s.task.Step.ID), s.remedy.Cures)
+		b, _ := s.alter(ctx, kube.V1(s.task.Step.ID), s.input.AutoFixes)
 		return b
 	})
 }
@@ -105,15 +105,15 @@ func (s *step) finish(ctx context.Context) *event.Cause {
 			}
 		}
 	}
-	return s.mend(ctx)
+	return s.applyFixes(ctx)
 }
 
 // release takes its one object past a dead webhook, which would refuse the write.
 func (s *step) release(ctx context.Context) *event.Cause {
-	ref := s.remedy.Cures[0].(diagnose.RemoveFinalizer).Ref
+	ref := s.input.AutoFixes[0].(diagnose.RemoveFinalizer).Ref
 	var refused int
 	cause := s.task.Until(ctx, func() *task.Blocker {
-		b, err := s.alter(ctx, ref, s.remedy.Cures)
+		b, err := s.alter(ctx, ref, s.input.AutoFixes)
 		if fault := kube.Classify(err); fault.Class == kube.WebhookDown {
 			// One failure may be a pod that is just leaving.
 			if refused++; refused > 1 {
@@ -125,8 +125,8 @@ func (s *step) release(ctx context.Context) *event.Cause {
 	})
 	if cause == nil && s.task.Result.Change != "" {
 		var names []string
-		for _, cure := range s.remedy.Cures {
-			names = append(names, cure.(diagnose.RemoveFinalizer).Finalizer)
+		for _, fix := range s.input.AutoFixes {
+			names = append(names, fix.(diagnose.RemoveFinalizer).Finalizer)
 		}
 		s.task.Result.Message = "the clean-up of " + strings.Join(names, ", ") + " was skipped"
 	}
@@ -140,7 +140,7 @@ func (s *step) restore(ctx context.Context) *event.Cause {
 	if inv == nil {
 		return s.task.Cause("restore-failed", fmt.Sprintf("the inventory of bundle %s cannot be read: %v", name, err), "apply the add-on from its sources")
 	}
-	finishes := slices.ContainsFunc(s.remedy.Cures, func(cure diagnose.Cure) bool { _, ok := cure.(diagnose.Reapply); return ok })
+	finishes := slices.ContainsFunc(s.input.AutoFixes, func(fix diagnose.AutoFix) bool { _, ok := fix.(diagnose.Reapply); return ok })
 	options := plan.Options{Operation: plan.Upgrade, ApplyOptions: event.ApplyOptions{Wait: event.WaitAll, NoPrune: !finishes}}
 	options.OnEvent = s.relay
 	for _, record := range inv.Records {

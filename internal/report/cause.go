@@ -85,8 +85,8 @@ func (p Printer) Cause(cause event.Cause) error {
 	return p.print(func(page *page) { page.notices(span{}, []event.Cause{cause}) })
 }
 
-// objections adds a paragraph of warnings and one of refusals.
-func (p *page) objections(warnings, refusals []event.Cause) {
+// warningsAndRefusals adds a paragraph of warnings and one of refusals.
+func (p *page) warningsAndRefusals(warnings, refusals []event.Cause) {
 	p.gap()
 	p.notices(markWarning, warnings)
 	p.gap()

@@ -26,7 +26,7 @@ func (p *page) diff(d *event.Diff) {
 		p.objectDiff(same)
 	}
 	p.addedByHand(d.AddedByHand)
-	p.objections(d.Warnings, d.Refusals)
+	p.warningsAndRefusals(d.Warnings, d.Refusals)
 }
 
 func diffChanges(d *event.Diff) *tally {

@@ -57,7 +57,7 @@ func (p Printer) Export(export *Export) error {
 		for _, path := range export.Removed {
 			page.line(faint.of("removed "), plain.of(path))
 		}
-		page.objections(export.Warnings, nil)
+		page.warningsAndRefusals(export.Warnings, nil)
 		page.text(markDone, plain.of(fmt.Sprintf("%s holds %s for %s: %s written, %d removed",
 			export.Dir, count(total, "object"), export.For, count(len(export.Written), "file"), len(export.Removed))))
 	})

@@ -31,7 +31,7 @@ func (p Printer) Plan(plan *event.Plan, detail Detail) error {
 	return p.print(func(page *page) {
 		page.steps(plan, detail, "from the cluster")
 		page.unverified(plan.Unverified, "to be written, but not waited for")
-		page.objections(plan.Warnings, plan.Refusals)
+		page.warningsAndRefusals(plan.Warnings, plan.Refusals)
 		page.forecast(plan.Bundle, changesOf(plan), plan.Pending, plan.Refusals)
 	})
 }
@@ -58,8 +58,8 @@ func changesOf(plan *event.Plan) *tally {
 	return &changes
 }
 
-// Objections writes a plan's warnings and refusals alone, to go beside its graph.
-func (p Printer) Objections(plan *event.Plan) error {
+// WarningsAndRefusals writes a plan's warnings and refusals alone, to go beside its graph.
+func (p Printer) WarningsAndRefusals(plan *event.Plan) error {
 	return p.print(func(page *page) {
 		page.notices(markWarning, plan.Warnings)
 		page.notices(markFailed, plan.Refusals)
@@ -132,6 +132,6 @@ func (p *page) removal(plan *event.Plan) *tally {
 		p.cause("", step.Cause, step.Object)
 	}
 	p.kept(kept, "will be kept")
-	p.objections(plan.Warnings, plan.Refusals)
+	p.warningsAndRefusals(plan.Warnings, plan.Refusals)
 	return &changes
 }

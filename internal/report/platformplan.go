@@ -40,7 +40,7 @@ func (p Printer) PlatformPlan(platform *event.PlatformPlan, detail Detail) error
 				page.changes(plan)
 			}
 			page.unverified(plan.Unverified, "to be written, but not waited for")
-			page.objections(plan.Warnings, plan.Refusals)
+			page.warningsAndRefusals(plan.Warnings, plan.Refusals)
 		}
 		page.platformForecast(&total, platform.Warnings)
 	})
@@ -181,7 +181,7 @@ func (f *platformForecast) add(bundle string, changes *tally, pending bool, refu
 }
 
 func (p *page) platformForecast(f *platformForecast, warnings []event.Cause) {
-	p.objections(warnings, nil)
+	p.warningsAndRefusals(warnings, nil)
 	p.gap()
 	all := count(len(f.pending)+len(f.unchanged)+len(f.refused)+len(f.invalid), "bundle")
 	if len(f.pending)+len(f.refused)+len(f.invalid) == 0 {
@@ -264,8 +264,8 @@ func PlatformMermaid(w io.Writer, platform *event.PlatformPlan, detail Detail) e
 	return err
 }
 
-// PlatformObjections writes a platform's warnings and refusals alone, to go beside its graph.
-func (p Printer) PlatformObjections(platform *event.PlatformPlan) error {
+// PlatformWarningsAndRefusals writes a platform's warnings and refusals alone, to go beside its graph.
+func (p Printer) PlatformWarningsAndRefusals(platform *event.PlatformPlan) error {
 	return p.print(func(page *page) {
 		for _, plan := range platform.Bundles {
 			if len(plan.Warnings)+len(plan.Refusals) > 0 {

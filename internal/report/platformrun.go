@@ -69,7 +69,7 @@ func (p *Progress) PlatformResult(platform *event.PlatformResult, verb Verb) err
 		page.platformNotes(platform.Bundles)
 		page.gap()
 		page.table([]string{"BUNDLE", "RESULT", "REVISION", "OBJECTS"}, rows)
-		page.objections(platform.Warnings, nil)
+		page.warningsAndRefusals(platform.Warnings, nil)
 		explained := failuresOf(platform.Bundles)
 		for _, converged := range []bool{true, false} {
 			for _, r := range platform.Bundles {
@@ -197,7 +197,7 @@ func (p Printer) PlatformStatus(platform *event.PlatformStatus) error {
 	}
 	return p.print(func(out *page) {
 		out.table([]string{"BUNDLE", "STATE", "REVISION", "LAST RUN", "CHART", "OBJECTS"}, rows)
-		out.objections(platform.Warnings, nil)
+		out.warningsAndRefusals(platform.Warnings, nil)
 		for _, s := range platform.Bundles {
 			details := p.page()
 			if s.LockedBy != "" {

@@ -14,7 +14,7 @@ const (
 	KindRepairResult Kind[event.RepairResult] = "RepairResult"
 )
 
-// RepairPlan writes each finding with the steps that cure it, for someone who has to agree to them.
+// RepairPlan writes each finding with the steps that fix it, for someone who has to agree to them.
 func (p Printer) RepairPlan(plan *event.RepairPlan) error {
 	return p.print(func(page *page) {
 		for i := range len(plan.Findings) + 1 {
@@ -26,7 +26,7 @@ func (p Printer) RepairPlan(plan *event.RepairPlan) error {
 			page.remedies(slices.DeleteFunc(slices.Clone(plan.Steps), func(step event.Remedy) bool { return step.Finding != i }))
 		}
 		page.withheld(plan.Withheld)
-		page.objections(plan.Warnings, nil)
+		page.warningsAndRefusals(plan.Warnings, nil)
 	})
 }
 
@@ -71,7 +71,7 @@ func (p Printer) Repaired(result *event.RepairResult, undone bool, shown []event
 		verb = "put back"
 	}
 	return p.print(func(page *page) {
-		page.objections(slices.DeleteFunc(slices.Clone(result.Warnings), func(warning event.Cause) bool {
+		page.warningsAndRefusals(slices.DeleteFunc(slices.Clone(result.Warnings), func(warning event.Cause) bool {
 			return slices.ContainsFunc(shown, func(c event.Cause) bool { return keyOf(&c) == keyOf(&warning) })
 		}), nil)
 		if undone {

@@ -45,7 +45,7 @@ func (p *page) result(result *event.Result, end ending) {
 
 // outcomes tells of all that did not simply go as asked.
 func (p *page) outcomes(result *event.Result, end ending) {
-	p.objections(result.Warnings, result.Refusals)
+	p.warningsAndRefusals(result.Warnings, result.Refusals)
 	for _, outcome := range result.Objects {
 		if end.verb == Migrated && outcome.State == event.StateReady && outcome.Message != "" {
 			p.text(markDone, plain.of(outcome.Object.Name+": "+outcome.Message))
@@ -74,7 +74,7 @@ func (p *page) rollback(bundle string, r *event.Rollback) {
 	if r.To == 0 {
 		end.verb, done = Deleted, "deleted again"
 	}
-	p.objections(nil, r.Refusals)
+	p.warningsAndRefusals(nil, r.Refusals)
 	p.kept(inState(r.Objects, event.StateKept), "was kept")
 	p.incidents(r.Objects, end.verdict)
 	p.gap()

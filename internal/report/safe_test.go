@@ -68,7 +68,7 @@ func TestNoViewLetsTextControlTheTerminal(t *testing.T) {
 		}
 		for _, err := range []error{
 			progress.Result(&event.Result{Bundle: text, Backup: text, Objects: outcomes}, Applied),
-			p.Plan(plan, Grouped), p.Plan(plan, EveryStep), p.Removal(plan), p.Objections(plan), p.Note(text),
+			p.Plan(plan, Grouped), p.Plan(plan, EveryStep), p.Removal(plan), p.WarningsAndRefusals(plan), p.Note(text),
 			Mermaid(&out, plan, Grouped), KindPlan.Write(&out, *plan),
 			p.Status(&event.Status{Bundle: event.Summary{Name: text}, LockedBy: text, Objects: outcomes}),
 			p.List(&BundleList{[]event.Summary{{Name: text, Cause: &plan.Warnings[0]}}}),

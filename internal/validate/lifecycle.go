@@ -85,7 +85,7 @@ func Unserved(gvk schema.GroupVersionKind, v *version.Version) (Problem, bool) {
 	p := Problem{ID: NotServed, Path: "apiVersion", Fix: replacement(gvk, minor)}
 	switch {
 	case !known:
-		return unheardOf(p, gvk, v), true
+		return unknownAPI(p, gvk, v), true
 	case minor < l.introduced:
 		p.Predicate = fmt.Sprintf("uses %s, in which Kubernetes serves that kind only from 1.%d on, and this is 1.%d", gvk.GroupVersion(), l.introduced, minor)
 	default:
@@ -99,8 +99,8 @@ func Unserved(gvk schema.GroupVersionKind, v *version.Version) (Problem, bool) {
 	return p, true
 }
 
-// unheardOf completes the problem of an API that no known release of Kubernetes has.
-func unheardOf(p Problem, gvk schema.GroupVersionKind, v *version.Version) Problem {
+// unknownAPI completes the problem of an API that no known release of Kubernetes has.
+func unknownAPI(p Problem, gvk schema.GroupVersionKind, v *version.Version) Problem {
 	p.Predicate = fmt.Sprintf("uses %s, in which Kubernetes has no such kind", gvk.GroupVersion())
 	var names []string
 	for other := range lifetimes() {

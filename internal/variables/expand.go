@@ -88,7 +88,7 @@ func (e *expander) next(text string, depth int) (value string, size int, literal
 		if end < 0 || depth == maxNesting {
 			return e.fail(errMalformed), len(text), false
 		}
-		if value = e.evaluate(text[2:end], depth+1); !e.afford(len(value)) {
+		if value = e.evaluate(text[2:end], depth+1); !e.withinLimit(len(value)) {
 			value = ""
 		}
 		return value, end + 1, false
@@ -99,7 +99,7 @@ func (e *expander) next(text string, depth int) (value string, size int, literal
 	return text[:size], size, true
 }
 
-func (e *expander) afford(work int) bool {
+func (e *expander) withinLimit(work int) bool {
 	e.work += min(work, maxWork+1)
 	return e.work <= maxWork
 }
@@ -167,7 +167,7 @@ func (e *expander) evaluate(body string, depth int) string {
 	case !set, operator == ":?" && value == "":
 		return e.fail(fmt.Errorf("the variable %[1]s has no value; set it, give a default as in ${%[1]s:=value}, or write $${%[1]s} to keep it as text", name))
 	case m[1] != "":
-		e.afford(len(value))
+		e.withinLimit(len(value))
 		return strconv.Itoa(utf8.RuneCountInString(value))
 	case operator == "", operator == "?", operator == ":?":
 		return value

@@ -47,7 +47,7 @@ func (e *expander) transform(operator, value, operand string, depth int) string 
 			return e.fail(errMalformed)
 		}
 	}
-	if !e.afford(work) {
+	if !e.withinLimit(work) {
 		return ""
 	}
 	values := map[string]string{"value": value, "a": a, "b": b}

@@ -1,5 +1,5 @@
 // Package webhook makes and undoes Slipway's temporary changes to a
-// configuration of admission webhooks: limits, instruments and exemptions.
+// configuration of admission webhooks: limits, probe webhooks and exemptions.
 // Each can be recognised on the object, so a later run can finish or undo it.
 //
 // It is pure: its functions change the object that they are given, and report

@@ -43,7 +43,7 @@ func confines(key, operator any) bool {
 func Unlimit(config *unstructured.Unstructured) bool {
 	changed := false
 	for _, e := range wiring.Entries(config) {
-		if !IsInstrument(nameOf(e)) {
+		if !IsProbeWebhook(nameOf(e)) {
 			isLimit := func(r map[string]any) bool { return confines(r["key"], r["operator"]) }
 			changed = removeItems(e, isLimit, "objectSelector", "matchExpressions") || changed
 		}
@@ -51,12 +51,12 @@ func Unlimit(config *unstructured.Unstructured) bool {
 	return changed
 }
 
-// Endpoints returns a configuration's webhooks, without Slipway's instruments.
+// Endpoints returns a configuration's webhooks, without Slipway's probe webhooks.
 func Endpoints(config *unstructured.Unstructured) []wiring.Endpoint {
-	return slices.DeleteFunc(wiring.Endpoints(config), func(e wiring.Endpoint) bool { return IsInstrument(e.Name) })
+	return slices.DeleteFunc(wiring.Endpoints(config), func(e wiring.Endpoint) bool { return IsProbeWebhook(e.Name) })
 }
 
-// Unfinished reports whether a configuration bears a limit, an instrument or an exemption.
+// Unfinished reports whether a configuration bears a limit, a probe webhook or an exemption.
 func Unfinished(config *unstructured.Unstructured) bool {
 	return Exempting(config) || slices.ContainsFunc(wiring.Endpoints(config), Limited)
 }

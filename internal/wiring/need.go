@@ -43,8 +43,8 @@ const (
 	PreHook
 	// CustomAdmission ranks above waves: an add-on's own kinds mean nothing before its webhook.
 	CustomAdmission
-	// Courtesy spares a pod a restart.
-	Courtesy
+	// Preferred spares a pod a restart.
+	Preferred
 	Wave
 	BuiltinAdmission
 	// Policy holds an object until the policies that may be about it are in force.

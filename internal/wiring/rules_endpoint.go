@@ -63,7 +63,7 @@ func needCA(w *World, add func(Need)) {
 			add(Need{From: Node{e.Owner, Answers}, To: Node{injector.ID, Ready}, Tier: Hint})
 			// A controller that serves nothing will notice a registration whenever it comes.
 			if injector.Finishes() || slices.Contains(w.Backends(e), injector) {
-				add(courtesy(injector.ID, Node{e.Owner, Exists}, "into which it may inject a CA"))
+				add(preferred(injector.ID, Node{e.Owner, Exists}, "into which it may inject a CA"))
 			}
 		}
 	}

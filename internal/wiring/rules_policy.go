@@ -129,7 +129,7 @@ func needTemplate(w *World, add func(Need)) {
 	for _, object := range w.objects {
 		if id := manifest.IDOf(object); !kinds.Builtin(id.Group) && w.definitions[id.GroupKind()] == nil {
 			for _, template := range templates[id.Kind] {
-				add(courtesy(id, Node{template, Ready}, "which defines its kind"))
+				add(preferred(id, Node{template, Ready}, "which defines its kind"))
 			}
 		}
 	}

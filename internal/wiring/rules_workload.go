@@ -45,7 +45,7 @@ func needNamespacePolicies(w *World, add func(Need)) {
 			pods := typed[metav1.LabelSelector](manifest.Field[map[string]any](policy.Object, "spec", "podSelector"))
 			for _, workload := range w.pods.candidates(policy.GetNamespace(), pods.MatchLabels) {
 				if selects(&pods, workload.Labels) {
-					add(courtesy(workload.ID, Node{manifest.IDOf(policy), Exists}, "which applies to its pods"))
+					add(preferred(workload.ID, Node{manifest.IDOf(policy), Exists}, "which applies to its pods"))
 				}
 			}
 		}
@@ -57,7 +57,7 @@ func needWatchedKinds(w *World, add func(Need)) {
 	for _, definition := range w.Definitions() {
 		r := definition.Resource(definition.Storage())
 		for _, controller := range slices.Concat(w.Controllers(r), w.relatedWatchers(r)) {
-			add(courtesy(controller.ID, Node{IDOf(kinds.CRD, "", definition.Name), Ready}, "whose objects it may watch"))
+			add(preferred(controller.ID, Node{IDOf(kinds.CRD, "", definition.Name), Ready}, "whose objects it may watch"))
 		}
 	}
 }
@@ -72,8 +72,8 @@ func (w *World) relatedWatchers(r kinds.Resource) []*Workload {
 	})
 }
 
-func courtesy(from manifest.ID, to Node, why string) Need {
+func preferred(from manifest.ID, to Node, why string) Need {
 	need := structural(from, to, why)
-	need.Tier = Courtesy
+	need.Tier = Preferred
 	return need
 }

@@ -84,12 +84,12 @@ func (w *Applier) Arm(ctx context.Context, t *task.Task) (sentinel string, _ *ev
 	return webhook.Sentinel(a.live), w.tidy(ctx, t)
 }
 
-// tidy removes, in one write, all that is not declared: limits, instruments, exemptions and dropped webhooks.
+// tidy removes, in one write, all that is not declared: limits, probe webhooks, exemptions and dropped webhooks.
 func (w *Applier) tidy(ctx context.Context, t *task.Task) *event.Cause {
 	if applied := w.Applied(t.Step.ID).Object; applied != nil && !webhook.Unfinished(applied) && len(plan.Dropped(t.Item, applied)) == 0 {
 		return nil
 	}
-	return w.ChangeRegistration(ctx, t, webhook.Unlimit, webhook.Uninstrument, webhook.Lift, func(config *unstructured.Unstructured) bool {
+	return w.ChangeRegistration(ctx, t, webhook.Unlimit, webhook.RemoveProbeWebhooks, webhook.Lift, func(config *unstructured.Unstructured) bool {
 		dropped := plan.Dropped(t.Item, config)
 		return webhook.Remove(config, func(name string) bool { return slices.Contains(dropped, name) })
 	})
@@ -164,7 +164,7 @@ func (a *apply) refresh(ctx context.Context) *task.Blocker {
 		a.stale = true // an API server that lags
 		return t.Waiting("the old one is still being deleted")
 	}
-	change, cause := a.planner.Redecide(t.Find(t.Step.ID, event.ActionApply), a.item, live)
+	change, cause := a.planner.RecheckApply(t.Find(t.Step.ID, event.ActionApply), a.item, live)
 	if cause != nil {
 		return task.Fatal(cause)
 	} else if t.Step.Action == event.ActionApply && a.deleted == nil {

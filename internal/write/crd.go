@@ -77,7 +77,7 @@ func (w *Writer) Check(ctx context.Context, t *task.Task) *event.Cause {
 }
 
 // repoint gives a CRD whose webhook is dead the declared address and CA, which
-// may be the cure, and leaves its schemas as they are until they are checked.
+// may be the fix, and leaves its schemas as they are until they are checked.
 func repoint(live, body *unstructured.Unstructured) (changed bool) {
 	current, declared := wiring.Endpoints(live), wiring.Endpoints(body)
 	if len(current) == 0 || len(declared) == 0 ||

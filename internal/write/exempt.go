@@ -67,7 +67,7 @@ func exemption(ref kube.Ref, live *unstructured.Unstructured, bundle string) web
 
 func (w *Writer) exempt(ctx context.Context, t *task.Task, name string, wanted ...webhook.Exemption) bool {
 	return w.bypass.exempt(ctx, name, func(e wiring.Endpoint) plan.Refused {
-		return plan.Refused{Essential: w.planner.Options.Operation == plan.Delete, Cures: t.Step.Cures && !t.Succeeded(e.Owner, event.ActionProbe)}
+		return plan.Refused{Essential: w.planner.Options.Operation == plan.Delete, BackendNeeds: t.Step.BackendNeeds && !t.Succeeded(e.Owner, event.ActionProbe)}
 	}, wanted...)
 }
 

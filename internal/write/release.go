@@ -42,7 +42,7 @@ func (w *Writer) HandOver(ctx context.Context, t *task.Task) *event.Cause {
 	})
 }
 
-// Unmark takes Slipway's label, annotations and field managers off an object, and gives it to the step's heir.
+// Unmark takes Slipway's label, annotations and field managers off an object, and gives it to the step's next owner.
 func (w *Writer) Unmark(ctx context.Context, t *task.Task) *event.Cause {
 	id, guard, began := t.Step.ID, w.Guard(t), time.Now()
 	resource, _ := w.planner.Snapshot.Catalog.Served(id.GroupKind(), w.planner.Snapshot.Live[id].GroupVersionKind().Version)
@@ -52,10 +52,10 @@ func (w *Writer) Unmark(ctx context.Context, t *task.Task) *event.Cause {
 		if marks, shared := w.planner.LeavesShared(id, live); shared {
 			_, err = w.MarkUnchanged(ctx, ref, live, marks)
 			return guard.Failed(ctx, ref, err)
-		} else if t.Step.Heir.Manager == "" || live == nil || !w.planner.Releases(id, live) && (live.GetUID() != t.Step.UID || wiring.Label(live, manifest.BundleLabel) != "") {
+		} else if t.Step.NextOwner.Manager == "" || live == nil || !w.planner.Releases(id, live) && (live.GetUID() != t.Step.UID || wiring.Label(live, manifest.BundleLabel) != "") {
 			return guard.Failed(ctx, ref, err)
 		}
-		metadata := claim.LetGo(live, w.planner.Bundle.Declared(id), t.Step.Heir)
+		metadata := claim.LetGo(live, w.planner.Bundle.Declared(id), t.Step.NextOwner)
 		if metadata == nil {
 			return w.unmarkRevisions(ctx, t, live, time.Since(began) < controllerPatience)
 		}

@@ -209,7 +209,7 @@ webhooks:
   template: {metadata: {labels: {app: guard}}, spec: {serviceAccountName: guard, containers: [{name: a, image: guard, ports: [{containerPort: 8443}]}]}}}}
 `
 
-func TestTheAgentCuresADeadWebhookThatRefusesItsOwnLease(t *testing.T) {
+func TestTheAgentFixesADeadWebhookThatRefusesItsOwnLease(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, shared(t))
 	s.configure("name: guard, GIT(config guard.yaml)")

@@ -183,15 +183,15 @@ func TestDoctorTellsEveryBrokenLinkFromTheOthers(t *testing.T) {
 		}
 	})
 	t.Run("findings carry their cures", func(t *testing.T) {
-		inject := doctorCures[diagnose.InjectCA](byCase["wrongca"][0])
+		inject := doctorFixes[diagnose.InjectCA](byCase["wrongca"][0])
 		if len(inject) != 2 || inject[0].Source.Name != "wrongca-tls" || !bytes.HasPrefix(inject[0].CA, []byte("-----BEGIN CERTIFICATE")) {
 			t.Errorf("the wrong CA is cured by %v", inject)
 		}
-		if f := byCase["deadlock"][0]; len(doctorCures[diagnose.Exempt](f)) != 1 || f.Webhook != "guard.deadlock.example.test" {
-			t.Errorf("the deadlock of %q is cured by %v", f.Webhook, f.Cures)
+		if f := byCase["deadlock"][0]; len(doctorFixes[diagnose.Exempt](f)) != 1 || f.Webhook != "guard.deadlock.example.test" {
+			t.Errorf("the deadlock of %q is cured by %v", f.Webhook, f.AutoFixes)
 		}
 		for _, f := range diagnosis.Findings {
-			if len(doctorCures[diagnose.Unregister](f)) > 0 {
+			if len(doctorFixes[diagnose.Unregister](f)) > 0 {
 				t.Errorf("%s would remove a registration whose backend is not gone", f.Message)
 			}
 		}

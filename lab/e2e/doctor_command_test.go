@@ -151,7 +151,7 @@ func TestDoctorReportsWhatAKilledRunLeft(t *testing.T) {
 	})
 	edit(kinds.Validating, func(o *unstructured.Unstructured) {
 		webhook.Limit(o, []string{"validate." + addon.Group})
-		webhook.Instrument(o, nil)
+		webhook.SetProbeWebhooks(o, nil)
 	})
 	inv := inventory.New("widgets")
 	inv.Records = []state.Record{{ID: manifest.ID{Group: "apps", Kind: "ReplicaSet", Namespace: addon.Namespace, Name: "old"}, Orphan: true}}
@@ -162,8 +162,8 @@ func TestDoctorReportsWhatAKilledRunLeft(t *testing.T) {
 	doctorSays(t, findings[0], "some requests skip its webhooks")
 	doctorSays(t, findings[1], "matches only Slipway's test objects", "sentinel-")
 	doctorSays(t, findings[2], "bundle widgets", "ReplicaSet widgets-system/old")
-	if len(doctorCures[diagnose.FinishWebhooks](findings[1])) != 1 {
-		t.Errorf("its cures are %v", findings[1].Cures)
+	if len(doctorFixes[diagnose.FinishWebhooks](findings[1])) != 1 {
+		t.Errorf("its cures are %v", findings[1].AutoFixes)
 	}
 }
 

@@ -22,12 +22,12 @@ var doctorCrowd = []string{
 	"ingress-nginx/v1.15.1.yaml", "metallb/v0.16.1.yaml", "knative-serving/v1.23.0.yaml", "gatekeeper/v3.23.0.yaml",
 }
 
-// doctorInstallCorpus also holds that nothing is foreseen of a sound manifest.
+// doctorInstallCorpus also holds that nothing is predicted of a sound manifest.
 func doctorInstallCorpus(t testing.TB, c *lab.Cluster, paths []string) *examine.Diagnosis {
 	t.Helper()
 	for _, path := range paths {
 		manifests := labManifests(t, path)
-		if certain, likely := examine.Foresee(t.Context(), doctorClient(t, c.Config), doctorWorld(t, manifests...)); len(certain)+len(likely) > 0 {
+		if certain, likely := examine.Predict(t.Context(), doctorClient(t, c.Config), doctorWorld(t, manifests...)); len(certain)+len(likely) > 0 {
 			t.Errorf("of %s, %v is certain and %v likely", path, certain, likely)
 		}
 		labCheck(t, c.Apply(t.Context(), manifests...))

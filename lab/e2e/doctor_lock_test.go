@@ -42,12 +42,12 @@ func doctorWorld(t testing.TB, manifests ...[]byte) *wiring.World {
 	return wiring.New(objects, nil, nil)
 }
 
-// doctorForesees waits until a bundle is certain to fail for exactly these causes.
-func doctorForesees(t testing.TB, c *lab.Cluster, manifest []byte, want ...string) {
+// doctorPredicts waits until a bundle is certain to fail for exactly these causes.
+func doctorPredicts(t testing.TB, c *lab.Cluster, manifest []byte, want ...string) {
 	t.Helper()
 	client, world := doctorClient(t, c.Config), doctorWorld(t, manifest)
 	labEventually(t, func(ctx context.Context) error {
-		certain, likely := examine.Foresee(ctx, client, world)
+		certain, likely := examine.Predict(ctx, client, world)
 		if !slices.EqualFunc(certain, want, func(cause event.Cause, id string) bool { return cause.ID == id }) || len(likely) > 0 {
 			return fmt.Errorf("certain: %v, likely: %v; want %v", certain, likely, want)
 		}
@@ -58,7 +58,7 @@ func doctorForesees(t testing.TB, c *lab.Cluster, manifest []byte, want ...strin
 // doctorRefusesToApply holds that a run names the lock and the fix before its first write.
 func doctorRefusesToApply(t *testing.T, c *lab.Cluster, manifest []byte) {
 	t.Helper()
-	doctorForesees(t, c, manifest, "lock-refused", "lock-refused")
+	doctorPredicts(t, c, manifest, "lock-refused", "lock-refused")
 	file := filepath.Join(t.TempDir(), "cert-manager.yaml")
 	labCheck(t, os.WriteFile(file, manifest, 0o600))
 	user, err := c.User("installer", lab.Admins)
@@ -81,7 +81,7 @@ func doctorMoveLock(manifest []byte) []byte {
 func TestDoctorTracesAnEmptyCAToTheLockThatAnAuthorizerRefuses(t *testing.T) {
 	t.Parallel()
 	c, manifest := fresh(t, lab.Options{ManagedKubeSystem: true}), certmanagerManifest(t, certchart.Version)
-	doctorForesees(t, c, doctorMoveLock(manifest))
+	doctorPredicts(t, c, doctorMoveLock(manifest))
 	doctorRefusesToApply(t, c, manifest)
 	labCheck(t, c.Apply(t.Context(), manifest))
 	f := doctorFinds(t, c, "lock-refused")[0]
@@ -125,11 +125,11 @@ func TestDoctorFollowsACAThroughItsSourceAndItsInjector(t *testing.T) {
 	c, manifest := fresh(t, lab.Options{}), certmanagerManifest(t, certchart.Version)
 	// A namespace override has moved the Roles, and not the flag.
 	overridden := bytes.ReplaceAll(manifest, []byte("namespace: kube-system"), []byte("namespace: cert-manager"))
-	doctorForesees(t, c, overridden, "lock-no-role", "lock-no-role")
+	doctorPredicts(t, c, overridden, "lock-no-role", "lock-no-role")
 	labCheck(t, c.Apply(t.Context(), overridden))
 	doctorSays(t, doctorFinds(t, c, "lock-no-role")[0], "kube-system", "ServiceAccount cert-manager/cert-manager-cainjector", "--leader-election-namespace=cert-manager")
 
-	doctorForesees(t, c, doctorMoveLock(manifest))
+	doctorPredicts(t, c, doctorMoveLock(manifest))
 	labCheck(t, c.Apply(t.Context(), doctorMoveLock(manifest)))
 	addon := testaddon.Options{CertManager: true}.Complete()
 	labInstall(t, c, addon)
@@ -154,12 +154,12 @@ func TestDoctorFollowsACAThroughItsSourceAndItsInjector(t *testing.T) {
 	labFailsWith(t, "x509", labProbe(c, addon, 1))
 	f := doctorFinds(t, c, "scaled-to-zero")[0]
 	doctorSays(t, f, "cert-manager-cainjector", "is out of date: Secret widgets-system/widgets-tls has a different CA")
-	if cures := doctorCures[diagnose.InjectCA](f); len(cures) != 2 {
-		t.Errorf("its cures are %v", f.Cures)
+	if fixes := doctorFixes[diagnose.InjectCA](f); len(fixes) != 2 {
+		t.Errorf("its cures are %v", f.AutoFixes)
 	}
 }
 
-func TestDoctorForeseesReferencesThatLeadNowhere(t *testing.T) {
+func TestDoctorPredictsReferencesThatLeadNowhere(t *testing.T) {
 	t.Parallel()
 	c, addon := shared(t), testaddon.Options{Name: "foreseen", Release: 2, CertManager: true}.Complete()
 	edited := func(change func(*unstructured.Unstructured)) []byte {
@@ -183,9 +183,9 @@ func TestDoctorForeseesReferencesThatLeadNowhere(t *testing.T) {
 			}
 		})
 	}
-	doctorForesees(t, c, addon.Manifest())
-	doctorForesees(t, c, move("Service"), "wrong-namespace")
-	doctorForesees(t, c, move("Certificate"), "wrong-namespace")
-	doctorForesees(t, c, rename("Service"), "service-missing")
-	doctorForesees(t, c, rename("Certificate"), "ca-source-missing")
+	doctorPredicts(t, c, addon.Manifest())
+	doctorPredicts(t, c, move("Service"), "wrong-namespace")
+	doctorPredicts(t, c, move("Certificate"), "wrong-namespace")
+	doctorPredicts(t, c, rename("Service"), "service-missing")
+	doctorPredicts(t, c, rename("Certificate"), "ca-source-missing")
 }

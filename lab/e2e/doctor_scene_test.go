@@ -103,13 +103,13 @@ func doctorSays(t testing.TB, f *diagnose.Finding, words ...string) {
 	}
 }
 
-func doctorCures[T diagnose.Cure](f *diagnose.Finding) (cures []T) {
-	for _, cure := range f.Cures {
-		if c, ok := cure.(T); ok {
-			cures = append(cures, c)
+func doctorFixes[T diagnose.AutoFix](f *diagnose.Finding) (fixes []T) {
+	for _, fix := range f.AutoFixes {
+		if c, ok := fix.(T); ok {
+			fixes = append(fixes, c)
 		}
 	}
-	return cures
+	return fixes
 }
 
 func doctorKeys(t testing.TB, addon testaddon.Options, subject pki.Subject) *testaddon.Keys {

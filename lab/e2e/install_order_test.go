@@ -97,7 +97,7 @@ func TestATerminatingNamespaceIsExplainedAwaitedAndCreatedAgain(t *testing.T) {
 	p.expect("v1 ConfigMap", "new", "metadata name", "new")
 }
 
-func TestADeadAPIServiceStopsNeitherOtherBundlesNorItsOwnCure(t *testing.T) {
+func TestADeadAPIServiceStopsNeitherOtherBundlesNorItsOwnFix(t *testing.T) {
 	t.Parallel()
 	p := newPlot(t, fresh(t, lab.Options{}))
 	addon := p.addon(testaddon.Options{APIService: true})

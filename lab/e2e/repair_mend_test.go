@@ -39,7 +39,7 @@ func repairMoveAlike(t *testing.T, c *lab.Cluster, a testaddon.Options) {
 	labCheck(t, c.Apply(t.Context(), repairAlike(a, "v1", "v1alpha1")))
 }
 
-func TestRepairMendsEachBrokenLinkThatHasACureAndLeavesTheOthers(t *testing.T) {
+func TestRepairFixesEachBrokenLinkThatHasAFixAndLeavesTheOthers(t *testing.T) {
 	t.Parallel()
 	c, all, cases := fresh(t, lab.Options{}), doctorChainCases(), map[string]doctorCase{}
 	for _, name := range []string{"wrongca", "oldca", "moved", "deadlock", "trimmed", "rejected", "noservice"} {

@@ -28,14 +28,14 @@ func (s *upgradeScene) guarded(addon testaddon.Options) []*unstructured.Unstruct
 	return objects
 }
 
-// narrowlyPast runs a cure, and checks that a guard ends as it began and admits nothing forbidden meanwhile.
-func (s *upgradeScene) narrowlyPast(guard string, cure func() *slipway.Result) {
+// narrowlyPast runs a fix, and checks that a guard ends as it began and admits nothing forbidden meanwhile.
+func (s *upgradeScene) narrowlyPast(guard string, fix func() *slipway.Result) {
 	s.t.Helper()
 	before := s.get(registry.Validating, "", guard)
 	labCheck(s.t, lab.Eventually(s.t.Context(), s.guardHolds))
 	stop := upgradeMeanwhile(s.t, s.guardHolds)
 	defer stop()
-	if result := cure(); upgradeCause(result.Warnings, "exempted") == nil {
+	if result := fix(); upgradeCause(result.Warnings, "exempted") == nil {
 		s.t.Errorf("the warnings do not mention the exemption: %v", result.Warnings)
 	}
 	after := s.get(registry.Validating, "", guard)
@@ -100,7 +100,7 @@ func (s *upgradeScene) breakWithImage() {
 
 func TestUpgradeToABrokenImageIsUndoneInOneRun(t *testing.T) {
 	t.Parallel()
-	for name, cure := range map[string]func(*upgradeScene) *slipway.Result{
+	for name, fix := range map[string]func(*upgradeScene) *slipway.Result{
 		"by a rollback": func(s *upgradeScene) *slipway.Result { return s.rollBack(0) },
 		"by a fix":      func(s *upgradeScene) *slipway.Result { return s.move(testaddon.YAML(s.guarded(s.addon.At(2))...)) },
 	} {
@@ -109,7 +109,7 @@ func TestUpgradeToABrokenImageIsUndoneInOneRun(t *testing.T) {
 			s := newUpgradeScene(t, shared(t), testaddon.Options{})
 			s.move(testaddon.YAML(s.guarded(s.addon)...))
 			s.breakWithImage()
-			s.narrowlyPast(s.addon.Name+"-guard", func() *slipway.Result { return cure(s) })
+			s.narrowlyPast(s.addon.Name+"-guard", func() *slipway.Result { return fix(s) })
 			s.write("owner", "v1", "after", 1)
 		})
 	}

@@ -53,7 +53,7 @@ func TestUpgradeHealsADeadConversionWebhookAfterTheCacheIsLost(t *testing.T) {
 	s.withDeadConversion()
 	labCheck(t, s.cluster.RestartAPIServer(t.Context()))
 	s.healsWith(func(extra ...*unstructured.Unstructured) []byte {
-		// The new schema calls for a check, which has to wait for the cure.
+		// The new schema calls for a check, which has to wait for the fix.
 		objects := s.addon.At(2).Objects()
 		for _, version := range upgradeFind(objects, "CustomResourceDefinition", "").Object["spec"].(map[string]any)["versions"].([]any) {
 			labCheck(t, unstructured.SetNestedField(version.(map[string]any), int64(20), "schema", "openAPIV3Schema", "properties", "spec", "properties", "tier", "maxLength"))

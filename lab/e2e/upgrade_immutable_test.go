@@ -15,8 +15,8 @@ import (
 	"github.com/slipway-k8s/slipway/lab/testaddon"
 )
 
-// upgradeFrozen has a field of each kind that cannot change, which the arguments fill.
-const upgradeFrozen = `
+// upgradeImmutable has a field of each kind that cannot change, which the arguments fill.
+const upgradeImmutable = `
 {apiVersion: v1, kind: ConfigMap, metadata: {name: frozen}, immutable: true, data: {role: %[1]s}}
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: frozen}, immutable: true, stringData: {key: secret-of-%[2]d}}
@@ -54,14 +54,14 @@ func (s *upgradeScene) pods() []corev1.Pod {
 func TestUpgradeRecreatesWhatCannotChangeInPlace(t *testing.T) {
 	t.Parallel()
 	s := newUpgradeScene(t, shared(t), testaddon.Options{})
-	s.move(fmt.Appendf(nil, upgradeFrozen, "view", 1, ""))
+	s.move(fmt.Appendf(nil, upgradeImmutable, "view", 1, ""))
 	var recreated []string
-	for _, outcome := range s.move(fmt.Appendf(nil, upgradeFrozen, "edit", 2, "None")).Objects {
+	for _, outcome := range s.move(fmt.Appendf(nil, upgradeImmutable, "edit", 2, "None")).Objects {
 		if outcome.Object.Name == "frozen" && outcome.Change == slipway.ChangeRecreate && outcome.State == slipway.StateReady {
 			recreated = append(recreated, outcome.Object.Kind)
 		}
 	}
-	if len(recreated) != strings.Count(upgradeFrozen, "name: frozen") {
+	if len(recreated) != strings.Count(upgradeImmutable, "name: frozen") {
 		t.Errorf("only these are recreated and ready: %v", recreated)
 	}
 	if slices.ContainsFunc(s.pods(), func(pod corev1.Pod) bool { return pod.Labels["agent"] == "view" }) {

@@ -46,7 +46,7 @@ func (r *renderer) renderKeeping(ctx context.Context, s setting, earlier []*call
 			}
 			maps.Copy(kept, recovered)
 		}
-		if out, err = r.renderSound(ctx, s, first, kept); err != nil {
+		if out, err = r.renderValid(ctx, s, first, kept); err != nil {
 			return nil, err
 		}
 		if !fromCluster || !slices.ContainsFunc(out.calls, (*call).isPublic) {
@@ -89,8 +89,8 @@ func (out *rendering) carry(earlier []*call) {
 	}
 }
 
-// renderSound renders with the kept results, and gives up those that turn out not to serve. Each round gives up one at least.
-func (r *renderer) renderSound(ctx context.Context, s setting, first *rendering, kept results) (*rendering, error) {
+// renderValid renders with the kept results, and gives up those that turn out not to serve. Each round gives up one at least.
+func (r *renderer) renderValid(ctx context.Context, s setting, first *rendering, kept results) (*rendering, error) {
 	known := r.withNewValues(first, kept)
 	if !slices.ContainsFunc(first.calls, func(c *call) bool { _, isKept := kept[c.CallID]; return isKept || c.isPublic() }) {
 		return first, nil

@@ -17,7 +17,7 @@ import (
 
 // checkAnswered refuses a render that depends on an API that does not answer:
 // what the chart left out for want of an answer would be pruned. A chart that
-// declares that API's APIService passes, since it may be the cure.
+// declares that API's APIService passes, since it may be the fix.
 func (r *renderer) checkAnswered(output []*document) error {
 	var errs []error
 	byName := func(a, b schema.GroupVersion) int { return strings.Compare(a.String(), b.String()) }

@@ -33,8 +33,8 @@ type Changes struct {
 	Forced []string
 	// Moved holds the objects that are in another stage than before.
 	Moved []Move
-	// Strangers are manifests beside the export's files. They are left alone.
-	Strangers []string
+	// Unmanaged are manifests beside the export's files. They are left alone.
+	Unmanaged []string
 }
 
 // A Move is a file that changed its folder.

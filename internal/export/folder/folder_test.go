@@ -99,7 +99,7 @@ func TestAnExportReplacesItsOwnFilesAndNoOthers(t *testing.T) {
 	put(t, dir, tree{"README.md": "mine", "a/mine.yaml": "mine", "a/x_1.yaml": "one\r\n"})
 	write(t, dir, second, Changes{
 		Written: []string{"a/x_2.yaml", "new/x_3.yaml"}, Removed: []string{"old/deep/x_3.yaml", "old/deep/x_4.yaml"},
-		Moved: []Move{{"old/deep/x_3.yaml", "new/x_3.yaml"}}, Strangers: []string{"a/mine.yaml"},
+		Moved: []Move{{"old/deep/x_3.yaml", "new/x_3.yaml"}}, Unmanaged: []string{"a/mine.yaml"},
 	})
 	expect(t, dir, tree{"README.md": "mine", "a": "/", "a/mine.yaml": "mine", "a/x_1.yaml": "one\r\n", "a/x_2.yaml": "changed\n", "new": "/", "new/x_3.yaml": "three\n"})
 }

@@ -46,7 +46,7 @@ func (s *survey) check(files []File) error {
 		}
 	}
 	s.findMoves(files)
-	return s.findStrangers()
+	return s.findUnmanaged()
 }
 
 // judge notes whether a path may be replaced. The result is nil unless a file is there.
@@ -119,8 +119,8 @@ func (s *survey) findMoves(files []File) {
 	}
 }
 
-// findStrangers looks only where the export has files, since its folder may be the top of a large tree.
-func (s *survey) findStrangers() error {
+// findUnmanaged looks only where the export has files, since its folder may be the top of a large tree.
+func (s *survey) findUnmanaged() error {
 	known := s.old.with(s.next).Files
 	folders := map[string]bool{}
 	for name := range known {
@@ -134,7 +134,7 @@ func (s *survey) findStrangers() error {
 		for _, entry := range entries {
 			name := path.Join(folder, entry.Name())
 			if known[name] == nil && slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name)) {
-				s.Strangers = append(s.Strangers, name)
+				s.Unmanaged = append(s.Unmanaged, name)
 			}
 		}
 	}

@@ -89,7 +89,7 @@ func (o *operation) run(ctx context.Context, w *work, holder claim) (property.Ma
 			// By now the bundle is recorded, so a run that is killed has to be known as this resource's.
 			if e.Type == slipway.EventPlanned {
 				began = true
-				holder, _ = o.claims.pass(ctx, holder, mine) // tried again below, when the run may have cured what refused it
+				holder, _ = o.claims.pass(ctx, holder, mine) // tried again below, when the run may have fixed what refused it
 			}
 			onEvent(e)
 		}

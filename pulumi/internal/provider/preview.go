@@ -15,7 +15,7 @@ import (
 )
 
 // preview says what an apply would do, as far as that can be known. Only faults
-// of the input fail it: an earlier resource of the same update may cure the rest.
+// of the input fail it: an earlier resource of the same update may fix the rest.
 func (o *operation) preview(ctx context.Context) (property.Map, error) {
 	outputs := property.Map{}
 	for _, f := range o.outputs {

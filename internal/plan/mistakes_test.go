@@ -70,7 +70,7 @@ func (s *situation) ran(line commandLine) *situation {
 	return s
 }
 
-func TestALikelySlipIsRefused(t *testing.T) {
+func TestALikelyMistakeIsRefused(t *testing.T) {
 	const binding = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: b}, subjects: [{kind: ServiceAccount, name: a, namespace: %s}]}"
 	a, b, placed := numbered("a", 4), numbered("b", 2), configMapDoc("p", "namespace: own")
 	two := commandLine{"a.yaml": a, "b.yaml": b}

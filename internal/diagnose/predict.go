@@ -22,13 +22,13 @@ func (f *Forecast) add(finding *Finding, certain bool) {
 	}
 }
 
-// Foresee looks for causes in a bundle that has not been written. A cause is
-// certain only if the cluster confirms it and nothing in the bundle could cure it.
-func Foresee(s *Snapshot, bundle *wiring.World) Forecast {
+// Predict looks for causes in a bundle that has not been written. A cause is
+// certain only if the cluster confirms it and nothing in the bundle could fix it.
+func Predict(s *Snapshot, bundle *wiring.World) Forecast {
 	var forecast Forecast
 	for _, w := range bundle.Workloads() {
 		if e, ok := declaredElection(w); ok && !hasZeroReplicas(bundle.Object(w.ID)) {
-			forecast.add(foreseeLock(s, bundle, e))
+			forecast.add(predictLock(s, bundle, e))
 		}
 	}
 	forecast.addReferences(s, bundle)
@@ -41,7 +41,7 @@ func Foresee(s *Snapshot, bundle *wiring.World) Forecast {
 	return Forecast{Merge(forecast.Certain), Merge(forecast.Likely)}
 }
 
-func foreseeLock(s *Snapshot, bundle *wiring.World, e election) (f *Finding, certain bool) {
+func predictLock(s *Snapshot, bundle *wiring.World, e election) (f *Finding, certain bool) {
 	kind, granted := lockKind(e.Workload, e.namespace)
 	access, err := ask(s, Access{Account: e.Account(), Verb: "create", Ref: kube.In(kind, e.namespace)})
 	fault, _ := ask(s, TryCreate{Ref: kube.In(kind, e.namespace)})
@@ -61,7 +61,7 @@ func foreseeLock(s *Snapshot, bundle *wiring.World, e election) (f *Finding, cer
 	case granted || access.Allowed:
 		return nil, false
 	}
-	return foreseeRole(s, bundle, e, err == nil)
+	return predictRole(s, bundle, e, err == nil)
 }
 
 // declaresIn reports whether the bundle has the namespace, or a Role for which it will be made.
@@ -80,8 +80,8 @@ func changesAdmission(bundle *wiring.World, fault kube.Fault) bool {
 	return fault.Webhook != ""
 }
 
-// foreseeRole lays the bundle's roles and bindings over the cluster's, since either may have half of a grant.
-func foreseeRole(s *Snapshot, bundle *wiring.World, e election, reviewed bool) (f *Finding, certain bool) {
+// predictRole lays the bundle's roles and bindings over the cluster's, since either may have half of a grant.
+func predictRole(s *Snapshot, bundle *wiring.World, e election, reviewed bool) (f *Finding, certain bool) {
 	live, err := ask(s, Rights{Namespace: e.namespace})
 	objects := []*object{bundle.Object(e.ID)}
 	for _, r := range []kinds.Resource{kinds.Role, kinds.RoleBinding, kinds.ClusterRole, kinds.ClusterRoleBinding} {
@@ -96,8 +96,8 @@ func foreseeRole(s *Snapshot, bundle *wiring.World, e election, reviewed bool) (
 	return e.noRole(), reviewed && err == nil && len(bundle.Creators(kinds.RoleBinding, e.namespace)) == 0
 }
 
-// ForeseeReferences is the part of Foresee that only reads: it follows each endpoint to its Service and the source of its CA.
-func ForeseeReferences(s *Snapshot, bundle *wiring.World) Forecast {
+// PredictReferences is the part of Predict that only reads: it follows each endpoint to its Service and the source of its CA.
+func PredictReferences(s *Snapshot, bundle *wiring.World) Forecast {
 	var forecast Forecast
 	forecast.addReferences(s, bundle)
 	return Forecast{Merge(forecast.Certain), Merge(forecast.Likely)}
@@ -105,7 +105,7 @@ func ForeseeReferences(s *Snapshot, bundle *wiring.World) Forecast {
 
 func (f *Forecast) addReferences(s *Snapshot, bundle *wiring.World) {
 	for _, e := range bundle.Endpoints() {
-		f.add(foreseeService(s, bundle, e))
-		f.add(foreseeSource(s, bundle, e))
+		f.add(predictService(s, bundle, e))
+		f.add(predictSource(s, bundle, e))
 	}
 }

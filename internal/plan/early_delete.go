@@ -32,14 +32,14 @@ func (c conflict) what() string {
 	return strings.Join(names, " and ")
 }
 
-// addYields lets an object that the run would prune go early, where a declared one cannot work beside it.
-func (p *builder) addYields() {
+// addEarlyDeletions lets an object that the run would prune go early, where a declared one cannot work beside it.
+func (p *builder) addEarlyDeletions() {
 	for _, c := range p.conflicts() {
-		fate, why := p.Fate(c.old, p.Snapshot.Live[c.old.ID], p.Snapshot.Holdings[c.old.ID])
+		fate, why := p.Fate(c.old, p.Snapshot.Live[c.old.ID], p.Snapshot.Impacts[c.old.ID])
 		switch {
 		case fate == Gone:
 		case fate.Goes() && p.Removes():
-			p.addYield(c)
+			p.addEarlyDeletion(c)
 		case p.changes(c.successor.ID):
 			p.checkHolder(c, why)
 		}
@@ -91,14 +91,14 @@ func (p *builder) lacks(item *Item) []Exclusive {
 	}
 }
 
-func (p *builder) addYield(c conflict) {
+func (p *builder) addEarlyDeletion(c conflict) {
 	id, wait := c.successor.ID, p.Step(c.successor.ID, event.ActionWait)
 	if wiring.RunsPods(id) && (wait == nil || p.Exempt(c.successor)) {
 		return // the prune does not wait for it
 	}
 	step := p.add(c.old.ID, event.ActionYield, "")
 	step.Record, step.For = c.old, append(step.For, id)
-	step.Summary = yieldSummary(c, step.For)
+	step.Summary = earlyDeletionSummary(c, step.For)
 	p.Step(c.old.ID, event.ActionDelete).need(step, wiring.Phase, "to know whether it was already deleted to make room")
 	apply := p.Step(id, event.ActionApply)
 	if apply.Takes = append(apply.Takes, c.over...); wiring.RunsPods(id) {
@@ -115,7 +115,7 @@ func (p *builder) addYield(c conflict) {
 	p.justBefore(apply, step, c.old.ID.String()+" deleted first, because it uses "+c.what())
 }
 
-func yieldSummary(c conflict, successors []manifest.ID) string {
+func earlyDeletionSummary(c conflict, successors []manifest.ID) string {
 	names := strings.Join(few(successors), " and ")
 	condition := " if " + names + " is denied " + c.what() + " that it holds"
 	switch {
@@ -191,15 +191,15 @@ func LacksHostPort(pod corev1.Pod) bool {
 func (p *Planner) Withdraws(record *state.Record, live *unstructured.Unstructured) bool {
 	before := p.Live(record.ID)
 	isNew := before == nil || wiring.RunsPods(record.ID) && !wiring.Is(record.ID, kinds.Pod) && !hasReadyPod(before) && !record.Adopted
-	fate, _ := p.Fate(record, live, Holding{})
+	fate, _ := p.Fate(record, live, Impact{})
 	return isNew && fate == Deleted
 }
 
 // AdoptsPods reports whether one DaemonSet takes over the pods that another leaves behind.
-func AdoptsPods(heir, other *unstructured.Unstructured) bool {
-	if !wiring.Is(manifest.IDOf(heir), kinds.DaemonSet) || !wiring.Is(manifest.IDOf(other), kinds.DaemonSet) || heir.GetNamespace() != other.GetNamespace() {
+func AdoptsPods(successor, other *unstructured.Unstructured) bool {
+	if !wiring.Is(manifest.IDOf(successor), kinds.DaemonSet) || !wiring.Is(manifest.IDOf(other), kinds.DaemonSet) || successor.GetNamespace() != other.GetNamespace() {
 		return false
 	}
-	selector, err := metav1.LabelSelectorAsSelector(wiring.ReadWorkload(heir).Selector)
+	selector, err := metav1.LabelSelectorAsSelector(wiring.ReadWorkload(successor).Selector)
 	return err == nil && selector.Matches(wiring.ReadWorkload(other).Labels)
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
 
-// A roster is the list of a platform's bundles. It tells each of them which objects are moving to or from the others.
-type roster struct {
+// A membership is the list of a platform's bundles. It tells each of them which objects are moving to or from the others.
+type membership struct {
 	// id is what their inventories know each other by.
 	id string
 	// left names the bundles that it once listed, and that are still installed.
@@ -26,7 +26,7 @@ type roster struct {
 	declared map[string]func() (*plan.Bundle, error)
 }
 
-func (r *roster) read(ctx context.Context, store *inventory.Store, platform Platform) error {
+func (r *membership) read(ctx context.Context, store *inventory.Store, platform Platform) error {
 	var names []string
 	for _, request := range slices.Concat(platform.Requests, platform.Idle) {
 		names = append(names, request.Name)
@@ -39,8 +39,8 @@ func (r *roster) read(ctx context.Context, store *inventory.Store, platform Plat
 	return err
 }
 
-// follow makes the roster answer from the jobs of the run, and from an idle bundle's sources once it is asked about that.
-func (r *roster) follow(ctx context.Context, js, idle jobs) {
+// follow makes the membership answer from the jobs of the run, and from an idle bundle's sources once it is asked about that.
+func (r *membership) follow(ctx context.Context, js, idle jobs) {
 	r.declared = map[string]func() (*plan.Bundle, error){}
 	for _, j := range js {
 		r.declared[j.Name] = func() (*plan.Bundle, error) { //nolint:unparam // an idle bundle's can fail
@@ -65,7 +65,7 @@ func (r *roster) follow(ctx context.Context, js, idle jobs) {
 	}
 }
 
-func (r *roster) warnings() (causes []event.Cause) {
+func (r *membership) warnings() (causes []event.Cause) {
 	for _, name := range r.left {
 		causes = append(causes, event.Cause{
 			ID: "bundle-left", Message: "bundle " + name + " is still installed, but the platform no longer lists it", Fix: "to remove it, run `slipway delete " + name + "`",
@@ -74,9 +74,9 @@ func (r *roster) warnings() (causes []event.Cause) {
 	return causes
 }
 
-// A handover is a roster as one bundle asks it. If a bundle cannot be read, nothing moves and nothing is pruned, and err says why.
+// A handover is a membership as one bundle asks it. If a bundle cannot be read, nothing moves and nothing is pruned, and err says why.
 type handover struct {
-	*roster
+	*membership
 	asker *job
 	err   error
 }
@@ -94,8 +94,8 @@ func (h *handover) Wants(id manifest.ID) bool {
 	return false
 }
 
-// Yields reports whether a bundle has given up an object that still bears its label.
-func (h *handover) Yields(name string, id manifest.ID) bool {
+// HasGivenUp reports whether a bundle has given up an object that still bears its label.
+func (h *handover) HasGivenUp(name string, id manifest.ID) bool {
 	return slices.Contains(h.left, name) || h.declared[name] != nil && !h.declares(name, id)
 }
 

@@ -23,24 +23,24 @@ import (
 // A Visitor sees a page of a container's objects, sorted into data and descendants.
 type Visitor func(r kinds.Resource, data, descendants []*unstructured.Unstructured) error
 
-// Holding lists what a CRD or Namespace holds. Any doubt is its Failure. The visitor may be nil.
-func (o *Owners) Holding(ctx context.Context, container *unstructured.Unstructured, visit Visitor) plan.Holding {
+// Impact lists what a CRD or Namespace holds. Any doubt is its Failure. The visitor may be nil.
+func (o *Owners) Impact(ctx context.Context, container *unstructured.Unstructured, visit Visitor) plan.Impact {
 	for attempt := 1; ; attempt++ {
 		// Discovery lags behind a CRD that has just been deleted or has lost a version.
-		holding, err := o.survey(ctx, container, visit)
+		impact, err := o.survey(ctx, container, visit)
 		if kube.Absent(err) && attempt < 6 && cluster.Pause(ctx, time.Duration(attempt)*100*time.Millisecond) == nil {
 			continue
 		}
 		if err != nil {
 			class := kube.Classify(err).Class
-			holding.Failure, holding.Passing = err.Error(), class == kube.Transient || class == kube.Throttled
+			impact.Failure, impact.Passing = err.Error(), class == kube.Transient || class == kube.Throttled
 		}
-		return holding
+		return impact
 	}
 }
 
-func (o *Owners) survey(ctx context.Context, container *unstructured.Unstructured, visit Visitor) (plan.Holding, error) {
-	var holding plan.Holding
+func (o *Owners) survey(ctx context.Context, container *unstructured.Unstructured, visit Visitor) (plan.Impact, error) {
+	var impact plan.Impact
 	var mu sync.Mutex
 	refs, err := o.collections(ctx, container)
 	var group errgroup.Group
@@ -49,7 +49,7 @@ func (o *Owners) survey(ctx context.Context, container *unstructured.Unstructure
 			return pages(ctx, o.client, ref, func(page []*unstructured.Unstructured) error {
 				mu.Lock()
 				defer mu.Unlock()
-				data, descendants := o.sort(ctx, &holding, page)
+				data, descendants := o.sort(ctx, &impact, page)
 				if visit == nil {
 					return nil
 				}
@@ -58,20 +58,20 @@ func (o *Owners) survey(ctx context.Context, container *unstructured.Unstructure
 		})
 	}
 	err = cmp.Or(group.Wait(), err)
-	slices.SortFunc(holding.Data, manifest.ID.Compare)
-	return holding, err
+	slices.SortFunc(impact.Data, manifest.ID.Compare)
+	return impact, err
 }
 
-func (o *Owners) sort(ctx context.Context, holding *plan.Holding, page []*unstructured.Unstructured) (data, descendants []*unstructured.Unstructured) {
+func (o *Owners) sort(ctx context.Context, impact *plan.Impact, page []*unstructured.Unstructured) (data, descendants []*unstructured.Unstructured) {
 	for _, object := range page {
-		if o.doomed()[object.GetUID()] && o.planner.StillGoes(object) || o.planner.GoesWithOthers(manifest.IDOf(object), object.GetUID(), object) {
+		if o.toDelete()[object.GetUID()] && o.planner.StillGoes(object) || o.planner.GoesWithOthers(manifest.IDOf(object), object.GetUID(), object) {
 			continue
 		}
-		before := *holding
-		o.planner.Hold(holding, object, o.descends(ctx, object.GetNamespace(), object.GetOwnerReferences(), 0))
-		if len(holding.Data) > len(before.Data) {
+		before := *impact
+		o.planner.AddToImpact(impact, object, o.descends(ctx, object.GetNamespace(), object.GetOwnerReferences(), 0))
+		if len(impact.Data) > len(before.Data) {
 			data = append(data, object)
-		} else if holding.Descendants > before.Descendants {
+		} else if impact.Descendants > before.Descendants {
 			descendants = append(descendants, object)
 		}
 	}

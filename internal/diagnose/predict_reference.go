@@ -11,8 +11,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// foreseeService is certain only where the bundle shows what was meant, or nothing in it could create the Service.
-func foreseeService(s *Snapshot, bundle *wiring.World, e wiring.Endpoint) (f *Finding, certain bool) {
+// predictService is certain only where the bundle shows what was meant, or nothing in it could create the Service.
+func predictService(s *Snapshot, bundle *wiring.World, e wiring.Endpoint) (f *Finding, certain bool) {
 	if e.Service.Name == "" || e.CallsAPIServer() || bundle.Object(e.Service) != nil {
 		return nil, false
 	}
@@ -20,7 +20,7 @@ func foreseeService(s *Snapshot, bundle *wiring.World, e wiring.Endpoint) (f *Fi
 	if live != nil {
 		return nil, false
 	}
-	if other, ok := declaredNamesake(bundle, e.Service); ok {
+	if other, ok := declaredElsewhere(bundle, e.Service); ok {
 		return found(WrongNamespace, e.Owner, "%s refers to %s, but the bundle puts that Service in namespace %s", e.Owner, e.Service, other.Namespace).
 			rootedIn(e.Service.String()).fix("set the Service's namespace to %s in each webhook configuration, CRD and APIService that refers to it", other.Namespace), known && needed(bundle, e)
 	}
@@ -53,7 +53,7 @@ func mayCreate(bundle *wiring.World, id manifest.ID) bool {
 	})
 }
 
-func declaredNamesake(bundle *wiring.World, id manifest.ID) (manifest.ID, bool) {
+func declaredElsewhere(bundle *wiring.World, id manifest.ID) (manifest.ID, bool) {
 	for _, o := range bundle.OfKind(kube.V1(id).Resource) {
 		if o.GetName() == id.Name {
 			return manifest.IDOf(o), true
@@ -62,8 +62,8 @@ func declaredNamesake(bundle *wiring.World, id manifest.ID) (manifest.ID, bool) 
 	return manifest.ID{}, false
 }
 
-// foreseeSource leaves a Secret in doubt, since a server may make it at run time.
-func foreseeSource(s *Snapshot, bundle *wiring.World, e wiring.Endpoint) (f *Finding, certain bool) {
+// predictSource leaves a Secret in doubt, since a server may make it at run time.
+func predictSource(s *Snapshot, bundle *wiring.World, e wiring.Endpoint) (f *Finding, certain bool) {
 	source := e.CASource
 	_, issued := bundle.Issuer(source)
 	if source.Name == "" || issued || bundle.Object(source) != nil {
@@ -79,7 +79,7 @@ func foreseeSource(s *Snapshot, bundle *wiring.World, e wiring.Endpoint) (f *Fin
 	}
 	// With a CA of its own, or a server that writes one, the annotation is not needed.
 	certain = known && source.Kind == certificateKind && needed(bundle, e) && len(parse(e.CA)) == 0 && !injectsItself(bundle, e) && !hasCA(s, e)
-	if other, ok := declaredNamesake(bundle, source); ok {
+	if other, ok := declaredElsewhere(bundle, source); ok {
 		return found(WrongNamespace, e.Owner, "%s takes its CA from %s, but the bundle puts that %s in namespace %s", e.Owner, source, source.Kind, other.Namespace).
 			rootedIn(source.String()).fix("set the inject-ca-from annotation to %s/%s on each object that has it", other.Namespace, other.Name), certain
 	}

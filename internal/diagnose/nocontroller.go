@@ -8,12 +8,12 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// Unattended says why no controller works on a custom resource. Its controllers
+// NoController says why no controller works on a custom resource. Its controllers
 // are the workloads whose roles name its status.
-func Unattended(s *Snapshot, ref kube.Ref) *Finding {
+func NoController(s *Snapshot, ref kube.Ref) *Finding {
 	status := ref.Resource
 	status.Plural += "/status"
-	controllers, _ := s.entitled(ref.Namespace, func(account *wiring.Workload) bool {
+	controllers, _ := s.authorized(ref.Namespace, func(account *wiring.Workload) bool {
 		return account.May(status, ref.Namespace, "", "update", "patch") == wiring.ByName
 	})
 	if f := controllersDown(s, controllers); f != nil || len(controllers) == 0 || slices.ContainsFunc(controllers, running) {

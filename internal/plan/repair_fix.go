@@ -14,40 +14,40 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// Mended returns a copy of a live object with cures applied, or nil if the object
-// has to go. A cure does nothing to an endpoint or an object that has been replaced since its diagnosis.
-func Mended(live *unstructured.Unstructured, cures []diagnose.Cure) *unstructured.Unstructured {
-	mended := live.DeepCopy()
-	for _, cure := range cures {
-		switch c := cure.(type) {
+// Fixed returns a copy of a live object with fixes applied, or nil if the object
+// has to go. A fix does nothing to an endpoint or an object that has been replaced since its diagnosis.
+func Fixed(live *unstructured.Unstructured, fixes []diagnose.AutoFix) *unstructured.Unstructured {
+	fixed := live.DeepCopy()
+	for _, fix := range fixes {
+		switch c := fix.(type) {
 		case diagnose.InjectCA:
 			if stillThere(live, c.Endpoint) {
-				wiring.ClientConfig(mended, c.Endpoint)["caBundle"] = base64.StdEncoding.EncodeToString(c.CA)
+				wiring.ClientConfig(fixed, c.Endpoint)["caBundle"] = base64.StdEncoding.EncodeToString(c.CA)
 			}
 		case diagnose.Repoint:
 			if stillThere(live, c.Endpoint) {
-				repointIn(mended, c)
+				repointIn(fixed, c)
 			}
 		case diagnose.Unregister:
-			if stillThere(live, c.Endpoint) && !withdraw(mended, c.Endpoint) {
+			if stillThere(live, c.Endpoint) && !withdraw(fixed, c.Endpoint) {
 				return nil
 			}
 		case diagnose.RemoveFinalizer:
 			if live.GetUID() == c.UID && terminating(live) {
-				mended.SetFinalizers(slices.DeleteFunc(mended.GetFinalizers(), func(name string) bool { return name == c.Finalizer }))
+				fixed.SetFinalizers(slices.DeleteFunc(fixed.GetFinalizers(), func(name string) bool { return name == c.Finalizer }))
 			}
 		case diagnose.RestoreVersion:
-			addVersion(mended, c.Version)
+			addVersion(fixed, c.Version)
 		case diagnose.FinishWebhooks:
-			webhook.Unlimit(mended)
-			webhook.Uninstrument(mended)
-			webhook.Lift(mended)
+			webhook.Unlimit(fixed)
+			webhook.RemoveProbeWebhooks(fixed)
+			webhook.Lift(fixed)
 		}
 	}
-	return mended
+	return fixed
 }
 
-// Same reports whether Mended or Reverted left an object as it was.
+// Same reports whether Fixed or Reverted left an object as it was.
 func Same(live, changed *unstructured.Unstructured) bool {
 	return changed != nil && reflect.DeepEqual(live.Object, changed.Object)
 }

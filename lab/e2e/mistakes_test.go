@@ -34,8 +34,8 @@ func rightCommandLine(namespace string) commandLine {
 	}}
 }
 
-// slip makes one mistake in a command line, and says which.
-func (c *commandLine) slip(random *rand.Rand) string {
+// mistake makes one error in a command line, and says which.
+func (c *commandLine) mistake(random *rand.Rand) string {
 	file := slices.Sorted(maps.Keys(c.files))[random.IntN(len(c.files))]
 	switch at := random.IntN(max(len(c.paths), 1)); random.IntN(7) {
 	case 0:
@@ -58,7 +58,7 @@ func (c *commandLine) slip(random *rand.Rand) string {
 	return fmt.Sprint(c.set)
 }
 
-func TestNoSlipLosesWhatCannotBeBroughtBack(t *testing.T) {
+func TestNoMistakeLosesWhatCannotBeBroughtBack(t *testing.T) {
 	t.Parallel()
 	seeds, rounds := 1, 8
 	if *sweep {
@@ -67,12 +67,12 @@ func TestNoSlipLosesWhatCannotBeBroughtBack(t *testing.T) {
 	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			slipRepeatedly(newRemoveScene(t), rand.New(rand.NewPCG(uint64(seed), 0)), rounds)
+			makeMistakes(newRemoveScene(t), rand.New(rand.NewPCG(uint64(seed), 0)), rounds)
 		})
 	}
 }
 
-func slipRepeatedly(s removeScene, random *rand.Rand, rounds int) {
+func makeMistakes(s removeScene, random *rand.Rand, rounds int) {
 	dir, chart := s.TempDir(), s.databaseChart()
 	bundle := func(c commandLine) slipway.Bundle {
 		for name, content := range c.files {
@@ -113,15 +113,15 @@ func slipRepeatedly(s removeScene, random *rand.Rand, rounds int) {
 		// A user who passes the flags that the refusals name has still not asked for data to go.
 		line, insists := rightCommandLine(s.name), random.IntN(2) == 0
 		options := slipway.ApplyOptions{AllowShrink: insists, AllowNamespaceChange: insists}
-		slips := []string{line.slip(random)}
+		mistakes := []string{line.mistake(random)}
 		if random.IntN(3) == 0 {
-			slips = append(slips, line.slip(random))
+			mistakes = append(mistakes, line.mistake(random))
 		}
 		_, err := s.op.try(bundle(line), options)
-		s.Logf("%q, insisting %t: %v", slips, insists, err)
+		s.Logf("%q, insisting %t: %v", mistakes, insists, err)
 		s.op.apply(bundle(rightCommandLine(s.name)), options)
 		if diff := cmp.Diff(before, irreplaceable()); diff != "" {
-			s.Fatalf("after %q and the corrected run:\n%s", slips, diff)
+			s.Fatalf("after %q and the corrected run:\n%s", mistakes, diff)
 		}
 	}
 }

@@ -18,13 +18,13 @@ import (
 
 const changedMeanwhile = "changed-meanwhile"
 
-// Redecide says what an apply step does to an object that has been read again, or why it must not write it.
-func (p *Planner) Redecide(step *Step, item *Item, live *unstructured.Unstructured) (event.Change, *event.Cause) {
+// RecheckApply says what an apply step does to an object that has been read again, or why it must not write it.
+func (p *Planner) RecheckApply(step *Step, item *Item, live *unstructured.Unstructured) (event.Change, *event.Cause) {
 	change, deferred := p.Decide(item, live), step.Change == event.Deferred
 	if live == nil || change == event.Unchanged {
 		return change, nil
 	}
-	if handled, cause := p.redecideShared(step, item, live); handled {
+	if handled, cause := p.recheckShared(step, item, live); handled {
 		return change, cause
 	}
 	for _, c := range p.Claims(item, live) {
@@ -56,13 +56,13 @@ func (p *Planner) madeForBundle(item *Item, live *unstructured.Unstructured) boo
 	// The API server registers an APIService for each group of a CRD.
 	byKubernetes := slices.Contains(managers, "kube-controller-manager") || wiring.Label(live, "kube-aggregator.kubernetes.io/automanaged") != ""
 	byController := len(p.World.Creators(item.Resource, item.ID.Namespace)) > 0 && !slices.ContainsFunc(managers, func(name string) bool { return !isProgram(name) })
-	return byController || wiring.Is(item.ID, kinds.Namespace) || owned || p.debris(live) || byKubernetes
+	return byController || wiring.Is(item.ID, kinds.Namespace) || owned || p.disposable(live) || byKubernetes
 }
 
-// Rejudge is Fate just before a step's deletion. It deletes no other object than
+// RecheckFate is Fate just before a step's deletion. It deletes no other object than
 // the plan saw, and nothing that the plan said would stay.
-func (p *Planner) Rejudge(step *Step, record *state.Record, live *unstructured.Unstructured, holding Holding) (Fate, *event.Cause) {
-	fate, cause := p.Fate(record, live, holding)
+func (p *Planner) RecheckFate(step *Step, record *state.Record, live *unstructured.Unstructured, impact Impact) (Fate, *event.Cause) {
+	fate, cause := p.Fate(record, live, impact)
 	// A hook of this run, and an object that could not be read, are known by their records alone.
 	unseen := step.Record == nil || step.UID == "" && p.Snapshot.Unreadable[step.ID] != ""
 	switch {

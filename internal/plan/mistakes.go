@@ -31,16 +31,16 @@ type Sources struct {
 	Omitted []string
 }
 
-// slipFacts are what several of the rules ask. Each is worked out when the first does, once the snapshot is whole, and must not be changed.
-type slipFacts struct {
+// mistakeFacts are what several of the rules ask. Each is worked out when the first does, once the snapshot is whole, and must not be changed.
+type mistakeFacts struct {
 	leaving         func() []*state.Record
 	moves           func() map[manifest.ID]*Item
 	namespacesInUse func() map[string]bool
 	followSources   func() (sourceOf func(*state.Record) string, successors map[string]string)
 }
 
-func newSlipFacts(p *Planner) slipFacts {
-	return slipFacts{sync.OnceValue(p.findLeaving), sync.OnceValue(p.findMoves), sync.OnceValue(p.findNamespacesInUse), sync.OnceValues(p.findSources)}
+func newMistakeFacts(p *Planner) mistakeFacts {
+	return mistakeFacts{sync.OnceValue(p.findLeaving), sync.OnceValue(p.findMoves), sync.OnceValue(p.findNamespacesInUse), sync.OnceValues(p.findSources)}
 }
 
 // omits reports whether a source leaves an object out on purpose. It may be called on nil.
@@ -48,8 +48,8 @@ func (s *Sources) omits(id manifest.ID) bool {
 	return s != nil && slices.Contains(s.Omitted, id.Kind+"/"+id.Name)
 }
 
-// checkSlips refuses a run that looks like a slip of the hand, for the first reason that it finds.
-func (p *builder) checkSlips() {
+// checkMistakes refuses a run that looks like a mistake, for the first reason that it finds.
+func (p *builder) checkMistakes() {
 	for _, rule := range []func() *event.Cause{p.notTheBundlesNamespace, p.otherNamespace, p.movedObjects, p.suspectPrune, p.swappedNamespace} {
 		if cause := rule(); cause != nil {
 			p.refuse(cause)
@@ -98,7 +98,7 @@ func (p *Planner) findLeaving() (records []*state.Record) {
 		if moves[record.ID] != nil && (p.Options.AllowNamespaceChange || p.undoing) || p.undoing && record.Adopted || p.Bundle.Sources.omits(record.ID) {
 			continue
 		}
-		if fate, _ := p.Fate(record, p.Snapshot.Live[record.ID], p.Snapshot.Holdings[record.ID]); fate != Disowned {
+		if fate, _ := p.Fate(record, p.Snapshot.Live[record.ID], p.Snapshot.Impacts[record.ID]); fate != Disowned {
 			records = append(records, record)
 		}
 	}

@@ -128,7 +128,7 @@ func replacesText(declared, live any, was, is string) bool {
 }
 
 // joinsWorkloads finds a Role or a RoleBinding that is moved to where the bundle's
-// workloads already run. That is the cure for a leader election that kube-system refuses.
+// workloads already run. That is the fix for a leader election that kube-system refuses.
 func (p *builder) joinsWorkloads(item *Item) bool {
 	return wiring.Is(item.ID, kinds.Role, kinds.RoleBinding) && slices.ContainsFunc(p.World.Workloads(), func(w *wiring.Workload) bool {
 		return w.ID.Namespace == item.ID.Namespace && p.records[w.ID] != nil
@@ -188,15 +188,15 @@ func (p *Planner) findMoves() map[manifest.ID]*Item {
 		return nil
 	}
 	anywhere := func(id manifest.ID) manifest.ID { id.Namespace = ""; return id }
-	namesakes := map[manifest.ID]*Item{}
+	sameName := map[manifest.ID]*Item{}
 	for _, item := range p.Bundle.Items {
-		if key := anywhere(item.ID); item.ID.Namespace != "" && (namesakes[key] == nil || p.records[item.ID] == nil) {
-			namesakes[key] = item
+		if key := anywhere(item.ID); item.ID.Namespace != "" && (sameName[key] == nil || p.records[item.ID] == nil) {
+			sameName[key] = item
 		}
 	}
 	moves := map[manifest.ID]*Item{}
 	for _, record := range p.stale {
-		if item := namesakes[anywhere(record.ID)]; item != nil && record.ID.Namespace != "" {
+		if item := sameName[anywhere(record.ID)]; item != nil && record.ID.Namespace != "" {
 			moves[record.ID] = item
 		}
 	}

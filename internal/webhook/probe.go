@@ -13,11 +13,11 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// instrumentSuffix ends the name of each webhook that Slipway adds.
-const instrumentSuffix = ".probe.slipway.dev"
+// probeSuffix ends the name of each webhook that Slipway adds.
+const probeSuffix = ".probe.slipway.dev"
 
-// IsInstrument reports whether a webhook is one that Slipway added.
-func IsInstrument(name string) bool { return strings.HasSuffix(name, instrumentSuffix) }
+// IsProbeWebhook reports whether a webhook is one that Slipway added.
+func IsProbeWebhook(name string) bool { return strings.HasSuffix(name, probeSuffix) }
 
 // A Canary is a fail-closed copy of a webhook that takes only probe objects of
 // one resource. It proves a webhook whose own success would prove nothing.
@@ -28,39 +28,41 @@ type Canary struct {
 
 // Name returns the canary's name in a configuration.
 func (c Canary) Name(config manifest.ID) string {
-	return "canary-" + digest(config.String()+c.Of) + instrumentSuffix
+	return "canary-" + digest(config.String()+c.Of) + probeSuffix
 }
 
-// InstrumentToken returns the value of ProbeLabel that reaches an instrument.
-func InstrumentToken(name string) string { return strings.TrimSuffix(name, instrumentSuffix) }
+// ProbeToken returns the value of ProbeLabel that reaches a probe webhook.
+func ProbeToken(name string) string { return strings.TrimSuffix(name, probeSuffix) }
 
-// Instrument gives a configuration exactly these canaries, and a sentinel: a
+// SetProbeWebhooks gives a configuration exactly these canaries, and a sentinel: a
 // webhook on probe ConfigMaps that can never answer. Its name depends on the
 // webhooks beside it, so a failure that names it shows that the API server has
 // loaded them as they are now.
-func Instrument(config *unstructured.Unstructured, canaries []Canary) (sentinel string, changed bool) {
-	id, before := manifest.IDOf(config), instrumentNames(config)
-	Uninstrument(config)
+func SetProbeWebhooks(config *unstructured.Unstructured, canaries []Canary) (sentinel string, changed bool) {
+	id, before := manifest.IDOf(config), probeWebhookNames(config)
+	RemoveProbeWebhooks(config)
 	for _, canary := range canaries {
 		if original := Entry(config, canary.Of); original != nil {
-			Append(config, instrument(canary.Name(id), canary.Resource, original))
+			Append(config, probeWebhook(canary.Name(id), canary.Resource, original))
 		}
 	}
 	content, _ := json.Marshal(config.Object["webhooks"]) // it was decoded from JSON
-	sentinel = "sentinel-" + digest(id.String()+string(content)) + instrumentSuffix
-	Append(config, instrument(sentinel, kinds.ConfigMap, entry{
+	sentinel = "sentinel-" + digest(id.String()+string(content)) + probeSuffix
+	Append(config, probeWebhook(sentinel, kinds.ConfigMap, entry{
 		"admissionReviewVersions": []any{"v1"}, "timeoutSeconds": int64(1),
 		"clientConfig": map[string]any{"service": map[string]any{"namespace": "default", "name": "slipway-sentinel-has-no-service"}},
 	}))
-	return sentinel, !slices.Equal(before, instrumentNames(config))
+	return sentinel, !slices.Equal(before, probeWebhookNames(config))
 }
 
-// Uninstrument removes the canaries and the sentinel.
-func Uninstrument(config *unstructured.Unstructured) bool { return Remove(config, IsInstrument) }
+// RemoveProbeWebhooks removes the canaries and the sentinel.
+func RemoveProbeWebhooks(config *unstructured.Unstructured) bool {
+	return Remove(config, IsProbeWebhook)
+}
 
 // Sentinel returns the name of a configuration's sentinel, or "".
 func Sentinel(config *unstructured.Unstructured) string {
-	for _, name := range instrumentNames(config) {
+	for _, name := range probeWebhookNames(config) {
 		if strings.HasPrefix(name, "sentinel-") {
 			return name
 		}
@@ -68,20 +70,20 @@ func Sentinel(config *unstructured.Unstructured) string {
 	return ""
 }
 
-func instrumentNames(config *unstructured.Unstructured) []string {
+func probeWebhookNames(config *unstructured.Unstructured) []string {
 	var names []string
 	for _, e := range wiring.Entries(config) {
-		if IsInstrument(nameOf(e)) {
+		if IsProbeWebhook(nameOf(e)) {
 			names = append(names, nameOf(e))
 		}
 	}
 	return names
 }
 
-func instrument(name string, r kinds.Resource, original entry) entry {
+func probeWebhook(name string, r kinds.Resource, original entry) entry {
 	e := entry{
 		"name": name, "failurePolicy": "Fail", "sideEffects": "None",
-		"objectSelector": map[string]any{"matchExpressions": []any{requirement(ProbeLabel, "In", InstrumentToken(name))}},
+		"objectSelector": map[string]any{"matchExpressions": []any{requirement(ProbeLabel, "In", ProbeToken(name))}},
 		"rules": []any{map[string]any{
 			"operations": []any{"CREATE"}, "apiGroups": []any{r.Group}, "apiVersions": []any{r.Version}, "resources": []any{r.Plural},
 		}},

@@ -9,9 +9,9 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// A Cure is one of the types below: the facts that a repair needs. Whether it
+// An AutoFix is one of the types below: the facts that a repair needs. Whether it
 // may be used unasked is for the repair to decide.
-type Cure interface{ isCure() }
+type AutoFix interface{ isAutoFix() }
 
 // Restore brings back a missing Service and its backend from the bundle that owns it, if one does.
 type Restore struct{ Service manifest.ID }
@@ -58,7 +58,7 @@ type Migrate struct {
 	Relabel []string
 }
 
-// FinishWebhooks takes Slipway's limits, instruments and exemptions off a configuration.
+// FinishWebhooks takes Slipway's limits, probe webhooks and exemptions off a configuration.
 type FinishWebhooks struct{ Configuration manifest.ID }
 
 // Reapply applies a bundle's latest revision again.
@@ -67,14 +67,14 @@ type Reapply struct{ Bundle string }
 // Touch changes a namespace, so that its controller stops backing off.
 type Touch struct{ Namespace string }
 
-func (Restore) isCure()         {}
-func (Unregister) isCure()      {}
-func (Repoint) isCure()         {}
-func (InjectCA) isCure()        {}
-func (Exempt) isCure()          {}
-func (RemoveFinalizer) isCure() {}
-func (RestoreVersion) isCure()  {}
-func (FinishWebhooks) isCure()  {}
-func (Reapply) isCure()         {}
-func (Migrate) isCure()         {}
-func (Touch) isCure()           {}
+func (Restore) isAutoFix()         {}
+func (Unregister) isAutoFix()      {}
+func (Repoint) isAutoFix()         {}
+func (InjectCA) isAutoFix()        {}
+func (Exempt) isAutoFix()          {}
+func (RemoveFinalizer) isAutoFix() {}
+func (RestoreVersion) isAutoFix()  {}
+func (FinishWebhooks) isAutoFix()  {}
+func (Reapply) isAutoFix()         {}
+func (Migrate) isAutoFix()         {}
+func (Touch) isAutoFix()           {}

@@ -14,9 +14,9 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// A Holding is what the deletion of an object would hit, apart from what the run
+// An Impact is what the deletion of an object would hit, apart from what the run
 // deletes anyway: the contents of a CRD or a Namespace, or the pods that need it.
-type Holding struct {
+type Impact struct {
 	// Users lists the live pods and unfinished Jobs that name a ConfigMap, a Secret or a ServiceAccount.
 	Users []manifest.ID
 	// Wanted is true if another bundle has come to declare the object since the plan was made.
@@ -34,41 +34,41 @@ type Holding struct {
 // Container reports whether deleting an object deletes others inside it.
 func Container(id manifest.ID) bool { return wiring.Is(id, kinds.CRD, kinds.Namespace) }
 
-// Doomed returns the UIDs of the objects that the run deletes, other than containers.
-func (p *Planner) Doomed() map[types.UID]bool {
-	doomed := map[types.UID]bool{}
+// UIDsToDelete returns the UIDs of the objects that the run deletes, other than containers.
+func (p *Planner) UIDsToDelete() map[types.UID]bool {
+	toDelete := map[types.UID]bool{}
 	for _, record := range p.stale {
 		live := p.Snapshot.Live[record.ID]
-		if fate, _ := p.Fate(record, live, p.Snapshot.Holdings[record.ID]); fate.Goes() && !Container(record.ID) {
-			doomed[live.GetUID()] = true
+		if fate, _ := p.Fate(record, live, p.Snapshot.Impacts[record.ID]); fate.Goes() && !Container(record.ID) {
+			toDelete[live.GetUID()] = true
 		}
 	}
-	return doomed
+	return toDelete
 }
 
-// StillGoes reports whether a doomed object, as it is now, is still to be deleted.
+// StillGoes reports whether an object that the run would delete is still to be deleted, as it is now.
 func (p *Planner) StillGoes(live *unstructured.Unstructured) bool {
 	record := p.records[manifest.IDOf(live)]
 	if record == nil || terminating(live) {
 		return true
 	}
-	fate, _ := p.Fate(record, live, p.Snapshot.Holdings[record.ID])
+	fate, _ := p.Fate(record, live, p.Snapshot.Impacts[record.ID])
 	return fate.Goes()
 }
 
-// Hold adds an object that the run does not delete itself to a holding.
+// AddToImpact adds an object that the run does not delete itself to an impact.
 // Descends is true when all its owners go.
-func (p *Planner) Hold(h *Holding, object *unstructured.Unstructured, descends bool) {
+func (p *Planner) AddToImpact(h *Impact, object *unstructured.Unstructured, descends bool) {
 	id := manifest.IDOf(object)
 	switch {
-	case descends && !p.Precious(object):
+	case descends && !p.IsData(object):
 		h.Descendants++
 		return
-	case p.debris(object):
+	case p.disposable(object):
 		return
 	}
 	for other := range p.others() {
-		if other.Removes() && other.debris(object) {
+		if other.Removes() && other.disposable(object) {
 			return
 		}
 	}
@@ -98,9 +98,9 @@ func (p *Planner) ownKey(secret manifest.ID) bool {
 		})
 }
 
-// debris finds events, locks, what every namespace is born with, and what
+// disposable finds events, locks, what every namespace is born with, and what
 // Kubernetes makes for the bundle's objects without an owner reference.
-func (p *Planner) debris(object *unstructured.Unstructured) bool {
+func (p *Planner) disposable(object *unstructured.Unstructured) bool {
 	id := manifest.IDOf(object)
 	recorded := func(r kinds.Resource, name string) bool { return p.records[wiring.IDOf(r, id.Namespace, name)] != nil }
 	switch {
@@ -109,7 +109,7 @@ func (p *Planner) debris(object *unstructured.Unstructured) bool {
 	case id.Group == "" && wiring.Annotation(object, "control-plane.alpha.kubernetes.io/leader") != "":
 		return len(child(object.Object, "data"))+len(child(object.Object, "binaryData")) == 0
 	case wiring.Is(id, kinds.ServiceAccount):
-		return bornAccount(id.Name, object)
+		return defaultAccount(id.Name, object)
 	case wiring.Is(id, kinds.ConfigMap):
 		return slices.Contains([]string{"kube-root-ca.crt", "openshift-service-ca.crt", "istio-ca-root-cert"}, id.Name)
 	case wiring.Is(id, kinds.RoleBinding):
@@ -123,11 +123,11 @@ func (p *Planner) debris(object *unstructured.Unstructured) bool {
 	// Only a delete takes a hook's objects along, apart from the Jobs and pods that have run.
 	record := p.records[id]
 	return record != nil && record.Hook && (p.Options.Operation == Delete || wiring.RunsPods(id)) && p.marked(object) &&
-		!p.Precious(object) && len(p.othersKeys(object)) == 0 && p.irreplaceable(record, object) == ""
+		!p.IsData(object) && len(p.othersKeys(object)) == 0 && p.irreplaceable(record, object) == ""
 }
 
-// bornAccount knows OpenShift's accounts by the pull secret that they are given.
-func bornAccount(name string, account *unstructured.Unstructured) bool {
+// defaultAccount knows OpenShift's accounts by the pull secret that they are given.
+func defaultAccount(name string, account *unstructured.Unstructured) bool {
 	return name == "default" || (name == "builder" || name == "deployer") && len(list(account.Object, "imagePullSecrets")) > 0
 }
 

@@ -16,11 +16,11 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-func (p *Planner) doomedServices() []manifest.ID {
+func (p *Planner) servicesToDelete() []manifest.ID {
 	var ids []manifest.ID
 	for _, record := range p.stale {
 		if wiring.Is(record.ID, kinds.Service) && p.Removes() {
-			if fate, _ := p.Fate(record, p.Snapshot.Live[record.ID], Holding{}); fate.Goes() || fate == Gone {
+			if fate, _ := p.Fate(record, p.Snapshot.Live[record.ID], Impact{}); fate.Goes() || fate == Gone {
 				ids = append(ids, record.ID)
 			}
 		}
@@ -35,10 +35,10 @@ func (p *Planner) RemovesOperator() bool {
 		slices.ContainsFunc(p.stale, func(r *state.Record) bool { return wiring.Is(r.ID, kinds.Namespace) })
 }
 
-// Strays returns the endpoints that point at Services which go, in a
+// DanglingEndpoints returns the endpoints that point at Services which go, in a
 // registration that was made at run time: no bundle or tool has it, or this
 // bundle's own has been put back under its name.
-func (p *Planner) Strays(registration *unstructured.Unstructured) []wiring.Endpoint {
+func (p *Planner) DanglingEndpoints(registration *unstructured.Unstructured) []wiring.Endpoint {
 	id := manifest.IDOf(registration)
 	declared := p.byID[id] != nil || p.records[id] != nil && p.records[id].UID == registration.GetUID()
 	foreign := !p.marked(registration) && len(claim.Of(registration, nil)) > 0
@@ -49,7 +49,7 @@ func (p *Planner) Strays(registration *unstructured.Unstructured) []wiring.Endpo
 }
 
 func (p *Planner) dangling(registration *unstructured.Unstructured) []wiring.Endpoint {
-	services := p.DoomedServices()
+	services := p.ServicesToDelete()
 	return slices.DeleteFunc(webhook.Endpoints(registration), func(e wiring.Endpoint) bool {
 		return !slices.Contains(services, e.Service) && !p.emptied(e.Service.Namespace)
 	})
@@ -58,17 +58,17 @@ func (p *Planner) dangling(registration *unstructured.Unstructured) []wiring.End
 // emptied reports whether the run deletes a namespace, and so any Service that was made there at run time.
 func (p *Planner) emptied(namespace string) bool {
 	id := namespaceID(namespace)
-	holding, known := p.Snapshot.Holdings[id]
+	impact, known := p.Snapshot.Impacts[id]
 	if !known || p.records[id] == nil {
 		return false
 	}
-	fate, _ := p.Fate(p.records[id], p.Snapshot.Live[id], holding)
+	fate, _ := p.Fate(p.records[id], p.Snapshot.Live[id], impact)
 	return fate.Goes()
 }
 
 // checkDangling warns of the registrations that stay although their Service goes.
 func (p *builder) checkDangling() {
-	staying := slices.DeleteFunc(slices.Clone(p.Snapshot.Others), func(other *unstructured.Unstructured) bool { return len(p.Strays(other)) > 0 })
+	staying := slices.DeleteFunc(slices.Clone(p.Snapshot.Others), func(other *unstructured.Unstructured) bool { return len(p.DanglingEndpoints(other)) > 0 })
 	for _, record := range p.stale {
 		if step := p.Step(record.ID, event.ActionDelete); step != nil && step.Change == event.Keep && p.Step(record.ID, event.ActionMigrate) == nil {
 			staying = append(staying, p.Snapshot.Live[record.ID])
@@ -82,24 +82,24 @@ func (p *builder) checkDangling() {
 	}
 }
 
-func (p *Planner) strayRegistrations() []*unstructured.Unstructured {
+func (p *Planner) danglingRegistrations() []*unstructured.Unstructured {
 	return slices.DeleteFunc(slices.Clone(p.Snapshot.Others), func(other *unstructured.Unstructured) bool {
-		return wiring.Is(manifest.IDOf(other), kinds.CRD) || len(p.Strays(other)) == 0
+		return wiring.Is(manifest.IDOf(other), kinds.CRD) || len(p.DanglingEndpoints(other)) == 0
 	})
 }
 
 // addSweeps removes the registrations that were made at run time, and looks again once the workloads are gone.
 func (p *builder) addSweeps(turns *[stages][]*node) {
-	if len(p.strayRegistrations()) == 0 && (len(p.DoomedServices()) == 0 || !p.extendsAPI()) {
+	if len(p.danglingRegistrations()) == 0 && (len(p.ServicesToDelete()) == 0 || !p.extendsAPI()) {
 		return
 	}
 	turns[leftovers] = []*node{p.add(manifest.ID{}, event.ActionSweep, "delete any webhook configuration or APIService that still points at "+p.goneBackends())}
-	for _, stray := range p.strayRegistrations() {
-		id, at := manifest.IDOf(stray), strays
-		if p.deadWebhooks(stray) {
+	for _, registration := range p.danglingRegistrations() {
+		id, at := manifest.IDOf(registration), dangling
+		if p.deadWebhooks(registration) {
 			at = deadRegistrations
 		}
-		step := p.add(id, event.ActionSweep, "remove "+id.String()+", which points at "+p.Strays(stray)[0].Service.String())
+		step := p.add(id, event.ActionSweep, "remove "+id.String()+", which points at "+p.DanglingEndpoints(registration)[0].Service.String())
 		step.Change, turns[at] = event.Delete, append(turns[at], step)
 	}
 }
@@ -113,7 +113,7 @@ func (p *Planner) extendsAPI() bool {
 
 // goneBackends names what the last sweep looks for.
 func (p *builder) goneBackends() string {
-	ids := slices.Clone(p.DoomedServices())
+	ids := slices.Clone(p.ServicesToDelete())
 	for _, record := range p.stale {
 		if wiring.Is(record.ID, kinds.Namespace) && p.emptied(record.ID.Name) {
 			ids = append(ids, record.ID)
@@ -133,8 +133,8 @@ func (p *builder) letsRegister(binding *unstructured.Unstructured, made []*unstr
 		objects = append(objects, live)
 	}
 	alone := wiring.New(objects, p.Snapshot.Catalog, nil)
-	return slices.ContainsFunc(made, func(stray *unstructured.Unstructured) bool {
-		return len(alone.Creators(kinds.Guess(stray.GroupVersionKind()), "")) > 0
+	return slices.ContainsFunc(made, func(registration *unstructured.Unstructured) bool {
+		return len(alone.Creators(kinds.Guess(registration.GroupVersionKind()), "")) > 0
 	})
 }
 

@@ -45,7 +45,7 @@ func TestAnApplyWritesOnlyWhatItsPlanCovers(t *testing.T) {
 		return live
 	}
 	absent, installed := func(*situation) {}, func(s *situation) { s.installed(valueDoc("old", "")) }
-	frozen := func(s *situation) { s.installed(valueDoc("old", "immutable: true")) }
+	immutableField := func(s *situation) { s.installed(valueDoc("old", "immutable: true")) }
 	unreadable := func(s *situation) { s.snapshot.Unreadable[idOfConfigMap("a")] = "forbidden" }
 	for name, test := range map[string]struct {
 		before    func(*situation)
@@ -70,8 +70,8 @@ func TestAnApplyWritesOnlyWhatItsPlanCovers(t *testing.T) {
 			rewrite(live, manager, "other", "metadata", "labels", manifest.BundleLabel)
 			return live
 		}},
-		"to be recreated, and as it was": {before: frozen, now: same, want: event.Recreate},
-		"to be recreated, and replaced": {before: frozen, refusal: changedMeanwhile, now: func(live object) object {
+		"to be recreated, and as it was": {before: immutableField, now: same, want: event.Recreate},
+		"to be recreated, and replaced": {before: immutableField, refusal: changedMeanwhile, now: func(live object) object {
 			live.SetUID("another")
 			live.SetLabels(nil)
 			return live
@@ -86,7 +86,7 @@ func TestAnApplyWritesOnlyWhatItsPlanCovers(t *testing.T) {
 			s, id := newSituation(t), idOfConfigMap("a")
 			test.before(s)
 			planner, p := s.finished(Options{ApplyOptions: event.ApplyOptions{TakeOwnership: test.takesOver}}, valueDoc("new", ""), configMapDoc("owner", ""))
-			change, cause := planner.Redecide(p.Index().Step(id, event.ActionApply), planner.Item(id), test.now(s.snapshot.Live[id].DeepCopy()))
+			change, cause := planner.RecheckApply(p.Index().Step(id, event.ActionApply), planner.Item(id), test.now(s.snapshot.Live[id].DeepCopy()))
 			if causeID(cause) != test.refusal || cause == nil && change != test.want {
 				t.Errorf("got %q and %v, want %q and %q", change, cause, test.want, test.refusal)
 			}
@@ -128,7 +128,7 @@ func TestADeletionHitsOnlyWhatItsPlanListed(t *testing.T) {
 			test.now(now)
 			planner, p := then.finished(Options{ApplyOptions: event.ApplyOptions{AllowShrink: true}}, configMapDoc("b", ""))
 			step := p.Index().Step(id, event.ActionDelete)
-			if fate, cause := planner.Rejudge(step, step.Record, now.snapshot.Live[id], Holding{}); fate != test.want || causeID(cause) != test.why {
+			if fate, cause := planner.RecheckFate(step, step.Record, now.snapshot.Live[id], Impact{}); fate != test.want || causeID(cause) != test.why {
 				t.Errorf("got %v and %v, want %v and %q", fate, cause, test.want, test.why)
 			}
 		})

@@ -21,16 +21,16 @@ import (
 // admissionLag is how long a webhook or a policy may go on seeing an object that has been deleted.
 const admissionLag = 10 * time.Second
 
-// A yield is the state of the step in which an object makes way for its successors.
-type yield struct {
+// An earlyDeletion is the state of the step in which an object makes way for its successors.
+type earlyDeletion struct {
 	*deletion
 	// old is the object as it was when it was found to be in the way.
 	old *unstructured.Unstructured
 }
 
-// Yield deletes an object ahead of the prune, if it is all that stands in the way of a successor.
-func (r *Remover) Yield(ctx context.Context, t *task.Task) *event.Cause {
-	y := &yield{deletion: r.newDeletion(t)}
+// DeleteEarly deletes an object ahead of the prune, if it is all that stands in the way of a successor.
+func (r *Remover) DeleteEarly(ctx context.Context, t *task.Task) *event.Cause {
+	y := &earlyDeletion{deletion: r.newDeletion(t)}
 	y.ref, _ = r.locate(t, t.Step.ID)
 	if cause := t.Until(ctx, func() *task.Blocker { return y.examine(ctx) }); cause != nil {
 		return cause
@@ -38,7 +38,7 @@ func (r *Remover) Yield(ctx context.Context, t *task.Task) *event.Cause {
 		t.Result.Message = "it did not have to be deleted early"
 		return nil
 	}
-	r.yielded.Store(t.Step.Index, y)
+	r.deletedEarly.Store(t.Step.Index, y)
 	if cause := y.run(ctx); cause != nil || y.deleted == nil || wiring.RunsPods(t.Step.ID) || wiring.Is(t.Step.ID, kinds.Service) {
 		return cause
 	}
@@ -52,7 +52,7 @@ func (r *Remover) Yield(ctx context.Context, t *task.Task) *event.Cause {
 }
 
 // examine sets old if the object has to go now.
-func (y *yield) examine(ctx context.Context) *task.Blocker {
+func (y *earlyDeletion) examine(ctx context.Context) *task.Blocker {
 	inTheWay := y.blocksWrite
 	if wiring.RunsPods(y.task.Step.ID) {
 		inTheWay = y.blocksPods
@@ -72,7 +72,7 @@ func (y *yield) examine(ctx context.Context) *task.Blocker {
 
 // blocksWrite reports whether a successor is refused as it is declared, and accepted without what it takes
 // from the old object. No message is read for that. One Service is always in the way of another.
-func (y *yield) blocksWrite(ctx context.Context) (blocks bool, _ *task.Blocker) {
+func (y *earlyDeletion) blocksWrite(ctx context.Context) (blocks bool, _ *task.Blocker) {
 	for _, id := range y.task.Step.For {
 		if !wiring.Is(id, kinds.Service) {
 			switch fault := y.try(ctx, id, false); fault.Class {
@@ -93,7 +93,7 @@ func (y *yield) blocksWrite(ctx context.Context) (blocks bool, _ *task.Blocker) 
 }
 
 // try dry-runs a successor, as it is declared or without what it takes from other objects.
-func (y *yield) try(ctx context.Context, id manifest.ID, without bool) kube.Fault {
+func (y *earlyDeletion) try(ctx context.Context, id manifest.ID, without bool) kube.Fault {
 	body, reduced := y.Planner.Trials(y.task.Find(id, event.ActionApply))
 	if without {
 		body = reduced
@@ -103,7 +103,7 @@ func (y *yield) try(ctx context.Context, id manifest.ID, without bool) kube.Faul
 }
 
 // refused returns the blocker of a successor that would fail even without the old object.
-func (y *yield) refused(ctx context.Context, id manifest.ID, fault kube.Fault) *task.Blocker {
+func (y *earlyDeletion) refused(ctx context.Context, id manifest.ID, fault kube.Fault) *task.Blocker {
 	item := y.Planner.Item(id)
 	fault.Message = redact.Short(item.Content(), fault.Message)
 	b := y.guard.Fault(ctx, item.Ref(), fault)
@@ -117,7 +117,7 @@ func (y *yield) refused(ctx context.Context, id manifest.ID, fault kube.Fault) *
 }
 
 // blocksPods waits until the successors are ready, or a pod of theirs finds its host port in use.
-func (y *yield) blocksPods(ctx context.Context) (blocks bool, b *task.Blocker) {
+func (y *earlyDeletion) blocksPods(ctx context.Context) (blocks bool, b *task.Blocker) {
 	t := y.task
 	for _, id := range t.Step.For {
 		if t.Succeeded(id, event.ActionWait) {

@@ -20,9 +20,9 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// An inquiry fetches what a planner needs beyond the bundle's own objects. An
+// lookups fetch what a planner needs beyond the bundle's own objects. An
 // unchanged bundle needs nothing.
-type inquiry struct {
+type lookups struct {
 	client  *cluster.Client
 	planner *plan.Planner
 	group   errgroup.Group
@@ -41,34 +41,34 @@ type Subject struct {
 // If asked for other add-ons' webhooks, so that the plans can name them, it also reads the CRDs of new objects.
 func ForPlan(ctx context.Context, webhooks bool, subjects ...Subject) error {
 	// What counts as scaled depends on the CRDs, what goes on the volumes and then on the pods, and what a container holds on what goes.
-	for _, ask := range []func(*inquiry){
-		func(q *inquiry) { q.askAboutDefinitions(ctx, webhooks); q.askAboutDefaults(ctx) },
-		func(q *inquiry) { q.askAboutItems(ctx, true); q.askAboutVolumes(ctx) },
-		func(q *inquiry) { q.askAboutUsers(ctx); q.askAboutWhatWorkloadsMade(ctx) },
-		func(q *inquiry) { q.askAboutRemovals(ctx, webhooks); q.askAboutLeases(ctx) },
+	for _, ask := range []func(*lookups){
+		func(q *lookups) { q.askAboutDefinitions(ctx, webhooks); q.askAboutDefaults(ctx) },
+		func(q *lookups) { q.askAboutItems(ctx, true); q.askAboutVolumes(ctx) },
+		func(q *lookups) { q.askAboutUsers(ctx); q.askAboutWhatWorkloadsMade(ctx) },
+		func(q *lookups) { q.askAboutRemovals(ctx, webhooks); q.askAboutLeases(ctx) },
 	} {
-		if err := inquire(ctx, ask, subjects...); err != nil {
+		if err := lookUp(ctx, ask, subjects...); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// inquire changes no snapshot until all have their answers, since one planner may look at another's.
-func inquire(ctx context.Context, ask func(*inquiry), subjects ...Subject) (err error) {
-	inquiries := make([]*inquiry, len(subjects))
+// lookUp changes no snapshot until all have their answers, since one planner may look at another's.
+func lookUp(ctx context.Context, ask func(*lookups), subjects ...Subject) (err error) {
+	all := make([]*lookups, len(subjects))
 	for i, s := range subjects {
-		inquiries[i] = &inquiry{client: s.Client, planner: s.Planner}
-		inquiries[i].group.SetLimit(cluster.InFlight)
-		ask(inquiries[i])
+		all[i] = &lookups{client: s.Client, planner: s.Planner}
+		all[i].group.SetLimit(cluster.InFlight)
+		ask(all[i])
 	}
-	for _, q := range inquiries {
+	for _, q := range all {
 		err = cmp.Or(err, q.group.Wait())
 	}
 	if err != nil {
 		return err
 	}
-	for _, q := range inquiries {
+	for _, q := range all {
 		snapshot := q.planner.Snapshot
 		for _, answer := range q.answers {
 			answer(snapshot)
@@ -79,7 +79,7 @@ func inquire(ctx context.Context, ask func(*inquiry), subjects ...Subject) (err 
 }
 
 // askAboutDefinitions reads the CRDs that say where the bundle's objects have their replicas, as far as the caller may.
-func (q *inquiry) askAboutDefinitions(ctx context.Context, review bool) {
+func (q *lookups) askAboutDefinitions(ctx context.Context, review bool) {
 	for _, id := range q.planner.OutsideDefinitions(review) {
 		q.group.Go(func() error {
 			definition, err := q.client.Get(ctx, kube.V1(id))
@@ -92,7 +92,7 @@ func (q *inquiry) askAboutDefinitions(ctx context.Context, review bool) {
 }
 
 // askAboutItems asks what tells drift from scaling and, if there are to be writes, what they need.
-func (q *inquiry) askAboutItems(ctx context.Context, writing bool) {
+func (q *lookups) askAboutItems(ctx context.Context, writing bool) {
 	rescaled := map[string]bool{}
 	for _, item := range q.planner.Items() {
 		live := q.planner.Live(item.ID)
@@ -109,10 +109,10 @@ func (q *inquiry) askAboutItems(ctx context.Context, writing bool) {
 	}
 }
 
-func (q *inquiry) askAboutRemovals(ctx context.Context, webhooks bool) {
+func (q *lookups) askAboutRemovals(ctx context.Context, webhooks bool) {
 	var registrations []kinds.Resource
 	switch {
-	case len(q.planner.DoomedServices()) > 0:
+	case len(q.planner.ServicesToDelete()) > 0:
 		registrations = []kinds.Resource{kinds.Mutating, kinds.Validating, kinds.APIService, kinds.CRD}
 	case q.planner.RemovesOperator():
 		registrations = []kinds.Resource{kinds.Mutating, kinds.Validating, kinds.APIService}
@@ -129,21 +129,21 @@ func (q *inquiry) askAboutRemovals(ctx context.Context, webhooks bool) {
 	for _, record := range q.planner.Stale() {
 		if live := q.planner.Snapshot.Live[record.ID]; live != nil && plan.Container(record.ID) {
 			q.group.Go(func() error {
-				holding := owners.Holding(ctx, live, nil)
-				return q.answer(func(s *plan.Snapshot) { s.Holdings[record.ID] = holding })
+				impact := owners.Impact(ctx, live, nil)
+				return q.answer(func(s *plan.Snapshot) { s.Impacts[record.ID] = impact })
 			})
 		}
 	}
 }
 
-func (q *inquiry) answer(answer func(*plan.Snapshot)) error {
+func (q *lookups) answer(answer func(*plan.Snapshot)) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.answers = append(q.answers, answer)
 	return nil
 }
 
-func (q *inquiry) autoscalers(ctx context.Context, namespace string) error {
+func (q *lookups) autoscalers(ctx context.Context, namespace string) error {
 	autoscalers, err := q.client.List(ctx, kube.In(kinds.Autoscaler, namespace), kube.Filter{})
 	if err != nil && !kube.Is(err, kube.Forbidden) {
 		return fmt.Errorf("cannot list the autoscalers in %s: %w", namespace, err)
@@ -151,7 +151,7 @@ func (q *inquiry) autoscalers(ctx context.Context, namespace string) error {
 	return q.answer(func(s *plan.Snapshot) { maps.Copy(s.Autoscaled, plan.ScaleTargets(autoscalers)) })
 }
 
-func (q *inquiry) children(ctx context.Context, live *unstructured.Unstructured) error {
+func (q *lookups) children(ctx context.Context, live *unstructured.Unstructured) error {
 	id := manifest.IDOf(live)
 	resource, _ := plan.ChildResource(id)
 	filter := PodFilter(wiring.ReadWorkload(live))
@@ -164,7 +164,7 @@ func (q *inquiry) children(ctx context.Context, live *unstructured.Unstructured)
 	return q.answer(func(s *plan.Snapshot) { s.Children[id] = children })
 }
 
-func (q *inquiry) others(ctx context.Context, r kinds.Resource) error {
+func (q *lookups) others(ctx context.Context, r kinds.Resource) error {
 	found, err := listIf(ctx, q.client, r, func(object *unstructured.Unstructured) bool {
 		id := manifest.IDOf(object)
 		return q.planner.Item(id) == nil && q.planner.Record(id) == nil && len(wiring.Endpoints(object)) > 0

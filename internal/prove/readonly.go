@@ -21,9 +21,9 @@ import (
 )
 
 // Ask asks some of a world's endpoints, and writes nothing. One that no probe
-// can prove has to look sound, and is returned as a warning.
+// can prove has to look healthy, and is returned as a warning.
 func (p *Prover) Ask(ctx context.Context, t *task.Task, world *wiring.World, endpoints []wiring.Endpoint) (unproven []event.Cause, _ *task.Blocker) {
-	answers := p.askAll(ctx, true, endpoints, func(e wiring.Endpoint) probe.Answer { return askUnaided(ctx, p.Prober, world, e) })
+	answers := p.askAll(ctx, true, endpoints, func(e wiring.Endpoint) probe.Answer { return askWithoutCanary(ctx, p.Prober, world, e) })
 	// One that is down hides those behind it, so it is named first.
 	for _, proof := range []probe.Proof{probe.Down, probe.Again} {
 		if i := slices.IndexFunc(answers, func(a probe.Answer) bool { return a.Proof == proof }); i >= 0 {
@@ -44,7 +44,7 @@ func (p *Prover) Ask(ctx context.Context, t *task.Task, world *wiring.World, end
 }
 
 // byReading judges an endpoint that no probe has proven, for the reason given.
-// If it looks sound, the result is the warning that says what is not known.
+// If it looks healthy, the result is the warning that says what is not known.
 func (p *Prover) byReading(ctx context.Context, t *task.Task, e wiring.Endpoint, reason string) (*event.Cause, *task.Blocker) {
 	seen, fix := " has a ready pod and a CA, but", ""
 	if e.URL != "" {
@@ -57,7 +57,7 @@ func (p *Prover) byReading(ctx context.Context, t *task.Task, e wiring.Endpoint,
 		}
 		reason, fix = "you are not allowed to send dry-run requests", "to rule out a wrong CA or a firewall, run as a user who may create the API's objects"
 	}
-	if !p.LooksSound(ctx, e) {
+	if !p.LooksHealthy(ctx, e) {
 		b := p.noAnswer(t, e, "")
 		if lacksCA(e) {
 			b.Cause = t.Cause("ca-missing", "the API server does not trust "+e.String()+": it has no valid CA", "find out why with: slipway doctor")
@@ -67,8 +67,8 @@ func (p *Prover) byReading(ctx context.Context, t *task.Task, e wiring.Endpoint,
 	return p.Planner.Cause("unproven", e.Owner, e.String()+seen+" could not be tested: "+reason, fix), nil
 }
 
-// askUnaided makes the most of a webhook's probes where no canary may be registered.
-func askUnaided(ctx context.Context, prober *probe.Prober, world *wiring.World, e wiring.Endpoint) probe.Answer {
+// askWithoutCanary makes the most of a webhook's probes where no canary may be registered.
+func askWithoutCanary(ctx context.Context, prober *probe.Prober, world *wiring.World, e wiring.Endpoint) probe.Answer {
 	answer := prober.Endpoint(ctx, e, world.Object(e.Owner))
 	if answer.Proof != probe.Unproven || !e.Admits() {
 		return answer
@@ -89,14 +89,14 @@ func askUnaided(ctx context.Context, prober *probe.Prober, world *wiring.World, 
 	return answer
 }
 
-// LooksSound reports whether an endpoint has a CA and an address, and no fault that can be seen.
+// LooksHealthy reports whether an endpoint has a CA and an address, and no fault that can be seen.
 // A Service that the caller may not read gets the benefit of the doubt.
-func (p *Prover) LooksSound(ctx context.Context, e wiring.Endpoint) bool {
+func (p *Prover) LooksHealthy(ctx context.Context, e wiring.Endpoint) bool {
 	if lacksCA(e) {
 		return false
 	}
 	has, err := p.hasAddress(ctx, e)
-	return (has || kube.Is(err, kube.Forbidden)) && examine.Sound(ctx, p.Client, e)
+	return (has || kube.Is(err, kube.Forbidden)) && examine.LooksHealthy(ctx, p.Client, e)
 }
 
 // lacksCA reports whether the API server has nothing to verify a Service's certificate with.
