@@ -7,7 +7,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 
+	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -140,15 +143,16 @@ func (h hold) ownedBy(account *wiring.Workload, namespace string) bool {
 // also writes the status, as the kind's own controller does.
 func (h hold) writer() (manager string, reports bool) {
 	entries := h.objects[0].GetManagedFields()
-	has := func(entry metav1.ManagedFieldsEntry, text string) bool {
-		return entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.String(), text)
-	}
+	finalizer := fieldpath.MakePathOrDie("metadata", "finalizers", value.NewValueInterface(h.finalizer))
 	for _, entry := range entries {
-		if has(entry, h.finalizer) {
+		if claim.FieldsOf(entry).Has(finalizer) {
 			manager = entry.Manager
 		}
 	}
-	return manager, slices.ContainsFunc(entries, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == manager && has(entry, "f:status") })
+	return manager, slices.ContainsFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
+		fields, status := claim.FieldsOf(entry), fieldpath.FieldNameElement("status")
+		return entry.Manager == manager && (fields.Members.Has(status) || !fields.WithPrefix(status).Empty())
+	})
 }
 
 // Related reports whether two names share their last two labels, as finalizers.example.com and app.example.com do.

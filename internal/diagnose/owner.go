@@ -8,7 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -97,7 +99,7 @@ func helmOwner(live *object, installed map[string]bool) owner {
 func keptByHelm(live *object) bool {
 	var writers []metav1.ManagedFieldsEntry
 	for _, entry := range live.GetManagedFields() {
-		if entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.String(), helmPolicy) {
+		if claim.FieldsOf(entry).Has(fieldpath.MakePathOrDie("metadata", "annotations", helmPolicy)) {
 			writers = append(writers, entry)
 		}
 	}

@@ -25,7 +25,7 @@ func (p *Planner) AddedByHand(item *Item) []event.AddedField {
 	for _, entry := range manifest.ManagedFields(live) {
 		if name := text(entry, "manager"); claim.ByHand(name) && entry["subresource"] != "status" {
 			a := additions{manager: name, show: (&comparison{secret: redact.IsSecret(live)}).show}
-			a.find("", child(entry, "fieldsV1"), adopted(live, entry), significant(live), p.Body(item, live).Object)
+			a.find("", fieldsOf(entry), adopted(live, entry), significant(live), p.Body(item, live).Object)
 			added = append(added, a.found...)
 		}
 	}
@@ -34,19 +34,19 @@ func (p *Planner) AddedByHand(item *Item) []event.AddedField {
 }
 
 // adopted returns the fields that kubectl keeps from the time when it installed an object, such as an
-// allocated address. They are those that a takeover leaves to it. It returns nil for any other entry.
+// allocated address. They are those that a takeover leaves to it. Any other entry has none.
 func adopted(live *unstructured.Unstructured, entry map[string]any) fields {
 	installs := []string{"kubectl", "kubectl-client-side-apply", "kubectl-create", "kubectl-replace"}
 	if !slices.Contains(installs, text(entry, "manager")) || entry["subresource"] != nil {
-		return nil
+		return fields{}
 	}
 	taken, _ := TakenOver(live)
 	for _, left := range manifest.ManagedFields(taken) {
 		if left["manager"] == entry["manager"] && left["operation"] == entry["operation"] {
-			return child(left, "fieldsV1")
+			return fieldsOf(left)
 		}
 	}
-	return nil
+	return fields{}
 }
 
 // additions collects what one manager has added to an object.
@@ -62,11 +62,11 @@ const restartedAt = "kubectl.kubernetes.io/restartedAt"
 // find walks a manager's fields, but for the ignored ones, along the live and the declared value. A struct
 // or an item that was added whole is one field, so the defaults inside it are not listed as additions.
 func (a *additions) find(path string, set, ignored fields, live, declared any) {
-	if set == nil || live == nil || strings.HasSuffix(path, "["+restartedAt+"]") {
+	if set.none() || live == nil || strings.HasSuffix(path, "["+restartedAt+"]") {
 		return
 	}
 	items, isList := live.([]any)
-	if whole := len(set) == 0 || set["."] != nil && !isList && !holdsKeys(path); whole && declared == nil && ignored == nil {
+	if whole := set.whole() || set.listed && !isList && !holdsKeys(path); whole && declared == nil && ignored.none() {
 		a.found = append(a.found, event.AddedField{Path: path, Value: a.show(path, set.extract(live)), Manager: a.manager})
 		return
 	}
@@ -77,7 +77,7 @@ func (a *additions) find(path string, set, ignored fields, live, declared any) {
 	values, _ := live.(map[string]any)
 	declaredValues, _ := declared.(map[string]any)
 	for key, value := range values {
-		a.find(keyPath(path, key), set.under("f:"+key), ignored.under("f:"+key), value, declaredValues[key])
+		a.find(keyPath(path, key), set.field(key), ignored.field(key), value, declaredValues[key])
 	}
 }
 
@@ -89,7 +89,7 @@ func holdsKeys(path string) bool {
 
 // counterpart returns the declared item that has the same key in the set as a live one, or nil.
 func (f fields) counterpart(item any, declared []any) any {
-	for key := range f {
+	for key := range f.elements {
 		if i := slices.IndexFunc(declared, func(other any) bool { return selects(key, item) && selects(key, other) }); i >= 0 {
 			return declared[i]
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -34,6 +35,23 @@ type bodyBuilder struct {
 	item       *Item
 	live, body *unstructured.Unstructured
 	copied     bool
+	// parsed is true once own and others hold the live object's managedFields, which few bodies need.
+	parsed bool
+	own    fields
+	others fieldManagers
+}
+
+// managers reports whether Slipway owns a live field, and names the others that do.
+func (t *bodyBuilder) managers(path fieldpath.Path) (own bool, others []string) {
+	if !t.parsed {
+		t.parsed, t.own, t.others = true, ours(t.live), otherManagers(t.live)
+	}
+	return t.own.has(path), t.others.of(path)
+}
+
+func (t *bodyBuilder) onlyOurs(path fieldpath.Path) bool {
+	own, others := t.managers(path)
+	return own && len(others) == 0
 }
 
 func (t *bodyBuilder) edit() map[string]any {
@@ -50,19 +68,10 @@ func (t *bodyBuilder) liveAt(path ...string) any {
 	return at(t.live.Object, path...)
 }
 
-func setKeys(path []string) []string {
-	keys := make([]string, len(path))
-	for i, name := range path {
-		keys[i] = "f:" + name
-	}
-	return keys
-}
-
 // leave gives a field up. While Slipway is its only manager, leaving it out
 // would remove it, so it is applied as it stands.
 func (t *bodyBuilder) leave(path ...string) {
-	keys := setKeys(path)
-	if value := t.liveAt(path...); value != nil && ours(t.live).has(keys...) && len(managersOf(t.live, keys...)) == 0 {
+	if value := t.liveAt(path...); value != nil && t.onlyOurs(fieldPath(path...)) {
 		set(t.edit(), value, path...)
 	} else if at(t.body.Object, path...) != nil {
 		unstructured.RemoveNestedField(t.edit(), path...)
@@ -94,9 +103,10 @@ func (t *bodyBuilder) emptyValues() {
 		return
 	}
 	for key, value := range child(t.edit(), "data") {
-		filled, _ := t.liveAt("data", key).(string)
-		theirs := wiring.Is(t.item.ID, kinds.Secret) || slices.ContainsFunc(managersOf(t.live, "f:data", "f:"+key), isProgram)
-		if value == "" && filled != "" && theirs && !ours(t.live).has("f:data", "f:"+key) {
+		if filled, _ := t.liveAt("data", key).(string); value != "" || filled == "" {
+			continue
+		}
+		if own, others := t.managers(fieldPath("data", key)); !own && (wiring.Is(t.item.ID, kinds.Secret) || slices.ContainsFunc(others, isProgram)) {
 			unstructured.RemoveNestedField(t.body.Object, "data", key)
 		}
 	}
@@ -115,8 +125,11 @@ func (t *bodyBuilder) ipFamilyPolicy() {
 		return
 	}
 	wanted := defaultFamilyPolicy(spec)
+	if live == wanted {
+		return
+	}
 	wasDefault := live == defaultFamilyPolicy(child(t.live.Object, "spec"))
-	if live != wanted && len(managersOf(t.live, "f:spec", "f:ipFamilyPolicy")) == 0 && (wasDefault || ours(t.live).has("f:spec", "f:ipFamilyPolicy")) {
+	if own, others := t.managers(fieldPath("spec", "ipFamilyPolicy")); len(others) == 0 && (wasDefault || own) {
 		set(t.edit(), wanted, "spec", "ipFamilyPolicy")
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -26,11 +27,11 @@ func (p *Planner) injectorOwnsCA(live *unstructured.Unstructured, declared, curr
 	if !wiring.UsableCA(current.CA, p.Snapshot.Now) {
 		return false
 	}
-	keys := caKeys(live, current)
-	if managers := managersOf(live, keys...); len(managers) > 0 {
+	path := caField(live, current)
+	if managers := otherManagers(live).of(path); len(managers) > 0 {
 		return slices.ContainsFunc(managers, isProgram) && (declared.Injected || len(p.World.Patchers(declared)) > 0)
 	}
-	return declared.Injected && !ours(live).has(keys...) // the server does not know who wrote it
+	return declared.Injected && !ours(live).has(path) // the server does not know who wrote it
 }
 
 // keepsCA reports whether a live CA that the bundle does not declare has to stay.
@@ -38,11 +39,10 @@ func (t *bodyBuilder) keepsCA(declared, current wiring.Endpoint) bool {
 	return !declared.Insecure && (declared.Injected || declared.URL == "") && wiring.UsableCA(current.CA, t.Snapshot.Now)
 }
 
-// caKeys returns the path of an endpoint's CA in a set of managed fields.
-func caKeys(object *unstructured.Unstructured, e wiring.Endpoint) []string {
-	keys := setKeys(wiring.CAPath(object, e))
+// caField returns the path of an endpoint's CA in a set of managed fields.
+func caField(object *unstructured.Unstructured, e wiring.Endpoint) fieldpath.Path {
 	if e.Admits() {
-		return append([]string{"f:webhooks", nameKey(e.Name)}, keys...)
+		return webhookPath(e.Name, wiring.CAPath(object, e)...)
 	}
-	return keys
+	return fieldPath(wiring.CAPath(object, e)...)
 }

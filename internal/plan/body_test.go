@@ -39,7 +39,7 @@ func rewrite(live *unstructured.Unstructured, by string, value any, path ...stri
 		}
 		keys = append(keys, "f:"+name)
 	}
-	unstructured.RemoveNestedField(ours(live), keys...)
+	unstructured.RemoveNestedField(appliedFields(live), keys...)
 	theirs := map[string]any{}
 	set(theirs, map[string]any{}, keys...)
 	setManager(live, by, "Update", theirs)
@@ -112,7 +112,7 @@ func TestARemovedZeroValueIsDriftAndOneThatTheServerOmitsIsNot(t *testing.T) {
 		delete(pod, "tolerations")
 		if removed {
 			delete(pod, "automountServiceAccountToken")
-			delete(child(ours(live), "f:spec", "f:template", "f:spec"), "f:automountServiceAccountToken")
+			delete(child(appliedFields(live), "f:spec", "f:template", "f:spec"), "f:automountServiceAccountToken")
 		}
 		if step := s.plan(Options{}, document).Step(id, event.ActionApply); step.Writes() != removed {
 			t.Errorf("removed is %t, and the step is: %s", removed, step.Summary)

@@ -34,9 +34,9 @@ func (t *bodyBuilder) webhooks() {
 
 func (t *bodyBuilder) webhookCA(e wiring.Endpoint, entry map[string]any) {
 	current, _ := named(wiring.Endpoints(t.live), e.Name)
-	switch keys, path := caKeys(t.body, e), wiring.CAPath(t.body, e); {
+	switch path := wiring.CAPath(t.body, e); {
 	case t.declaresCA(e, current):
-	case t.keepsCA(e, current) && len(managersOf(t.live, keys...)) == 0 && ours(t.live).has(keys...):
+	case t.keepsCA(e, current) && t.onlyOurs(caField(t.body, e)):
 		set(entry, at(webhook.Entry(t.live, e.Name), path...), path...)
 	default:
 		unstructured.RemoveNestedField(entry, path...)
@@ -48,11 +48,11 @@ func (t *bodyBuilder) webhookCA(e wiring.Endpoint, entry map[string]any) {
 func (t *bodyBuilder) startingValues(e wiring.Endpoint, entry map[string]any) {
 	current := webhook.Entry(t.live, e.Name)
 	rewriters := func(field string) []string {
-		keys := []string{"f:webhooks", nameKey(e.Name), "f:" + field}
-		if ours(t.live).has(keys...) {
+		own, others := t.managers(webhookPath(e.Name, field))
+		if own {
 			return nil
 		}
-		return slices.DeleteFunc(managersOf(t.live, keys...), func(name string) bool { return !isProgram(name) })
+		return slices.DeleteFunc(others, func(name string) bool { return !isProgram(name) })
 	}
 	if rules, isList := entry["rules"].([]any); isList && len(rules) == 0 {
 		delete(entry, "rules")
@@ -87,7 +87,7 @@ func (p *Planner) patchesItself(e wiring.Endpoint) bool {
 func Dropped(item *Item, live *unstructured.Unstructured) []string {
 	var names []string
 	for _, e := range webhook.Endpoints(live) {
-		if webhook.Entry(item.Content(), e.Name) == nil && ours(live).has("f:webhooks", nameKey(e.Name)) {
+		if webhook.Entry(item.Content(), e.Name) == nil && ours(live).has(webhookPath(e.Name)) {
 			names = append(names, e.Name)
 		}
 	}

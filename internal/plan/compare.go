@@ -34,9 +34,10 @@ func (c comparison) of(before, after *unstructured.Unstructured) []event.FieldDi
 // so are the labels and annotations that only they declared.
 func Finished(item *Item, taken, applied *unstructured.Unstructured) *unstructured.Unstructured {
 	finished, _ := TakenOver(applied)
+	owned := ours(taken)
 	for _, field := range []string{"labels", "annotations"} {
 		for key := range child(finished.Object, "metadata", field) {
-			if ours(taken).has("f:metadata", "f:"+field, "f:"+key) && at(item.Unstructured.Object, "metadata", field, key) == nil {
+			if owned.has(fieldPath("metadata", field, key)) && at(item.Unstructured.Object, "metadata", field, key) == nil {
 				unstructured.RemoveNestedField(finished.Object, "metadata", field, key)
 			}
 		}

@@ -68,7 +68,7 @@ func (p *Planner) owns(id manifest.ID, live *unstructured.Unstructured) bool {
 	case record.UID == live.GetUID():
 		return true
 	}
-	return record.Hash == "" && ours(live).has("f:metadata", "f:labels", "f:"+manifest.BundleLabel)
+	return record.Hash == "" && ours(live).has(bundleLabelPath)
 }
 
 func (p *Planner) marked(live *unstructured.Unstructured) bool {

@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -116,14 +117,13 @@ func (p *Planner) newOwner(record *state.Record, live *unstructured.Unstructured
 
 // labelledBySlipway reports whether Slipway gave an object the bundle's label: by an apply, or when it put the object back.
 func labelledBySlipway(live *unstructured.Unstructured) bool {
-	label := []string{"f:metadata", "f:labels", "f:" + manifest.BundleLabel}
-	return ours(live).has(label...) || slices.Contains(managersOf(live, label...), manager+"-edit")
+	return ours(live).has(bundleLabelPath) || slices.Contains(otherManagers(live).of(bundleLabelPath), kube.Manager+"-edit")
 }
 
 // laterClaims returns the claims whose marks Slipway did not apply itself, other than the bundle's.
 func (p *Planner) laterClaims(live *unstructured.Unstructured) []claim.Claim {
 	applied := &unstructured.Unstructured{Object: map[string]any{}}
-	if owned := ours(live); len(owned) > 0 {
+	if owned := ours(live); !owned.none() {
 		applied.Object, _ = owned.extract(live.Object).(map[string]any)
 	}
 	return slices.DeleteFunc(claim.Of(live, applied), func(c claim.Claim) bool { return c.Tool == claim.Slipway && p.marked(live) })
@@ -220,7 +220,9 @@ func undeclaredKeys(live *unstructured.Unstructured) []string {
 		return nil
 	}
 	owned := ours(live)
-	return slices.DeleteFunc(filledKeys(live), func(key string) bool { return owned.has("f:data", "f:"+key) || owned.has("f:binaryData", "f:"+key) })
+	return slices.DeleteFunc(filledKeys(live), func(key string) bool {
+		return owned.has(fieldPath("data", key)) || owned.has(fieldPath("binaryData", key))
+	})
 }
 
 // othersKeys is undeclaredKeys without drift: an edit of a value that the bundle gave to a ConfigMap.

@@ -1,41 +1,70 @@
 package plan
 
 import (
+	"bytes"
+	"encoding/json"
 	"slices"
-	"strconv"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
+	"github.com/slipway-k8s/slipway/internal/claim"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
-// manager is the field manager of Slipway's applies.
-const manager = "slipway"
+// fields are what one entry of managedFields owns of an object, or of a part of it. The zero value owns nothing.
+type fields struct {
+	// listed is true if the entry names the part itself.
+	listed bool
+	// within holds what it names inside the part. It is nil if that is nothing, or if the part is owned as one value.
+	within *fieldpath.Set
+}
 
-// fields is a set of fields, as one entry of managedFields lists them: "f:name"
-// for a key, "k:{…}" or "v:…" for an item. An empty set is a whole value, and nil is nothing.
-// It is walked as it came, since a fieldpath.Set would have to be parsed for each look.
-type fields map[string]any
+// fieldsOf parses an entry of managedFields, so its result should be kept out of loops. One that cannot be read owns nothing.
+func fieldsOf(entry map[string]any) fields {
+	text, _ := json.Marshal(entry["fieldsV1"]) // it was decoded from JSON
+	set := fieldpath.NewSet()
+	if set.FromJSON(bytes.NewReader(text)) != nil || set.Empty() {
+		return fields{}
+	}
+	return fields{within: set}
+}
 
 // ours returns the fields that Slipway's applies own.
 func ours(live *unstructured.Unstructured) fields {
 	for _, entry := range manifest.ManagedFields(live) {
-		if entry["manager"] == manager && entry["operation"] == "Apply" {
-			return child(entry, "fieldsV1")
+		if entry["manager"] == kube.Manager && entry["operation"] == "Apply" {
+			return fieldsOf(entry)
 		}
 	}
-	return nil
+	return fields{}
 }
 
-// managersOf returns the other managers of the field at a path of set keys.
-func managersOf(live *unstructured.Unstructured, path ...string) []string {
-	var names []string
+// A fieldManager is an entry of managedFields.
+type fieldManager struct {
+	name string
+	fields
+}
+
+type fieldManagers []fieldManager
+
+// otherManagers returns the field managers of a live object, apart from Slipway's applies.
+func otherManagers(live *unstructured.Unstructured) (others fieldManagers) {
 	for _, entry := range manifest.ManagedFields(live) {
-		if name := text(entry, "manager"); name != manager && fields(child(entry, "fieldsV1")).has(path...) {
-			names = append(names, name)
+		if name := text(entry, "manager"); name != kube.Manager {
+			others = append(others, fieldManager{name, fieldsOf(entry)})
+		}
+	}
+	return others
+}
+
+// of returns the names of those that own a field, or something in it.
+func (all fieldManagers) of(path fieldpath.Path) (names []string) {
+	for _, m := range all {
+		if m.has(path) {
+			names = append(names, m.name)
 		}
 	}
 	return names
@@ -44,54 +73,72 @@ func managersOf(live *unstructured.Unstructured, path ...string) []string {
 // Tracked reports whether the server knows who manages a live object's fields.
 func Tracked(live *unstructured.Unstructured) bool { return len(manifest.ManagedFields(live)) > 0 }
 
-func (f fields) has(path ...string) bool { return child(f, path...) != nil }
-
-func (f fields) under(key string) fields { return child(f, key) }
-
-// nameKey is the key of the item with this name, in a list that is keyed by name.
-func nameKey(name string) string { return `k:{"name":` + strconv.Quote(name) + `}` }
-
-// extract returns the part of a value that the set holds.
-func (f fields) extract(value any) any {
-	if len(f) == 0 {
-		return value
+// fieldPath returns the path through the fields of these names.
+func fieldPath(names ...string) (path fieldpath.Path) {
+	for _, name := range names {
+		path = append(path, fieldpath.FieldNameElement(name))
 	}
-	switch value := value.(type) {
-	case map[string]any:
-		part := map[string]any{}
-		for key := range f {
-			if name, ok := strings.CutPrefix(key, "f:"); ok {
-				if field, present := value[name]; present {
-					part[name] = f.under(key).extract(field)
-				}
-			}
+	return path
+}
+
+// webhookPath is fieldPath inside one webhook of a configuration.
+func webhookPath(webhook string, names ...string) fieldpath.Path {
+	return append(fieldpath.MakePathOrDie("webhooks", fieldpath.KeyByFields("name", webhook)), fieldPath(names...)...)
+}
+
+// bundleLabelPath is the path of the label that names an object's bundle.
+var bundleLabelPath = fieldPath("metadata", "labels", manifest.BundleLabel)
+
+func (f fields) none() bool { return f == fields{} }
+
+// whole reports whether the part is owned as one value.
+func (f fields) whole() bool { return f.listed && f.within == nil }
+
+func (f fields) at(path ...fieldpath.PathElement) fields {
+	for _, element := range path {
+		if f.within == nil {
+			return fields{}
 		}
-		return part
-	case []any:
-		var part []any
-		for _, item := range value {
-			if sub := f.item(item); sub != nil {
-				part = append(part, sub.extract(item))
-			}
-		}
-		return part
+		inner, _ := f.within.Children.Get(element)
+		f = fields{f.within.Members.Has(element), inner}
 	}
-	return value
+	return f
+}
+
+// has reports whether a field, or something in it, is owned.
+func (f fields) has(path fieldpath.Path) bool { return !f.at(path...).none() }
+
+func (f fields) field(name string) fields { return f.at(fieldpath.FieldNameElement(name)) }
+
+// elements iterates over the fields or items of the part in which something is owned.
+func (f fields) elements(yield func(fieldpath.PathElement) bool) {
+	if f.within == nil {
+		return
+	}
+	for element := range f.within.Members.All() {
+		if !yield(element) {
+			return
+		}
+	}
+	for element := range f.within.Children.All() {
+		if !f.within.Members.Has(element) && !yield(element) {
+			return
+		}
+	}
 }
 
 // item returns the fields of one item of a list.
 func (f fields) item(item any) fields {
-	for key := range f {
+	for key := range f.elements {
 		if selects(key, item) {
-			return f.under(key)
+			return f.at(key)
 		}
 	}
-	return nil
+	return fields{}
 }
 
-// selects reports whether a key of a set stands for an item. A field that the item lacks has been defaulted.
-func selects(key string, item any) bool {
-	element, _ := fieldpath.DeserializePathElement(key) // "." is no element, and selects nothing
+// selects reports whether an element stands for an item. A key field that the item lacks has been defaulted.
+func selects(element fieldpath.PathElement, item any) bool {
 	if element.Value != nil {
 		return value.Equals(*element.Value, value.NewValueInterface(item))
 	}
@@ -101,23 +148,48 @@ func selects(key string, item any) bool {
 	})
 }
 
+// extract returns the part of a value that is owned, or all of it if nothing is known to be.
+func (f fields) extract(value any) any {
+	if f.within == nil {
+		return value
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		part := map[string]any{}
+		for name, field := range value {
+			if sub := f.field(name); !sub.none() {
+				part[name] = sub.extract(field)
+			}
+		}
+		return part
+	case []any:
+		var part []any
+		for _, item := range value {
+			if sub := f.item(item); !sub.none() {
+				part = append(part, sub.extract(item))
+			}
+		}
+		return part
+	}
+	return value
+}
+
 // contested reports whether another manager has taken some part of a declared
 // value from Slipway. A part that nobody owns is not contested: older servers
 // lose track of fields when a status is written in another version.
 func contested(live *unstructured.Unstructured, declared any) bool {
-	return slices.ContainsFunc(manifest.ManagedFields(live), func(entry map[string]any) bool {
-		return fields(child(entry, "fieldsV1")).takes(declared, ours(live))
-	})
+	own := ours(live)
+	return slices.ContainsFunc(manifest.ManagedFields(live), func(entry map[string]any) bool { return fieldsOf(entry).takes(declared, own) })
 }
 
 func (f fields) takes(declared any, own fields) bool {
-	if len(f) == 0 {
-		return f != nil && own == nil
+	if f.within == nil {
+		return f.listed && own.none()
 	}
 	switch declared := declared.(type) {
 	case map[string]any:
 		for name, value := range declared {
-			if f.under("f:"+name).takes(value, own.under("f:"+name)) {
+			if f.field(name).takes(value, own.field(name)) {
 				return true
 			}
 		}
@@ -133,21 +205,21 @@ func (f fields) takes(declared any, own fields) bool {
 func (f fields) lost(declared, live any) bool {
 	items, isList := declared.([]any)
 	switch {
-	case f != nil && len(f) == 0, isList && len(items) == 0:
+	case f.whole(), isList && len(items) == 0:
 		return false
 	case live == nil:
-		return f == nil
+		return f.none()
 	case isList:
 		present, _ := live.([]any)
 		return slices.ContainsFunc(items, func(item any) bool {
 			i := slices.IndexFunc(present, func(other any) bool { return covers(item, other) })
-			return i >= 0 && f.item(item) != nil && f.item(item).lost(item, present[i])
+			return i >= 0 && !f.item(item).none() && f.item(item).lost(item, present[i])
 		})
 	}
 	values, _ := declared.(map[string]any)
 	present, _ := live.(map[string]any)
 	for name, value := range values {
-		if f.under("f:"+name).lost(value, present[name]) {
+		if f.field(name).lost(value, present[name]) {
 			return true
 		}
 	}
@@ -158,7 +230,7 @@ func (f fields) lost(declared, live any) bool {
 // it stays the same nothing has drifted, whatever admission made of the values.
 func Seen(live *unstructured.Unstructured) string {
 	owned := ours(live)
-	if len(owned) == 0 {
+	if owned.none() {
 		return ""
 	}
 	return hash(owned.extract(live.Object))
@@ -183,23 +255,21 @@ func managed(object *unstructured.Unstructured) map[string]any {
 	return content
 }
 
-// beyond returns the paths, such as "spec.ports[].name", of the fields in the set that a declared value lacks.
-func (f fields) beyond(path string, declared any) (paths []string) {
-	if len(f) == 0 && declared == nil {
-		return []string{strings.TrimPrefix(path, ".")}
+// beyond returns the paths, such as "spec.ports[].name", of the owned fields that a declared value lacks.
+func (f fields) beyond(path fieldpath.Path, declared any) (paths []string) {
+	if f.whole() && declared == nil {
+		return []string{claim.Dotted(path)}
 	}
 	values, _ := declared.(map[string]any)
 	items, _ := declared.([]any)
-	for key := range f {
-		if name, isField := strings.CutPrefix(key, "f:"); isField {
-			paths = append(paths, f.under(key).beyond(path+"."+name, values[name])...)
-		} else if key != "." {
-			var item any
-			if i := slices.IndexFunc(items, func(item any) bool { return selects(key, item) }); i >= 0 {
-				item = items[i]
-			}
-			paths = append(paths, f.under(key).beyond(path+"[]", item)...)
+	for element := range f.elements {
+		var part any
+		if element.FieldName != nil {
+			part = values[*element.FieldName]
+		} else if i := slices.IndexFunc(items, func(item any) bool { return selects(element, item) }); i >= 0 {
+			part = items[i]
 		}
+		paths = append(paths, f.at(element).beyond(append(path, element), part)...)
 	}
 	return paths
 }

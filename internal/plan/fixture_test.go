@@ -13,6 +13,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/state"
 )
@@ -92,7 +93,7 @@ func (s *situation) installed(documents ...string) *situation {
 	draft := NewPlanner(s.bundle(documents...), s.inventory, s.snapshot, Options{})
 	for _, item := range draft.Bundle.Items {
 		live := draft.Body(item, nil).DeepCopy()
-		setManager(live, manager, "Apply", fieldSetOf(managed(live)))
+		setManager(live, kube.Manager, "Apply", fieldSetOf(managed(live)))
 		s.exists(live)
 		s.inventory.Records = append(s.inventory.Records, state.Record{
 			ID: item.ID, UID: live.GetUID(), ResourceVersion: "1", Hash: item.Hash, Seen: Seen(live), Ready: true,
@@ -105,6 +106,18 @@ func setManager(live *unstructured.Unstructured, name, operation string, owned m
 	entries := slices.DeleteFunc(list(live.Object, "metadata", "managedFields"), func(entry any) bool { return entry.(map[string]any)["manager"] == name })
 	set(live.Object, append(entries, map[string]any{"manager": name, "operation": operation, "fieldsV1": owned}), "metadata", "managedFields")
 }
+
+// appliedFields returns the fieldsV1 of Slipway's applies, for a test to change.
+func appliedFields(live *unstructured.Unstructured) map[string]any {
+	for _, entry := range manifest.ManagedFields(live) {
+		if entry["manager"] == kube.Manager {
+			return child(entry, "fieldsV1")
+		}
+	}
+	return nil
+}
+
+func nameKey(name string) string { return fmt.Sprintf(`k:{"name":%q}`, name) }
 
 // fieldSetOf takes a list of named items for a map, and any other for one value.
 func fieldSetOf(value any) map[string]any {

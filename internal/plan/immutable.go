@@ -165,8 +165,9 @@ func (p *Planner) changesImmutable(field immutableField, item *Item, body, live 
 		return true
 	}
 	var applied any
-	if taken, _ := TakenOver(live); len(ours(taken)) > 0 {
-		content, _ := ours(taken).extract(live.Object).(map[string]any)
+	taken, _ := TakenOver(live)
+	if owned := ours(taken); !owned.none() {
+		content, _ := owned.extract(live.Object).(map[string]any)
 		applied = at(immutablePart(item.ID, content), path...)
 	}
 	if created == nil {
@@ -175,7 +176,7 @@ func (p *Planner) changesImmutable(field immutableField, item *Item, body, live 
 	}
 	// The server fills some fields in only while others are absent, as a Job's completions without its parallelism.
 	fresh := at(created.Object, path...)
-	refilled := want == nil && (is == nil) != (fresh == nil) && len(managersOf(live, setKeys(path)...)) == 0
+	refilled := want == nil && (is == nil) != (fresh == nil) && len(otherManagers(live).of(fieldPath(path...))) == 0
 	return refilled || drops(applied, want, fresh, true)
 }
 

@@ -43,7 +43,7 @@ func MarkedToKeep(object *unstructured.Unstructured) bool { return keepMark(obje
 // keptBy is keepMark for an object of the bundle. Charts put Helm's mark on their
 // CRDs to guard the stored objects, which is what a delete of data asks to remove.
 func (p *Planner) keptBy(live *unstructured.Unstructured) string {
-	if p.Options.Operation == Delete && p.Options.DeleteData && wiring.Is(manifest.IDOf(live), kinds.CRD) && ours(live).has("f:metadata", "f:annotations", "f:"+helmPolicy) {
+	if p.Options.Operation == Delete && p.Options.DeleteData && wiring.Is(manifest.IDOf(live), kinds.CRD) && ours(live).has(fieldPath("metadata", "annotations", helmPolicy)) {
 		live = withOwnMetadata(live)
 		unstructured.RemoveNestedField(live.Object, "metadata", "annotations", helmPolicy)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
@@ -61,7 +62,7 @@ func (s *situation) ran(line commandLine) *situation {
 	draft := s.draftOf("ns", line, Options{})
 	for _, item := range draft.Bundle.Items {
 		record, live := draft.NewRecord(item, event.Create), draft.Body(item, nil).DeepCopy()
-		setManager(live, manager, "Apply", fieldSetOf(managed(live)))
+		setManager(live, kube.Manager, "Apply", fieldSetOf(managed(live)))
 		s.exists(live)
 		record.UID, record.ResourceVersion, record.Hash = live.GetUID(), "1", item.Hash
 		s.inventory.Records = append(s.inventory.Records, record)

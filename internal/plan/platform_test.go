@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/state"
 )
@@ -49,7 +50,7 @@ func plannersOf(t tester, members ...member) (planners []*Planner) {
 		s.snapshot.Catalog = catalog
 		for _, item := range bundleNamed(t, m.name, m.before, placing).Items {
 			live := item.Content().DeepCopy()
-			setManager(live, manager, "Apply", fieldSetOf(managed(live)))
+			setManager(live, kube.Manager, "Apply", fieldSetOf(managed(live)))
 			s.exists(live)
 			s.inventory.Records = append(s.inventory.Records, state.Record{ID: item.ID, UID: live.GetUID(), ResourceVersion: "1", Hash: item.Hash, Ready: true})
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -51,7 +52,7 @@ func disturb(t *rapid.T, s *situation) map[manifest.ID]string {
 			live.SetUID("another")
 			protected[record.ID] = what
 		case what == "moved":
-			rewrite(live, manager, "other", "metadata", "labels", manifest.BundleLabel)
+			rewrite(live, kube.Manager, "other", "metadata", "labels", manifest.BundleLabel)
 			protected[record.ID] = what
 		case what == "kept":
 			set(live.Object, "keep", "metadata", "annotations", "helm.sh/resource-policy")

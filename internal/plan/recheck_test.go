@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
@@ -67,7 +68,7 @@ func TestAnApplyWritesOnlyWhatItsPlanCovers(t *testing.T) {
 		"replaced by someone else":              {before: installed, now: others(""), refusal: changedMeanwhile},
 		"made immutable":                        {before: installed, refusal: changedMeanwhile, now: func(live object) object { live.Object["immutable"] = true; return live }},
 		"moved to another bundle": {before: installed, refusal: "owned-by-other", now: func(live object) object {
-			rewrite(live, manager, "other", "metadata", "labels", manifest.BundleLabel)
+			rewrite(live, kube.Manager, "other", "metadata", "labels", manifest.BundleLabel)
 			return live
 		}},
 		"to be recreated, and as it was": {before: immutableField, now: same, want: event.Recreate},

@@ -10,7 +10,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
-	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -82,9 +82,9 @@ func (p *Planner) LostInRecreate(item *Item, live *unstructured.Unstructured) st
 
 // othersFields returns the paths of the settings that other managers have made, and that are not declared.
 func othersFields(live *unstructured.Unstructured, declared map[string]any) (paths []string) {
-	for _, entry := range manifest.ManagedFields(live) {
-		if owned := fields(child(entry, "fieldsV1")); len(owned) > 0 && !strings.HasPrefix(text(entry, "manager"), manager) {
-			paths = append(paths, owned.beyond("", declared)...)
+	for _, other := range otherManagers(live) {
+		if !strings.HasPrefix(other.name, kube.Manager) {
+			paths = append(paths, other.beyond(nil, declared)...)
 		}
 	}
 	paths = slices.DeleteFunc(paths, func(path string) bool {

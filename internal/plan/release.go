@@ -72,7 +72,7 @@ func (p *Planner) Releases(id manifest.ID, live *unstructured.Unstructured) bool
 	if live == nil || record == nil || record.Orphan || len(p.otherUsers(live)) > 0 {
 		return false
 	}
-	return p.marked(live) || (record.ReleasedTo != "" || len(ours(live)) > 0) && record.UID == live.GetUID() && !p.listed(live) && wiring.Label(live, manifest.BundleLabel) == ""
+	return p.marked(live) || (record.ReleasedTo != "" || !ours(live).none()) && record.UID == live.GetUID() && !p.listed(live) && wiring.Label(live, manifest.BundleLabel) == ""
 }
 
 // LeavesShared returns the marks that take the bundle off a CRD which is not its alone, and false for any other object.

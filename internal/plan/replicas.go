@@ -40,7 +40,7 @@ func (p *Planner) Rescaled(item *Item) bool {
 
 // scalerGone finds replicas that were left to an autoscaler which no longer exists.
 func (p *Planner) scalerGone(item *Item, live *unstructured.Unstructured) bool {
-	return p.Rescaled(item) && !p.autoscaled(item.ID) && Tracked(live) && !ours(live).has(setKeys(p.replicasPath(item))...)
+	return p.Rescaled(item) && !p.autoscaled(item.ID) && Tracked(live) && !ours(live).has(fieldPath(p.replicasPath(item)...))
 }
 
 // OutsideDefinitions returns the CRDs that the bundle lacks for the existing objects that it may write. They say which
@@ -145,7 +145,7 @@ func (p *Planner) WithReplicasOf(old *unstructured.Unstructured, item *Item, bod
 // declares no number. The old object is nil where there is no recreate.
 func ScaledTo(old, successor *unstructured.Unstructured) (replicas any, scaled bool) {
 	if old == nil || at(successor.Object, "spec", "replicas") != nil || at(old.Object, "spec", "replicas") != int64(0) ||
-		len(managersOf(old, "f:spec", "f:replicas")) == 0 && ours(old).has("f:spec", "f:replicas") {
+		len(otherManagers(old).of(fieldPath("spec", "replicas"))) == 0 && ours(old).has(fieldPath("spec", "replicas")) {
 		return nil, false
 	}
 	return int64(0), true

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
@@ -56,8 +57,8 @@ func (p *Planner) before(item *Item) string {
 	var edits []string
 	body := managed(p.Body(item, live))
 	for _, entry := range manifest.ManagedFields(live) {
-		if !strings.HasPrefix(text(entry, "manager"), manager) && entry["subresource"] != "status" {
-			edits = append(edits, overwritten("", fields(child(entry, "fieldsV1")).extract(live.Object), body)...)
+		if !strings.HasPrefix(text(entry, "manager"), kube.Manager) && entry["subresource"] != "status" {
+			edits = append(edits, overwritten("", fieldsOf(entry).extract(live.Object), body)...)
 		}
 	}
 	slices.Sort(edits)

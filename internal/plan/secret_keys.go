@@ -20,7 +20,7 @@ func (p *Planner) droppedKeys(item *Item, live *unstructured.Unstructured) (keys
 		return nil
 	}
 	for _, key := range keysOf(child(live.Object, "data"), nil) {
-		if ours(live).has("f:data", "f:"+key) && !declaresKey(item, key) {
+		if !declaresKey(item, key) && ours(live).has(fieldPath("data", key)) {
 			keys = append(keys, key)
 		}
 	}
@@ -117,9 +117,9 @@ func (p *Planner) ReplacedKeys(item *Item, live *unstructured.Unstructured) (key
 		return nil
 	}
 	taken, _ := TakenOver(live)
-	declared := child(p.Body(item, taken).Object, "data")
+	declared, owned := child(p.Body(item, taken).Object, "data"), ours(taken)
 	return slices.DeleteFunc(filledKeys(live), func(key string) bool {
-		return declared[key] == text(live.Object, "data", key) || declared[key] == nil && !ours(taken).has("f:data", "f:"+key)
+		return declared[key] == text(live.Object, "data", key) || declared[key] == nil && !owned.has(fieldPath("data", key))
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/state"
 )
 
@@ -86,7 +87,7 @@ func TestAConfigMapIsKeptOnlyForKeysThatTheBundleGaveNoValue(t *testing.T) {
 		writtenBy("kubectl-edit", "red", "data", key)(s, live)
 		owned := fieldSetOf(managed(live))
 		delete(child(owned, "f:data"), "f:"+key)
-		setManager(live, manager, "Apply", owned)
+		setManager(live, kube.Manager, "Apply", owned)
 		pruned, _ := s.draftOf("ns", commandLine{"a": numbered("rest", 1)}, Options{}).Fate(record, live, Impact{})
 		record.Keys = nil // as in an earlier release's record
 		deleted, _ := s.draftOf("ns", line, Options{Operation: Delete}).Fate(record, live, Impact{})

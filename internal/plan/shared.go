@@ -78,13 +78,13 @@ func (p *Planner) isOwnCopy(item *Item, live *unstructured.Unstructured) bool {
 	if !p.marked(live) || p.intact[live] {
 		return p.marked(live)
 	}
-	upgraded := len(managersOf(live, "f:spec", "f:versions")) > 0 && !ours(live).has("f:spec", "f:versions") && crd.CompareReleases(item.Content(), live) < 0
+	upgraded := len(otherManagers(live).of(fieldPath("spec", "versions"))) > 0 && !ours(live).has(fieldPath("spec", "versions")) && crd.CompareReleases(item.Content(), live) < 0
 	return wiring.Annotation(live, manifest.UsersAnnotation) == "" && !upgraded
 }
 
 // inherited reports whether a CRD got its label from a bundle that left it, and not from an apply.
 func inherited(live *unstructured.Unstructured) bool {
-	return !ours(live).has("f:metadata", "f:labels", "f:"+manifest.BundleLabel)
+	return !ours(live).has(bundleLabelPath)
 }
 
 // UsesInstalled reports whether an item is a CRD whose installed copy stays as it is.
