@@ -99,7 +99,7 @@ func TestWhatACRDWouldBeDeletedWith(t *testing.T) {
 		"annotations: {" + helm + "}":                                      "Helm release shop/app",
 		"annotations: {meta.helm.sh/release-name: uninstalled}":            "",
 		keep: "",
-		keep + `, managedFields: [{manager: kubectl-annotate, fieldsV1: {"f:helm.sh/resource-policy": {}}}]`: "Helm release shop/app",
+		keep + `, managedFields: [{manager: kubectl-annotate, fieldsV1: {"f:metadata": {"f:annotations": {"f:helm.sh/resource-policy": {}}}}}]`: "Helm release shop/app",
 		flux + "prunes}": "Flux Kustomization flux/prunes",
 		flux + "leaves}": "",
 		flux + "prunes, kustomize.toolkit.fluxcd.io/prune: disabled}": "",
@@ -124,12 +124,15 @@ func TestEachFindingHasItsOwnSelector(t *testing.T) {
 		found(FinalizerOrphaned, held, "").rootedIn("a.test/x"), found(FinalizerOrphaned, held, "").rootedIn("b.test/y"),
 	}
 	for _, f := range findings {
-		f.Fix = f.RepairCommand()
+		f.fix("run").runRepair()
 	}
 	Distinguish(findings)
 	var got []string
 	for _, f := range findings {
-		got = append(got, strings.TrimPrefix(f.Fix, "slipway repair "))
+		if command := f.Export().Command; f.Fix != "run: "+command {
+			t.Errorf("the fix %q has the command %q", f.Fix, command)
+		}
+		got = append(got, strings.TrimPrefix(f.Fix, "run: slipway repair "))
 	}
 	want := []string{
 		"run-unfinished:a", "run-unfinished:b", "webhook-unfinished:hook:MutatingWebhookConfiguration", "webhook-unfinished:hook:ValidatingWebhookConfiguration",

@@ -42,7 +42,7 @@ func explainCA(s *Snapshot, c call, symptom *Finding) *Finding {
 
 // injectable adds the CA that a repair can write, and says so in the fix.
 func (f *Finding) injectable(fix InjectCA) {
-	f.autoFix(fix).fix("%s. To copy the right CA from %s now: %s", f.Fix, fix.Source, f.RepairCommand())
+	f.autoFix(fix).fix("%s. To copy the right CA from %s now", f.Fix, fix.Source).runRepair()
 }
 
 // verifies is false where the API server does not check, or has the system's roots to check with.

@@ -90,7 +90,7 @@ func crashing(s *Snapshot, c container) *Finding {
 	if end.Reason == "OOMKilled" {
 		return f.fix("raise the memory limit of container %s", c.Name)
 	}
-	return f.fix("read its log with: %s -c %s", kubectl("logs", owner), ShellWord(c.Name))
+	return f.fix("read its log with").run(kubectl("logs", owner) + " -c " + ShellWord(c.Name))
 }
 
 func (s *Snapshot) log(pod *corev1.Pod, container string, previous bool) []string {

@@ -144,7 +144,7 @@ func overdue(s *Snapshot, live *object) *Finding {
 	}
 	id := manifest.IDOf(live)
 	f := found(DeletionStuck, id, "%s has been terminating since %s", id, date(live.GetDeletionTimestamp().Time)).
-		fix("see what it waits for with: %s", kubectl("describe", id))
+		fix("see what it waits for with").run(kubectl("describe", id))
 	if finalizers := live.GetFinalizers(); len(finalizers) > 0 {
 		f.because("its finalizers: " + few(finalizers))
 	}
@@ -157,5 +157,5 @@ func overdue(s *Snapshot, live *object) *Finding {
 		}
 	}
 	return f.autoFix(Touch{id.Name}).
-		fix("do not remove the namespace's finalizer, which would leave its objects behind. Fix any errors shown above, then make Kubernetes retry with: %s", f.RepairCommand())
+		fix("do not remove the namespace's finalizer, which would leave its objects behind. Fix any errors shown above, then make Kubernetes retry with").runRepair()
 }

@@ -51,7 +51,7 @@ func notRedundant(s *Snapshot, e wiring.Endpoint, b backend, pods []*corev1.Pod)
 	switch {
 	// A rolling update of one replica has two pods for a moment.
 	case len(pods) == 1 || replicas == 1:
-		return found(WebhookSinglePod, subject, "%s serves a fail-closed webhook from only one pod", subject).advisory().fix("%s", secondPodFix(s, subject, replicas))
+		return found(WebhookSinglePod, subject, "%s serves a fail-closed webhook from only one pod", subject).advisory().suggest(secondPodFix(s, subject, replicas))
 	case !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName != node }):
 		return found(WebhookSingleNode, subject, "%s serves a fail-closed webhook, and all its ready pods are on node %s", subject, node).advisory().
 			fix("spread the pods over several nodes, with a topologySpreadConstraint or podAntiAffinity on kubernetes.io/hostname")
@@ -60,20 +60,20 @@ func notRedundant(s *Snapshot, e wiring.Endpoint, b backend, pods []*corev1.Pod)
 }
 
 // secondPodFix takes the replicas that a workload asks for, which are zero where it has no such field.
-func secondPodFix(s *Snapshot, subject manifest.ID, replicas int64) string {
+func secondPodFix(s *Snapshot, subject manifest.ID, replicas int64) suggestion {
 	switch {
 	case replicas == 0:
-		return "run a second pod, on another node"
+		return suggestion{words: "run a second pod, on another node"}
 	case replicas > 1:
-		return "see why its other pods are not ready with: " + kubectl("describe", subject)
+		return suggestion{words: "see why its other pods are not ready with", command: kubectl("describe", subject)}
 	}
 	autoscalers, _ := s.list(kinds.Autoscaler, subject.Namespace, "")
 	for _, o := range autoscalers {
 		if text(o, "spec", "scaleTargetRef", "kind") == subject.Kind && text(o, "spec", "scaleTargetRef", "name") == subject.Name {
-			return "set minReplicas to 2 in " + manifest.IDOf(o).String()
+			return suggestion{words: "set minReplicas to 2 in " + manifest.IDOf(o).String()}
 		}
 	}
-	return "set replicas to 2 in its manifest or chart values; until then: " + kubectl("scale", subject) + " --replicas=2"
+	return suggestion{words: "set replicas to 2 in its manifest or chart values; until then", command: kubectl("scale", subject) + " --replicas=2"}
 }
 
 // evictionBlocked finds a PodDisruptionBudget under which the API server evicts none of an endpoint's pods.
@@ -91,12 +91,12 @@ func evictionBlocked(s *Snapshot, e wiring.Endpoint, pods []*corev1.Pod) *Findin
 		id := manifest.IDOf(budgets[0])
 		why, fix := exhausted(s, budgets[0])
 		if len(budgets) > 1 {
-			why, fix = "the API server evicts no pod that more than one budget selects: "+few(idsOf(budgets)), "delete all but one of these budgets, or narrow their selectors"
+			why, fix = "the API server evicts no pod that more than one budget selects: "+few(idsOf(budgets)), suggestion{words: "delete all but one of these budgets, or narrow their selectors"}
 		}
 		if why == "" {
 			return nil
 		}
-		return found(DrainBlocked, id, "%s does not allow the pods behind %s to be evicted", id, e.Service).advisory().because(why).fix("%s", fix).
+		return found(DrainBlocked, id, "%s does not allow the pods behind %s to be evicted", id, e.Service).advisory().because(why).suggest(fix).
 			blocks(manifest.ID{Kind: "Node", Name: pod.Spec.NodeName}, "a drain of node %s will hang, and so will a node upgrade", pod.Spec.NodeName)
 	})
 }
@@ -110,7 +110,7 @@ func budgetSelector(budget *object) labels.Selector {
 }
 
 // exhausted says why a budget allows no eviction, or returns "". It counts the pods itself, since a budget's status lags.
-func exhausted(s *Snapshot, live *object) (why, fix string) {
+func exhausted(s *Snapshot, live *object) (why string, fix suggestion) {
 	budget, id := as[policyv1.PodDisruptionBudget](live), manifest.IDOf(live)
 	selected, known := s.list(kinds.Pod, id.Namespace, budgetSelector(live).String())
 	pods := livePods(selected)
@@ -122,11 +122,11 @@ func exhausted(s *Snapshot, live *object) (why, fix string) {
 		needed = total - spare
 	}
 	if !known || ready > needed {
-		return "", ""
+		return "", suggestion{}
 	}
 	why = fmt.Sprintf("ready pods: %d of %d; the budget requires %d", ready, total, needed)
 	if needed < total {
-		return why, "find out why the other pods are not ready with: kubectl describe pods -n " + id.Namespace + " -l " + ShellWord(budgetSelector(live).String())
+		return why, suggestion{words: "find out why the other pods are not ready with", command: describePods(id.Namespace, budgetSelector(live).String())}
 	}
-	return why, "let one pod be evicted at a time: " + kubectl("patch", id) + ` --type=merge -p '{"spec":{"minAvailable":null,"maxUnavailable":1}}'`
+	return why, suggestion{words: "let one pod be evicted at a time", command: kubectl("patch", id) + ` --type=merge -p '{"spec":{"minAvailable":null,"maxUnavailable":1}}'`}
 }

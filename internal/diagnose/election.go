@@ -152,7 +152,7 @@ func lockHeld(s *Snapshot, e election) *Finding {
 			id := wiring.IDOf(kinds.Lease, e.namespace, l.name)
 			return found(LockHeld, e.ID, "%s is waiting to become leader: %s is still held by a pod that no longer exists", e.ID, id).
 				because("the Lease is held by "+l.holder).
-				fix("wait until the Lease expires at %s, or delete it with: %s", date(l.expires), kubectl("delete", id))
+				fix("wait until the Lease expires at %s, or delete it with", date(l.expires)).run(kubectl("delete", id))
 		}
 	}
 	return nil

@@ -19,16 +19,22 @@ import (
 type call struct {
 	wiring.Endpoint
 	failure string
+	// hung is true if Slipway stopped waiting for the call. The failure is then Slipway's own account of that.
+	hung bool
 }
 
 // Endpoint follows the chain from an endpoint that does not answer to the root
 // cause. The failure is the API server's error, or "" if it was not called. The
 // result is nil while every link is healthy or on its way.
 func Endpoint(s *Snapshot, e wiring.Endpoint, failure string) *Finding {
+	return trace(s, call{Endpoint: e, failure: failure})
+}
+
+func trace(s *Snapshot, c call) *Finding {
+	e := c.Endpoint
 	return s.follow(linkOf(e), func() *Finding {
-		c := call{e, failure}
-		if e.Role == wiring.Aggregated && (failure == "" || c.says(vague)) {
-			c.failure = cmp.Or(s.unavailable(e), failure)
+		if e.Role == wiring.Aggregated && (c.failure == "" || c.says(vague)) {
+			c.failure = cmp.Or(s.unavailable(e), c.failure)
 		}
 		if f := first(s, c, serviceMissing, viaAggregatedAPI, portMissing, noBackend); f != nil {
 			return f
@@ -41,6 +47,7 @@ func Endpoint(s *Snapshot, e wiring.Endpoint, failure string) *Finding {
 	})
 }
 
+// failedCheck matches both errors of the aggregator's discovery check: a request that failed, and one that it gave up on.
 var failedCheck = regexp.MustCompile(`^failing or missing response|^timed out waiting for`)
 
 // unavailable returns the error of the API server's own check of an aggregated API, which it keeps from clients.

@@ -54,6 +54,54 @@ func TestTheErrorOfACallTellsWhereItFailed(t *testing.T) {
 	}
 }
 
+// aggregated is the healthy add-on with an APIService in place of its webhook. The condition's message is the aggregator's.
+func aggregated(t *testing.T, available, message string) []*object {
+	objects := healthy(t)
+	objects[0] = objectsOf(t, fmt.Sprintf(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.example.com},
+		spec: {group: example.com, version: v1, insecureSkipTLSVerify: true, service: {namespace: addon, name: hook, port: 443}},
+		status: {conditions: [{type: Available, status: %q, message: %q}]}}`, available, message))[0]
+	return objects
+}
+
+func TestTheAggregatorsCheckTellsWhereAnAPIServiceFailed(t *testing.T) {
+	const address = "https://192.0.2.1:9443/apis/example.com/v1"
+	const failing = "failing or missing response from " + address + ": "
+	for _, test := range []struct {
+		message  string
+		proxyGet Outcome
+		want     ID
+	}{
+		{"timed out waiting for " + address, Hung, Unreachable},
+		{"timed out waiting for " + address, Answered, BackendTimeout},
+		{failing + `Get "` + address + `": context deadline exceeded`, Hung, Unreachable},
+		{failing + `Get "` + address + `": dial tcp 192.0.2.1:9443: connect: connection refused`, Failed, ConnectionRefused},
+		{failing + "bad status from " + address + ": 404", Answered, PathNotFound},
+		{`cannot find endpointslices for service/hook in "addon"`, Answered, ""}, // it has one by now
+	} {
+		facts := scene{objects: aggregated(t, "False", test.message), proxyGet: Call{Outcome: test.proxyGet}}
+		f := conclude(facts, func(s *Snapshot) *Finding { return Endpoint(s, facts.endpoint(), "service unavailable") })
+		if idOf(f) != test.want {
+			t.Errorf("%q gives %+v, want %q", test.message, f, test.want)
+		}
+	}
+}
+
+func TestAHangIsKnownByItsOutcomeAndNotByItsWords(t *testing.T) {
+	hung := Call{Hung, "nothing came back"}
+	for name, test := range map[string]struct {
+		facts scene
+		want  ID
+	}{
+		"both calls":                         {scene{objects: healthy(t), probe: hung, proxyGet: hung}, Unreachable},
+		"the GET, after an unproven request": {scene{objects: healthy(t), proxyGet: hung}, Unreachable},
+		"only an APIService's request":       {scene{objects: aggregated(t, "True", ""), probe: hung, proxyGet: Call{Outcome: Answered}}, BackendTimeout},
+	} {
+		if got := idsFound(test.facts.endpointReport().Findings); !slices.Contains(got, test.want) {
+			t.Errorf("%s: got %v, want %s", name, got, test.want)
+		}
+	}
+}
+
 func TestAHealthyEndpointIsWarnedOfOnlyForAReason(t *testing.T) {
 	const widgets = "apiGroups: [example.com], apiVersions: [\"*\"], resources: [widgets]"
 	const everything = `apiGroups: ["*"], apiVersions: ["*"], resources: ["*"]`

@@ -91,7 +91,7 @@ func controllerAbsent(s *Snapshot, h hold) *Finding {
 	h.objects = h.orphans(s)
 	f := found(FinalizerOrphaned, manifest.IDOf(h.objects[0]), "finalizer %s blocks the deletion of %s, and its controller was not found in the cluster", h.finalizer, h.resource).
 		rootedIn(h.finalizer).because("stuck terminating: " + few(idsOf(h.objects)))
-	f.fix("install the controller again. Or skip its clean-up, and remove this finalizer with: %s", f.RepairCommand())
+	f.fix("install the controller again. Or skip its clean-up, and remove this finalizer with").runRepair()
 	admins, _ := s.authorized(namespace, func(account *wiring.Workload) bool {
 		return account.May(h.resource, namespace, "", "update", "patch") != wiring.NoRight
 	})

@@ -40,6 +40,7 @@ type Finding struct {
 	// AutoFixes are what a program can do about it, the least drastic first.
 	AutoFixes []AutoFix
 
+	suggestion suggestion
 	// part is where in a chain it lies.
 	part event.Part
 	// root is equal for findings of one ID that are the same cause, if their objects do not tell.
@@ -73,8 +74,34 @@ func (f *Finding) with(change func()) *Finding {
 	return f
 }
 
+// A suggestion is what a finding's Fix is made of.
+type suggestion struct {
+	// command, if any, follows the words.
+	words, command string
+	// repairs is true if the command is the finding's RepairCommand.
+	repairs bool
+}
+
+func (f *Finding) suggest(s suggestion) *Finding {
+	return f.with(func() {
+		if f.suggestion, f.Fix = s, s.words; s.command != "" {
+			f.Fix += ": " + s.command
+		}
+	})
+}
+
 func (f *Finding) fix(format string, args ...any) *Finding {
-	return f.with(func() { f.Fix = fmt.Sprintf(format, args...) })
+	return f.suggest(suggestion{words: fmt.Sprintf(format, args...)})
+}
+
+// run ends the fix with a command line.
+func (f *Finding) run(command string) *Finding {
+	return f.with(func() { f.suggest(suggestion{words: f.suggestion.words, command: command}) })
+}
+
+// runRepair ends the fix with the command line that repairs the finding.
+func (f *Finding) runRepair() *Finding {
+	return f.with(func() { f.suggest(suggestion{f.suggestion.words, f.RepairCommand(), true}) })
 }
 
 func (f *Finding) because(lines ...string) *Finding {
@@ -174,7 +201,7 @@ func (f *Finding) absorb(other *Finding) {
 		f.Evidence = other.Evidence
 	}
 	if f.Severity == event.Risk && other.Severity == event.Fault {
-		f.Cause, f.Severity = other.Cause, event.Fault
+		f.Cause, f.suggestion, f.Severity = other.Cause, other.suggestion, event.Fault
 	}
 	f.Webhook = cmp.Or(f.Webhook, other.Webhook)
 	f.Blocks = union(f.Blocks, other.Blocks...)

@@ -12,7 +12,7 @@ func Health(bundle string, record state.Record, verdict ready.Verdict) *Finding 
 		return nil
 	}
 	f := found(Unhealthy, record.ID, "%s of bundle %s is not healthy: %s", record.ID, bundle, shorten(verdict.Message)).
-		fix("see its status and events with: %s", kubectl("describe", record.ID))
+		fix("see its status and events with").run(kubectl("describe", record.ID))
 	if f.File, f.Line = record.Origin.File, record.Origin.Line; verdict.Phase != ready.Unhealthy && !record.Ready {
 		f.asRisk()
 	}

@@ -72,9 +72,9 @@ func releaseStuck(s *Snapshot, r release) []*Finding {
 		f.blocks(id, "%s has never been deployed: its name is taken, and an upgrade may be refused", r)
 	}
 	cause, target := explainRelease(s, r, f), ShellWord(r.name)+" -n "+ShellWord(r.namespace)
-	fix := "uninstall the release, which deletes its objects and any CRDs in its templates: helm uninstall " + target
+	fix, command := "uninstall the release, which deletes its objects and any CRDs in its templates", "helm uninstall "+target
 	if r.deployed && status != "uninstalling" {
-		fix = "go back to the previous revision with: helm rollback " + target
+		fix, command = "go back to the previous revision with", "helm rollback "+target
 	}
 	if status != "uninstalling" {
 		fix = "either adopt the objects as they are (`slipway apply NAME --chart CHART --take-ownership`), or " + fix
@@ -85,7 +85,7 @@ func releaseStuck(s *Snapshot, r release) []*Finding {
 	if status != "failed" {
 		fix = "make sure that Helm is no longer running; " + fix
 	}
-	return []*Finding{f.fix("%s", fix), cause}
+	return []*Finding{f.fix("%s", fix).run(command), cause}
 }
 
 // explainRelease looks past a hook Job, whose last line says only that it timed

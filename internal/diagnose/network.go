@@ -20,7 +20,7 @@ import (
 const kubeletPort = 10250
 
 var (
-	timedOut    = regexp.MustCompile(`(?i)deadline exceeded|i/o timeout|timeout exceeded|timed out|handshake timeout|request canceled|did not complete within|no response within`)
+	timeout     = regexp.MustCompile(`(?i)deadline exceeded|i/o timeout|timeout exceeded|timed out|handshake timeout|request canceled|did not complete within`)
 	noRoute     = regexp.MustCompile(`no route to host|network is unreachable|Address is not allowed|no such host|No agent available|No SSH tunnels`)
 	proxyInPath = regexp.MustCompile(`proxyconnect|(?:Post|Get) "[^"]+": (?:Forbidden|Service Unavailable|Bad Gateway|Gateway Time-?out|Proxy Authentication Required)`)
 	wrongName   = regexp.MustCompile(`x509: certificate (?:is valid for (.*?), not |is not valid for any names|relies on legacy Common Name)|doesn't contain any IP SANs`)
@@ -33,6 +33,8 @@ func networkTrouble(s *Snapshot, c call) *Finding {
 }
 
 func (c call) says(pattern *regexp.Regexp) bool { return pattern.MatchString(c.failure) }
+
+func (c call) timedOut() bool { return c.hung || c.says(timeout) }
 
 func proxyInterferes(_ *Snapshot, c call) *Finding {
 	if !c.says(proxyInPath) {
@@ -64,7 +66,7 @@ func connectionRefused(s *Snapshot, c call) *Finding {
 // unreachable sends a GET through the proxy, to tell a call that never arrives
 // from one that the server is slow to answer.
 func unreachable(s *Snapshot, c call) *Finding {
-	if !c.says(timedOut) && !c.says(noRoute) {
+	if !c.timedOut() && !c.says(noRoute) {
 		return nil
 	}
 	b := s.backend(c.Endpoint)
@@ -72,7 +74,7 @@ func unreachable(s *Snapshot, c call) *Finding {
 		return c.about(Unreachable, "the API server cannot reach %s", target(c.Endpoint)).
 			fix("check that the control plane can resolve the address in %s and may connect to it", c.Owner)
 	}
-	if c.says(timedOut) && s.proxyGet(c.Endpoint).Outcome == Answered {
+	if c.timedOut() && s.proxyGet(c.Endpoint).Outcome == Answered {
 		return nil
 	}
 	f := c.about(Unreachable, "the API server cannot reach port %d of the pods behind %s, although they are ready", b.podPort, c.Service)
@@ -135,7 +137,7 @@ func replyTrouble(s *Snapshot, c call) *Finding {
 	switch {
 	case c.failure == "", !s.NoRunActive && c.says(outdated):
 		return nil
-	case c.says(timedOut):
+	case c.timedOut():
 		f = c.about(BackendTimeout, "the server behind %s accepts connections, but does not respond in time", target(c.Endpoint)).
 			fix("check its log and its CPU limit, or raise timeoutSeconds in %s", c.Owner)
 	case c.says(notFound):
@@ -149,17 +151,17 @@ func replyTrouble(s *Snapshot, c call) *Finding {
 		f = c.about(BackendError, "the server behind %s does not use TLS on that port", target(c.Endpoint)).
 			fix("point the Service's targetPort at the server's TLS port")
 	default:
-		f = c.about(BackendError, "the server behind %s returns errors to the API server", target(c.Endpoint)).fix("%s", readLog(s, c))
+		f = c.about(BackendError, "the server behind %s returns errors to the API server", target(c.Endpoint)).suggest(readLog(s, c))
 	}
 	return f.at(event.PartPods)
 }
 
-func readLog(s *Snapshot, c call) string {
+func readLog(s *Snapshot, c call) suggestion {
 	pods := s.podsBehind(s.backend(c.Endpoint))
 	if len(pods) == 0 {
-		return "read the server's log"
+		return suggestion{words: "read the server's log"}
 	}
-	return "read its log with: " + kubectl("logs", wiring.IDOf(kinds.Pod, pods[0].Namespace, pods[0].Name)) + " --all-containers"
+	return suggestion{words: "read its log with", command: kubectl("logs", wiring.IDOf(kinds.Pod, pods[0].Namespace, pods[0].Name)) + " --all-containers"}
 }
 
 // outdated matches errors that the rules before have found to hold no longer, or to be passing.

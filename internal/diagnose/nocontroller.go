@@ -20,5 +20,5 @@ func NoController(s *Snapshot, ref kube.Ref) *Finding {
 		return f
 	}
 	id := manifest.IDOf(controllers[0])
-	return found(NotReady, id, "%s, the controller of %s, has no ready pod", id, ref.Resource).fix("see why with: %s", kubectl("describe", id))
+	return found(NotReady, id, "%s, the controller of %s, has no ready pod", id, ref.Resource).fix("see why with").run(kubectl("describe", id))
 }

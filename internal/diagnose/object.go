@@ -40,7 +40,7 @@ func recentWarning(s *Snapshot, o *object) *Finding {
 	}
 	id := manifest.IDOf(o)
 	return found(WarningEvent, id, "%s has the warning %s: %s", id, events[0].Reason, shorten(events[0].Message)).
-		fix("see all its events with: %s", kubectl("describe", id))
+		fix("see all its events with").run(kubectl("describe", id))
 }
 
 // claimPending takes a claim without a warning to be waiting for its first pod, or its provisioner to be at work.
@@ -58,6 +58,10 @@ func claimPending(s *Snapshot, claim *object) *Finding {
 			fix("set storageClassName, mark a storage class as the default, or create a PersistentVolume for it")
 	}
 	return nil
+}
+
+func describePods(namespace, selector string) string {
+	return "kubectl describe pods -n " + namespace + " -l " + ShellWord(selector)
 }
 
 // kubectl returns a command on one object.

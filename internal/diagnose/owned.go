@@ -101,16 +101,16 @@ func (all family) troubleIn(s *Snapshot, o *object) *Finding {
 	if !p.failed && !p.pending {
 		return nil
 	}
-	describe := "see its status and events with: " + kubectl("describe", id)
+	describe := suggestion{words: "see its status and events with", command: kubectl("describe", id)}
 	switch below := all.trouble(s, o); {
 	case below != nil && (!p.failed || below.Is(OwnedFailed)):
 		return below
 	case p.failed && p.words != "":
-		return found(OwnedFailed, id, "%s has failed: %s", id, shorten(p.words)).fix("%s", describe)
+		return found(OwnedFailed, id, "%s has failed: %s", id, shorten(p.words)).suggest(describe)
 	case s.Now.Sub(o.GetCreationTimestamp().Time) < starting:
 		return nil
 	case p.words != "":
-		return found(OwnedPending, id, "%s is not ready: %s", id, shorten(p.words)).fix("%s", describe)
+		return found(OwnedPending, id, "%s is not ready: %s", id, shorten(p.words)).suggest(describe)
 	}
 	return recentWarning(s, o)
 }

@@ -66,7 +66,7 @@ func (o owner) finding(crds []string) *Finding {
 	if len(crds) > maxInCommand {
 		fix, crds = fix+" (here the first few; doctor then names the next)", crds[:maxInCommand]
 	}
-	return f.fix("%s: kubectl %s crd %s %s", fix, o.verb, strings.Join(crds, " "), o.arguments)
+	return f.fix("%s", fix).run("kubectl " + o.verb + " crd " + strings.Join(crds, " ") + " " + o.arguments)
 }
 
 // referencedOwner follows the garbage collector, which deletes a CRD when its last

@@ -70,7 +70,7 @@ func podEnded(_ *Snapshot, p podOf) *Finding {
 		return nil
 	}
 	return found(PodFailed, p.owner, "%s failed: %s", p.owner, cmp.Or(p.Status.Message, p.Status.Reason, "no reason given")).
-		fix("fix the cause, then delete the pod so that the next apply creates it again: %s", kubectl("delete", p.owner))
+		fix("fix the cause, then delete the pod so that the next apply creates it again").run(kubectl("delete", p.owner))
 }
 
 // lacksSource looks for the object itself, since an event outlives its cause.
@@ -110,7 +110,7 @@ func slowToStart(s *Snapshot, p podOf) *Finding {
 		return nil
 	}
 	f := found(NotReady, p.owner, "the pods of %s are not becoming ready", p.owner).
-		fix("see why with: %s", kubectl("describe", wiring.IDOf(kinds.Pod, p.Namespace, p.Name)))
+		fix("see why with").run(kubectl("describe", wiring.IDOf(kinds.Pod, p.Namespace, p.Name)))
 	if events := s.warnings(p); len(events) > 0 {
 		f.because(events[0].Message)
 	}

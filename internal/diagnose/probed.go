@@ -26,44 +26,46 @@ func probed(s *Snapshot, e wiring.Endpoint) (*Finding, Call) {
 	if err != nil {
 		outcome = Call{Unproven, err.Error()}
 	}
+	hung := false
 	if outcome.Outcome == Hung {
-		outcome = afterHang(s, e, outcome)
+		outcome, hung = afterHang(s, e, outcome)
 	}
 	switch outcome.Outcome {
 	case Answered:
 		return nil, outcome
 	case Failed:
-		return Endpoint(s, e, outcome.Message), outcome
+		return trace(s, call{e, outcome.Message, hung}), outcome
 	}
 	// The Service proxy goes only to pods. It sees no endpoints in a Service that leads elsewhere.
 	if proxyGet := s.proxyGet(e); proxyGet.Outcome == Hung || proxyGet.Outcome == Failed && !strings.Contains(proxyGet.Message, "no endpoints available") {
-		return Endpoint(s, e, proxyGet.Message), outcome
+		return trace(s, call{e, proxyGet.Message, proxyGet.Outcome == Hung}), outcome
 	}
 	return Endpoint(s, e, ""), outcome
 }
 
 // afterHang finds out whose hang it was. A request waits for every webhook that it matches.
-func afterHang(s *Snapshot, e wiring.Endpoint, hung Call) Call {
+// It also reports whether the call that it returns got no response.
+func afterHang(s *Snapshot, e wiring.Endpoint, hung Call) (Call, bool) {
 	if proxyGet := s.proxyGet(e); proxyGet.Outcome == Failed || proxyGet.Outcome == Hung {
-		return Call{Failed, proxyGet.Message}
+		return Call{Failed, proxyGet.Message}, proxyGet.Outcome == Hung
 	}
 	all, _ := ask(s, Registered{})
 	for _, other := range all {
 		if inTheWay(other, e) && s.proxyGet(other).Outcome == Hung {
-			return Call{Unproven, "the test request is held up by " + other.String() + ", which does not respond"}
+			return Call{Unproven, "the test request is held up by " + other.String() + ", which does not respond"}, true
 		}
 	}
 	if s.waiting() {
-		return Call{}
+		return Call{}, false
 	}
 	patient, err := ask(s, Probe{Owner: e.Owner, Name: e.Name, Patient: true})
 	if err != nil {
-		return Call{Unproven, hung.Message}
+		return Call{Unproven, hung.Message}, true
 	}
 	if patient.Outcome == Hung && e.Role == wiring.Aggregated {
-		patient.Outcome = Failed
+		return Call{Failed, patient.Message}, true
 	}
-	return patient
+	return patient, patient.Outcome == Hung
 }
 
 // inTheWay reports whether a probe of an endpoint may have to pass a webhook.

@@ -43,8 +43,8 @@ func refusedBy(s *Snapshot, r rollout, e wiring.Endpoint, message string) *Findi
 	exemption := webhook.Exemption{Resource: kinds.Pod, Namespace: r.ID.Namespace, Labels: r.Labels}
 	f := found(WebhookDeadlock, r.ID, "the pods of %s cannot be created while webhook %s is down, and the webhook cannot start without them", r.ID, e.Name).
 		because(message).autoFix(Exempt{Endpoint: e, Exemption: exemption, Workload: r.ID})
-	return f.fix("to prevent this, exclude namespace %s in the namespaceSelector of %s. To recover now, let these pods skip the webhook until it is back: %s",
-		r.ID.Namespace, e.Owner, f.RepairCommand())
+	return f.fix("to prevent this, exclude namespace %s in the namespaceSelector of %s. To recover now, let these pods skip the webhook until it is back",
+		r.ID.Namespace, e.Owner).runRepair()
 }
 
 // refusal returns the latest error in creating a pod, while pods are lacking.

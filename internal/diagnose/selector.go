@@ -47,13 +47,13 @@ func Distinguish(findings []*Finding) {
 		uses[f.shortSelector()]++
 	}
 	for _, f := range findings {
-		short := f.RepairCommand()
-		f.ambiguous = uses[f.shortSelector()] > 1
-		f.Fix = strings.ReplaceAll(f.Fix, short, f.RepairCommand())
+		if f.ambiguous = uses[f.shortSelector()] > 1; f.suggestion.repairs {
+			f.runRepair()
+		}
 	}
 }
 
 // Export returns the finding as a report holds it.
 func (f *Finding) Export() event.Finding {
-	return event.Finding{Cause: f.Cause, Selector: f.Selector(), Severity: f.Severity, Advisory: f.Advisory, Blocks: f.Blocks}
+	return event.Finding{Cause: f.Cause, Command: f.suggestion.command, Selector: f.Selector(), Severity: f.Severity, Advisory: f.Advisory, Blocks: f.Blocks}
 }

@@ -83,7 +83,7 @@ func backendGone(s *Snapshot, c call) *Finding {
 			because("its CRDs need their conversion webhook: setting their conversion strategy to None corrupts objects if the versions differ")
 	}
 	return f.autoFix(Unregister{c.Endpoint}).
-		fix("install the add-on again. If it was uninstalled on purpose, remove the webhooks and APIServices that still point to it with: %s", f.RepairCommand())
+		fix("install the add-on again. If it was uninstalled on purpose, remove the webhooks and APIServices that still point to it with").runRepair()
 }
 
 func whyGone(s *Snapshot, name string) string {

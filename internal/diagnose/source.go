@@ -145,6 +145,6 @@ func certificatePending(s *Snapshot, certificate *object) *Finding {
 			return f
 		}
 		return found(CertificatePending, id, "%s has not been issued", id).because(words).
-			fix("check its issuer, and see why with: %s", kubectl("describe", id))
+			fix("check its issuer, and see why with").run(kubectl("describe", id))
 	})
 }

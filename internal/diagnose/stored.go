@@ -22,7 +22,7 @@ func Definition(s *Snapshot, d *crd.Definition) *Finding {
 	f := found(VersionMissing, id, "objects of %s are stored in version %s, which the CRD no longer has", d.Name, version).
 		because(fault.Message).blocks(id, "%s cannot be listed, which also stops garbage collection and the deletion of their namespaces", d.Name).
 		autoFix(RestoreVersion{d.Name, version})
-	return f.fix("put version %s back into the CRD, migrate the objects and remove it again, all with: %s", version, f.RepairCommand())
+	return f.fix("put version %s back into the CRD, migrate the objects and remove it again, all with", version).runRepair()
 }
 
 // versionMissingIn starts from a controller's error, which names only the group.

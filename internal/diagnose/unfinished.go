@@ -18,7 +18,7 @@ func Leftovers(configuration *unstructured.Unstructured) *Finding {
 	}
 	id := manifest.IDOf(configuration)
 	f := found(WebhookUnfinished, id, "%s still has temporary changes from a Slipway run that has not finished", id).autoFix(FinishWebhooks{id})
-	f.fix("if that run is still in progress, wait for it. Otherwise run the same command again, or remove the changes with: %s", f.RepairCommand())
+	f.fix("if that run is still in progress, wait for it. Otherwise run the same command again, or remove the changes with").runRepair()
 	for _, e := range wiring.Endpoints(configuration) {
 		if webhook.IsProbeWebhook(e.Name) {
 			f.because("it has the temporary test webhook " + e.Name)
@@ -57,10 +57,10 @@ func LastRun(s *Snapshot, b Bundle) []*Finding {
 	}
 	if b.ReleasedTo != "" {
 		return []*Finding{found(RunUnfinished, id, "slipway release did not finish for bundle %s, so some objects still have Slipway's labels and annotations", b.Name).
-			ofBundle(b.Name).fix("if that run is no longer in progress, finish it with: slipway release %s --to %s", ShellWord(b.Name), ShellWord(string(b.ReleasedTo)))}
+			ofBundle(b.Name).fix("if that run is no longer in progress, finish it with").run("slipway release " + ShellWord(b.Name) + " --to " + ShellWord(string(b.ReleasedTo)))}
 	}
 	f := found(RunUnfinished, id, "the last run of bundle %s, at revision %d, did not finish", b.Name, b.Latest.Number).
-		ofBundle(b.Name).autoFix(Reapply{b.Name}).fix("run the same command again. See what is left with: slipway status %s", ShellWord(b.Name))
+		ofBundle(b.Name).autoFix(Reapply{b.Name}).fix("run the same command again. See what is left with").run("slipway status " + ShellWord(b.Name))
 	causes, held := explainHooks(s, b, f)
 	if b.Latest.Converged && len(b.Orphans) == 0 {
 		if !held {

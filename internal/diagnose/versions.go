@@ -40,7 +40,7 @@ func oldStoredVersions(d *crd.Definition) *Finding {
 	id := wiring.IDOf(kinds.CRD, "", d.Name)
 	f := found(OldStoredVersions, id, "CRD %s stores its objects as %s, but status.storedVersions still lists %s", d.Name, d.Storage(), old).advisory().
 		blocks(id, "the API server will reject an upgrade that removes %s from the CRD", old).autoFix(Migrate{CRD: d.Name})
-	return f.fix("rewrite the objects as %s with: %s", d.Storage(), f.RepairCommand())
+	return f.fix("rewrite the objects as %s with", d.Storage()).runRepair()
 }
 
 // staleManagedFields finds objects whose managedFields name a version that the CRD has lost, no longer serves, or deprecates.
@@ -71,11 +71,11 @@ func staleManagedFields(s *Snapshot, d *crd.Definition, live *object) *Finding {
 		return nil
 	}
 	relabel := filter(going, func(version string) bool { return slices.Contains(d.Served(), version) })
-	fix := "move the entries to " + d.Readable().Version + " with: " + f.RepairCommand()
+	fix := "move the entries to " + d.Readable().Version + " with"
 	if len(relabel) > 0 {
 		fix = "switch the clients that still write " + few(relabel) + " to " + d.Readable().Version + ", then " + fix
 	}
-	return f.because(evidence...).autoFix(Migrate{CRD: d.Name, Relabel: relabel}).fix("%s", fix)
+	return f.because(evidence...).autoFix(Migrate{CRD: d.Name, Relabel: relabel}).fix("%s", fix).runRepair()
 }
 
 // managedVersions reads a CRD's objects only where they could name an old version, and can be listed at once.

@@ -81,7 +81,7 @@ func jobFailed(s *Snapshot, r rollout) *Finding {
 	if !wiring.Is(r.ID, kinds.Job) || reason == "" {
 		return nil
 	}
-	f := found(JobFailed, r.ID, "%s failed: %s", r.ID, reason).fix("fix the cause, then delete the Job so that the next apply creates it again: %s", kubectl("delete", r.ID))
+	f := found(JobFailed, r.ID, "%s failed: %s", r.ID, reason).fix("fix the cause, then delete the Job so that the next apply creates it again").run(kubectl("delete", r.ID))
 	if pod := podsInTrouble(s, r); pod != nil {
 		f.because(pod.Message).because(pod.Evidence...)
 	}
@@ -109,7 +109,7 @@ func rolloutPaused(_ *Snapshot, r rollout) *Finding {
 	if r.maker != nil && len(r.old) == 0 {
 		return nil
 	}
-	return found(RolloutStuck, r.ID, "%s is paused", r.ID).fix("resume it with: %s", kubectl("rollout resume", r.ID))
+	return found(RolloutStuck, r.ID, "%s is paused", r.ID).fix("resume it with").run(kubectl("rollout resume", r.ID))
 }
 
 // oldPodInTheWay finds a StatefulSet that waits for a broken pod to get ready before it will replace it.
@@ -122,7 +122,7 @@ func oldPodInTheWay(s *Snapshot, r rollout) *Finding {
 			return nil
 		}
 		return found(RolloutStuck, r.ID, "the rollout of %s is stuck: it will not replace the old pod %s, because that pod is not ready", r.ID, pod.Name).
-			fix("delete the pod with: %s", kubectl("delete", wiring.IDOf(kinds.Pod, pod.Namespace, pod.Name)))
+			fix("delete the pod with").run(kubectl("delete", wiring.IDOf(kinds.Pod, pod.Namespace, pod.Name)))
 	})
 }
 
@@ -137,7 +137,7 @@ func scaledToZero(_ *Snapshot, live *object) *Finding {
 		return nil
 	}
 	id := manifest.IDOf(live)
-	return found(ScaledToZero, id, "%s is scaled to zero", id).fix("scale it up with: %s --replicas=1", kubectl("scale", id))
+	return found(ScaledToZero, id, "%s is scaled to zero", id).fix("scale it up with").run(kubectl("scale", id) + " --replicas=1")
 }
 
 // running reports whether a workload has a pod that is ready, or is a Job that succeeded.

@@ -29,6 +29,8 @@ func (r *Report) Count(severity Severity) int {
 // A Finding is a root cause, and what it blocks.
 type Finding struct {
 	Cause
+	// Command is the command line that the fix ends with, if there is one.
+	Command string `json:"command,omitempty"`
 	// Selector names this finding, and no other of its report, to a repair.
 	Selector string   `json:"selector,omitempty"`
 	Severity Severity `json:"severity"`

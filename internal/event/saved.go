@@ -33,7 +33,7 @@ type SavedWrite struct {
 	Summary string `json:"summary"`
 	// UID is that of the object which the plan saw.
 	UID string `json:"uid,omitempty"`
-	// Deletion is set for a delete step, except in a plan of an earlier release.
+	// Deletion is set for a delete step.
 	Deletion Deletion `json:"deletion,omitzero"`
 	// Before and After are keyed digests of the values that Slipway manages in it, and of what it is to be.
 	Before string `json:"before,omitempty"`

@@ -168,7 +168,7 @@ func differences(saved, now []event.SavedWrite, resumes, afterAnother bool) (lin
 		case planned.After != write.After:
 			lines = append(lines, "other content: "+write.Summary)
 		case resumes && !deletes && write.Change != event.Adopt && write.Before == "": // it is the run's own, half done
-		case planned.Change != write.Change || write.Action == event.ActionDelete && !sameDeletion(planned, write):
+		case planned.Change != write.Change || planned.Deletion != write.Deletion:
 			lines = append(lines, "planned as \""+planned.Summary+"\": "+write.Summary)
 		case planned.UID != write.UID:
 			lines = append(lines, "another object of the same name: "+write.Summary)
@@ -182,11 +182,6 @@ func differences(saved, now []event.SavedWrite, resumes, afterAnother bool) (lin
 		}
 	}
 	return lines
-}
-
-// sameDeletion compares two delete steps. A plan of an earlier release describes one only in its summary.
-func sameDeletion(planned, now event.SavedWrite) bool {
-	return planned.Deletion == now.Deletion || planned.Deletion.Mode == "" && planned.Summary == now.Summary
 }
 
 // destroys reports whether a change deletes an object that the plan saw. Without a UID, a delete only drops a record.

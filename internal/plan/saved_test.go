@@ -112,11 +112,10 @@ func TestDeletionsAreComparedByWhatTheyDoAndNotByTheirWords(t *testing.T) {
 		planned []event.SavedWrite
 		differs bool
 	}{
-		"other words":                       {deletion("remove a", event.DeletionBackUp, "tls"), false},
-		"no data to back up":                {deletion("delete a", event.DeletionDelete, "tls"), true},
-		"another Secret":                    {deletion("delete a", event.DeletionBackUp, "other"), true},
-		"an earlier release":                {deletion("delete a", "", ""), false},
-		"an earlier release in other words": {deletion("forget a", "", ""), true},
+		"other words":        {deletion("remove a", event.DeletionBackUp, "tls"), false},
+		"no data to back up": {deletion("delete a", event.DeletionDelete, "tls"), true},
+		"another Secret":     {deletion("delete a", event.DeletionBackUp, "other"), true},
+		"no mode":            {deletion("delete a", "", ""), true},
 	} {
 		if got := differences(test.planned, now, false, false); len(got) > 0 != test.differs {
 			t.Errorf("%s: got %q", name, got)

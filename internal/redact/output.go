@@ -116,7 +116,7 @@ func maskSide(side string) string {
 
 func (r *Redactor) findings(findings []event.Finding) []event.Finding {
 	return each(findings, func(f event.Finding) event.Finding {
-		f.Cause = r.cause(f.Cause)
+		f.Cause, f.Command = r.cause(f.Cause), r.advice(f.Command)
 		f.Blocks = each(f.Blocks, func(e event.Effect) event.Effect { e.Message = r.advice(e.Message); return e })
 		return f
 	})

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -101,15 +100,13 @@ func (p *page) finding(f event.Finding) {
 		p.field("", label, effect.Message)
 		label = ""
 	}
-	if m := endsInCommand.FindStringSubmatch(f.Fix); m != nil {
-		p.field("", "fix", m[1])
-		p.command("", m[2])
+	if words, ok := strings.CutSuffix(f.Fix, " "+f.Command); ok && f.Command != "" {
+		p.field("", "fix", words)
+		p.command("", f.Command)
 	} else {
 		p.field("", "fix", f.Fix)
 	}
 }
-
-var endsInCommand = regexp.MustCompile(`^(.*?:) ((?:kubectl|slipway|helm) .*)$`)
 
 // command adds a command on a line of its own. It is never wrapped, so that it can be pasted.
 func (p *page) command(label, command string) {

@@ -20,7 +20,7 @@ func sickReport() *event.Report {
 				{Object: definition, Message: "orders.acme.cert-manager.io cannot be read"},
 				{Object: namespace, Message: "the deletion of Namespace/shop does not finish"},
 			}},
-			{Cause: event.Cause{ID: "ca-expiring", Message: "the CA expires on Friday", Fix: "renew it"}, Severity: event.Risk},
+			{Cause: event.Cause{ID: "ca-expiring", Message: "the CA expires on Friday", Fix: "renew it with: kubectl delete secret/ca"}, Command: "kubectl delete secret/ca", Severity: event.Risk},
 		},
 		Wiring: []event.Chain{
 			{Role: "validating webhook", Name: "policy.example.com", Health: event.Unverified, Message: "it fails open", Links: links[:2]},

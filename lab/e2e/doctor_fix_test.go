@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -91,7 +90,7 @@ func fixAll(t *testing.T, cases map[string]fixCase) {
 	text.wait()
 	t.Log(text.text())
 	for name, f := range findings {
-		command := fixCommand.FindString(f.Fix)
+		command := f.Command
 		labCheck(t, text.lacks([]string{"  " + command + "\n"}))
 		// One repair must not do the work of another.
 		command = strings.Replace(command, "slipway repair", "slipway repair --yes --only", 1)
@@ -109,9 +108,6 @@ func fixAll(t *testing.T, cases map[string]fixCase) {
 		}
 	}
 }
-
-// fixCommand matches the command with which a fix ends.
-var fixCommand = regexp.MustCompile(`\b(kubectl|slipway|helm) .*$`)
 
 // fixAwait runs doctor until each case is as wanted, and returns the cases' findings.
 func fixAwait(t *testing.T, c *lab.Cluster, cases map[string]fixCase, wanted func(test fixCase, found bool) bool) (findings map[string]event.Finding) {
