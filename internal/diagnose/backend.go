@@ -145,7 +145,7 @@ func noBackend(s *Snapshot, c call) *Finding {
 		f = nothingSelected(s, c, b)
 	case s.NoRunActive:
 		f = c.about(NoEndpoints, "%s has no ready pod", c.Service).because(fmt.Sprintf("pods that its selector matches: %d", len(pods))).
-			fix("wait if the pods have only just started, or see why they are not ready with").run(describePods(c.Service.Namespace, labels.Set(b.service.Spec.Selector).String()))
+			fix("wait if the pods have only just started, or see why they are not ready with").run(describeSelected(c.Service.Namespace, labels.Set(b.service.Spec.Selector).String()))
 	}
 	return f.at(event.PartPods)
 }

@@ -126,7 +126,7 @@ func exhausted(s *Snapshot, live *object) (why string, fix suggestion) {
 	}
 	why = fmt.Sprintf("ready pods: %d of %d; the budget requires %d", ready, total, needed)
 	if needed < total {
-		return why, suggestion{words: "find out why the other pods are not ready with", command: describePods(id.Namespace, budgetSelector(live).String())}
+		return why, suggestion{words: "find out why the other pods are not ready with", command: describeSelected(id.Namespace, budgetSelector(live).String())}
 	}
 	return why, suggestion{words: "let one pod be evicted at a time", command: kubectl("patch", id) + ` --type=merge -p '{"spec":{"minAvailable":null,"maxUnavailable":1}}'`}
 }

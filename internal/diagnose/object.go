@@ -60,7 +60,7 @@ func claimPending(s *Snapshot, claim *object) *Finding {
 	return nil
 }
 
-func describePods(namespace, selector string) string {
+func describeSelected(namespace, selector string) string {
 	return "kubectl describe pods -n " + namespace + " -l " + ShellWord(selector)
 }
 
