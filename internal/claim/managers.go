@@ -70,15 +70,14 @@ func ownsAMark(fields *fieldpath.Set) bool {
 
 // ownsACreationField looks for fields that an object is created with and that no
 // controller has a reason to change.
-func ownsACreationField(fields *fieldpath.Set) bool {
+func ownsACreationField(fields *fieldpath.Set) (owns bool) {
 	exact := []string{"type", "spec.group", "spec.sessionAffinity", "webhooks[].sideEffects", "spec.template.spec.restartPolicy", "metadata.labels." + managedBy.key}
-	for path := range fields.All() {
+	// A loop over the library's All panics if it ends early.
+	fields.Iterate(func(path fieldpath.Path) {
 		p := Dotted(path)
-		if within(p, "roleRef", "spec.selector") || slices.Contains(exact, p) {
-			return true
-		}
-	}
-	return false
+		owns = owns || within(p, "roleRef", "spec.selector") || slices.Contains(exact, p)
+	})
+	return owns
 }
 
 // FieldsOf returns the fields of an entry of managedFields. One that cannot be read has none, so it is left alone.

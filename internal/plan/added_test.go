@@ -35,7 +35,7 @@ func TestOnlyWhatTheManifestLacksCountsAsAdded(t *testing.T) {
 		{name: "a restart", set: `f:metadata: {f:annotations: {.: {}, f:` + restartedAt + `: {}}}`, live: `metadata: {annotations: {` + restartedAt + `: now}}`},
 	} {
 		a := additions{show: (&comparison{}).show}
-		a.find("", read(test.set), read(test.ignored), read(test.live), declared)
+		a.find("", fieldsOf(map[string]any{"fieldsV1": read(test.set)}), fieldsOf(map[string]any{"fieldsV1": read(test.ignored)}), read(test.live), declared)
 		var got map[string]string
 		for _, field := range a.found {
 			if got == nil {

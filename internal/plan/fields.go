@@ -115,16 +115,10 @@ func (f fields) elements(yield func(fieldpath.PathElement) bool) {
 	if f.within == nil {
 		return
 	}
-	for element := range f.within.Members.All() {
-		if !yield(element) {
-			return
-		}
-	}
-	for element := range f.within.Children.All() {
-		if !f.within.Members.Has(element) && !yield(element) {
-			return
-		}
-	}
+	// A loop over the library's All panics if it ends early.
+	more := true
+	f.within.Members.Iterate(func(element fieldpath.PathElement) { more = more && yield(element) })
+	f.within.Children.Iterate(func(element fieldpath.PathElement) { more = more && (f.within.Members.Has(element) || yield(element)) })
 }
 
 // item returns the fields of one item of a list.
