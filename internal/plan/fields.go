@@ -22,7 +22,8 @@ type fields struct {
 	within *fieldpath.Set
 }
 
-// fieldsOf parses an entry of managedFields, so its result should be kept out of loops. One that cannot be read owns nothing.
+// fieldsOf parses an entry of managedFields. One that cannot be read owns nothing. Parsing takes 5 to 100 µs,
+// so it stays out of loops, and an object whose resourceVersion is the recorded one is found unchanged without it.
 func fieldsOf(entry map[string]any) fields {
 	text, _ := json.Marshal(entry["fieldsV1"]) // it was decoded from JSON
 	set := fieldpath.NewSet()
