@@ -33,7 +33,7 @@ func diffChanges(d *event.Diff) *tally {
 	var changes tally
 	for _, object := range d.Objects {
 		if object.Hook {
-			changes.add(toRunAgain)
+			changes.add(hookToRunAgain)
 		} else {
 			changes.add(intent(object.Change))
 		}
@@ -75,7 +75,7 @@ func (p *page) objectDiff(same []event.ObjectDiff) {
 // change adds the line that names an object and what happens to it.
 func (p *page) change(d event.ObjectDiff) {
 	if d.Hook {
-		p.line(cyan.of("↻ "), plain.of("run hook "+located(d.Object)))
+		p.line(changeMark(runHook), plain.of("run hook "+located(d.Object)))
 	} else {
 		p.line(changeMark(d.Change), bold.of(string(d.Change)+" "+located(d.Object)))
 	}
@@ -134,6 +134,8 @@ func changeMark(change event.Change) span {
 		return markKept
 	case event.Deferred:
 		return markUnknown
+	case runHook:
+		return cyan.of("↻ ")
 	}
 	return yellow.of("~ ")
 }
@@ -145,15 +147,14 @@ func intent(change event.Change) string {
 		return "unchanged"
 	case event.Deferred:
 		return "to decide during the run"
+	case runHook:
+		return hookToRun
 	}
 	return "to " + string(change)
 }
 
-// toRunAgain is the intent of a hook that is created again.
-const toRunAgain = "to run again"
-
 // intents are in the order in which a forecast counts them.
-var intents = []string{"to create", "to update", "to recreate", "to adopt", "to delete", "to keep", toRunAgain}
+var intents = []string{"to create", "to update", "to recreate", "to adopt", "to delete", "to keep", hookToRun, hookToRunAgain}
 
 // forecast is the last line of a plan or a diff.
 func (p *page) forecast(bundle string, changes *tally, pending bool, refusals []event.Cause) {

@@ -23,7 +23,7 @@ func (d Detail) groups(plan *event.Plan) []*group {
 	if d == EveryStep {
 		return everyStep(plan)
 	}
-	return outline(plan)
+	return outline(hooksAsRuns(plan))
 }
 
 // Plan writes what a run would do, in which order and why.
@@ -50,7 +50,7 @@ func (p *page) steps(plan *event.Plan, detail Detail, outside string) {
 
 func changesOf(plan *event.Plan) *tally {
 	var changes tally
-	for _, step := range plan.Steps {
+	for _, step := range hooksAsRuns(plan).Steps {
 		if step.Change != "" {
 			changes.add(intent(step.Change))
 		}
@@ -111,8 +111,11 @@ func (p *page) removal(plan *event.Plan) *tally {
 	names := map[string][]string{}
 	var kept []event.Outcome
 	var others []event.Step
-	for _, step := range plan.Steps {
+	for _, step := range hooksAsRuns(plan).Steps {
 		switch {
+		case step.Change == runHook:
+			changes.add(intent(step.Change))
+			p.text(changeMark(runHook), plain.of(step.Summary))
 		case step.Change == event.Keep && step.Object != nil:
 			changes.add(intent(step.Change))
 			kept = append(kept, event.Outcome{Object: *step.Object, Cause: step.Cause})

@@ -122,13 +122,13 @@ func (d Detail) whyBundle(need event.BundleNeed) string {
 	return strings.Join(need.Reasons, "\n")
 }
 
-// changes names a few of the objects that a plan writes, and each that it deletes, recreates or has a doubt about.
+// changes names a few of the objects that a plan writes, each hook, and each object that it deletes, recreates or has a doubt about.
 func (p *page) changes(plan *event.Plan) {
 	const named = 3
 	written := map[event.Change][]string{}
 	var others []event.Step
-	for _, step := range plan.Steps {
-		if step.Cause != nil || isDestructive(&step) || step.Action == event.ActionMigrate {
+	for _, step := range hooksAsRuns(plan).Steps {
+		if step.Cause != nil || isDestructive(&step) || step.Change == runHook || step.Action == event.ActionMigrate {
 			others = append(others, step)
 		} else if step.Object != nil {
 			written[step.Change] = append(written[step.Change], step.Object.String())

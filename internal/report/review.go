@@ -75,8 +75,8 @@ func PlanMarkdown(w io.Writer, platform *event.PlatformPlan, detail Detail) erro
 // riskySteps adds the steps that take something away, rewrite stored objects, or are expected to fail.
 func (p *page) riskySteps(plan *event.Plan) {
 	removing := []event.Action{event.ActionMigrate, event.ActionYield, event.ActionReplace}
-	for _, step := range plan.Steps {
-		if plan.Pending && (step.Cause != nil || isDestructive(&step) && !step.Hook || slices.Contains(removing, step.Action)) {
+	for _, step := range hooksAsRuns(plan).Steps {
+		if plan.Pending && (step.Cause != nil || isDestructive(&step) || slices.Contains(removing, step.Action)) {
 			p.text(changeMark(step.Change), plain.of(step.Summary))
 			p.cause("", step.Cause, nil)
 		}

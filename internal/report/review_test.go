@@ -7,6 +7,33 @@ import (
 	"github.com/slipway-k8s/slipway/internal/event"
 )
 
+func TestAHookTakesOneLineAndCountsAsNoCreationOrDeletion(t *testing.T) {
+	hook, web := &event.Object{Kind: "Job", Name: "migrate"}, &event.Object{Kind: "Deployment", Name: "web"}
+	after := func(step int) []event.Need { return []event.Need{{Step: step, Reason: "its turn"}} }
+	plan := event.Plan{Bundle: "web", Pending: true, Steps: []event.Step{
+		{ID: 1, Action: event.ActionApply, Object: hook, Hook: true, Change: event.Create, Summary: "create Job/migrate"},
+		{ID: 2, Action: event.ActionWait, Object: hook, Hook: true, Summary: "wait until Job/migrate has finished", Needs: after(1)},
+		{ID: 3, Action: event.ActionApply, Object: web, Change: event.Update, Summary: "update Deployment/web", Needs: after(2)},
+		{ID: 4, Action: event.ActionDelete, Object: hook, Hook: true, Change: event.Delete, Summary: "delete Job/migrate, a hook that has finished", Needs: after(2)},
+	}}
+	alone, several := &event.PlatformPlan{Bundles: []event.Plan{plan}}, &event.PlatformPlan{Bundles: []event.Plan{plan, {Bundle: "quiet"}}}
+	for name, write := range map[string]func(Printer) error{
+		"text":     func(p Printer) error { return p.Plan(&plan, Grouped) },
+		"platform": func(p Printer) error { return p.PlatformPlan(several, Grouped) },
+		"markdown": func(p Printer) error { return PlanMarkdown(p.Out, alone, Grouped) },
+	} {
+		var out strings.Builder
+		if err := write(Printer{Out: &out}); err != nil {
+			t.Fatal(err)
+		}
+		got := out.String()
+		if !strings.Contains(got, "1 to update, 1 hook to run") || !strings.Contains(got, "run hook Job/migrate\n") || strings.Count(got, "Job/migrate") != 1 ||
+			strings.Contains(got, "create") || strings.Contains(strings.ToLower(got), "delet") {
+			t.Errorf("%s:\n%s", name, got)
+		}
+	}
+}
+
 func TestACommentStartsWithWhatIsLost(t *testing.T) {
 	object := func(name string) *event.Object { return &event.Object{Kind: "Job", Name: name} }
 	diff := event.Diff{Bundle: "web", Warnings: []event.Cause{{Message: "a warning"}}, Objects: []event.ObjectDiff{

@@ -16,7 +16,7 @@ func (g *group) title() string {
 			title += " once that is possible"
 		}
 	}
-	if g.awaited {
+	if g.awaited && g.steps[0].Change != runHook {
 		title += ", then wait until ready"
 	}
 	return title
@@ -50,6 +50,8 @@ func phrase(step *event.Step) string {
 		return "apply"
 	case step.Action == event.ActionUnmark:
 		return "remove Slipway's labels from"
+	case step.Change == runHook:
+		return "run hooks:"
 	case step.Change != "":
 		return string(step.Change)
 	}

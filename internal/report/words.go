@@ -64,8 +64,10 @@ func (t *tally) of(order ...string) string {
 	rest := slices.DeleteFunc(slices.Clone(t.names), func(name string) bool { return slices.Contains(order, name) })
 	var parts []string
 	for _, name := range slices.Concat(order, rest) {
-		if t.counts[name] > 0 {
-			parts = append(parts, strconv.Itoa(t.counts[name])+" "+name)
+		if n := t.counts[name]; n > 0 && strings.HasPrefix(name, hookToRun) {
+			parts = append(parts, count(n, "hook")+strings.TrimPrefix(name, "hook"))
+		} else if n > 0 {
+			parts = append(parts, strconv.Itoa(n)+" "+name)
 		}
 	}
 	return strings.Join(parts, ", ")
