@@ -66,6 +66,9 @@ func exported(ctx context.Context, err error) error {
 		terms.Fill(causes)
 		return &InputError{Problems: causes}
 	}
+	if bad, ok := errors.AsType[*InputError](err); ok {
+		terms.Fill(bad)
+	}
 	// A run that only failed to converge returns that very error, whatever else might have been joined to it.
 	if joined, ok := err.(interface{ Unwrap() []error }); ok && len(joined.Unwrap()) == 1 { //nolint:errorlint // only a list at the top
 		return exported(ctx, joined.Unwrap()[0])

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/fleet"
 )
@@ -78,7 +79,7 @@ func (f Fleet) Status(ctx context.Context, options FleetStatusOptions) (*FleetSt
 		}
 		for _, c := range e.Clusters {
 			i := len(checks)
-			checks = append(checks, func() { status.Clusters[i] = e.status(ctx, c, names, options.Timeout) })
+			checks = append(checks, func() { status.Clusters[i] = e.status(advice.InCluster(ctx, c.Context), c, names, options.Timeout) })
 		}
 	}
 	status.Clusters = make([]ClusterStatus, len(checks))

@@ -61,7 +61,7 @@ func (c *Client) UndoRepair(ctx context.Context, backup string, options RepairOp
 func (o RepairOptions) run(ctx context.Context, do func(context.Context, repair.Request) (*RepairResult, error)) (*RepairResult, error) {
 	request, err := o.request()
 	if err != nil {
-		return &RepairResult{}, err
+		return &RepairResult{}, exported(ctx, err)
 	}
 	request.OnEvent = advice.Callback(ctx, o.OnEvent)
 	if o.Approve != nil {
@@ -79,7 +79,7 @@ func (o RepairOptions) request() (repair.Request, error) {
 	}
 	for _, name := range o.Findings {
 		if id, _, _ := strings.Cut(name, ":"); !slices.Contains(diagnose.IDs(), diagnose.ID(id)) {
-			return request, invalid(fmt.Sprintf("%q is not the ID of a finding", id), "slipway doctor prints each finding's ID in brackets")
+			return request, invalid(fmt.Sprintf("%q is not the ID of a finding", id), advice.Slipway.Command("doctor")+" prints each finding's ID in brackets")
 		}
 	}
 	if o.Only && len(o.Findings) == 0 {

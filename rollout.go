@@ -81,9 +81,11 @@ func (f Fleet) Rollout(ctx context.Context, options RolloutOptions) (*RolloutRes
 		return &RolloutResult{}, err
 	}
 	if !options.DryRun && !slices.ContainsFunc(all, (*turn).failed) {
-		fleet.InTurn(ctx, groups, max(options.Parallel, 1), func(proceed context.Context, t *turn) bool { return t.take(ctx, proceed) })
+		fleet.InTurn(ctx, groups, max(options.Parallel, 1), func(proceed context.Context, t *turn) bool { return t.take(t.in(ctx), proceed) })
 	}
-	advice.FromContext(ctx).Fill(result)
+	for _, t := range all {
+		advice.FromContext(t.in(ctx)).Fill(t.outcome)
+	}
 	if result.Passed = !slices.ContainsFunc(all, func(t *turn) bool { return t.outcome.State != RolloutPassed }); result.Passed {
 		return result, nil
 	} else if at := slices.IndexFunc(all, (*turn).failed); at >= 0 && ctx.Err() == nil {
@@ -149,7 +151,7 @@ func (o RolloutOptions) runOf(p Platform) PlatformOptions {
 
 // planAll plans every cluster. It returns the bad input of all of them together, and leaves other failures to their outcomes.
 func planAll(ctx context.Context, all []*turn) error {
-	fleet.Each(all, clustersReadAtOnce, func(t *turn) { t.plan(ctx) })
+	fleet.Each(all, clustersReadAtOnce, func(t *turn) { t.plan(t.in(ctx)) })
 	mistakes := repeatedClusters(ctx, all)
 	for _, t := range all {
 		for _, mistake := range t.mistakes {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/fleet"
 	"github.com/slipway-k8s/slipway/internal/inventory"
@@ -23,6 +24,11 @@ type turn struct {
 	outcome *RolloutCluster
 	// mistakes are the bad input that its plan met.
 	mistakes []Cause
+}
+
+// in returns the context for the cluster's calls, whose messages suggest commands for that cluster.
+func (t *turn) in(ctx context.Context) context.Context {
+	return advice.InCluster(ctx, t.outcome.Context)
 }
 
 func (t *turn) failed() bool { return t.outcome.State == RolloutFailed }
@@ -51,7 +57,7 @@ func (t *turn) plan(ctx context.Context) {
 	case isBad:
 		t.mistakes = bad.Problems
 	case plan != nil && errors.Is(err, ErrNotConverged):
-		t.fail(Cause{ID: "refused", Message: "its plan is refused, or has invalid objects"})
+		t.fail(Cause{ID: "refused", Message: "its plan was refused, or has invalid objects"})
 	case err != nil:
 		t.fail(problemsOf(err)...)
 	case fleet.Denied(plan) != nil:

@@ -46,7 +46,9 @@ func Check(ctx context.Context, config *rest.Config) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	return check(ctx, c)
+	status, err := check(ctx, c)
+	advice.FromContext(ctx).Fill(status)
+	return status, err
 }
 
 func check(ctx context.Context, c *cluster.Client) (*Status, error) {
@@ -69,7 +71,7 @@ func (in *installed) missing() *slipway.Cause {
 	fix := "apply its release again with " + cmp.Or(in.describe().ManagedBy, "the tool that installed it")
 	switch {
 	case !in.exists():
-		return &slipway.Cause{ID: "not-installed", Message: "cert-manager is not installed", Fix: "run `slipway install cert-manager`"}
+		return &slipway.Cause{ID: "not-installed", Message: "cert-manager is not installed", Fix: "run " + advice.Slipway.Quoted("install cert-manager")}
 	case in.definition == nil:
 		return &slipway.Cause{ID: "crds-missing", Message: "cert-manager's CRDs are not installed", Fix: fix + "; its chart needs crds.enabled=true"}
 	case len(in.registrations) == 0:
@@ -104,7 +106,7 @@ func (in *installed) probe(ctx context.Context, c *cluster.Client) (*slipway.Cau
 }
 
 func explain(ctx context.Context, c *cluster.Client, e wiring.Endpoint, answer probe.Answer) *slipway.Cause {
-	cause := &slipway.Cause{ID: "unverified", Message: "Slipway could not confirm with a dry run that the " + e.String() + " works", Evidence: []string{answer.Failure}, Fix: "`slipway doctor` checks the whole cluster"}
+	cause := &slipway.Cause{ID: "unverified", Message: "Slipway could not confirm with a dry run that the " + e.String() + " works", Evidence: []string{answer.Failure}, Fix: advice.Slipway.Quoted("doctor") + " checks the whole cluster"}
 	failure := ""
 	if answer.Proof == probe.Down {
 		cause.ID, cause.Message, failure = "webhook-down", "the "+e.String()+" does not answer", answer.Failure

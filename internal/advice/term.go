@@ -2,7 +2,8 @@
 // the user calls it: a flag, a key of the agent's file, a Pulumi input or a Go field.
 //
 // A message holds a placeholder for each [Term]. The public API fills those in
-// once, on the way out, from the [Terms] of the front end that called it.
+// once, on the way out, from the [Terms] of the front end that called it. A command
+// to paste ends in a placeholder too, for the user's own [Flags].
 // Of Slipway, it imports only event.
 package advice
 

@@ -15,24 +15,42 @@ import (
 // Terms are a front end's words. A term that they lack keeps its wording for Go.
 type Terms map[Term]string
 
-type termsKey struct{}
+// Words are all that a front end puts into messages. The zero value is for a Go program.
+type Words struct {
+	Terms Terms
+	Flags Flags
+	// Cluster names the cluster of a fleet that the messages are about, or is "".
+	Cluster string
+}
+
+type wordsKey struct{}
 
 // NewContext returns a context whose calls use these terms, and for the rest those
 // of ctx. Their words may hold placeholders, for which those of ctx are put.
 func NewContext(ctx context.Context, terms Terms) context.Context {
 	outer, all := FromContext(ctx), Terms{}
-	maps.Copy(all, outer)
+	maps.Copy(all, outer.Terms)
 	for term, words := range terms {
-		all[term] = outer.Text(words)
+		all[term] = Words{Terms: outer.Terms, Flags: Later}.Text(words)
 	}
-	return context.WithValue(ctx, termsKey{}, all)
+	outer.Terms = all
+	return context.WithValue(ctx, wordsKey{}, outer)
 }
 
-// FromContext returns the terms of the front end that makes a call, or nil for a Go program.
-func FromContext(ctx context.Context) Terms {
-	terms, _ := ctx.Value(termsKey{}).(Terms)
-	return terms
+// FromContext returns the words of the front end that makes a call.
+func FromContext(ctx context.Context) Words {
+	words, _ := ctx.Value(wordsKey{}).(Words)
+	return words
 }
+
+// Text is [Words.Text] for a caller that has only terms.
+func (ts Terms) Text(text string) string { return Words{Terms: ts}.Text(text) }
+
+// Fill is [Words.Fill] for a caller that has only terms.
+func (ts Terms) Fill(value any) { Words{Terms: ts}.Fill(value) }
+
+// Error is [Words.Error] for a caller that has only terms.
+func (ts Terms) Error(err error) error { return Words{Terms: ts}.Error(err) }
 
 // moveLocks starts the terms of [MoveLocksOf].
 const moveLocks = "move the locks of "
@@ -40,49 +58,58 @@ const moveLocks = "move the locks of "
 var placeholder = regexp.MustCompile(opening + "[^" + closing + "]*" + closing)
 
 // Text fills in the placeholders of a text.
-func (ts Terms) Text(text string) string {
+func (w Words) Text(text string) string {
 	if !strings.Contains(text, opening) {
 		return text
 	}
-	return placeholder.ReplaceAllStringFunc(text, func(found string) string { return ts.words(found[len(opening) : len(found)-len(closing)]) })
+	return placeholder.ReplaceAllStringFunc(text, func(found string) string { return w.of(found[len(opening) : len(found)-len(closing)]) })
 }
 
-func (ts Terms) words(term string) string {
-	if words, ok := ts[Term(term)]; ok {
-		return words
+func (w Words) of(term string) string {
+	if words, ok := w.Terms[Term(term)]; ok {
+		return w.commands(words)
+	}
+	if program, ok := strings.CutPrefix(term, flagsOf); ok {
+		return w.flags(program)
 	}
 	workload, aboutAddOn := strings.CutPrefix(term, moveLocks)
 	if !aboutAddOn {
 		return term
 	}
-	for known, words := range ts {
+	for known, words := range w.Terms {
 		if addOn, ok := strings.CutPrefix(string(known), moveLocks); ok && strings.Contains(workload, addOn) {
-			return words
+			return w.commands(words)
 		}
 	}
 	return ""
 }
 
-// Fill fills in, in place, each Message, Predicate, Fix and Why that a pointer or a slice
-// leads to. The other fields hold names and the user's data, and stay as they are.
-func (ts Terms) Fill(value any) { ts.fill(reflect.ValueOf(value)) }
+// Fill fills in the placeholders of all messages that a pointer or a slice leads to.
+func (w Words) Fill(value any) { Reword(value, w.Text) }
 
-func (ts Terms) fill(v reflect.Value) {
+// Reword replaces, in place, each Message, Predicate, Fix, Command and Why that a pointer or a slice
+// leads to. The other fields hold names and the user's data, and stay as they are.
+func Reword(value any, with func(string) string) { reword(reflect.ValueOf(value), with) }
+
+func reword(v reflect.Value, with func(string) string) {
 	switch v.Kind() {
 	case reflect.Pointer:
-		ts.fill(v.Elem())
+		reword(v.Elem(), with)
 	case reflect.Slice:
 		for i := range v.Len() {
-			ts.fill(v.Index(i))
+			reword(v.Index(i), with)
 		}
 	case reflect.Struct:
 		for i := range v.NumField() {
 			switch field := v.Field(i); {
 			case !field.CanSet():
 			case field.Kind() != reflect.String:
-				ts.fill(field)
-			case strings.Contains(field.String(), opening) && slices.Contains([]string{"Message", "Predicate", "Fix", "Why"}, v.Type().Field(i).Name):
-				field.SetString(ts.Text(field.String()))
+				reword(field, with)
+			default:
+				// Looking up a field's name costs the most, and few texts change.
+				if text := with(field.String()); text != field.String() && slices.Contains([]string{"Message", "Predicate", "Fix", "Command", "Why"}, v.Type().Field(i).Name) {
+					field.SetString(text)
+				}
 			}
 		}
 	default:
@@ -90,14 +117,14 @@ func (ts Terms) fill(v reflect.Value) {
 }
 
 // Error returns an error, which may be nil, with its placeholders filled in.
-func (ts Terms) Error(err error) error {
+func (w Words) Error(err error) error {
 	if filled, ok := err.(filledError); ok { //nolint:errorlint // the text of one further down is part of another's
 		err = filled.err
 	}
 	if err == nil || !strings.Contains(err.Error(), opening) {
 		return err
 	}
-	return filledError{ts.Text(err.Error()), err}
+	return filledError{w.Text(err.Error()), err}
 }
 
 // Errorf is for a public function that has no context. Its error is worded
@@ -119,12 +146,12 @@ func Callback(ctx context.Context, f func(event.Event)) func(event.Event) {
 	if f == nil {
 		return nil
 	}
-	terms := FromContext(ctx)
+	words := FromContext(ctx)
 	return func(e event.Event) {
-		e.Message = terms.Text(e.Message)
-		terms.Fill(e.Cause)
+		e.Message = words.Text(e.Message)
+		words.Fill(e.Cause)
 		if e.Step != nil {
-			terms.Fill(e.Step.Cause)
+			words.Fill(e.Step.Cause)
 		}
 		f(e)
 	}

@@ -15,7 +15,7 @@ func TestEachFrontEndWordsTheSameFix(t *testing.T) {
 	fix := Pass(Namespace.With("web")) + ", or " + DeleteData.String() + ", or " + LongerTimeout()
 	commandLine := NewContext(t.Context(), flags)
 	file := NewContext(commandLine, Terms{Verb: "set", Separator: ": ", Namespace: "namespace", DeleteData: "slipway apply " + DeleteData.String()})
-	for want, terms := range map[string]Terms{
+	for want, terms := range map[string]Words{
 		"use Namespace: web, or DeleteData, or use a longer Timeout":                    FromContext(t.Context()),
 		"pass --namespace web, or --delete-data, or pass a longer --timeout":            FromContext(commandLine),
 		"set namespace: web, or slipway apply --delete-data, or set a longer --timeout": FromContext(file),

@@ -65,12 +65,13 @@ type agent struct {
 // Run runs an agent until ctx ends. It fails only if it cannot start, and with
 // a *slipway.InputError if it has no usable file, nor the memory of one.
 func Run(ctx context.Context, connection *rest.Config, options Options) error {
-	ctx = advice.NewContext(ctx, config.Terms)
+	flags := advice.FromContext(ctx).Flags
+	ctx = advice.WithFlags(advice.NewContext(ctx, config.Terms), advice.Later)
 	a, err := newAgent(connection, options)
 	if err != nil {
 		return err
 	}
-	a.mask.terms = advice.FromContext(ctx)
+	a.mask.terms, a.mask.flags = advice.FromContext(ctx), flags
 	if err := a.firstSettings(ctx); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/config"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/input"
@@ -86,7 +87,7 @@ func (d *desired) parseFiles(spec *config.Bundle, before *desired) {
 	if len(d.declared) == 0 && d.complete() {
 		d.problems = []event.Cause{{
 			ID: event.IDSourceEmpty, Message: "the sources have no objects, or include and exclude leave none",
-			Fix: "check the paths and the filters; to remove the bundle, take it out of the file and run `slipway delete " + spec.Name + "`",
+			Fix: "check the paths and the filters; to remove the bundle, take it out of the file and run " + advice.Slipway.Quoted("delete "+spec.Name),
 		}}
 	}
 	if d.unknown && before != nil {

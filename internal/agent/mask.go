@@ -25,7 +25,9 @@ const (
 // The sources and the engine mask what they know of; this is for whatever gets past them.
 type mask struct {
 	// terms word the messages that have not come through the public API.
-	terms advice.Terms
+	terms advice.Words
+	// flags are the agent's own, for the commands in its log and its Events. The status leaves them to its reader.
+	flags advice.Flags
 
 	mu sync.Mutex
 	// values holds the credentials by where they were read. Those that stood in an address are under the zero Secret.
@@ -74,12 +76,15 @@ func (m *mask) text(text string) string {
 	return text
 }
 
+// shown is text for a log or an Event.
+func (m *mask) shown(text string) string { return advice.Words{Flags: m.flags}.Text(m.text(text)) }
+
 func (m *mask) attribute(_ []string, a slog.Attr) slog.Attr {
 	if err, ok := a.Value.Any().(error); ok {
-		return slog.String(a.Key, m.text(err.Error()))
+		return slog.String(a.Key, m.shown(err.Error()))
 	}
 	if a.Value.Kind() == slog.KindString {
-		return slog.String(a.Key, m.text(a.Value.String()))
+		return slog.String(a.Key, m.shown(a.Value.String()))
 	}
 	return a
 }

@@ -84,7 +84,7 @@ func (a *attempt) Awaits(n wiring.Node) string {
 	if a.awaited = append(a.awaited, needs); needs[i].Node == (wiring.Node{}) {
 		return "it needs " + needs[i].Reason
 	}
-	return "it needs a part of bundle " + needs[i].Bundle + ": " + needs[i].Reason
+	return "it needs something from bundle " + needs[i].Bundle + ": " + needs[i].Reason
 }
 
 // waitsFor reports whether a prerequisite still holds the bundle up. The caller holds the leader's lock.

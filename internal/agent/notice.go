@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/agent/statusstore"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -67,7 +68,7 @@ func news(before, now event.Sync) (notices []notice) {
 	case event.SyncRolledBack:
 		add("RolledBack", "the bundle was rolled back, and stays so until the next commit", nil)
 	case event.SyncRemoved:
-		add("Removed", "the bundle was removed from the agent's file; its objects stay until you run `slipway delete "+now.Name+"`", nil)
+		add("Removed", "the bundle was removed from the agent's file; its objects stay until you run "+advice.Slipway.Quoted("delete "+now.Name), nil)
 	}
 	return notices
 }
@@ -140,7 +141,7 @@ func (n notice) message() string {
 
 // eventOf gives the first status a moment to be written, since kubectl describe finds Events by UID.
 func (b *statusWriter) eventOf(ctx context.Context, n notice) *corev1.Event {
-	ref, now, message := statusstore.Ref(b.StateNamespace, b.Name), metav1.Now(), report.Line(b.mask.text(n.message()))
+	ref, now, message := statusstore.Ref(b.StateNamespace, b.Name), metav1.Now(), report.Line(b.mask.shown(n.message()))
 	e := &corev1.Event{
 		TypeMeta:       metav1.TypeMeta{APIVersion: "v1", Kind: kinds.Event.Kind},
 		ObjectMeta:     metav1.ObjectMeta{Namespace: ref.Namespace, GenerateName: ref.Name + "-"},

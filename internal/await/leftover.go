@@ -27,5 +27,5 @@ func (w *watcher) leftOverWarning() *event.Cause {
 		return nil
 	}
 	return w.task.Cause("status-unchanged", w.task.Step.ID.String()+" is unverified: it was ready before the change, and its status does not show whether its controller has seen the change",
-		"look again with `slipway status "+w.planner.Bundle.Name+"`; to compare its status with its spec, "+advice.Pass(advice.HealthCheckExprs))
+		"look again with "+advice.Slipway.Quoted("status "+w.planner.Bundle.Name)+"; to compare its status with its spec, "+advice.Pass(advice.HealthCheckExprs))
 }

@@ -46,7 +46,7 @@ func (w *watcher) loaded(ctx context.Context) *event.Cause {
 		w.live = live
 		reports := slices.DeleteFunc(ready.PodReports(live), func(r ready.PodReport) bool { return !r.Current })
 		if i := slices.IndexFunc(reports, func(r ready.PodReport) bool { return r.Error != "" }); i >= 0 {
-			cause := t.Cause("stalled", t.Step.ID.String()+" is not in force: pod "+reports[i].Pod+" reports: "+reports[i].Error, "correct it")
+			cause := t.Cause("stalled", t.Step.ID.String()+" is not enforced: pod "+reports[i].Pod+" reports: "+reports[i].Error, "correct it")
 			return &task.Blocker{Cause: cause, Patience: stalledPatience}
 		}
 		lacking, limit, verifiable := w.unloaded(ctx, reports)
@@ -56,7 +56,7 @@ func (w *watcher) loaded(ctx context.Context) *event.Cause {
 			return t.Waiting(lacking)
 		case verifiable:
 			t.Result.Unverified, t.Result.Message = true, lacking
-			t.Warn(t.Cause("not-loaded", t.Step.ID.String()+" may not be in force yet: "+lacking,
+			t.Warn(t.Cause("not-loaded", t.Step.ID.String()+" may not be enforced yet: "+lacking,
 				"check that all of its add-on's pods run; objects that were written meanwhile may not have been checked against it"))
 		}
 		return nil
@@ -72,7 +72,7 @@ func (w *watcher) unchanged() bool {
 // unloaded says what is missing for a policy to count as loaded, or "", and how long to wait for that.
 // Verifiable is false where nothing can show it, so that the engine only gets a moment.
 func (w *watcher) unloaded(ctx context.Context, current []ready.PodReport) (lacking string, limit time.Duration, verifiable bool) {
-	const moment = "its controller gets a moment to load it"
+	const moment = "giving its controller a moment to load it"
 	if len(ready.PodReports(w.live)) == 0 {
 		definition, _ := w.prober.Definition(ctx, w.ref.Resource) // without it, no status is expected
 		switch {

@@ -227,6 +227,10 @@ func (w *watcher) blocker(verdict ready.Verdict) *task.Blocker {
 	switch {
 	case verdict.Phase == ready.NoNodes:
 		b.Cause, b.Expected = w.task.Cause("no-nodes", id.String()+" runs no pods, because "+noNode, nodelessFix), false
+	case verdict.Phase == ready.Stalled && wiring.Is(id, kinds.Deployment):
+		resume := advice.Kubectl.Quoted("rollout resume deployment/" + id.Name + " -n " + id.Namespace)
+		fix := "resume it with " + resume + ", and remove any spec.paused from its manifest" + exemption
+		b.Cause, b.Expected, b.Patience = w.task.Cause("stalled", id.String()+" is paused, so it does not roll out", fix), false, stalledPatience
 	case verdict.Phase == ready.Stalled:
 		b.Cause, b.Expected, b.Patience = w.task.Cause("stalled", id.String()+" is stalled: "+verdict.Message, "correct it"+exemption), false, stalledPatience
 	case verdict.Phase == ready.Outdated:

@@ -78,6 +78,9 @@ func TestTheManualMatchesTheJSONTypes(t *testing.T) {
 	r.link(lookup("event", "SavedPlan"))
 	r.link(lookup("state", "Record"))
 	page += "## Stored data\n\nThese types are in [saved plans](plans.md#the-file-format-1) and [inventories](state.md#the-inventory-format-2).\n\n" + r.flushAll()
+	if r.unexplained != nil {
+		t.Errorf("these have no meaning in docs/json.md; give each a comment in Go: %v", r.unexplained)
+	}
 	manual.CheckGenerated(t, "../../docs/json.md", page, *update)
 }
 
@@ -88,6 +91,8 @@ type reference struct {
 	kinds    map[string]string
 	listed   map[string]bool
 	pending  []*types.Named
+	// unexplained names the types, fields and values that have no comment.
+	unexplained []string
 }
 
 // An entry is a field or a value: its name in Go and in JSON, its type and its comment.
@@ -136,19 +141,27 @@ func (r *reference) sections() (all []string) {
 func (r *reference) section(t *types.Named) string {
 	// The comment starts with the type's name in Go, and perhaps an article.
 	_, sentence, _ := strings.Cut(r.doc(t, t.Obj().Name()), t.Obj().Name())
-	text := fmt.Sprintf("### %s\n\n`%[1]s`%s\n\n", r.title(t), sentence)
+	text := fmt.Sprintf("### %s\n\n`%[1]s`%s\n\n", r.title(t), r.meaning(t, "", sentence))
 	if values := r.values(t); len(values) > 0 {
 		text += manual.Header("Value", "Meaning")
 		for _, value := range inJSONTerms(values) {
-			text += manual.Row("`"+value.name+"`", value.doc)
+			text += manual.Row("`"+value.name+"`", r.meaning(t, value.goName, value.doc))
 		}
 		return text + "\n"
 	}
 	text += manual.Header("Field", "Type", "Meaning")
 	for _, field := range r.fields(t) {
-		text += manual.Row("`"+field.name+"`", field.of, field.doc)
+		text += manual.Row("`"+field.name+"`", field.of, r.meaning(t, field.goName, field.doc))
 	}
 	return text + "\n"
+}
+
+// meaning returns the comment of a type or of a part of it, and notes if that is empty.
+func (r *reference) meaning(t *types.Named, part, doc string) string {
+	if doc == "" {
+		r.unexplained = append(r.unexplained, t.Obj().Name()+"."+part)
+	}
+	return doc
 }
 
 func (r *reference) doc(t *types.Named, name string) string {

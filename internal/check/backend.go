@@ -43,7 +43,7 @@ func (c *change) lostBackends() []finding {
 	unpruned := c.changeBy(nil)
 	dropped := slices.DeleteFunc(slices.Clone(unpruned.after.Endpoints()), func(e wiring.Endpoint) bool { return c.after.Object(e.Owner) != nil })
 	for _, f := range unpruned.withoutBackend(dropped) {
-		f.Evidence = append(f.Evidence, "unless the release also removes "+f.Object.String()+", which the sources do not declare")
+		f.Evidence = append(f.Evidence, f.Object.String()+" is not in the sources; this is no problem if the release deletes it too")
 		findings = append(findings, f.riskIf(len(c.dropped) < len(c.declarers)))
 	}
 	return findings

@@ -80,25 +80,27 @@ func (r *Release) Report() *event.CheckReport {
 		report.Objects += len(b.Bundle.Items)
 	}
 	for i, f := range findings {
-		if template := r.templateAt(f.File, f.Line); template != "" {
-			findings[i].Evidence = append(slices.Clip(f.Evidence), "rendered from "+template)
-		}
+		findings[i].Template = r.templateOf(f.Cause)
 	}
 	report.Findings, report.Unchecked = sorted(findings), slices.Concat(r.unknownKinds(), r.unreadObjects(), r.Unchecked)
 	return report
 }
 
-// templateAt returns the template that Helm rendered a line of a file from, or "".
-func (r *Release) templateAt(file string, line int) (template string) {
-	start := 0
+// templateOf returns the template that Helm rendered a cause's line from, or "".
+func (r *Release) templateOf(cause event.Cause) string {
+	var found *plan.Item
 	for _, b := range r.Bundles {
 		for _, item := range b.Bundle.Items {
-			if at := item.Origin; at.Line > start && at.Line <= line && at.File == file {
-				start, template = at.Line, item.Template()
+			if at := item.Origin; at.File == cause.File && at.Line <= cause.Line && (found == nil || at.Line > found.Origin.Line) {
+				found = item
 			}
 		}
 	}
-	return template
+	// A finding about an object that the release lacks stands at its first object, which has nothing to do with it.
+	if found == nil || found.Origin.Line == cause.Line && cause.Object != nil && r.world().Object(manifest.IDFrom(*cause.Object)) == nil {
+		return ""
+	}
+	return found.Template()
 }
 
 func (b *Bundle) findings(c *change) []finding {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
@@ -60,6 +61,19 @@ func removedVersions(live, desired *crd.Definition) (names []string) {
 	return names
 }
 
+// migrateFirst says how to empty the versions that a release removes. Only a version that the cluster's CRD serves can take their objects.
+func migrateFirst(live *crd.Definition, removed []string) string {
+	const keep = "keep the version for one more release"
+	staying := slices.DeleteFunc(slices.Clone(live.Served()), func(name string) bool { return slices.Contains(removed, name) })
+	switch {
+	case !slices.Contains(removed, live.Storage()):
+		return "first run " + advice.Slipway.Quoted("migrate "+live.Name) + ", or " + keep
+	case len(staying) > 0:
+		return "first run " + advice.Slipway.Quoted("migrate "+live.Name+" --to "+staying[len(staying)-1]) + ", or " + keep
+	}
+	return keep
+}
+
 // droppedVersions finds the API versions that go. The API server rejects the CRD if objects may be stored in one of them.
 func (b *Bundle) droppedVersions(item *plan.Item, live, desired *crd.Definition) []finding {
 	removed := removedVersions(live, desired)
@@ -70,7 +84,7 @@ func (b *Bundle) droppedVersions(item *plan.Item, live, desired *crd.Definition)
 	case len(stored) > 0:
 		f = fault(at(b.Planner, item, "spec.versions", StoredVersionDropped,
 			"drops "+strings.Join(stored, ", ")+", which is in its status.storedVersions, so the API server rejects the update",
-			"while the cluster's CRD stores a version that stays, run `slipway migrate "+item.ID.Name+"`; or keep the version for one more release"))
+			migrateFirst(live, removed)))
 	case len(served) > 0:
 		f = risk(at(b.Planner, item, "spec.versions", VersionRemoved,
 			"removes "+strings.Join(served, ", ")+": clients of that version fail, and so does server-side apply of an object whose managedFields name it",

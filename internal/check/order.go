@@ -74,8 +74,8 @@ func (b *Bundle) beforeTheirWebhook(config *plan.Item) []finding {
 			}
 		}
 		if ids != nil {
-			return b.misordered(b.Item(ids[0]), "", fmt.Sprintf("is matched by the new %s: written before that answers, it is rejected or skips the webhook", e),
-				"apply it in a later release or wave, once the webhook answers", "waits until the webhook answers", sameFor(ids[1:]))
+			return b.misordered(b.Item(ids[0]), "", fmt.Sprintf("is matched by the new %s: if it is applied before that webhook responds, it is rejected or skips the webhook", e),
+				"apply it in a later release or wave, once the webhook responds", "waits until the webhook responds", sameFor(ids[1:]))
 		}
 	}
 	return nil
@@ -100,8 +100,8 @@ func (b *Bundle) beforeItsPods(item *plan.Item, c *change) []finding {
 	}
 	for _, e := range c.before.Endpoints() {
 		if e.Service == item.ID && follow(e, c.before, c.before).gap == noGap && follow(e, c.after, c.after).gap == noGap && follow(e, c.after, c.before).gap != noGap {
-			return b.misordered(item, "spec", fmt.Sprintf("no longer fits the running pods: written before the new ones are ready, it leaves %s without a backend until then", e),
-				"first release pods that fit both the old and the new Service", "changes the Service once the new pods are ready", nil)
+			return b.misordered(item, "spec", fmt.Sprintf("no longer matches the running pods: if it is applied first, %s has no backend until the new pods are ready", e),
+				"first release pods that match both the old and the new Service", "changes the Service once the new pods are ready", nil)
 		}
 	}
 	return nil
@@ -113,19 +113,19 @@ var stepOrders = []struct {
 	path, predicate, fix, how string
 }{
 	{
-		event.ActionWire, "spec.versions", "changes its versions or its conversion webhook: written before the backend has rolled out, it sends conversions to pods that may not know them",
+		event.ActionWire, "spec.versions", "changes its versions or its conversion webhook: if it is applied before the new pods have rolled out, old pods get conversions that they may not support",
 		"roll out the backend first, and the CRD in a later release or wave", "rolls out the backend first, and stores a new version only once conversion works",
 	},
 	{
-		event.ActionArm, "webhooks", "adds a webhook for kinds that are in use: if it fails closed, others' requests fail until its backend answers",
-		"apply it in a later release or wave than its backend", "puts the webhook in force only once it answers",
+		event.ActionArm, "webhooks", "adds a webhook for kinds that are in use: if it fails closed, requests for those kinds fail until its pods respond",
+		"apply it in a later release or wave than its backend", "activates the webhook only once it responds",
 	},
 	{
-		event.ActionReroute, "webhooks", "moves a webhook to another path or API version: during the rollout, old and new pods get calls that they may not know",
-		"let the backend serve the old and the new path for one release", "moves the webhook when the running pods answer it",
+		event.ActionReroute, "webhooks", "moves a webhook to another path or API version: during the rollout, old and new pods get calls that they may not support",
+		"let the backend serve the old and the new path for one release", "moves the webhook once the running pods serve the new path",
 	},
 	{
-		event.ActionRelax, "webhooks", "drops a webhook that fails closed: the backend is written first, and its new pods may reject the calls until then",
+		event.ActionRelax, "webhooks", "drops a webhook that fails closed: if the new pods start before the webhook is removed, they may reject its calls",
 		"remove the webhook in one release, and its code in the next", "lets the webhook fail open before the backend changes",
 	},
 }

@@ -33,7 +33,7 @@ func (b *Bundle) blocksItself(item *plan.Item, c *change) (findings []finding) {
 			fmt.Sprintf("has webhook %s, which fails closed and matches the pods of its own %s: while none of them runs, none can be created", e.Name, backend.ID),
 			fmt.Sprintf("exclude namespace %s in its namespaceSelector, with %s NotIn", e.Service.Namespace, corev1.LabelMetadataName))
 		f := fault(cause).riskIf(live && b.blockedBackend(current, c.before) != nil || b.mayBeExcluded(e))
-		f.Apply = "starts the pods before the webhook, but the deadlock returns whenever they are all lost"
+		f.Apply = "starts the pods before the webhook, but the deadlock returns whenever all of them are down"
 		findings = append(findings, f)
 	}
 	return findings
@@ -101,7 +101,7 @@ func (b *Bundle) overwritesCA(item *plan.Item, path, text string, hasCA bool) fi
 		outcome = "the API server rejects that"
 	}
 	cause := at(b.Planner, item, path, CAPlaceholder, "has a caBundle that "+describeCA(wiring.Endpoint{CA: ca}, text)+": "+outcome, "remove the caBundle line")
-	return fault(cause).riskIf(!rejected).handled("never writes a placeholder")
+	return fault(cause).riskIf(!rejected).handled("does not apply the placeholder")
 }
 
 func describeCA(e wiring.Endpoint, text string) string {

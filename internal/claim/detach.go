@@ -3,6 +3,8 @@ package claim
 import (
 	"cmp"
 	"fmt"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 // DetachAdvice says how to make Flux, Argo CD or kapp forget a claim without deleting
@@ -19,8 +21,9 @@ func DetachAdvice(claim Claim) string {
 			claim, patch(applications, namespace, claim.Name, `{"metadata":{"finalizers":null}}`), kubectl("delete", applications, namespace, claim.Name))
 	case Kapp:
 		return fmt.Sprintf("%s takes the objects back at its next deploy. Do not run kapp delete: remove only its record, "+
-			"the ConfigMap with labelValue %s among those of kubectl get configmaps --all-namespaces --selector=%sis-app --output=yaml. "+
-			"Under kapp-controller, set spec.noopDelete on the App or PackageInstall before you delete that", claim, shown(claim.Name), kappPrefix)
+			"the ConfigMap with labelValue %s among those of %s. "+
+			"Under kapp-controller, set spec.noopDelete on the App or PackageInstall before you delete that", claim, shown(claim.Name),
+			advice.Kubectl.Quoted("get configmaps --all-namespaces --selector="+kappPrefix+"is-app --output=yaml"))
 	}
 	return ""
 }

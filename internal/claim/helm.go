@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -40,7 +41,7 @@ func retireHelm(ctx context.Context, c Cluster, claim Claim, a adoption) (string
 			notes = append(notes, r.note(history[0].Namespace))
 		}
 		if len(r.damaged) > 0 {
-			notes = append(notes, "These records of Helm could not be read, and are as they were: "+some(r.damaged))
+			notes = append(notes, "These Helm records could not be read, and were not changed: "+some(r.damaged))
 		}
 	}
 	return strings.Join(notes, ". "), nil
@@ -139,7 +140,7 @@ func (t *retirement) edit(record *unstructured.Unstructured) (bool, error) {
 
 func (t *retirement) note(storedIn string) string {
 	name := Claim{Tool: Helm, Name: t.latest.Name, Namespace: t.latest.Namespace}
-	uninstall := fmt.Sprintf("helm uninstall --namespace=%s %s", word(storedIn), word(t.latest.Name))
+	uninstall := advice.Helm.Command("uninstall --namespace=" + word(storedIn) + " " + word(t.latest.Name))
 	note := fmt.Sprintf("%s now holds no objects: %s removes only its record", name, uninstall)
 	if len(t.left) > 0 {
 		note = fmt.Sprintf("%s no longer holds the adopted objects. It keeps %s, which %s deletes", name, some(t.left), uninstall)

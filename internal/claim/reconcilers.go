@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
@@ -19,8 +20,8 @@ func fluxActive(owner *unstructured.Unstructured) *event.Cause {
 	}
 	kind, namespace, name := owner.GetKind(), owner.GetNamespace(), owner.GetName()
 	// A parent Kustomization undoes what kubectl writes under its own name.
-	return reconciled("Flux", owner, fmt.Sprintf("suspend it: flux suspend %s %s --namespace=%s, or %s --field-manager=flux-client-side-apply",
-		strings.ToLower(kind), word(name), word(namespace), patch(fluxResource(kind), namespace, name, `{"spec":{"suspend":true}}`)))
+	return reconciled("Flux", owner, fmt.Sprintf("suspend it: %s, or %s --field-manager=flux-client-side-apply",
+		advice.Flux.Command("suspend "+strings.ToLower(kind)+" "+word(name)+" --namespace="+word(namespace)), patch(fluxResource(kind), namespace, name, `{"spec":{"suspend":true}}`)))
 }
 
 func fluxResource(kind string) string { return strings.ToLower(kind) + "s." + fluxGroup(kind) }
@@ -66,7 +67,7 @@ func reconciled(tool string, owner *unstructured.Unstructured, fix string) *even
 
 // kubectl joins each name to what precedes it, so that none can pass for a flag.
 func kubectl(verb, resource, namespace, name string) string {
-	return fmt.Sprintf("kubectl %s %s --namespace=%s", verb, word(resource+"/"+name), word(namespace))
+	return advice.Kubectl.Command(verb + " " + word(resource+"/"+name) + " --namespace=" + word(namespace))
 }
 
 func patch(resource, namespace, name, body string) string {

@@ -19,6 +19,8 @@ type app struct {
 	out, err   report.Printer
 	connection *connection
 	format     format
+	// configFile is the value of --config, if the command has one.
+	configFile string
 	// started is true once the command line has been understood and a command runs.
 	started bool
 }

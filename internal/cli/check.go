@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -129,6 +130,9 @@ func (a *app) printCheck(found *slipway.CheckReport) error {
 	case formatMarkdown:
 		return report.CheckMarkdown(a.out.Out, found)
 	case formatSARIF:
+		for i, f := range found.Findings {
+			found.Findings[i].Template = templateFile(f.Template)
+		}
 		return report.SARIF(a.out.Out, found, buildVersion().Version, inRepository)
 	}
 	return show(a, report.KindCheckReport, found, a.out.Check)
@@ -146,6 +150,21 @@ func (a *app) printBadInput(err error) error {
 		found.Findings = append(found.Findings, slipway.CheckFinding{Cause: problem, Severity: slipway.SeverityFault, Apply: "cannot use it either"})
 	}
 	return a.printCheck(found)
+}
+
+// templateFile returns the file in the working folder that Helm's name for a template stands for. That name starts with
+// the chart's, and the chart may be the folder itself or lie up to two levels below it. If no one file fits, the name stays.
+func templateFile(template string) string {
+	_, inChart, _ := strings.Cut(template, "/")
+	if !filepath.IsLocal(inChart) || strings.ContainsAny(template, `*?[\`) {
+		return template
+	}
+	for _, pattern := range []string{template, inChart, "*/" + template, "*/*/" + template} {
+		if files, _ := filepath.Glob(pattern); len(files) == 1 { // the pattern is valid
+			return filepath.ToSlash(files[0])
+		}
+	}
+	return template
 }
 
 // inRepository returns a file's path from the root of the Git checkout that holds it. Any other name stays as it is.

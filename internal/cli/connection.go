@@ -152,10 +152,7 @@ var userInAddress = regexp.MustCompile(`^(\w+://)?[^/]*@`)
 
 // describe names the cluster, without any password in its address.
 func (c *connection) describe() string {
-	var server string
-	if config, err := c.config(); err == nil {
-		server = userInAddress.ReplaceAllString(config.Host, "$1")
-	}
+	server := c.server()
 	if context := c.context(); context != "" {
 		return fmt.Sprintf("context %s (%s)", context, server)
 	}

@@ -65,7 +65,7 @@ func (a *app) sourcesAt(base *git.Earlier, ref string, flags *sourceFlags) ([]so
 	var failure error
 	set := a.sourceSet(flags).Moved(func(path string) string {
 		if info, err := os.Stat(path); path == "-" || err == nil && !info.IsDir() && !info.Mode().IsRegular() {
-			failure = cmp.Or(failure, usagef("--base compares the files of two commits, so it does not go with standard input or a pipe"))
+			failure = cmp.Or(failure, usagef("--base compares the files of two commits, so it cannot be used with standard input or a pipe"))
 			return ""
 		}
 		earlier, err := base.Path(path)

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/report"
 )
 
@@ -87,7 +88,7 @@ func (a *app) examineContexts(ctx context.Context, flags *doctorFlags) (*report.
 	var wg sync.WaitGroup
 	for i, client := range clients {
 		wg.Go(func() {
-			found, err := client.Doctor(ctx, flags.options)
+			found, err := client.Doctor(advice.InCluster(ctx, names[i]), flags.options)
 			if list.Clusters[i] = (report.Cluster{Context: names[i], Report: found}); err != nil {
 				list.Clusters[i].Error = err.Error()
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/report"
 )
@@ -77,7 +78,7 @@ func (a *app) explain(ctx context.Context, cmd *cobra.Command, err error) report
 	case errors.Is(err, slipway.ErrNotFound):
 		failure.ID = "not-found"
 		if strings.Contains(cmd.Use, "NAME") {
-			failure.Fix = fmt.Sprintf("'%[1]s list' shows the bundles, and '%[1]s history NAME' their revisions.", a.name)
+			failure.Fix = fmt.Sprintf("'%[1]s list%[2]s' shows the bundles, and '%[1]s history NAME%[2]s' their revisions.", a.name, advice.Later(advice.Slipway, ""))
 		}
 	case errors.Is(err, context.DeadlineExceeded):
 		failure.ID = "timeout"
@@ -86,6 +87,6 @@ func (a *app) explain(ctx context.Context, cmd *cobra.Command, err error) report
 			failure.Fix = "If it only needs more time, pass a longer --timeout."
 		}
 	}
-	terms.Fill(&failure)
+	advice.FromContext(ctx).Fill(&failure)
 	return failure
 }

@@ -86,7 +86,7 @@ func (f *fileFlags) args(cmd *cobra.Command, args []string) error {
 	case flag != "" && len(args) > 0:
 		return fmt.Errorf("%s works on a file's bundles, and takes no NAME: to choose one of them, pass --only %s", flag, args[0])
 	case flag != "" && source != "":
-		return fmt.Errorf("%s does not go with %s: the file has the bundles' sources and their options", source, flag)
+		return fmt.Errorf("%s cannot be used with %s: the file has the bundles' sources and their options", source, flag)
 	case cmd.Flags().Changed("only") && len(f.only) == 0:
 		return errors.New("invalid --only: it is empty")
 	case len(args) == 0 && source == "":
@@ -158,7 +158,7 @@ func (a *app) selection(cmd *cobra.Command, flags *fileFlags, timeout time.Durat
 func (a *app) enter(e platform.Environment, need access) error {
 	for _, name := range []string{"server", "cluster"} {
 		if a.connection.flags.Changed(name) {
-			return usagef("--%s does not go with --env, which uses only the contexts that the environment lists", name)
+			return usagef("--%s cannot be used with --env, which uses only the contexts that the environment lists", name)
 		}
 	}
 	context, err := contextFor(e, *a.connection.kubectl.Context, a.connection.context(), need)
@@ -178,7 +178,7 @@ func contextFor(e platform.Environment, typed, current string, need access) (str
 	case slices.Contains(e.Contexts, current), len(e.Contexts) == 0 && need != writeAccess:
 		return current, nil
 	case len(e.Contexts) == 0:
-		return "", usagef("the environment %s lists no contexts, so nothing may be written for it: add the cluster's context to its contexts", e.Name)
+		return "", usagef("the environment %s lists no contexts, so Slipway does not know which cluster it may change: add the cluster's context under contexts in the file", e.Name)
 	case typed != "":
 		return "", usagef("the environment %s does not list the context %s; it lists %s", e.Name, typed, listed)
 	case len(e.Contexts) == 1:

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/report"
 )
 
@@ -90,7 +91,9 @@ func (a *app) fileStatus(cmd *cobra.Command, flags *fileFlags, timeout time.Dura
 	if a.format == formatHTML {
 		cluster := slipway.Cluster{Context: cmp.Or(a.connection.context(), a.connection.describe()), Client: s.client}
 		fleet := slipway.Fleet{Environments: []slipway.Environment{{Name: flags.environment, Platform: s.Platform, Clusters: []slipway.Cluster{cluster}}}}
-		return a.fleetStatus(cmd.Context(), fleet, slipway.FleetStatusOptions{Timeout: timeout, Only: flags.only})
+		// The cluster's name may be no context, and the connection says all that a command needs.
+		ctx := advice.WithFlags(cmd.Context(), func(program advice.Program, _ string) string { return a.out.Flags(program, "") })
+		return a.fleetStatus(ctx, fleet, slipway.FleetStatusOptions{Timeout: timeout, Only: flags.only})
 	}
 	status, err := s.client.PlatformStatus(cmd.Context(), s.Platform, s.options)
 	if err != nil {

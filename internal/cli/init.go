@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/report"
 	"github.com/slipway-k8s/slipway/internal/starter"
@@ -45,8 +46,9 @@ so each is looked for in --repo and in the repositories of helm repo add.`,
 		}
 		next := a.name + " diff --take-ownership"
 		if path != platform.DefaultFile {
-			next += " --config " + path
+			next += flagText("config", path)
 		}
+		next += a.connection.clusterFlags(advice.Slipway) + a.connection.stateFlag()
 		return show(a, report.KindInitResult, result, func(result *event.InitResult) error { return a.out.InitResult(result, next) })
 	})
 	return cmd

@@ -42,6 +42,9 @@ it prints a line for each change, each wait of more than a second, and each caus
 turns colour off. [json.md](json.md) describes ~-o json~. Control characters from a manifest or a cluster are shown
 as escapes, such as ~\x1b~.
 
+A command that a message suggests repeats your ~--context~, ~--kubeconfig~, ~--state-namespace~ and other connection flags,
+so you can paste it. It never repeats ~--token~: add that yourself.
+
 Ctrl-C or SIGTERM stops a run, releases its lock and prints what was done. A second one exits at once, and the lock
 then expires by itself. Either way, the same command finishes the job.
 

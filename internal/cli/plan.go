@@ -53,7 +53,7 @@ which others it waits for.`,
 		ValidArgsFunction: a.completeBundle,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if flags.offline && flags.out != "" {
-				return usagef("--out saves a plan for one cluster, so it does not go with --offline")
+				return usagef("--out saves a plan for one cluster, so it cannot be used with --offline")
 			}
 			if len(args) == 0 {
 				return a.planFile(cmd, &flags)

@@ -84,7 +84,7 @@ func (a *app) rollout(cmd *cobra.Command, flags *rolloutFlags) error {
 	if err != nil {
 		return err
 	} else if flag := a.connection.singleClusterFlag(); flag != "" {
-		return usagef("%s does not go with rollout, which uses the contexts that the file's environments list", flag)
+		return usagef("%s cannot be used with rollout, which uses the contexts that the file's environments list", flag)
 	} else if flags.path == "" && !exists(platform.DefaultFile) {
 		return usagef("this folder has no %s: name the file with --config", platform.DefaultFile)
 	}

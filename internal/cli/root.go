@@ -86,11 +86,18 @@ objects themselves, and succeeds only once the API server has shown that they wo
 
 // execute runs a command line, reports its failure, and returns the exit code.
 func (a *app) execute(ctx context.Context, args []string) int {
-	ctx = advice.NewContext(ctx, terms)
-	ctx = advice.NewContext(ctx, advice.Terms{advice.MoveLocksOf(certManager): "; or use: " + a.name + " install cert-manager --platform managed-kube-system"})
+	a.out.Flags = a.suggestedFlags(ctx)
+	ctx = advice.WithFlags(advice.NewContext(ctx, terms), a.out.Flags)
+	install := "; or use: " + a.name + " install cert-manager --platform managed-kube-system" + advice.Later(advice.Slipway, "")
+	ctx = advice.NewContext(ctx, advice.Terms{advice.MoveLocksOf(certManager): install})
 	root := a.root()
 	root.SetArgs(append([]string{}, args...))
-	root.PersistentPreRun = func(*cobra.Command, []string) { a.started = true }
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		a.started = true
+		if config := cmd.Flags().Lookup("config"); config != nil {
+			a.configFile = config.Value.String()
+		}
+	}
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !a.started {
 		// Parsing stops at the first mistake, which may come before -o.

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/agent/statusstore"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -62,7 +63,7 @@ func (a *app) requestCommand(cmd *cobra.Command, request func(context.Context, *
 		if err != nil {
 			return err
 		} else if b == nil {
-			return fmt.Errorf("bundle %s is %w among those of the agents in namespace %s; `slipway status` lists them", args[0], slipway.ErrNotFound, client.StateNamespace(ctx))
+			return fmt.Errorf("bundle %s is %w: no agent in namespace %s manages it; %s lists the bundles", args[0], slipway.ErrNotFound, client.StateNamespace(ctx), advice.Slipway.Quoted("status"))
 		}
 		if err := request(ctx, b); err != nil {
 			return err
@@ -140,14 +141,15 @@ func (a *app) underAgent(ctx context.Context, client *slipway.Client, name strin
 	}
 	if failure := cluster.Cleanup(ctx, func(ctx context.Context) error { return b.SetRollback(ctx, after) }); failure != nil {
 		result.Warnings = append(result.Warnings, slipway.Cause{
-			ID: "agent-not-told", Fix: "to end that sooner, run `slipway resume " + name + "`",
+			ID: "agent-not-told", Fix: "to end that sooner, run " + advice.Slipway.Quoted("resume "+name),
 			Message: fmt.Sprintf("agent %s leaves the bundle alone until the next commit, since it cannot be told that the rollback has ended: %v", b.Agent, failure),
 		})
 	} else if after.Done {
 		result.Warnings = append(result.Warnings, slipway.Cause{
 			ID: "held-until-commit", Message: "agent " + b.Agent + " keeps this revision only until the next commit, or another change to the bundle's sources",
-			Fix: "revert or correct the bundle in that commit, or run `slipway suspend " + name + "` to hold it for longer",
+			Fix: "revert or correct the bundle in that commit, or run " + advice.Slipway.Quoted("suspend "+name) + " to hold it for longer",
 		})
 	}
+	advice.FromContext(ctx).Fill(result.Warnings)
 	return result, err
 }

@@ -98,8 +98,8 @@ var Terms = advice.Terms{
 	advice.ReplaceCRDs: advice.ReplaceCRDs.String() + " in one run of slipway apply",
 	// The agent never deletes a bundle, or data.
 	advice.IgnoreDependents: advice.IgnoreDependents.String() + " on slipway delete",
-	advice.DeleteData:       "slipway apply " + advice.DeleteData.String(), advice.DeleteTLSSecrets: "slipway " + advice.DeleteTLSSecrets.String(),
-	advice.ApplyWithDeleteData: "run slipway apply --delete-data",
+	advice.DeleteData:       advice.Slipway.Command("apply " + advice.DeleteData.String()), advice.DeleteTLSSecrets: advice.Slipway.Command(advice.DeleteTLSSecrets.String()),
+	advice.ApplyWithDeleteData: "run " + advice.Slipway.Command("apply --delete-data"),
 
 	advice.Files: "path", advice.Kustomize: "kustomize", advice.Chart: "chart", advice.Git: "git", advice.SOPS: "sops: true", advice.Substitute: "substitute: true",
 	advice.Values: "valueFiles", advice.Set: "set", advice.SetString: "setString", advice.SetJSON: "setJSON", advice.SetFile: "setFile", advice.SetLiteral: "setLiteral",

@@ -124,7 +124,7 @@ func (d *decoder) bundleNames(bundles []*yaml.Node) map[string]int {
 				continue
 			}
 			if way := wayTo(name, need.Value, needs, map[string]bool{}); way != nil {
-				d.fail(need, "remove one of these; Slipway orders objects that need each other without dependsOn", "dependsOn goes in a circle: %s, %s", name, strings.Join(way, ", "))
+				d.fail(need, "remove one of these; Slipway orders objects that need each other without dependsOn", "dependsOn has a cycle: %s, %s", name, strings.Join(way, ", "))
 			}
 		}
 	}

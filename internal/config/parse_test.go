@@ -108,7 +108,7 @@ var faulty = map[string]string{
 	"bundles: [{name: a, sources: [{chart: 'oci://h/a', auth: {password: {env: A}}}]}]":                                                                    "HELM_REGISTRY_CONFIG",
 	"bundles: [{name: a, sources: [{chart: a, values: {a: {[SECRET]: b}}}]}]":                                                                              "values must be a map",
 	"bundles:\n- name: a\n  sources: S\n  dependsOn:\n  - b":                                                                                               ":5: the file has no bundle b",
-	"bundles: [{name: a, sources: S, dependsOn: [b]}, {name: b, sources: S, dependsOn: [a]}]":                                                              "in a circle: a, b, a",
+	"bundles: [{name: a, sources: S, dependsOn: [b]}, {name: b, sources: S, dependsOn: [a]}]":                                                              "has a cycle: a, b, a",
 	"bundles: [{name: a, sources: [{chart: a, version: '${V}'}]}]":                                                                                         "the variable V has no value",
 	"bundles:\n- name: a\n  sources: [{chart: a, values: {a: ${V}}}]":                                                                                      "in quotes",
 	"{variables: {V: {file: f}}, bundles: [{name: a, sources: [{git: 'https://h/${V}'}]}]}":                                                                "counts as secret",

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -132,7 +133,7 @@ func TestEachFindingHasItsOwnSelector(t *testing.T) {
 		if command := f.Export().Command; f.Fix != "run: "+command {
 			t.Errorf("the fix %q has the command %q", f.Fix, command)
 		}
-		got = append(got, strings.TrimPrefix(f.Fix, "run: slipway repair "))
+		got = append(got, strings.TrimPrefix(advice.Words{}.Text(f.Fix), "run: slipway repair "))
 	}
 	want := []string{
 		"run-unfinished:a", "run-unfinished:b", "webhook-unfinished:hook:MutatingWebhookConfiguration", "webhook-unfinished:hook:ValidatingWebhookConfiguration",

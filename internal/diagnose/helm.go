@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -72,12 +73,12 @@ func releaseStuck(s *Snapshot, r release) []*Finding {
 		f.blocks(id, "%s has never been deployed: its name is taken, and an upgrade may be refused", r)
 	}
 	cause, target := explainRelease(s, r, f), ShellWord(r.name)+" -n "+ShellWord(r.namespace)
-	fix, command := "uninstall the release, which deletes its objects and any CRDs in its templates", "helm uninstall "+target
+	fix, command := "uninstall the release, which deletes its objects and any CRDs in its templates", advice.Helm.Command("uninstall "+target)
 	if r.deployed && status != "uninstalling" {
-		fix, command = "go back to the previous revision with", "helm rollback "+target
+		fix, command = "go back to the previous revision with", advice.Helm.Command("rollback "+target)
 	}
 	if status != "uninstalling" {
-		fix = "either adopt the objects as they are (`slipway apply NAME --chart CHART --take-ownership`), or " + fix
+		fix = "either adopt the objects as they are (" + advice.Slipway.Quoted("apply "+ShellWord(r.name)+" -n "+ShellWord(r.namespace)+" --chart CHART --take-ownership") + "), or " + fix
 	}
 	if cause != nil {
 		fix = "fix " + cause.ID + " first; then " + fix

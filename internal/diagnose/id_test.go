@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
@@ -35,7 +36,7 @@ func TestEveryIDHasAPatience(t *testing.T) {
 }
 
 func TestACommandInAFixIsSafeToPaste(t *testing.T) {
-	got := kubectl("describe", manifest.ID{Group: "rbac.authorization.k8s.io", Kind: "Role", Namespace: "shop", Name: "a'; $(b)"})
+	got := advice.Words{}.Text(kubectl("describe", manifest.ID{Group: "rbac.authorization.k8s.io", Kind: "Role", Namespace: "shop", Name: "a'; $(b)"}))
 	if want := `kubectl describe 'role/a'\''; $(b)' -n shop`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

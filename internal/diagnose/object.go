@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
@@ -60,21 +61,22 @@ func claimPending(s *Snapshot, claim *object) *Finding {
 	return nil
 }
 
-func describeSelected(namespace, selector string) string {
-	return "kubectl describe pods -n " + namespace + " -l " + ShellWord(selector)
-}
-
 // kubectl returns a command on one object.
 func kubectl(verb string, id manifest.ID) string {
 	kind := id.Kind
 	if !kinds.Builtin(id.Group) {
 		kind += "." + id.Group
 	}
-	command := "kubectl " + verb + " " + ShellWord(strings.ToLower(kind)+"/"+id.Name)
+	command := verb + " " + ShellWord(strings.ToLower(kind)+"/"+id.Name)
 	if id.Namespace != "" {
 		command += " -n " + ShellWord(id.Namespace)
 	}
-	return command
+	return advice.Kubectl.Command(command)
+}
+
+// describeSelected returns the command that describes the pods of a label selector.
+func describeSelected(namespace, selector string) string {
+	return advice.Kubectl.Command("describe pods -n " + ShellWord(namespace) + " -l " + ShellWord(selector))
 }
 
 var plainWord = regexp.MustCompile(`^[\w./:=-]+$`)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -66,7 +67,7 @@ func (o owner) finding(crds []string) *Finding {
 	if len(crds) > maxInCommand {
 		fix, crds = fix+" (here the first few; doctor then names the next)", crds[:maxInCommand]
 	}
-	return f.fix("%s", fix).run("kubectl " + o.verb + " crd " + strings.Join(crds, " ") + " " + o.arguments)
+	return f.fix("%s", fix).run(advice.Kubectl.Command(o.verb + " crd " + strings.Join(crds, " ") + " " + o.arguments))
 }
 
 // referencedOwner follows the garbage collector, which deletes a CRD when its last

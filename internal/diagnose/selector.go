@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 )
@@ -38,7 +39,9 @@ func (f *Finding) SelectedBy(selector string) bool {
 }
 
 // RepairCommand returns the command line that repairs the finding.
-func (f *Finding) RepairCommand() string { return "slipway repair " + ShellWord(f.Selector()) }
+func (f *Finding) RepairCommand() string {
+	return advice.Slipway.Command("repair " + ShellWord(f.Selector()))
+}
 
 // Distinguish gives the full selector to each of a cluster's findings that shares its short one.
 func Distinguish(findings []*Finding) {

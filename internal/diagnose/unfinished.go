@@ -3,6 +3,7 @@ package diagnose
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -57,10 +58,10 @@ func LastRun(s *Snapshot, b Bundle) []*Finding {
 	}
 	if b.ReleasedTo != "" {
 		return []*Finding{found(RunUnfinished, id, "slipway release did not finish for bundle %s, so some objects still have Slipway's labels and annotations", b.Name).
-			ofBundle(b.Name).fix("if that run is no longer in progress, finish it with").run("slipway release " + ShellWord(b.Name) + " --to " + ShellWord(string(b.ReleasedTo)))}
+			ofBundle(b.Name).fix("if that run is no longer in progress, finish it with").run(advice.Slipway.Command("release " + ShellWord(b.Name) + " --to " + ShellWord(string(b.ReleasedTo))))}
 	}
 	f := found(RunUnfinished, id, "the last run of bundle %s, at revision %d, did not finish", b.Name, b.Latest.Number).
-		ofBundle(b.Name).autoFix(Reapply{b.Name}).fix("run the same command again. See what is left with").run("slipway status " + ShellWord(b.Name))
+		ofBundle(b.Name).autoFix(Reapply{b.Name}).fix("run the same command again. See what is left with").run(advice.Slipway.Command("status " + ShellWord(b.Name)))
 	causes, held := explainHooks(s, b, f)
 	if b.Latest.Converged && len(b.Orphans) == 0 {
 		if !held {

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -50,7 +51,7 @@ func DiffOffline(ctx context.Context, before, after []Request, stateNamespace st
 		if !slices.ContainsFunc(next, func(other *job) bool { return other.Name == j.Name }) {
 			add(j.Name, []event.Cause{{
 				ID: "bundle-removed", Message: "bundle " + j.Name + " is removed from the file, and an apply leaves its objects in the cluster",
-				Fix: "to delete them, run `slipway delete " + j.Name + "`",
+				Fix: "to delete them, run " + advice.Slipway.Quoted("delete "+j.Name),
 			}})
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/inventory"
@@ -184,5 +185,5 @@ func (j *job) groups() []string {
 func (j *job) nothingToDelete() bool { return j.Options.Operation.Ends() && !j.stored }
 
 func (j *job) noBundleWarning() event.Cause {
-	return event.Cause{ID: "no-bundle", Message: j.noBundle(j.Name).Error() + ", so there is nothing to " + string(j.Options.Operation), Fix: "`slipway list` shows the bundles"}
+	return event.Cause{ID: "no-bundle", Message: j.noBundle(j.Name).Error() + ", so there is nothing to " + string(j.Options.Operation), Fix: advice.Slipway.Quoted("list") + " shows the bundles"}
 }

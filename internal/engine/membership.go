@@ -68,7 +68,7 @@ func (r *membership) follow(ctx context.Context, js, idle jobs) {
 func (r *membership) warnings() (causes []event.Cause) {
 	for _, name := range r.left {
 		causes = append(causes, event.Cause{
-			ID: "bundle-left", Message: "bundle " + name + " is still installed, but the platform no longer lists it", Fix: "to remove it, run `slipway delete " + name + "`",
+			ID: "bundle-left", Message: "bundle " + name + " is still installed, but the platform no longer lists it", Fix: "to remove it, run " + advice.Slipway.Quoted("delete "+name),
 		})
 	}
 	return causes

@@ -110,7 +110,7 @@ func (r *run) beginTakeovers(ctx context.Context, planner *plan.Planner, claims 
 	}
 	before, err := planner.BeforeTakeover(objects, deployments)
 	if err != nil {
-		r.events.Warn(event.Cause{ID: "no-way-back", Message: "what Helm had deployed cannot be recorded as a revision: " + err.Error(), Fix: "if this run fails, use helm rollback"})
+		r.events.Warn(event.Cause{ID: "no-way-back", Message: "what Helm had deployed cannot be recorded as a revision: " + err.Error(), Fix: "if this run fails, roll the release back with Helm"})
 	}
 	if before == nil || converged != nil && converged.Digest == before.Digest {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/plan"
@@ -64,7 +65,7 @@ func (j *job) keepRollback(ctx context.Context, target plan.Target) error {
 	}
 	j.rolledBack = []event.Cause{{
 		ID: event.IDRolledBack, Message: fmt.Sprintf("the sources are those of revision %d, which failed, so the bundle stays rolled back to revision %d", failed.Number, latest.RollbackOf),
-		Fix: fmt.Sprintf("correct the sources; to try them again as they are, run `slipway rollback %s %d`", j.Name, failed.Number),
+		Fix: "correct the sources; to try them again as they are, run " + advice.Slipway.Quoted(fmt.Sprintf("rollback %s %d", j.Name, failed.Number)),
 	}}
 	target.Namespace, j.revision = latest.Namespace, latest.Number
 	j.redactor.Add(j.input.Known())

@@ -17,6 +17,7 @@ type CheckReport struct {
 // A CheckFinding is one thing that a release would break, or may.
 type CheckFinding struct {
 	Cause
+	// Severity says whether the release would break something, or only may.
 	Severity Severity `json:"severity"`
 	// Bundle is empty unless the sources were given a bundle's name.
 	Bundle string `json:"bundle,omitempty"`

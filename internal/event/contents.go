@@ -13,8 +13,10 @@ type Contents struct {
 
 // A Document is one object, and where it was declared.
 type Document struct {
-	File   string         `json:"file,omitempty"`
-	Line   int            `json:"line,omitempty"`
+	// File and Line say where it is declared.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+	// Object is its manifest.
 	Object map[string]any `json:"object"`
 	// Masked is true if a secret value in it was replaced.
 	Masked bool `json:"masked,omitempty"`

@@ -4,6 +4,7 @@ import "time"
 
 // A Report says what is broken in a cluster, or about to break.
 type Report struct {
+	// Time is when the cluster was examined.
 	Time time.Time `json:"time"`
 	// Kubernetes is the API server's release.
 	Kubernetes string `json:"kubernetes,omitempty"`
@@ -32,7 +33,8 @@ type Finding struct {
 	// Command is the command line that the fix ends with, if there is one.
 	Command string `json:"command,omitempty"`
 	// Selector names this finding, and no other of its report, to a repair.
-	Selector string   `json:"selector,omitempty"`
+	Selector string `json:"selector,omitempty"`
+	// Severity says whether something is broken, or only may break.
 	Severity Severity `json:"severity"`
 	// Advisory is true for a risk that comes from how an add-on is set up, such as a webhook
 	// with one replica, and not from anything going wrong. It does not fail a rollout.
@@ -46,12 +48,15 @@ type Severity string
 
 // The severities.
 const (
+	// Fault means that something is broken.
 	Fault Severity = "fault"
-	Risk  Severity = "risk"
+	// Risk means that nothing is broken yet, but may break.
+	Risk Severity = "risk"
 )
 
 // An Effect is what a finding does to one object.
 type Effect struct {
+	// Object is the one that is affected.
 	Object Object `json:"object"`
 	// Message is a sentence that stands alone.
 	Message string `json:"message"`
@@ -70,12 +75,15 @@ type Chain struct {
 	// Object is the webhook configuration, CRD or APIService.
 	Object Object `json:"object"`
 	// Role is "mutating webhook", "validating webhook", "conversion webhook" or "aggregated API".
-	Role   string `json:"role"`
-	Name   string `json:"name"`
+	Role string `json:"role"`
+	// Name is that of the webhook, the CRD or the aggregated API.
+	Name string `json:"name"`
+	// Health says whether it responded to a test request.
 	Health Health `json:"health"`
 	// Message says why it is broken or unverified.
 	Message string `json:"message,omitempty"`
-	Links   []Link `json:"links"`
+	// Links are the parts that a call depends on.
+	Links []Link `json:"links"`
 }
 
 // Health says whether the API server gets a response. Later releases may add values.
@@ -83,14 +91,17 @@ type Health string
 
 // The values of Health.
 const (
+	// Answers means that it responded to a test request.
 	Answers Health = "answers"
-	Broken  Health = "broken"
+	// Broken means that the API server cannot call it.
+	Broken Health = "broken"
 	// Unverified means that no fault is visible, but no test request can show that it responds.
 	Unverified Health = "unverified"
 )
 
 // A Link is one part of a chain.
 type Link struct {
+	// Part is the link's place in the chain.
 	Part Part `json:"part"`
 	// Text names the part and sums up its state.
 	Text string `json:"text"`
@@ -105,10 +116,16 @@ type Part string
 
 // The parts. A call follows the first three, and its trust rests on the others.
 const (
-	PartService  Part = "service"
-	PartNetwork  Part = "network"
-	PartPods     Part = "pods"
-	PartCA       Part = "ca"
-	PartSource   Part = "source"
+	// PartService is the Service that the API server calls.
+	PartService Part = "service"
+	// PartNetwork is the route from the API server to the pods.
+	PartNetwork Part = "network"
+	// PartPods are the pods behind the Service.
+	PartPods Part = "pods"
+	// PartCA is the caBundle with which the API server checks the server's certificate.
+	PartCA Part = "ca"
+	// PartSource is the Certificate or Secret that the CA comes from.
+	PartSource Part = "source"
+	// PartInjector is the workload that writes the CA into the caBundle.
 	PartInjector Part = "injector"
 )

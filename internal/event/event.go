@@ -12,8 +12,10 @@ import (
 
 // An Event reports progress. Events of one run are delivered one at a time, in order.
 type Event struct {
+	// Time is when it happened.
 	Time time.Time `json:"time"`
-	Type Type      `json:"type"`
+	// Type says what happened.
+	Type Type `json:"type"`
 	// Bundle is set in the run of a platform, where Done and Total count the steps of all bundles.
 	Bundle string `json:"bundle,omitempty"`
 	// Step is the step that the event is about, or nil when it is about the run.

@@ -4,12 +4,17 @@ import "strconv"
 
 // An Object names a Kubernetes object and, if the user declared it, where.
 type Object struct {
-	Group     string `json:"group,omitempty"`
-	Kind      string `json:"kind"`
+	// Group is its API group, which is empty for the core group.
+	Group string `json:"group,omitempty"`
+	// Kind is its kind, such as "Deployment".
+	Kind string `json:"kind"`
+	// Namespace is empty for a cluster-scoped object.
 	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name"`
-	File      string `json:"file,omitempty"`
-	Line      int    `json:"line,omitempty"`
+	// Name is its metadata.name.
+	Name string `json:"name"`
+	// File and Line say where it is declared.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
 }
 
 // String returns "Kind/name", or "Kind namespace/name" for a namespaced object.
@@ -29,13 +34,17 @@ type Cause struct {
 	// File and Line point at the input that has to change, if any does.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
+	// Template is the chart's file that the input was rendered from, as the "# Source:" comment of helm template names it.
+	// It is set for bad input and in the findings of check.
+	Template string `json:"template,omitempty"`
 	// Message is a sentence that stands alone: it names the object where there is one.
 	Message string `json:"message"`
 	// Predicate, if set, is what the message says of Object, such as "is part of Kubernetes".
 	Predicate string `json:"predicate,omitempty"`
 	// Evidence holds supporting lines, such as the end of a log or a list of names.
 	Evidence []string `json:"evidence,omitempty"`
-	Fix      string   `json:"fix,omitempty"`
+	// Fix says what to do about it. A command in it acts on the same cluster as the one that printed it.
+	Fix string `json:"fix,omitempty"`
 }
 
 // About returns a cause whose message is a sentence of an object and a predicate.

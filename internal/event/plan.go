@@ -2,6 +2,7 @@ package event
 
 // A Plan says what a run would do, in which order and why.
 type Plan struct {
+	// Bundle is the bundle's name.
 	Bundle string `json:"bundle"`
 	// Offline is true when the plan assumes an empty cluster.
 	Offline bool `json:"offline"`
@@ -11,7 +12,8 @@ type Plan struct {
 	Steps []Step `json:"steps"`
 	// Unverified lists the objects whose readiness the user chose not to wait for.
 	Unverified []Object `json:"unverified,omitempty"`
-	Warnings   []Cause  `json:"warnings,omitempty"`
+	// Warnings are problems that would not stop the run.
+	Warnings []Cause `json:"warnings,omitempty"`
 	// Refusals would stop the run before its first write. Invalid objects are listed here too.
 	Refusals []Cause `json:"refusals,omitempty"`
 	// Saved holds a later run to this plan. It is nil offline, and with NoSave.
@@ -21,7 +23,8 @@ type Plan struct {
 // A Step is one write, wait or probe. It starts as soon as its needs are met.
 type Step struct {
 	// ID counts from 1, in the order of the plan.
-	ID     int    `json:"id"`
+	ID int `json:"id"`
+	// Action is the kind of step.
 	Action Action `json:"action"`
 	// Object is nil for a step that is about no single object.
 	Object *Object `json:"object,omitempty"`
@@ -31,7 +34,8 @@ type Step struct {
 	Hook bool `json:"hook,omitempty"`
 	// Summary says what the step does, such as "create Namespace/web".
 	Summary string `json:"summary"`
-	Needs   []Need `json:"needs,omitempty"`
+	// Needs are what it waits for.
+	Needs []Need `json:"needs,omitempty"`
 	// Cause is set when it is known beforehand why the step would fail or keep its object.
 	Cause *Cause `json:"cause,omitempty"`
 }
@@ -106,16 +110,20 @@ type Change string
 
 // The changes.
 const (
+	// Unchanged means that the object is already as it is declared.
 	Unchanged Change = "unchanged"
-	Create    Change = "create"
-	Update    Change = "update"
+	// Create makes an object that does not exist.
+	Create Change = "create"
+	// Update changes an object in place.
+	Update Change = "update"
 	// Adopt takes an existing object into the bundle, in place.
 	Adopt Change = "adopt"
 	// Recreate replaces an object because an immutable field changes, or runs a Job again.
 	Recreate Change = "recreate"
 	// Deferred means that the object cannot be read yet, so its step decides.
 	Deferred Change = "deferred"
-	Delete   Change = "delete"
+	// Delete removes an object.
+	Delete Change = "delete"
 	// Keep leaves an object in the cluster. Its cause says whether it stays in the bundle.
 	Keep Change = "keep"
 )

@@ -30,9 +30,11 @@ const (
 type RepairPlan struct {
 	// Findings are those that the steps fix.
 	Findings []Finding `json:"findings"`
-	Steps    []Remedy  `json:"steps"`
+	// Steps are the changes that will be made.
+	Steps []Remedy `json:"steps"`
 	// Withheld lists the fixes that are made only if their finding is named. The evidence of each says what would be done, and its fix is the command.
 	Withheld []Cause `json:"withheld,omitempty"`
+	// Warnings are problems that do not stop the repair.
 	Warnings []Cause `json:"warnings,omitempty"`
 }
 
@@ -49,7 +51,9 @@ type Remedy struct {
 type RepairResult struct {
 	Result
 	// Left holds what a check after the repair still finds.
-	Left      []Finding `json:"left"`
-	Withheld  []Cause   `json:"withheld,omitempty"`
-	Unchecked []Gap     `json:"unchecked,omitempty"`
+	Left []Finding `json:"left"`
+	// Withheld lists the fixes that were skipped because their finding was not named.
+	Withheld []Cause `json:"withheld,omitempty"`
+	// Unchecked says what could not be looked at. A fault may hide there.
+	Unchecked []Gap `json:"unchecked,omitempty"`
 }

@@ -2,13 +2,16 @@ package event
 
 // A Result says how a run ended.
 type Result struct {
+	// Bundle is the bundle's name. It is empty for a run that has no bundle, such as a repair.
 	Bundle string `json:"bundle,omitempty"`
 	// Revision is the revision that the run applied, or 0.
 	Revision int `json:"revision,omitempty"`
 	// Converged is true when every step succeeded.
-	Converged bool      `json:"converged"`
-	Objects   []Outcome `json:"objects"`
-	Warnings  []Cause   `json:"warnings,omitempty"`
+	Converged bool `json:"converged"`
+	// Objects says how each object fared.
+	Objects []Outcome `json:"objects"`
+	// Warnings are problems that did not stop the run.
+	Warnings []Cause `json:"warnings,omitempty"`
 	// Refusals stopped the run before its first write.
 	Refusals []Cause `json:"refusals,omitempty"`
 	// Backup is the absolute path of the file that holds the data that the run deleted.
@@ -21,8 +24,10 @@ type Result struct {
 
 // Notes are a chart's rendered NOTES.txt, with secret values masked.
 type Notes struct {
+	// Release is the name of the chart's release.
 	Release string `json:"release"`
-	Text    string `json:"text"`
+	// Text is what the chart rendered.
+	Text string `json:"text"`
 }
 
 // A Rollback says how the undoing of a failed run ended.
@@ -30,9 +35,11 @@ type Rollback struct {
 	// To is the revision that was applied again, or 0 if the run was a first install and the bundle was deleted.
 	To int `json:"to"`
 	// Revision is the number under which it was applied, or 0.
-	Revision  int       `json:"revision,omitempty"`
-	Converged bool      `json:"converged"`
-	Objects   []Outcome `json:"objects"`
+	Revision int `json:"revision,omitempty"`
+	// Converged is true if the rollback succeeded.
+	Converged bool `json:"converged"`
+	// Objects says how each object fared in it.
+	Objects []Outcome `json:"objects"`
 	// Refusals stopped it before its first write.
 	Refusals []Cause `json:"refusals,omitempty"`
 	// Backup is as in a Result.
@@ -41,8 +48,10 @@ type Rollback struct {
 
 // An Outcome says how one object fared.
 type Outcome struct {
+	// Object is the one that this is about.
 	Object Object `json:"object"`
-	State  State  `json:"state"`
+	// State is where it stands.
+	State State `json:"state"`
 	// Change is what was done to the object. It is empty if its write never succeeded.
 	Change Change `json:"change,omitempty"`
 	// Message adds a detail, such as "120 objects rewritten in v2".
@@ -68,6 +77,7 @@ const (
 	StateFailed State = "failed"
 	// StateBlocked means that something which it needs failed.
 	StateBlocked State = "blocked"
+	// StateDeleted means that it was deleted, or was gone already.
 	StateDeleted State = "deleted"
 	// StateKept means that it was left in the cluster on purpose.
 	StateKept State = "kept"

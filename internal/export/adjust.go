@@ -95,7 +95,7 @@ func (x *exporter) registerLate(registration *node) {
 	x.setApartBlankRules(endpoints)
 	if len(blockers) > 0 {
 		x.warn("webhook-guards-itself", registration.item, "has failurePolicy Fail and matches objects that its own pods need, so while it is down it can block the change that would fix it",
-			"exclude them with a namespaceSelector or an objectSelector; slipway repair frees a cluster that is stuck")
+			"exclude them with a namespaceSelector or an objectSelector; if a cluster is already stuck on it, use slipway repair")
 		x.Warnings[len(x.Warnings)-1].Evidence = blockers
 	}
 }

@@ -71,7 +71,7 @@ func (b Baseline) Judge(report *event.Report, ignored []string) (v Verdict) {
 			v.Warnings = append(v.Warnings, cause)
 			continue
 		}
-		cause.Fix = "a new fault could go unnoticed; to continue without this check, " + advice.Pass(advice.IgnoreFindings.With(idUnchecked))
+		cause.Fix = "without this check, a new fault could go unnoticed; to continue anyway, " + advice.Pass(advice.IgnoreFindings.With(idUnchecked))
 		v.Problems = append(v.Problems, cause)
 	}
 	return v
@@ -97,7 +97,7 @@ func Replaced(result *event.PlatformResult, status *event.PlatformStatus) (probl
 		problems = append(problems, event.Cause{
 			ID:      "revision-replaced",
 			Message: fmt.Sprintf("the rollout applied revision %d of bundle %s, and another run has since made revision %d", result.Bundles[at].Revision, s.Bundle.Name, s.Bundle.Latest.Number),
-			Fix:     "find out why with `slipway history " + s.Bundle.Name + "`",
+			Fix:     "find out why with " + advice.Slipway.Quoted("history "+s.Bundle.Name),
 		})
 	}
 	return problems

@@ -17,7 +17,7 @@ const (
 )
 
 // ErrStuck is the cause with which the contexts of stuck nodes end.
-var ErrStuck = errors.New("nothing in progress can clear it")
+var ErrStuck = errors.New("no running step can resolve it")
 
 // A Stall is what holds a running node up. The zero value means that it is at work.
 type Stall struct {

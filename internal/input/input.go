@@ -124,7 +124,7 @@ func ProblemsOf(err error) manifest.Problems {
 func Causes(id string, problems []manifest.Problem) []event.Cause {
 	var all []event.Cause
 	for _, p := range problems {
-		all = append(all, event.Cause{ID: id, File: p.Origin.File, Line: p.Origin.Line, Message: p.Cause, Fix: p.Fix})
+		all = append(all, event.Cause{ID: id, File: p.Origin.File, Line: p.Origin.Line, Template: p.Template, Message: p.Cause, Fix: p.Fix})
 	}
 	return all
 }

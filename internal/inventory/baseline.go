@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 // The Secret that holds a baseline. No bundle can have its name or its label.
@@ -42,7 +44,7 @@ func decodeBaseline(live *unstructured.Unstructured) (*Baseline, error) {
 	baseline := &Baseline{uid: live.GetUID()}
 	if runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &secret) != nil || secret.Type != baselineType ||
 		json.Unmarshal(secret.Data[baselineKey], &baseline.Findings) != nil {
-		return nil, fmt.Errorf("it is damaged, or is not Slipway's; to start over, run `kubectl delete secret %s -n %s`", baselineName, live.GetNamespace())
+		return nil, fmt.Errorf("it is damaged, or is not Slipway's; to start over, run %s", advice.Kubectl.Quoted("delete secret "+baselineName+" -n "+live.GetNamespace()))
 	}
 	return baseline, nil
 }

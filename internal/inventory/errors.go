@@ -3,6 +3,7 @@ package inventory
 import (
 	"fmt"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 )
 
@@ -23,7 +24,8 @@ type Held struct {
 
 func (h *Held) Error() string {
 	if h.Agent {
-		return fmt.Sprintf("bundle %s is locked by the agent, which is applying it: %s; change the bundle in the agent's sources, or first stop the agent's run with `slipway suspend %[1]s`", h.Bundle, h.Holder)
+		return fmt.Sprintf("bundle %s is locked by the agent, which is applying it: %s; change the bundle in the agent's sources, or first stop the agent's run with %s",
+			h.Bundle, h.Holder, advice.Slipway.Quoted("suspend "+h.Bundle))
 	}
 	return fmt.Sprintf("bundle %s is locked by another run: %s", h.Bundle, h.Holder)
 }
@@ -47,8 +49,8 @@ func (s *Store) newer(bundle string, format newerFormat) error {
 func (s *Store) damaged(bundle string, why error) error {
 	return s.unreadable("inventory-damaged", bundle,
 		fmt.Sprintf("the inventory of bundle %s (Secret %s/%s) is damaged: %v", bundle, s.namespace, Prefix+bundle, why),
-		fmt.Sprintf("restore its Secrets from a backup of the cluster; or forget it with kubectl delete secret --namespace %s --selector %s=%s "+
-			"and apply the bundle again, which adopts the objects that it still declares", s.namespace, StateLabel, bundle))
+		"restore its Secrets from a backup of the cluster; or delete the inventory with "+advice.Kubectl.Command("delete secret --namespace "+s.namespace+" --selector "+StateLabel+"="+bundle)+
+			" and apply the bundle again, which adopts the objects that it still declares")
 }
 
 func (s *Store) damagedRevision(bundle string, number int, why error) error {

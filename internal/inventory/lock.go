@@ -12,7 +12,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
-var errLost = errors.New("the lock is no longer ours")
+var errLost = errors.New("this run no longer holds the lock")
 
 // A Lock keeps other runs away from one bundle.
 type Lock struct {

@@ -13,6 +13,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 // Name is that of the file, which lies beside slipway.yaml.
@@ -40,7 +42,7 @@ func (e Entry) Check(data []byte) error {
 		return nil
 	}
 	if got := Sum(data); got != e.SHA256 {
-		return fmt.Errorf("the content has changed since it was locked: it has SHA-256 %s, and %s has %s; if you trust the new content, run slipway lock", got, Name, e.SHA256)
+		return fmt.Errorf("the content has changed since it was locked: it has SHA-256 %s, and %s has %s; if you trust the new content, run %s", got, Name, e.SHA256, advice.SlipwayOnFile.Command("lock"))
 	}
 	return nil
 }
@@ -104,9 +106,9 @@ func (l *Lock) own() int {
 // command returns what writes the lock, in the file's folder.
 func (l *Lock) command() string {
 	if l.file == defaultFile {
-		return "slipway lock"
+		return advice.SlipwayOnFile.Command("lock")
 	}
-	return "slipway lock --config " + l.file
+	return advice.SlipwayOnFile.CommandOr("lock", " --config "+l.file)
 }
 
 // Borrowed reports whether the entries are those of another file, which is still in the folder. The lock may be nil.

@@ -50,10 +50,14 @@ func (o *Object) ID() ID { return IDOf(&o.Unstructured) }
 
 // An ID names an object in every version that serves it.
 type ID struct {
-	Group     string `json:"group,omitempty"`
-	Kind      string `json:"kind"`
+	// Group is its API group, which is empty for the core group.
+	Group string `json:"group,omitempty"`
+	// Kind is its kind, such as "Deployment".
+	Kind string `json:"kind"`
+	// Namespace is empty for a cluster-scoped object.
 	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name"`
+	// Name is its metadata.name.
+	Name string `json:"name"`
 }
 
 // IDOf returns the identity of u.
@@ -92,8 +96,10 @@ func (id ID) Compare(other ID) int {
 
 // An Origin is a place in the user's input. Line counts from 1, and is 0 when unknown.
 type Origin struct {
+	// File is the path or URL of the input, or "stdin".
 	File string `json:"file"`
-	Line int    `json:"line,omitempty"`
+	// Line is the line in that file.
+	Line int `json:"line,omitempty"`
 }
 
 // String returns "file:line".

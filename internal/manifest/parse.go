@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -73,6 +74,9 @@ func Parse(files []File) (Bundle, error) {
 	if len(problems) == 0 {
 		return bundle, nil
 	}
+	for i, p := range problems {
+		problems[i].Template = templateAt(streams, p.Origin)
+	}
 	// A patch or a template that was taken for a manifest is the likely cause.
 	for _, p := range bundle.Skipped {
 		if p.Reason == ForOtherTool {
@@ -80,6 +84,19 @@ func Parse(files []File) (Bundle, error) {
 		}
 	}
 	return bundle, problems
+}
+
+// templateAt returns the template that Helm's comment names for the document at a place, or "".
+func templateAt(streams []stream, at Origin) string {
+	for _, s := range streams {
+		if s.Name != at.File || s.Lines != nil {
+			continue
+		}
+		if next := sort.Search(len(s.documents), func(i int) bool { return s.documents[i].document.line > at.Line }); next > 0 {
+			return s.documents[next-1].document.template
+		}
+	}
+	return ""
 }
 
 // An outcome is what a document or a file turned out to hold.

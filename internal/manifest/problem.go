@@ -12,6 +12,8 @@ type Problem struct {
 	Reason Reason `json:"-"`
 	// Object is the object that is DeclaredTwice.
 	Object ID `json:"-"`
+	// Template is the file of a chart that `helm template` rendered the faulty document from, or "".
+	Template string `json:"-"`
 }
 
 // A Reason is a kind of problem.

@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"iter"
+	"strings"
 )
 
 // split cuts a stream into documents without parsing YAML, so that they can be
@@ -28,7 +29,7 @@ type section struct {
 // sections leaves out leading comments and directives, and so also the sections that hold nothing else.
 func sections(text []byte) iter.Seq[section] {
 	return func(yield func(section) bool) {
-		start, startLine, offset, number, template := -1, 0, 0, 0, ""
+		start, startLine, offset, number, template, inherited := -1, 0, 0, 0, "", false
 		for line := range bytes.Lines(text) {
 			number++
 			skip := 0
@@ -36,10 +37,13 @@ func sections(text []byte) iter.Seq[section] {
 				if start >= 0 && !yield(section{startLine, text[start:offset], template}) {
 					return
 				}
-				start, skip, template = -1, len("---"), ""
+				// Helm prints a file of crds/ as it is, with one comment for all its documents.
+				if start, skip, inherited = -1, len("---"), isCRDFile(template); !inherited {
+					template = ""
+				}
 			}
-			if name, found := bytes.CutPrefix(line, []byte("# Source: ")); found && start < 0 && template == "" {
-				template = string(bytes.TrimSpace(name))
+			if name, found := bytes.CutPrefix(line, []byte("# Source: ")); found && start < 0 && (template == "" || inherited) {
+				template, inherited = string(bytes.TrimSpace(name)), false
 			}
 			if start < 0 && !isDirective(line) && hasContent(line[skip:]) {
 				start, startLine = offset+skip, number
@@ -50,6 +54,10 @@ func sections(text []byte) iter.Seq[section] {
 			yield(section{startLine, text[start:], template})
 		}
 	}
+}
+
+func isCRDFile(template string) bool {
+	return strings.Contains(template, "/crds/") && !strings.Contains(template, "/templates/")
 }
 
 // isMarker accepts "---#comment", which is no marker in YAML but is to kubectl.

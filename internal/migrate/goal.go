@@ -59,7 +59,7 @@ func (g goal) check(live state) error {
 	case !slices.Contains(names, g.storage):
 		return refuse(live.Name, "unknown-version", "has no version "+g.storage, "choose one of "+strings.Join(names, ", "))
 	case slices.Contains(g.remove, g.storage):
-		return refuse(live.Name, "storage-version-removed", fmt.Sprintf("cannot store its objects in %s and lose that version", g.storage),
+		return refuse(live.Name, "storage-version-removed", fmt.Sprintf("cannot store its objects in %s, because that version is to be removed", g.storage),
 			"migrate to a version that stays")
 	case g.everything && g.through == "":
 		return refuse(live.Name, "no-served-version", "serves no version, so its objects cannot be rewritten",

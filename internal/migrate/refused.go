@@ -48,7 +48,7 @@ func (r *refusals) add(ref kube.Ref, fault kube.Fault) {
 func explain(ref kube.Ref, fault kube.Fault) (reason, fix string) {
 	switch {
 	case fault.Class == kube.NamespaceMissing:
-		return "its namespace " + ref.Namespace + " was removed from under it", "create the missing namespaces again, so that their objects can be written or deleted"
+		return "its namespace " + ref.Namespace + " no longer exists", "create the missing namespaces again, so that their objects can be written or deleted"
 	case fault.Webhook != "":
 		return fault.Message, "correct or delete the objects that webhook " + fault.Webhook + " denies"
 	case fault.Class == kube.Denied:

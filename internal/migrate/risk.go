@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 )
 
@@ -32,10 +33,10 @@ func (r *Risk) Unwrap() error { return r.Err }
 
 // unchecked is the risk of a webhook that cannot be called.
 func unchecked(name string, trip roundTrip, err error) *Risk {
-	fix := "make the conversion webhook answer (`slipway doctor` traces what is wrong with it; one with a URL must be reachable from where Slipway runs)"
+	fix := "get the conversion webhook working; " + advice.Slipway.Quoted("doctor") + " says what is wrong with it. If it has a URL, that must be reachable from where Slipway runs"
 	call, _ := errors.AsType[unanswered](err)
 	if call.forbidden {
-		fix = "get the permission to create services/proxy in the webhook's namespace"
+		fix = "ask for permission to create services/proxy in the webhook's namespace"
 	}
 	predicate := fmt.Sprintf("cannot be checked for data loss from %s to %s: %v", trip.from, trip.to[len(trip.to)-1], err)
 	return &Risk{Cause: refuse(name, "conversion-unchecked", predicate, fix).Cause, Err: err, Forbidden: call.forbidden}

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -48,7 +49,7 @@ func (m *migration) read(ctx context.Context) (state, error) {
 		return state{}, err
 	}
 	if object == nil {
-		return state{}, refuse(m.name, "unknown-crd", "is not in the cluster", "give the CRD's full name, PLURAL.GROUP, as kubectl get crds lists it")
+		return state{}, refuse(m.name, "unknown-crd", "is not in the cluster", "give the CRD's full name, PLURAL.GROUP, as "+advice.Kubectl.Quoted("get crds")+" lists it")
 	}
 	return newState(object)
 }

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/examine"
@@ -48,7 +49,7 @@ func (d *Discovery) GroupDown(t *task.Task, err error) *task.Blocker {
 	group := t.Step.ID.Group
 	return &task.Blocker{
 		Patience: task.LeasePatience,
-		Cause:    t.Cause("api-down", "the API group "+group+" does not respond: "+err.Error(), "get its pods running again; `slipway doctor` says what is wrong with them"),
+		Cause:    t.Cause("api-down", "the API group "+group+" does not respond: "+err.Error(), "get its pods running again; "+advice.Slipway.Quoted("doctor")+" says what is wrong with them"),
 		Diagnose: t.Shared("group "+group, func(ctx context.Context) *diagnose.Finding {
 			services, _ := d.client.List(ctx, kube.In(kinds.APIService, ""), kube.Filter{})
 			for _, service := range services {

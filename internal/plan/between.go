@@ -122,7 +122,7 @@ func (d declaration) dropped() event.ObjectDiff {
 	case mark != "":
 		diff.Change, diff.Cause = event.Keep, d.by.cause("keep-annotation", d.ID, "is no longer declared, and stays since it is marked "+mark, "")
 	case Container(d.ID) || wiring.Is(d.ID, kinds.Volume, kinds.VolumeClaim):
-		diff.Cause = d.by.cause("holds-data", d.ID, "may hold data: `slipway apply` keeps it if it does, and another tool may delete it with all that it holds", "")
+		diff.Cause = d.by.cause("holds-data", d.ID, "may hold data: `slipway apply` then keeps it, but another tool may delete it with its contents", "")
 	}
 	return diff
 }

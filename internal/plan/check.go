@@ -68,7 +68,7 @@ func (p *builder) checkClaims() {
 		} else if p.sameNameBundle(c) {
 			p.warn(&event.Cause{
 				ID: "second-inventory", Message: fmt.Sprintf("bundle %s now has two inventories, in namespaces %s and %s", c.Name, c.Namespace, p.Bundle.StateNamespace),
-				Fix: fmt.Sprintf("after this run has succeeded, remove the old one with `slipway release %s --state-namespace %s`", c.Name, diagnose.ShellWord(c.Namespace)),
+				Fix: "after this run has succeeded, remove the old one with " + advice.SlipwayAnyState.Quoted("release "+c.Name+" --state-namespace "+diagnose.ShellWord(c.Namespace)),
 			})
 		} else if detach := claim.DetachAdvice(c); detach != "" {
 			p.warn(&event.Cause{ID: "former-owner", Message: c.String() + " still lists " + count(len(ids), "adopted object"), Evidence: few(ids), Fix: detach})

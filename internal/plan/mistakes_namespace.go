@@ -61,7 +61,7 @@ func (p *builder) notTheBundlesNamespace() *event.Cause {
 	slices.SortFunc(affected, func(a, b *state.Record) int { return a.Compare(*b) })
 	return &event.Cause{
 		ID: "other-namespace", Evidence: evidence(affected),
-		Message: fmt.Sprintf("bundle %s was applied in namespace %s, not in %s; a bundle's name is the same in every namespace", p.Bundle.Name, recorded, expected),
+		Message: fmt.Sprintf("bundle %s was applied in namespace %s, not in %s; bundle names are not namespaced", p.Bundle.Name, recorded, expected),
 		Fix:     "if you mean this bundle, " + advice.Pass(advice.Namespace.With(recorded)),
 	}
 }

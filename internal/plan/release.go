@@ -1,12 +1,12 @@
 package plan
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -55,11 +55,11 @@ func (p *builder) checkEarlierRelease() {
 		case earlier == "" || record.Hook || record.Retained || earlier == p.releasedTo():
 			continue
 		case earlier == state.Helm:
-			p.warn(&event.Cause{ID: "release-unfinished", Message: "an earlier run began to hand the bundle to Helm, which may have a release that lists its objects", Fix: "check with `helm list`"})
+			p.warn(&event.Cause{ID: "release-unfinished", Message: "an earlier run began to hand the bundle to Helm, which may have a release that lists its objects", Fix: "check with " + advice.Helm.Quoted("list --all-namespaces")})
 		default:
 			p.refuse(&event.Cause{
 				ID: "release-unfinished", Message: "an earlier run began to release the bundle without Helm",
-				Fix: fmt.Sprintf("finish that with `slipway release %s`, or first apply the bundle again", p.Bundle.Name),
+				Fix: "finish that with " + advice.Slipway.Quoted("release "+p.Bundle.Name) + ", or first apply the bundle again",
 			})
 		}
 		return
@@ -88,7 +88,7 @@ func (p *builder) addUnmark(record *state.Record, nextOwners map[manifest.ID]cla
 	id, live := record.ID, p.Snapshot.Live[record.ID]
 	switch {
 	case p.Snapshot.Unreadable[id] != "" && !record.Orphan:
-		p.refuse(p.cause("unreadable", id, "cannot be read, so Slipway cannot remove its label and annotations from it: "+p.Snapshot.Unreadable[id], "`slipway doctor` says what is broken"))
+		p.refuse(p.cause("unreadable", id, "cannot be read, so Slipway cannot remove its label and annotations from it: "+p.Snapshot.Unreadable[id], advice.Slipway.Quoted("doctor")+" says what is broken"))
 		return nil
 	case p.leavesToOthers(live):
 		step := p.add(id, event.ActionUnmark, "remove the bundle from the users of "+id.String())
@@ -97,7 +97,7 @@ func (p *builder) addUnmark(record *state.Record, nextOwners map[manifest.ID]cla
 	case !p.Releases(id, live):
 		return nil
 	case webhook.Unfinished(live):
-		p.refuse(p.cause("webhook-unfinished", id, "has temporary changes from a run that did not finish, and they would stay for good", "first run `slipway repair`, or apply the bundle again"))
+		p.refuse(p.cause("webhook-unfinished", id, "has temporary changes from a run that did not finish, and they would stay for good", "first run "+advice.Slipway.Quoted("repair")+", or apply the bundle again"))
 	}
 	step := p.add(id, event.ActionUnmark, "remove Slipway's labels from "+id.String())
 	step.Change = event.Update

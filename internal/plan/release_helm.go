@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -32,7 +33,7 @@ func (p *builder) addHelmReleases(nextOwners map[manifest.ID]claim.NextOwner, re
 	if len(p.Snapshot.HelmReleases) == 0 {
 		p.refuse(&event.Cause{
 			ID: "no-chart", Message: fmt.Sprintf("revision %d of bundle %s records no chart, so there is no release to give to Helm", p.revision.Number, p.Bundle.Name),
-			Fix: fmt.Sprintf("if the bundle has a chart, apply it once more; otherwise run `slipway release %s`, which leaves the objects running", p.Bundle.Name),
+			Fix: "if the bundle has a chart, apply it once more; otherwise run " + advice.Slipway.Quoted("release "+p.Bundle.Name) + ", which leaves the objects running",
 		})
 		return
 	}
@@ -67,7 +68,7 @@ func (p *builder) addHelmRelease(release HelmRelease, nextOwners map[manifest.ID
 	if len(handover.Carried) > 0 {
 		p.warn(&event.Cause{
 			ID: "release-leftovers", Evidence: few(handover.Carried),
-			Message: fmt.Sprintf("%s also keeps %s from before the takeover, which an upgrade deletes unless the chart renders them", nextOwner.Release, count(len(handover.Carried), "object")),
+			Message: fmt.Sprintf("%s also keeps %s from before Slipway adopted it, which an upgrade deletes unless the chart renders them", nextOwner.Release, count(len(handover.Carried), "object")),
 		})
 	}
 	var write *node
@@ -79,7 +80,7 @@ func (p *builder) addHelmRelease(release HelmRelease, nextOwners map[manifest.ID
 	}
 	for _, record := range handover.Obsolete {
 		id := manifest.IDOf(record)
-		step := p.add(id, event.ActionDelete, "back up and delete "+id.String()+", Helm's record from before the takeover")
+		step := p.add(id, event.ActionDelete, "back up and delete "+id.String()+", Helm's record from before the adoption")
 		step.Change = event.Delete
 		step.need(write, wiring.Phase, "the record that replaces it")
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -49,7 +50,7 @@ func chooseFrom(findings []*diagnose.Finding) string {
 		selectors = append(selectors, diagnose.ShellWord(f.Selector()))
 	}
 	if len(findings) > shown {
-		selectors = append(selectors, "or another selector from slipway doctor -o json")
+		selectors = append(selectors, "or another selector from "+advice.Slipway.Command("doctor -o json"))
 	}
 	return "choose from: " + strings.Join(selectors, ", ")
 }
@@ -85,6 +86,6 @@ func (c *RepairSnapshot) leftToRun(f *diagnose.Finding, candidates []candidate) 
 	}
 	return &event.Cause{
 		ID: "run-in-progress", Object: f.Object, Message: f.Selector() + " was not repaired, because a run of bundle " + c.Runs[at].Bundle + " is in progress",
-		Evidence: []string{"its lock is held by " + c.Runs[at].Holder}, Fix: "wait for that run to end, or stop it; then run slipway doctor again",
+		Evidence: []string{"its lock is held by " + c.Runs[at].Holder}, Fix: "wait for that run to end, or stop it; then run " + advice.Slipway.Command("doctor") + " again",
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -140,7 +141,7 @@ func TestAFixThatIsAskedForAgainHasRecurred(t *testing.T) {
 func TestTheCommandThatNamesAFindingCanBePasted(t *testing.T) {
 	f := findingWith(diagnose.FinalizerOrphaned, nil, diagnose.RemoveFinalizer{Ref: kube.At(kinds.Role, "a", "b")})
 	f.Object.Name = "a$(x)'b"
-	got := (&RepairSnapshot{Findings: []*diagnose.Finding{f}}).Repair(Consent{}, nil).Withheld[0].Fix
+	got := advice.Words{}.Text((&RepairSnapshot{Findings: []*diagnose.Finding{f}}).Repair(Consent{}, nil).Withheld[0].Fix)
 	if want := `slipway repair 'finalizer-orphaned:home/a$(x)'\''b'`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

@@ -203,6 +203,6 @@ func (p *Plan) Within(earlier *Plan) *Plan {
 		return p
 	}
 	return p.With(nil, []event.Cause{{
-		ID: event.IDPlanChanged, Message: "with its backend restored, the run would delete more than its plan listed", Evidence: unlisted, Fix: "make a new plan, and review it",
+		ID: event.IDPlanChanged, Message: "after restoring the conversion webhook, the run would delete more than its plan listed", Evidence: unlisted, Fix: "make a new plan, and review it",
 	}})
 }

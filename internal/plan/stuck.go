@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -43,7 +44,7 @@ func (p *builder) addReplacements(item *Item) {
 		case PodReady(pod) || pod.DeletionTimestamp != nil || !p.outdates(item, pod):
 		case !rollsOut(item, pod):
 			p.warn(p.cause("pod-not-replaced", item.ID, "has a pod that is not ready, "+pod.Name+", and its updateStrategy keeps that pod on its old revision",
-				"to replace it, lower the partition or, under OnDelete, run: kubectl delete pod -n "+pod.Namespace+" "+pod.Name))
+				"to replace it, lower the partition or, under OnDelete, run: "+advice.Kubectl.Command("delete pod -n "+pod.Namespace+" "+pod.Name)))
 		default:
 			step := p.add(id, event.ActionReplace, "delete "+id.String()+" if it is still stuck on an old revision, so that "+item.ID.String()+" replaces it")
 			step.Change, step.UID, step.For = event.Delete, pod.UID, []manifest.ID{item.ID}

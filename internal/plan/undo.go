@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/backup"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -30,7 +31,7 @@ var lasting = map[event.Action]string{
 	event.ActionRelease: "these objects were deleted when their finalizer was removed; the backup has a copy of each",
 	event.ActionRecover: "these objects were migrated; the backup has each as it was before",
 	event.ActionMigrate: "these objects were migrated; the backup has each as it was before",
-	event.ActionRestore: "these bundles were applied again; use slipway rollback or slipway delete to reverse that",
+	event.ActionRestore: "these bundles were applied again; to reverse that, run " + advice.Slipway.Quoted("rollback NAME") + " or " + advice.Slipway.Quoted("delete NAME"),
 	event.ActionFinish:  "the temporary changes of an unfinished run were removed, and are not needed again",
 }
 

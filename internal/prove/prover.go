@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/examine"
@@ -75,14 +76,14 @@ func (p *Prover) needsCA(t *task.Task, e wiring.Endpoint) *task.Blocker {
 	}
 	b := p.noAnswer(t, e, "")
 	b.Waiting = "its caBundle is not injected yet"
-	b.Cause = t.Cause("ca-missing", "the API server does not trust "+e.String()+": nobody has injected its CA", "check the CA injector, or find the cause with: slipway doctor")
+	b.Cause = t.Cause("ca-missing", "the API server does not trust "+e.String()+": nobody has injected its CA", "check the CA injector, or find the cause with: "+advice.Slipway.Command("doctor"))
 	return b
 }
 
 func (p *Prover) noAnswer(t *task.Task, e wiring.Endpoint, failure string) *task.Blocker {
 	return &task.Blocker{
 		Waiting: e.String() + " does not respond yet", Expected: true, Patience: task.LeasePatience, Poll: probe.Interval, Webhook: kube.ClassifyText(failure).Webhook,
-		Cause: t.Cause("no-answer", e.String()+" does not respond: "+cmp.Or(failure, "its Service has no ready endpoint"), "check its pods, or find the cause with: slipway doctor"),
+		Cause: t.Cause("no-answer", e.String()+" does not respond: "+cmp.Or(failure, "its Service has no ready endpoint"), "check its pods, or find the cause with: "+advice.Slipway.Command("doctor")),
 		Diagnose: func(ctx context.Context) *diagnose.Finding {
 			if fault := kube.ClassifyText(failure); fault.Class == kube.WebhookDown && fault.Webhook != e.Name {
 				return examine.Failure(ctx, p.Client, fault)

@@ -9,6 +9,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/examine"
@@ -60,7 +61,7 @@ func (p *Prover) byReading(ctx context.Context, t *task.Task, e wiring.Endpoint,
 	if !p.LooksHealthy(ctx, e) {
 		b := p.noAnswer(t, e, "")
 		if lacksCA(e) {
-			b.Cause = t.Cause("ca-missing", "the API server does not trust "+e.String()+": it has no valid CA", "find out why with: slipway doctor")
+			b.Cause = t.Cause("ca-missing", "the API server does not trust "+e.String()+": it has no valid CA", "find out why with: "+advice.Slipway.Command("doctor"))
 		}
 		return nil, b
 	}

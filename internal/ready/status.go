@@ -98,6 +98,8 @@ func rolloutState(workload *unstructured.Unstructured) string {
 	switch workload.GetKind() {
 	case kinds.DaemonSet.Kind:
 		updated, running = field("updatedNumberScheduled"), field("currentNumberScheduled")
+	case "ReplicaSet":
+		updated = running
 	case kinds.Deployment.Kind, kinds.StatefulSet.Kind:
 	default:
 		return ""
@@ -109,6 +111,8 @@ func rolloutState(workload *unstructured.Unstructured) string {
 		return fmt.Sprintf("the rollout has not finished (pods wanted: %d, new: %d, old: %d, ready: %d)", wanted, updated, old, ready)
 	case ready < wanted:
 		return podsReady(ready, wanted)
+	case running > wanted:
+		return fmt.Sprintf("it is scaling down from %d pods to %d", running, wanted)
 	}
 	return ""
 }

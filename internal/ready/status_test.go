@@ -7,6 +7,19 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
+func TestAWorkloadThatScalesDownSaysSo(t *testing.T) {
+	for _, kind := range []string{"Deployment", "StatefulSet", "ReplicaSet"} {
+		status := map[string]any{}
+		for _, field := range []string{"replicas", "updatedReplicas", "readyReplicas", "availableReplicas", "fullyLabeledReplicas"} {
+			status[field] = int64(2)
+		}
+		object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "apps/v1", "kind": kind, "spec": map[string]any{"replicas": int64(1)}, "status": status}}
+		if got := Judge(object, nil).Message; got != "it is scaling down from 2 pods to 1" {
+			t.Errorf("%s: got %q", kind, got)
+		}
+	}
+}
+
 func TestAnObjectIsReadyOnlyWhenItsStatusProvesIt(t *testing.T) {
 	const widget, job, pod = "example.test/v1, kind: Widget", "batch/v1, kind: Job", "v1, kind: Pod"
 	column := []string{"Ready"}

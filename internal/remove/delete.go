@@ -241,7 +241,7 @@ func (d *deletion) delete(ctx context.Context, live *unstructured.Unstructured, 
 
 func terminating(t *task.Task, ref kube.Ref) *task.Blocker {
 	b := t.Waiting("it is terminating")
-	b.Cause = t.Cause("not-deleted", ref.ID().String()+" is still terminating", advice.LongerTimeout()+"; `slipway doctor` says what blocks it")
+	b.Cause = t.Cause("not-deleted", ref.ID().String()+" is still terminating", advice.LongerTimeout()+"; "+advice.Slipway.Quoted("doctor")+" says what blocks it")
 	b.Diagnose = t.WhyTerminating(ref)
 	return b
 }

@@ -83,6 +83,6 @@ func keepIfForbidden(ctx context.Context, t *task.Task, guard *write.Guard, err 
 		return guard.Failed(ctx, kube.V1(t.Step.ID), err)
 	}
 	keep(t, event.IDForbidden, "could not be deleted: "+err.Error())
-	t.Result.Kept.Fix = "have someone who may do so delete it"
+	t.Result.Kept.Fix = "ask someone with that permission to delete it"
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/backup"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
@@ -130,7 +131,7 @@ func lost(d *crd.Definition, object *unstructured.Unstructured) []string {
 func (s *step) lossy(d *crd.Definition, old string, losses []string) *event.Cause {
 	cause := s.task.Cause("fields-at-risk",
 		fmt.Sprintf("%s is not migrated from %s: %d of its objects have fields that %s does not have", d.Name, old, len(losses), d.Storage()),
-		fmt.Sprintf("install a release of the add-on that converts %s to %s, then run slipway migrate %s. Until then, any write to these objects drops those fields; the backup has a copy", old, d.Storage(), d.Name))
+		fmt.Sprintf("install a release of the add-on that converts %s to %s, then run %s. Until then, any write to these objects drops those fields; the backup has a copy", old, d.Storage(), advice.Slipway.Quoted("migrate "+d.Name)))
 	cause.Evidence = losses[:min(len(losses), maxLosses)]
 	return cause
 }

@@ -66,6 +66,9 @@ func (p *page) cause(indent string, cause *event.Cause, object *event.Object) {
 
 // support adds a cause's evidence and fix.
 func (p *page) support(indent, evidenceIndent string, cause event.Cause) {
+	if cause.Template != "" {
+		p.quote(evidenceIndent, "rendered from "+cause.Template)
+	}
 	for _, evidence := range cause.Evidence {
 		p.quote(evidenceIndent, evidence)
 	}
@@ -97,10 +100,13 @@ func (p *page) warningsAndRefusals(warnings, refusals []event.Cause) {
 // A Failure says why a command could not do its work.
 type Failure struct {
 	// ID is "usage", "input" or "kubeconfig" with exit code 2, and "not-found", "timeout", "interrupted" or "failed" with exit code 1.
-	ID       string `json:"id"`
-	Message  string `json:"message"`
-	Fix      string `json:"fix,omitempty"`
-	ExitCode int    `json:"exitCode"`
+	ID string `json:"id"`
+	// Message says what went wrong.
+	Message string `json:"message"`
+	// Fix says what to do about it.
+	Fix string `json:"fix,omitempty"`
+	// ExitCode is the code that the command exits with.
+	ExitCode int `json:"exitCode"`
 	// Problems lists everything that is wrong with the input.
 	Problems []event.Cause `json:"problems"`
 }

@@ -17,17 +17,24 @@ const (
 
 // A Manifest holds the objects of a revision, or those that sources render to.
 type Manifest struct {
-	Bundle   string           `json:"bundle"`
-	Revision int              `json:"revision,omitempty"`
-	Objects  []event.Document `json:"objects"`
-	Warnings []event.Cause    `json:"warnings,omitempty"`
+	// Bundle is the bundle's name.
+	Bundle string `json:"bundle"`
+	// Revision is the number of the revision that was read, or 0 for sources that were only rendered.
+	Revision int `json:"revision,omitempty"`
+	// Objects are as they are declared, without Slipway's label and annotation.
+	Objects []event.Document `json:"objects"`
+	// Warnings are about input that was skipped or could not be rendered.
+	Warnings []event.Cause `json:"warnings,omitempty"`
 }
 
 // A ChartList holds the values and the notes of a revision's charts.
 type ChartList struct {
-	Bundle   string                `json:"bundle"`
-	Revision int                   `json:"revision"`
-	Charts   []event.ChartContents `json:"charts"`
+	// Bundle is the bundle's name.
+	Bundle string `json:"bundle"`
+	// Revision is the number of the revision that was read.
+	Revision int `json:"revision"`
+	// Charts has an item for each of its charts.
+	Charts []event.ChartContents `json:"charts"`
 }
 
 // Manifest writes the objects as a YAML stream.

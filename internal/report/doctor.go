@@ -16,14 +16,18 @@ const (
 
 // A Fleet holds the reports on several clusters.
 type Fleet struct {
+	// Clusters are in the order in which their contexts were given.
 	Clusters []Cluster `json:"clusters"`
 }
 
 // A Cluster is a kubeconfig context, and its report or why there is none.
 type Cluster struct {
-	Context string        `json:"context"`
-	Report  *event.Report `json:"report,omitempty"`
-	Error   string        `json:"error,omitempty"`
+	// Context is the kubeconfig context.
+	Context string `json:"context"`
+	// Report is nil if the cluster could not be examined.
+	Report *event.Report `json:"report,omitempty"`
+	// Error says why it could not.
+	Error string `json:"error,omitempty"`
 }
 
 // maxEffects keeps a finding that holds a hundred namespaces on one screen.

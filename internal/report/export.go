@@ -12,31 +12,39 @@ const KindExport Kind[Export] = "Export"
 
 // An Export says what was written for another tool. Its paths are relative to its folder.
 type Export struct {
+	// Bundle is the bundle's name.
 	Bundle string `json:"bundle"`
 	// For names the tool.
 	For string `json:"for"`
+	// Dir is the folder that was written.
 	Dir string `json:"dir"`
 	// Stages lists each stage after those that it depends on.
 	Stages []Stage `json:"stages"`
 	// Omitted lists the objects that are in no file.
 	Omitted []event.Object `json:"omitted"`
 	// Written and Removed list the paths that changed.
-	Written  []string      `json:"written"`
-	Removed  []string      `json:"removed"`
+	Written []string `json:"written"`
+	Removed []string `json:"removed"`
+	// Warnings say what was left out or changed, and what the tool will not do as Slipway does.
 	Warnings []event.Cause `json:"warnings"`
 }
 
 // A Stage is a set of objects that the tool applies together.
 type Stage struct {
-	Name      string   `json:"name"`
+	// Name identifies the stage in the export.
+	Name string `json:"name"`
+	// DependsOn names the stages that have to be ready first.
 	DependsOn []string `json:"dependsOn"`
-	Objects   []Placed `json:"objects"`
+	// Objects are those that it applies.
+	Objects []Placed `json:"objects"`
 }
 
 // Placed says which file holds an object.
 type Placed struct {
+	// Object is the exported object.
 	Object event.Object `json:"object"`
-	Path   string       `json:"path"`
+	// Path is that of its file.
+	Path string `json:"path"`
 }
 
 // Export writes the stages of an export, and what changed in its folder.

@@ -33,20 +33,27 @@ const (
 
 // A BundleList holds the bundles of a state namespace.
 type BundleList struct {
+	// Bundles are sorted by name.
 	Bundles []event.Summary `json:"bundles"`
 }
 
 // A History holds the recorded revisions of a bundle.
 type History struct {
-	Bundle    string           `json:"bundle"`
+	// Bundle is the bundle's name.
+	Bundle string `json:"bundle"`
+	// Revisions are those that are still stored.
 	Revisions []event.Revision `json:"revisions"`
 }
 
 // A Version describes the running program.
 type Version struct {
-	Version  string `json:"version"`
-	Commit   string `json:"commit,omitempty"`
-	Go       string `json:"go"`
+	// Version is the release of Slipway.
+	Version string `json:"version"`
+	// Commit is the Git commit that it was built from, if that is known.
+	Commit string `json:"commit,omitempty"`
+	// Go is the version of the compiler that built it.
+	Go string `json:"go"`
+	// Platform is its operating system and architecture, such as "linux/amd64".
 	Platform string `json:"platform"`
 }
 

@@ -17,7 +17,9 @@ const (
 
 // An AgentFile is an agent's file that was found valid.
 type AgentFile struct {
-	Bundles  []string      `json:"bundles"`
+	// Bundles names the bundles that the file lists.
+	Bundles []string `json:"bundles"`
+	// Warnings are about keys that are ignored, and sources that could not be checked.
 	Warnings []event.Cause `json:"warnings"`
 }
 
@@ -51,7 +53,7 @@ func (p Printer) Overview(overview *event.Overview) error {
 		for _, b := range overview.Bundles {
 			if b.State == event.SyncRemoved || b.Hold != "" || len(b.Problems)+len(b.Objects)+len(b.Warnings) > 0 {
 				page.gap()
-				page.text(bold.of(b.Name+" "), syncWords(b))
+				page.text(bold.of(b.Name+" "), page.syncWords(b))
 				page.holds(b)
 			}
 		}
@@ -97,7 +99,7 @@ func (p Printer) BundleStatus(status *BundleStatus) error {
 		err := p.print(func(page *page) {
 			page.text(faint.of("Agent     "), plain.of(b.Agent))
 			page.text(faint.of("Commit    "), plain.of(cmp.Or(b.Commit, "-")))
-			page.text(faint.of("State     "), syncWords(*b))
+			page.text(faint.of("State     "), page.syncWords(*b))
 			page.holds(*b)
 		})
 		if err != nil || status.Bundle.Latest.Number == 0 {
@@ -132,19 +134,19 @@ func syncState(state event.SyncState) span {
 	return yellow.of(string(state))
 }
 
-func syncWords(b event.Sync) span {
+func (p *page) syncWords(b event.Sync) span {
 	words := syncState(b.State)
 	switch {
 	case b.State == event.SyncRemoved:
-		words.text += ": the agent's file no longer lists it, and its objects stay until you run `slipway delete " + b.Name + "`"
+		words.text += ": the agent's file no longer lists it, and its objects stay until you run `" + p.suggest("delete "+b.Name) + "`"
 	case b.Hold == event.HoldFile:
 		words.text += ": the agent's file has `suspend: true` for it"
 	case b.Hold == event.HoldSuspend:
-		words.text += ": the agent leaves it alone until you run `slipway resume " + b.Name + "`"
+		words.text += ": the agent leaves it alone until you run `" + p.suggest("resume "+b.Name) + "`"
 	case b.Hold == event.HoldRollback && b.State == event.SyncSuspended:
 		words.text += ": a rollback has begun, and the agent leaves it alone until that ends, or until the next commit"
 	case b.Hold == event.HoldRollback:
-		words.text += ": it stays rolled back until the next commit, or until you run `slipway resume " + b.Name + "`"
+		words.text += ": it stays rolled back until the next commit, or until you run `" + p.suggest("resume "+b.Name) + "`"
 	case b.State == event.SyncStale:
 		words.text += ": the last good state is kept, and nothing is pruned"
 	case b.ReadyCommit != "" && b.ReadyCommit != b.Commit:

@@ -1,9 +1,12 @@
 package report
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 // A tone is an SGR parameter. Only the basic colours are used, so that the
@@ -36,7 +39,14 @@ type page struct {
 	width int
 	// signsFirst puts the + or - of a changed line in the first column, where a code block's highlighting looks for it.
 	signsFirst bool
-	lines      []string
+	// words complete the commands that the page suggests.
+	words advice.Words
+	lines []string
+}
+
+// suggest returns a command of Slipway that acts where the reported one did.
+func (p *page) suggest(arguments string) string {
+	return p.words.Text(advice.Slipway.Command(arguments))
 }
 
 // minWrap is the narrowest column that is still worth wrapping text into.
@@ -96,7 +106,9 @@ func (p *page) gap() {
 }
 
 // part returns an empty page like this one, for section.
-func (p *page) part() *page { return &page{color: p.color, width: p.width, signsFirst: p.signsFirst} }
+func (p *page) part() *page {
+	return &page{color: p.color, width: p.width, signsFirst: p.signsFirst, words: p.words}
+}
 
 // section adds the lines of another page below a heading, if it has any.
 func (p *page) section(details *page, heading ...span) {
@@ -130,14 +142,17 @@ func (p *page) table(header []string, rows [][]span) {
 	}
 }
 
-// wrap breaks text at spaces only, so that names, flags and URLs can be copied whole.
+// unbroken finds a word with its space, or a command that has a flag. Pasted in two lines, that would run without the flag.
+var unbroken = regexp.MustCompile("[(`]*(?:slipway|kubectl|helm|flux) [a-z][^`;]* -[^`;]*[^ ]* ?|[^ ]* ?")
+
+// wrap breaks text at spaces only, so that names, URLs and commands can be copied whole.
 func wrap(text string, width int) []string {
 	if width < minWrap {
 		return []string{text}
 	}
 	var lines []string
 	start, end, used := 0, 0, 0
-	for word := range strings.SplitAfterSeq(text, " ") {
+	for _, word := range unbroken.FindAllString(text, -1) {
 		size := ansi.StringWidth(strings.TrimSuffix(word, " "))
 		if used > 0 && size > 0 && used+size > width {
 			lines = append(lines, strings.TrimRight(text[start:end], " "))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
 )
 
@@ -59,7 +60,7 @@ func (p Printer) LockResult(result *event.LockResult, written bool) error {
 		case written:
 			page.text(markDone, bold.of("Wrote "+result.File+", with "+count(locked, "source")))
 		default:
-			page.text(markFailed, bold.of(result.File+" is missing or out of date: run slipway lock --keep"))
+			page.text(markFailed, bold.of(result.File+" is missing or out of date: run "+page.words.Text(advice.SlipwayOnFile.Command("lock --keep"))))
 		}
 	})
 }
@@ -113,7 +114,7 @@ func (p Printer) InitResult(result *event.InitResult, next string) error {
 			summary += ", and " + count(others, "file") + " beside it"
 		}
 		page.text(markDone, bold.of(summary))
-		page.line(plain.of("  Look through what was written, and then see what a takeover would change:"))
+		page.line(plain.of("  Look through what was written, and then see what adopting the releases would change:"))
 		page.line(plain.of("    " + next))
 	})
 }

@@ -82,7 +82,7 @@ func (p Printer) Repaired(result *event.RepairResult, undone bool, shown []event
 		page.gap()
 		if result.Backup != "" {
 			page.text(markKept, plain.of("The backup is "+result.Backup))
-			page.command("undo", "slipway repair --undo "+diagnose.ShellWord(result.Backup))
+			page.command("undo", page.suggest("repair --undo "+diagnose.ShellWord(result.Backup)))
 		}
 		page.text(repairVerdict(result, verb))
 	})

@@ -8,6 +8,8 @@ package report
 import (
 	"io"
 	"strings"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
 )
 
 // A Printer writes text for people.
@@ -17,11 +19,13 @@ type Printer struct {
 	// Size returns the terminal's columns and rows. It is nil when Out is not a
 	// terminal that can be redrawn; lines are then never wrapped or rewritten.
 	Size func() (width, height int)
+	// Flags, if set, gives the user's flags to the commands that a report suggests.
+	Flags advice.Flags
 }
 
 // page returns an empty page that fits the printer.
 func (p Printer) page() *page {
-	page := &page{color: p.Color}
+	page := &page{color: p.Color, words: advice.Words{Flags: p.Flags}}
 	if p.Size != nil {
 		page.width, _ = p.Size()
 	}

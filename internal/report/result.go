@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 )
 
@@ -64,7 +65,8 @@ func (p *page) backup(path string, converged bool) {
 		saved = "Any data that was deleted or changed"
 	}
 	if path != "" {
-		p.text(markKept, plain.of(saved+" is saved in "+path+"; apply that file to restore deleted objects."))
+		p.text(markKept, plain.of(saved+" is saved in "+path+". To restore deleted objects:"))
+		p.command("", p.suggest("apply restore -f "+diagnose.ShellWord(path)))
 	}
 }
 
@@ -84,7 +86,7 @@ func (p *page) rollback(bundle string, r *event.Rollback) {
 	if r.Converged {
 		p.text(markWarning, bold.of(bundle+" was "+done+": "+totals(r.Objects, end.verb)))
 	} else {
-		p.text(markFailed, bold.of(bundle+" could not be "+done+"; `slipway status "+bundle+"` shows its state"))
+		p.text(markFailed, bold.of(bundle+" could not be "+done+"; `"+p.suggest("status "+bundle)+"` shows its state"))
 	}
 }
 

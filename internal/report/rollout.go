@@ -138,6 +138,7 @@ func plannedChanges(plan *event.PlatformPlan) string {
 // rolloutCluster says what the table and the log have not.
 func (p *page) rolloutCluster(c *event.RolloutCluster, end ending) {
 	heading, details := "Context "+c.Context, p.part()
+	details.words.Cluster = c.Context
 	if c.Result != nil {
 		explained := failuresOf(c.Result.Bundles)
 		for _, r := range c.Result.Bundles {

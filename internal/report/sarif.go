@@ -96,6 +96,13 @@ func SARIF(w io.Writer, r *event.CheckReport, version string, inRepository func(
 // sarifResultOf always gives a location, since GitHub rejects a whole log for a result without one.
 func sarifResultOf(f event.CheckFinding, inRepository func(string) string) sarifResult {
 	lines := append([]string{f.Message}, f.Evidence...)
+	if f.Template != "" {
+		lines = append(lines, position(f.File, f.Line)+" is rendered from "+f.Template)
+	}
+	// Standard input is no file that a reviewer can open. Which of the template's lines gave the finding is not known.
+	if f.Template != "" && f.File == "stdin" {
+		f.File, f.Line = f.Template, 1
+	}
 	if f.Fix != "" {
 		lines = append(lines, "Fix: "+f.Fix)
 	}

@@ -55,6 +55,7 @@ func (b Bundle) Converged() bool {
 
 // A Record is one object that a bundle owns.
 type Record struct {
+	// ID names the object.
 	ID manifest.ID `json:"id"`
 	// UID is empty for an object that was recorded ahead of its write.
 	UID types.UID `json:"uid,omitempty"`
@@ -70,8 +71,10 @@ type Record struct {
 	// NoStatus is the generation at which a run concluded that the object gets no status, or 0.
 	NoStatus int64 `json:"noStatus,omitempty"`
 	// Orphan marks what a recreate or a deletion left behind, such as a ReplicaSet. It is still to be deleted.
-	Orphan bool            `json:"orphan,omitempty"`
-	Hook   bool            `json:"hook,omitempty"`
+	Orphan bool `json:"orphan,omitempty"`
+	// Hook is true for a Helm hook.
+	Hook bool `json:"hook,omitempty"`
+	// Origin is where it was last declared.
 	Origin manifest.Origin `json:"origin,omitzero"`
 	// ReleasedTo is set once a run has begun to let go of the object.
 	ReleasedTo Recipient `json:"releasedTo,omitempty"`
@@ -101,7 +104,9 @@ type Values string
 
 // The origins of values.
 const (
-	Declared  Values = "declared"
+	// Declared means that the values are written in the sources.
+	Declared Values = "declared"
+	// Generated means that a chart made some of them up, such as a random password.
 	Generated Values = "generated"
 )
 
@@ -110,8 +115,10 @@ type Recipient string
 
 // The recipients.
 const (
+	// Nobody means that no tool manages the objects from then on.
 	Nobody Recipient = "none"
-	Helm   Recipient = "helm"
+	// Helm means that they become a Helm release.
+	Helm Recipient = "helm"
 )
 
 // A Release names a Helm release. Either field is empty if its objects did not tell.

@@ -38,7 +38,7 @@ type policy struct {
 func policyOf(class kube.Class) policy {
 	switch class {
 	case kube.WebhookDown, kube.ConversionDown:
-		return policy{"webhook-down", "get the webhook's pods running again; `slipway doctor` says what is wrong with them", LeasePatience, ""}
+		return policy{"webhook-down", "get the webhook's pods running again; " + advice.Slipway.Quoted("doctor") + " says what is wrong with them", LeasePatience, ""}
 	case kube.QuotaPending:
 		return policy{
 			"quota-pending", advice.RunAgain.String() + " once the quota has a status", Forever,

@@ -67,13 +67,15 @@ func (t *Task) Waiting(what string) *Blocker {
 }
 
 // OrSkip returns the end of a fix, which names the option that lets a run go on without
-// the step's object. It is empty for a test, which no option skips.
+// the step's object. It is empty where none would: for a test, and for an exempt object that a later step needs.
 func (t *Task) OrSkip(verb string) string {
 	switch {
 	case t.run.Plan.Operation == plan.Test:
 		return ""
 	case t.Item != nil && t.Item.Hook != nil:
 		return ", or " + verb + advice.NoHooks.String() + " to skip all hooks"
+	case t.Item != nil && t.run.Planner.Exempt(t.Item):
+		return ""
 	}
 	return ", or " + verb + advice.NoWaitFor.With(t.Step.ID.Kind+"/"+t.Step.ID.Name) + " to not wait for it"
 }

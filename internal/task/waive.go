@@ -26,7 +26,7 @@ func (t *Task) Waive(workload manifest.ID, due func(*plan.Step, plan.Need) bool)
 			continue
 		}
 		if waived.Admission {
-			t.Warn(other.Cause("admission-waived", other.Step.ID.String()+" goes ahead of "+waived.Reason+": "+workload.String()+" is not ready, and may need it to start", ""))
+			t.Warn(other.Cause("admission-waived", other.Step.ID.String()+" is applied without waiting for "+waived.Reason+": "+workload.String()+" is not ready, and may need it to start", ""))
 		}
 		t.run.graph.Waive(n.step, n.place)
 	}

@@ -62,7 +62,7 @@ func (v *validator) doubtRepairable(problems []Problem, o *manifest.Object) {
 	})
 	for j, p := range problems {
 		if i >= 0 && p.Repairable() && p.Fault() {
-			problems[j].Doubt = v.mutators[i].name + " may put that right"
+			problems[j].Doubt = v.mutators[i].name + " may correct that"
 		}
 	}
 }
@@ -110,7 +110,7 @@ func (v *validator) asUpdate(problems []Problem, u, live *unstructured.Unstructu
 	problems = slices.DeleteFunc(problems, func(p Problem) bool { return p.Repairable() && !slices.Contains(merged, p) })
 	for i, p := range problems {
 		if (p.Repairable() || p.ID == InvalidCEL || p.ID == InvalidCRD) && slices.Contains(stored, p) {
-			problems[i].Doubt = "the stored object has the same problem, which the API server may let stay"
+			problems[i].Doubt = "the stored object has the same problem, so the API server may still accept it"
 		} else if !slices.Contains(asNew, p) {
 			problems[i].Transition, problems[i].Fix = true, "restore the field, give the object a new name, or delete it by hand and apply again"
 		}

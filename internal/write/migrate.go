@@ -122,7 +122,7 @@ func (w *Writer) atRisk(t *task.Task, risk *migrate.Risk) *task.Blocker {
 	if t.Step.Migration != nil || t.Item != nil && w.planner.Options.Operation != plan.Delete {
 		cause.Fix += "; or " + advice.Pass(advice.AcceptDataLoss) + " to back the objects up and continue"
 	} else {
-		cause.Fix += "; or back the objects up and continue with `slipway migrate " + t.Step.ID.Name + " " + advice.AcceptDataLoss.String() + "`, then " + advice.RunAgain.String()
+		cause.Fix += "; or back the objects up and continue with " + advice.Slipway.Quoted("migrate "+t.Step.ID.Name+" "+advice.AcceptDataLoss.String()) + ", then " + advice.RunAgain.String()
 	}
 	switch {
 	case risk.Err != nil && !risk.Forbidden:

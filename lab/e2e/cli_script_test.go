@@ -53,6 +53,7 @@ func cliRun(t *testing.T, dir string) {
 			"jsonl":  cliJSONLines,
 			"await":  cliAwait,
 			"follow": cliFollow,
+			"paste":  cliPaste,
 			// scene FILE applies FILE as someone else.
 			"scene": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Check(cluster.Apply(t.Context(), []byte(ts.ReadFile(args[0]))))

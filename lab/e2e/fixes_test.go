@@ -30,6 +30,15 @@ func cliFollow(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(ts.Exec(command[0], command[1:]...))
 }
 
+// cliPaste has a shell run the command that the last one has suggested, and wants it to succeed: paste PATTERN [ARG...]
+func cliPaste(ts *testscript.TestScript, _ bool, args []string) {
+	match := regexp.MustCompile("(?m)" + args[0]).FindStringSubmatch(ts.ReadFile("stdout") + ts.ReadFile("stderr"))
+	if match == nil {
+		ts.Fatalf("the last command suggests nothing like %s", args[0])
+	}
+	ts.Check(ts.Exec("sh", "-c", match[1]+" "+strings.Join(args[1:], " ")))
+}
+
 // suggested returns the arguments of the slipway command that a text has in backticks.
 func (s *site) suggested(text, command string) string {
 	s.t.Helper()

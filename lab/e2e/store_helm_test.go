@@ -93,7 +93,7 @@ func TestStoreHelmKeepsWhatWasNotAdoptedButForItsNamespace(t *testing.T) {
 	name := claim.Of(s.get(kinds.Service, "web"), nil)[0].Name
 	s.createAs("helm", "{apiVersion: v1, kind: Secret, metadata: {name: sh.helm.release.v1.damaged, namespace: NS, labels: {owner: helm, name: "+name+"}}}")
 	note := s.retire(storeConfigMap)
-	for _, want := range []string{"keeps Service/web", "no longer lists Namespace/", "as they were: Secret/sh.helm.release.v1.damaged"} {
+	for _, want := range []string{"keeps Service/web", "no longer lists Namespace/", "were not changed: Secret/sh.helm.release.v1.damaged"} {
 		if !strings.Contains(note, want) {
 			t.Errorf("the note lacks %q: %s", want, note)
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/lab"
@@ -29,7 +30,7 @@ func TestStoreTheCommandOfAnActiveReconcilerSuspendsIt(t *testing.T) {
 			if s.must(err); cause == nil {
 				return ""
 			}
-			return cause.Fix
+			return advice.Words{}.Text(cause.Fix)
 		}
 		if fix() != "" {
 			t.Errorf("%s is active though it is not installed", tc.claim)

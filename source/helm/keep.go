@@ -164,7 +164,7 @@ func (r *renderer) predictable(c *call) []string {
 	return []string{string(text)}
 }
 
-// unfit returns the calls whose results cannot stay: a certificate that does not go with its key or its CA where
+// unfit returns the calls whose results cannot stay: a certificate that cannot be used with its key or its CA where
 // the output shows those, and the input of a checksum once the values that it stands for are new.
 func (out *rendering) unfit(kept results) (unfit []*call) {
 	isKept := func(c *call) bool { return slices.Equal(kept[c.CallID].Result, c.Result) }

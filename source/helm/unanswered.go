@@ -12,6 +12,7 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 )
 
@@ -26,7 +27,7 @@ func (r *renderer) checkAnswered(output []*document) error {
 			return d.object().GetKind() == kinds.APIService.Kind && d.object().GetName() == gv.Version+"."+gv.Group
 		}
 		if (r.cluster.unanswered[gv] || namesKindOf(r.chart.Chart, gv)) && !slices.ContainsFunc(output, registers) {
-			errs = append(errs, fmt.Errorf("%s: the chart depends on the API %s, which is unavailable; run `slipway doctor` to find out why", r.chart.name, gv))
+			errs = append(errs, fmt.Errorf("%s: the chart depends on the API %s, which is unavailable; run %s to find out why", r.chart.name, gv, advice.Slipway.Quoted("doctor")))
 		}
 	}
 	return errors.Join(errs...)

@@ -11,6 +11,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -35,6 +36,7 @@ func Agents(ctx context.Context, client *cluster.Client, namespace string) ([]Re
 		if err != nil {
 			r.Agent = event.Agent{Name: object.Labels[Label], Problems: []event.Cause{{ID: "status-unreadable", Message: err.Error()}}}
 		}
+		advice.FromContext(ctx).Fill(&r)
 		lease, err := cluster.GetAs[coordinationv1.Lease](ctx, client, kube.At(kinds.Lease, namespace, object.Name))
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the Lease of agent %s: %w", r.Agent.Name, err)

@@ -1,10 +1,11 @@
 // Package statusstore stores what an agent knows of its bundles, in a ConfigMap,
 // and reads it back for `slipway status`. docs/state.md describes the format.
 //
-// It may import cluster, event, kinds and inventory.
+// It may import advice, cluster, event, kinds and inventory.
 package statusstore
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -35,6 +37,9 @@ type Record struct {
 	Format  int          `json:"format"`
 	Agent   event.Agent  `json:"agent"`
 	Bundles []event.Sync `json:"bundles"`
+	// Commands maps each text that suggests a command to its form with a placeholder for the reader's own flags.
+	// It is set only in what is stored. In memory, the texts themselves have the placeholders.
+	Commands map[string]string `json:"commands,omitempty"`
 	// Requests are by bundle. They are in the ConfigMap's annotations, which the agent's writes leave alone.
 	Requests map[string]Request `json:"-"`
 }
@@ -58,10 +63,25 @@ func (r Record) Encode() string {
 			b.Problems, b.Objects, b.Warnings = first(b.Problems, limit), first(b.Objects, limit), first(b.Warnings, limit)
 		}
 		// These types always encode.
-		if text, _ := json.Marshal(r); len(text) <= maxSize || limit == 0 {
+		if text, _ := json.Marshal(r.withPlainCommands()); len(text) <= maxSize || limit == 0 {
 			return string(text)
 		}
 	}
+}
+
+// withPlainCommands returns a copy whose texts have no placeholders, for those who read the ConfigMap by other means.
+func (r Record) withPlainCommands() (plain Record) {
+	text, _ := json.Marshal(r) // these types always encode
+	_ = json.Unmarshal(text, &plain)
+	plain.Commands = map[string]string{}
+	advice.Reword(&plain, func(text string) string {
+		filled := advice.Words{}.Text(text)
+		if filled != text {
+			plain.Commands[filled] = text
+		}
+		return filled
+	})
+	return plain
 }
 
 func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
@@ -75,7 +95,8 @@ func decode(stored *corev1.ConfigMap) (Record, error) {
 	if r.Format > format {
 		return Record{Requests: requests}, fmt.Errorf("ConfigMap %s/%s was written by a later release of Slipway", stored.Namespace, stored.Name)
 	}
-	r.Requests = requests
+	advice.Reword(&r, func(text string) string { return cmp.Or(r.Commands[text], text) })
+	r.Requests, r.Commands = requests, nil
 	return r, nil
 }
 

@@ -70,7 +70,7 @@ var terms = advice.Terms{
 	advice.NoHooks: "`noHooks`", advice.NoWaitFor: "`noWaitFor`", advice.HealthCheckExprs: "`healthCheckExprs`", advice.TakeOwnership: "`takeOwnership`", advice.ReplaceCRDs: "`replaceCrds`",
 	// An update never deletes data.
 	advice.DeleteData: "a delete with `deleteData`", advice.DeleteTLSSecrets: "a delete with `deleteData` and `deleteTlsSecrets`",
-	advice.ApplyWithDeleteData: "run `slipway apply --delete-data`", advice.IgnoreDependents: "the flag in `slipway delete --ignore-dependents`",
+	advice.ApplyWithDeleteData: "run " + advice.Slipway.Quoted("apply --delete-data"), advice.IgnoreDependents: "the flag in `slipway delete --ignore-dependents`",
 
 	advice.Files: "`files`", advice.Kustomize: "`kustomize`", advice.Chart: "`chart`", advice.ChartRepo: "`repo`", advice.Version: "`version`",
 	advice.PlainHTTP: "`plainHttp`", advice.Values: "`values`", advice.Git: "`git`", advice.GitRef: "`gitRef`", advice.GitPath: "`gitPaths`",

@@ -63,7 +63,7 @@ func perform[T any](ctx context.Context, p *provider, c call, do func(context.Co
 	if o.id = parseID(c.id); c.id == "" {
 		o.id = identity{cmp.Or(o.inputs.Text("stateNamespace"), slipway.DefaultStateNamespace), cmp.Or(o.inputs.Text("name"), o.defaultName, o.urn.name())}
 	}
-	ctx, cancel := context.WithCancelCause(advice.NewContext(ctx, terms))
+	ctx, cancel := context.WithCancelCause(advice.WithFlags(advice.NewContext(ctx, terms), o.suggestedFlags))
 	defer cancel(nil)
 	defer context.AfterFunc(p.life, func() { cancel(cancelledError{}) })()
 	ctx, stop := cluster.WithTimeout(ctx, o.applyOptions().Allow(o.timeout))
