@@ -69,8 +69,8 @@ func (c *checker) check(ctx context.Context, configs []*config.Config) {
 				c.note(&c.problems, place.Missing()...)
 			}
 		}
-		if sound := c.bundles(ctx, environment); len(sound) > 1 {
-			_, err := slipway.PlanPlatformOffline(ctx, slipway.Platform{Bundles: sound}, slipway.PlatformOptions{})
+		if valid := c.bundles(ctx, environment); len(valid) > 1 {
+			_, err := slipway.PlanPlatformOffline(ctx, slipway.Platform{Bundles: valid}, slipway.PlatformOptions{})
 			if bad, ok := errors.AsType[*slipway.InputError](err); ok {
 				c.note(&c.problems, bad.Problems...)
 			}

@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -46,16 +45,7 @@ func at(p *plan.Planner, item *plan.Item, path string, id ID, predicate, fix str
 }
 
 // few returns the first of some names, and counts the rest.
-func few[T any](items []T) (names []string) {
-	const shown = 5
-	for _, item := range items[:min(len(items), shown)] {
-		names = append(names, fmt.Sprint(item))
-	}
-	if len(items) > shown {
-		names = append(names, fmt.Sprintf("and %d more", len(items)-shown))
-	}
-	return names
-}
+func few[T any](items []T) []string { return event.Few(items, 5) }
 
 // sorted puts faults first, and follows the files after that.
 func sorted(findings []finding) []event.CheckFinding {

@@ -75,7 +75,7 @@ func listHistories(ctx context.Context, c Cluster, namespace, name string) ([][]
 		if err != nil && (len(byRelease) == 0 || !kube.Is(err, kube.Forbidden)) {
 			return nil, err
 		}
-		slices.SortFunc(records, func(a, b *unstructured.Unstructured) int { return cmp.Compare(revisionOf(b), revisionOf(a)) })
+		slices.SortFunc(records, func(a, b *unstructured.Unstructured) int { return cmp.Compare(HelmRevision(b), HelmRevision(a)) })
 		for _, record := range records {
 			if strings.HasPrefix(record.GetName(), "sh.helm.release.") {
 				key := driver.Kind + "/" + record.GetNamespace() + "/" + label("name").value(record)
@@ -90,7 +90,8 @@ func listHistories(ctx context.Context, c Cluster, namespace, name string) ([][]
 	return histories, nil
 }
 
-func revisionOf(record *unstructured.Unstructured) int {
+// HelmRevision returns the number of one of Helm's records, or 0 for one that Helm ignores.
+func HelmRevision(record *unstructured.Unstructured) int {
 	number, _ := strconv.Atoi(label("version").value(record))
 	return number
 }

@@ -75,7 +75,7 @@ func ownsACreationField(fields *fieldpath.Set) (owns bool) {
 	// A loop over the library's All panics if it ends early.
 	fields.Iterate(func(path fieldpath.Path) {
 		p := Dotted(path)
-		owns = owns || within(p, "roleRef", "spec.selector") || slices.Contains(exact, p)
+		owns = owns || Within(p, "roleRef", "spec.selector") || slices.Contains(exact, p)
 	})
 	return owns
 }
@@ -109,8 +109,8 @@ func Dotted(path fieldpath.Path) string {
 	return strings.TrimPrefix(text.String(), ".")
 }
 
-// within reports whether a dotted path is one of roots or lies under one.
-func within(path string, roots ...string) bool {
+// Within reports whether a dotted path is one of roots or lies under one.
+func Within(path string, roots ...string) bool {
 	return slices.ContainsFunc(roots, func(root string) bool {
 		rest, ok := strings.CutPrefix(path, root)
 		return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')

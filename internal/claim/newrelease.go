@@ -27,7 +27,7 @@ func HelmRecords(ctx context.Context, c Cluster, namespace, name string) (record
 			records = append(records, record)
 		}
 	}
-	slices.SortStableFunc(records, func(a, b *unstructured.Unstructured) int { return revisionOf(b) - revisionOf(a) })
+	slices.SortStableFunc(records, func(a, b *unstructured.Unstructured) int { return HelmRevision(b) - HelmRevision(a) })
 	return records, err
 }
 
@@ -91,7 +91,7 @@ func (n NewRelease) HandOver(records []*unstructured.Unstructured, bundle []mani
 	}
 	driver := kinds.Secret.Kind
 	if h.Version, h.Obsolete = max(n.Chart.Revision, 1), records; len(records) > 0 {
-		h.Version, driver = max(h.Version, revisionOf(records[0])+1), records[0].GetKind()
+		h.Version, driver = max(h.Version, HelmRevision(records[0])+1), records[0].GetKind()
 	}
 	h.Record, err = n.record(driver, h.Version)
 	return h, err

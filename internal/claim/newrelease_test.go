@@ -41,7 +41,7 @@ func TestHowANewReleaseMeetsHelmsRecords(t *testing.T) {
 		h, err := releaseOf("app", ours, "now").HandOver(records, []manifest.ID{{Kind: "ConfigMap", Namespace: "apps", Name: "ours"}})
 		written, text := 0, ours
 		if h.Record != nil {
-			written, text = revisionOf(h.Record), readRelease(h.Record).Manifest
+			written, text = HelmRevision(h.Record), readRelease(h.Record).Manifest
 		}
 		if (err != nil) != test.refused || written != test.written || len(h.Obsolete) != test.obsolete || strings.Contains(text, other) != test.carries || !strings.Contains(text, ours) {
 			t.Errorf("%s: it writes %d with %q, and deletes %d: %v", name, written, text, len(h.Obsolete), err)

@@ -56,5 +56,5 @@ func readHistory(ctx context.Context, c Cluster, history []kube.Ref) (_ *StoredR
 	if r == nil {
 		return nil, true, nil
 	}
-	return &StoredRelease{*r.installation(revisionOf(record)), r.all["chart"], deployed != nil, deployed != latest}, false, nil
+	return &StoredRelease{*r.installation(HelmRevision(record)), r.all["chart"], deployed != nil, deployed != latest}, false, nil
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
@@ -58,14 +58,9 @@ func (a adoption) holds(id manifest.ID, object map[string]any) bool {
 
 // some names the first few objects.
 func some(ids []manifest.ID) string {
-	const named = 5
 	var names []string
-	ids = slices.Compact(slices.SortedFunc(slices.Values(ids), manifest.ID.Compare))
-	for _, id := range ids[:min(len(ids), named)] {
+	for _, id := range slices.Compact(slices.SortedFunc(slices.Values(ids), manifest.ID.Compare)) {
 		names = append(names, shown(id.Kind+"/"+id.Name))
 	}
-	if len(ids) > named {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(ids)-named)
-	}
-	return strings.Join(names, ", ")
+	return event.Some(names, 5)
 }

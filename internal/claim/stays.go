@@ -37,7 +37,7 @@ func (f field) kind() string { return f.live.GroupVersionKind().GroupKind().Stri
 // isLifecycle covers what Kubernetes and controllers keep on any object.
 func (f field) isLifecycle() bool {
 	key, isAnnotation := strings.CutPrefix(f.path, "metadata.annotations.")
-	return within(f.path, "status", "metadata.finalizers", "metadata.ownerReferences") ||
+	return Within(f.path, "status", "metadata.finalizers", "metadata.ownerReferences") ||
 		isAnnotation && hasPrefix(key, "deployment.kubernetes.io/", "deprecated.daemonset.", "pv.kubernetes.io/", "volume.kubernetes.io/")
 }
 
@@ -46,26 +46,26 @@ func (f field) isLifecycle() bool {
 func (f field) isAssigned() bool {
 	switch f.kind() {
 	case "Service":
-		return within(f.path, "spec.clusterIP", "spec.clusterIPs", "spec.ipFamilies", "spec.healthCheckNodePort", "spec.ports[].nodePort")
+		return Within(f.path, "spec.clusterIP", "spec.clusterIPs", "spec.ipFamilies", "spec.healthCheckNodePort", "spec.ports[].nodePort")
 	case "PersistentVolumeClaim":
-		return within(f.path, "spec.volumeName", "spec.storageClassName")
+		return Within(f.path, "spec.volumeName", "spec.storageClassName")
 	case "PersistentVolume":
-		return within(f.path, "spec.claimRef")
+		return Within(f.path, "spec.claimRef")
 	case "Job.batch":
-		return within(f.path, "spec.selector", "spec.manualSelector", "spec.template.metadata")
+		return Within(f.path, "spec.selector", "spec.manualSelector", "spec.template.metadata")
 	case "Pod":
-		return within(f.path, "spec.nodeName")
+		return Within(f.path, "spec.nodeName")
 	case "Namespace":
-		return within(f.path, "spec")
+		return Within(f.path, "spec")
 	case "ServiceAccount":
-		return within(f.path, "secrets")
+		return Within(f.path, "secrets")
 	case "Secret", "ConfigMap":
-		return within(f.path, "type", "immutable")
+		return Within(f.path, "type", "immutable")
 	case "ClusterRole.rbac.authorization.k8s.io":
-		return within(f.path, "rules") && f.live.Object["aggregationRule"] != nil
+		return Within(f.path, "rules") && f.live.Object["aggregationRule"] != nil
 	case "Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps":
 		// Without its replicas a workload would shrink to one pod.
-		return within(f.path, "spec.replicas", "spec.selector")
+		return Within(f.path, "spec.replicas", "spec.selector")
 	}
 	return false
 }
@@ -93,7 +93,7 @@ func (f field) isKeyMaterial() bool {
 
 // isCA covers the CA with which the API server calls an endpoint. Some add-ons inject it with kubectl.
 func (f field) isCA() bool {
-	return within(f.path, "webhooks[].clientConfig.caBundle", "spec.caBundle", "spec.conversion.webhook.clientConfig.caBundle",
+	return Within(f.path, "webhooks[].clientConfig.caBundle", "spec.caBundle", "spec.conversion.webhook.clientConfig.caBundle",
 		"spec.conversion.webhookClientConfig.caBundle")
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/ready"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -109,7 +110,7 @@ func heldByObjects(s *Snapshot, live *object) (holders []*Finding) {
 		return nil
 	}
 	if e, ok := s.endpointOf(manifest.IDOf(live)); ok && !s.uncalled(e) {
-		_, words := condition(live, "Terminating")
+		_, words := ready.Condition(live, "Terminating")
 		if !strings.Contains(words, "conversion webhook") {
 			words = ""
 		}

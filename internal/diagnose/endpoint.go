@@ -12,6 +12,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/ready"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -53,7 +54,7 @@ var failedCheck = regexp.MustCompile(`^failing or missing response|^timed out wa
 // unavailable returns the error of the API server's own check of an aggregated API, which it keeps from clients.
 func (s *Snapshot) unavailable(e wiring.Endpoint) string {
 	if owner, _ := s.get(e.Owner); owner != nil {
-		if status, words := condition(owner, "Available"); status == "False" && failedCheck.MatchString(words) {
+		if status, words := ready.Condition(owner, "Available"); status == "False" && failedCheck.MatchString(words) {
 			return words
 		}
 	}

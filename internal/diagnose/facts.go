@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/ready"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -141,19 +142,9 @@ func number(o *object, path ...string) (int64, bool) {
 	return value, ok
 }
 
-// condition returns the status of a condition, and its message or else its reason.
-func condition(o *object, kind string) (status, words string) {
-	for _, c := range manifest.Items[map[string]any](o.Object, "status", "conditions") {
-		if c["type"] == kind {
-			return manifest.Field[string](c, "status"), cmp.Or(manifest.Field[string](c, "message"), manifest.Field[string](c, "reason"))
-		}
-	}
-	return "", ""
-}
-
 // holds returns the words of a condition that is true, or "".
 func holds(o *object, kind string) string {
-	if status, words := condition(o, kind); status == "True" {
+	if status, words := ready.Condition(o, kind); status == "True" {
 		return cmp.Or(words, kind)
 	}
 	return ""

@@ -152,17 +152,7 @@ func shorten(line string) string {
 }
 
 // few lists the first items, and counts the rest.
-func few[T any](items []T) string {
-	const shown = 5
-	var names []string
-	for _, item := range items[:min(len(items), shown)] {
-		names = append(names, fmt.Sprint(item))
-	}
-	if len(items) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(items)-shown)
-	}
-	return strings.Join(names, ", ")
-}
+func few[T any](items []T) string { return event.Some(items, 5) }
 
 // Merge returns each root cause once, with all that it holds up: faults first, and advisories last.
 // It skips nil, and does not change the findings.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/advice"
+	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -24,11 +24,6 @@ type release struct {
 
 func (r release) String() string { return "Helm release " + r.namespace + "/" + r.name }
 
-func revisionOf(record *object) int {
-	n, _ := strconv.Atoi(wiring.Label(record, "version")) // Helm ignores a record without one
-	return n
-}
-
 // Releases finds the Helm releases whose last operation failed or never ended. An empty namespace means all.
 func Releases(s *Snapshot, namespace string) (findings []*Finding) {
 	for _, r := range s.releases(namespace) {
@@ -44,7 +39,7 @@ func (s *Snapshot) releases(namespace string) (sorted []release) {
 		for _, record := range records {
 			key := record.GetNamespace() + "/" + wiring.Label(record, "name")
 			r := cmp.Or(releases[key], release{name: wiring.Label(record, "name"), namespace: record.GetNamespace(), latest: record})
-			if revisionOf(record) > revisionOf(r.latest) {
+			if claim.HelmRevision(record) > claim.HelmRevision(r.latest) {
 				r.latest = record
 			}
 			r.deployed = r.deployed || wiring.Label(record, "status") == "deployed"
@@ -63,7 +58,7 @@ func releaseStuck(s *Snapshot, r release) []*Finding {
 		return nil
 	}
 	id := manifest.IDOf(r.latest)
-	f := found(HelmStuck, id, "%s is %s at revision %d", r, status, revisionOf(r.latest))
+	f := found(HelmStuck, id, "%s is %s at revision %d", r, status, claim.HelmRevision(r.latest))
 	switch {
 	case status != "failed":
 		f.blocks(id, "Helm refuses to upgrade %s until the operation in progress ends, which it never does if Helm was interrupted", r)

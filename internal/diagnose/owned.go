@@ -20,11 +20,11 @@ const (
 	starting = 5 * time.Second
 	// anotherAttempt is how long a controller that has reported a failure gets to try again.
 	anotherAttempt = 10 * time.Second
-	// maxRelatives bounds the requests for one owner. A cloud provider's API groups have hundreds of kinds.
-	maxRelatives = 50
+	// maxChildKinds bounds the requests for one owner. A cloud provider's API groups have hundreds of kinds.
+	maxChildKinds = 50
 )
 
-// Children asks for the objects of an API group's [Relatives] in a namespace, by the UIDs of their owners.
+// Children asks for the objects of an API group's [ChildKinds] in a namespace, by the UIDs of their owners.
 // Without a namespace it asks for cluster-scoped objects.
 type Children struct {
 	answerType[map[types.UID][]*unstructured.Unstructured]
@@ -34,9 +34,9 @@ type Children struct {
 // Action implements Question.
 func (Children) Action() string { return "list what custom resources own" }
 
-// Relatives returns the resources of which a controller of an API group is
+// ChildKinds returns the resources of which a controller of an API group is
 // likely to make objects: workloads, and those of the group and of the groups below it.
-func Relatives(catalog *kinds.Catalog, group string, namespaced bool) []kinds.Resource {
+func ChildKinds(catalog *kinds.Catalog, group string, namespaced bool) []kinds.Resource {
 	var related []kinds.Resource
 	if namespaced {
 		related = []kinds.Resource{kinds.Deployment, kinds.StatefulSet, kinds.DaemonSet, kinds.Job, kinds.Pod}
@@ -46,7 +46,7 @@ func Relatives(catalog *kinds.Catalog, group string, namespaced bool) []kinds.Re
 			related = append(related, r)
 		}
 	}
-	return related[:min(len(related), maxRelatives)]
+	return related[:min(len(related), maxChildKinds)]
 }
 
 // Owned says why a custom resource is not ready, if the cause lies in an object that its
@@ -54,7 +54,7 @@ func Relatives(catalog *kinds.Catalog, group string, namespaced bool) []kinds.Re
 func Owned(s *Snapshot, owner *unstructured.Unstructured) *Finding {
 	id := manifest.IDOf(owner)
 	children, _ := ask(s, Children{Group: id.Group, Namespace: id.Namespace})
-	f := family(children).trouble(s, owner)
+	f := ownedObjects(children).trouble(s, owner)
 	if f == nil {
 		return nil
 	}
@@ -81,10 +81,10 @@ func Unready(s *Snapshot, record state.Record) *Finding {
 	return nil
 }
 
-// A family holds objects by the UIDs of their owners.
-type family map[types.UID][]*object
+// ownedObjects holds objects by the UIDs of their owners.
+type ownedObjects map[types.UID][]*object
 
-func (all family) trouble(s *Snapshot, owner *object) *Finding {
+func (all ownedObjects) trouble(s *Snapshot, owner *object) *Finding {
 	return s.follow(string(owner.GetUID()), func() *Finding {
 		return among(s, latestAttempts(all[owner.GetUID()]), func(s *Snapshot, child *object) *Finding {
 			return all.troubleIn(s, child).because(manifest.IDOf(child).String() + " belongs to " + manifest.IDOf(owner).String())
@@ -92,7 +92,7 @@ func (all family) trouble(s *Snapshot, owner *object) *Finding {
 	})
 }
 
-func (all family) troubleIn(s *Snapshot, o *object) *Finding {
+func (all ownedObjects) troubleIn(s *Snapshot, o *object) *Finding {
 	id := manifest.IDOf(o)
 	if wiring.RunsPods(id) {
 		return workloadTrouble(s, o)

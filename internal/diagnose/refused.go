@@ -6,6 +6,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/ready"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -52,7 +53,7 @@ func (r rollout) refusal(s *Snapshot) string {
 	switch {
 	case r.maker == nil:
 		// A Deployment that cannot even create its ReplicaSet says so here.
-		if _, words := condition(r.live, "Progressing"); strings.HasPrefix(words, "Failed to create") {
+		if _, words := ready.Condition(r.live, "Progressing"); strings.HasPrefix(words, "Failed to create") {
 			return words
 		}
 		return ""

@@ -8,6 +8,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/ready"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -136,7 +137,7 @@ func certificatePending(s *Snapshot, certificate *object) *Finding {
 		if f := controllersDown(s, issuers); f != nil {
 			return f.blocks(id, "%s has not been issued", id)
 		}
-		status, words := condition(certificate, "Ready")
+		status, words := ready.Condition(certificate, "Ready")
 		if status == "True" || !s.NoRunActive && s.Now.Sub(certificate.GetCreationTimestamp().Time) < issuing {
 			return nil
 		}

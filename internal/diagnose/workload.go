@@ -9,6 +9,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/ready"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -103,7 +104,7 @@ func podsInTrouble(s *Snapshot, r rollout) *Finding {
 }
 
 func rolloutPaused(_ *Snapshot, r rollout) *Finding {
-	if status, _ := condition(r.live, "Progressing"); status != "Unknown" || !as[appsv1.Deployment](r.live).Spec.Paused {
+	if status, _ := ready.Condition(r.live, "Progressing"); status != "Unknown" || !as[appsv1.Deployment](r.live).Spec.Paused {
 		return nil
 	}
 	if r.maker != nil && len(r.old) == 0 {

@@ -58,7 +58,7 @@ func (x *examiner) children(ctx context.Context, q diagnose.Children) (map[types
 	if err != nil {
 		return nil, err
 	}
-	related := diagnose.Relatives(catalog, q.Group, q.Namespace != "")
+	related := diagnose.ChildKinds(catalog, q.Group, q.Namespace != "")
 	lists := make([][]*object, len(related))
 	each(related, func(i int, r kinds.Resource) { lists[i], _ = x.list(ctx, diagnose.List{Ref: kube.In(r, q.Namespace)}) })
 	children := map[types.UID][]*object{}

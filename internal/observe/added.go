@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -38,6 +39,6 @@ func AddedByHand(ctx context.Context, client *cluster.Client, planner *plan.Plan
 // removes reports whether a change takes a field, or a part of it, out of its object.
 func removes(diff event.ObjectDiff, path string) bool {
 	return diff.Change == event.Recreate || slices.ContainsFunc(diff.Fields, func(f event.FieldDiff) bool {
-		return f.After == "" && plan.Within(f.Path, path)
+		return f.After == "" && claim.Within(f.Path, path)
 	})
 }

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"fmt"
-
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
@@ -49,13 +47,4 @@ func AtField(cause *event.Cause, item *Item, path string) *event.Cause {
 	return cause
 }
 
-func few(ids []manifest.ID) []string {
-	var names []string
-	for _, id := range ids[:min(len(ids), fewNames)] {
-		names = append(names, id.String())
-	}
-	if len(ids) > fewNames {
-		names = append(names, fmt.Sprintf("and %d more", len(ids)-fewNames))
-	}
-	return names
-}
+func few(ids []manifest.ID) []string { return event.Few(ids, fewNames) }

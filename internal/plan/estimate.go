@@ -2,10 +2,10 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -37,7 +37,7 @@ func (p *Planner) Estimate(item *Item, definition *crd.Definition) []event.Field
 	// A change that is not there once the CRD's defaults are filled in is the removal of a default.
 	withDefaults := changes(&unstructured.Unstructured{Object: definition.AsStored(item.Resource.Version, body.Object)})
 	return slices.DeleteFunc(changes(body), func(f event.FieldDiff) bool {
-		return f.After == "" && !slices.ContainsFunc(withDefaults, func(other event.FieldDiff) bool { return Within(other.Path, f.Path) })
+		return f.After == "" && !slices.ContainsFunc(withDefaults, func(other event.FieldDiff) bool { return claim.Within(other.Path, f.Path) })
 	})
 }
 
@@ -46,7 +46,7 @@ func (p *Planner) Changes(item *Item, definition *crd.Definition, applied *unstr
 	live, estimate := p.Live(item.ID), p.Estimate(item, definition)
 	taken, takesOver := TakenOver(live)
 	touches := func(fields []event.FieldDiff, path string) bool {
-		return slices.ContainsFunc(fields, func(f event.FieldDiff) bool { return Within(f.Path, path) || Within(path, f.Path) })
+		return slices.ContainsFunc(fields, func(f event.FieldDiff) bool { return claim.Within(f.Path, path) || claim.Within(path, f.Path) })
 	}
 	fields := comparison{undeclared: func(path string) bool { return !touches(estimate, path) }}.of(live, Finished(item, taken, applied))
 	if !takesOver {
@@ -54,12 +54,6 @@ func (p *Planner) Changes(item *Item, definition *crd.Definition, applied *unstr
 	}
 	// In a dry-run the other tool still manages its fields, so those that the manifest drops stay.
 	return append(fields, slices.DeleteFunc(slices.Clone(estimate), func(f event.FieldDiff) bool { return f.After != "" || touches(fields, f.Path) })...)
-}
-
-// Within reports whether a path leads to a field or into it.
-func Within(path, field string) bool {
-	rest, found := strings.CutPrefix(path, field)
-	return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
 // Rewritten returns the records of the objects whose earlier manifests a diff needs: those that a plan writes

@@ -8,6 +8,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/ready"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -39,9 +40,9 @@ func (p *Planner) StillNeeds(user *unstructured.Unstructured) []manifest.ID {
 
 func finished(user *unstructured.Unstructured) bool {
 	phase := text(user.Object, "status", "phase")
-	return phase == "Succeeded" || phase == "Failed" || slices.ContainsFunc(manifest.Items[map[string]any](user.Object, "status", "conditions"), func(condition map[string]any) bool {
-		return condition["status"] == "True" && (condition["type"] == "Complete" || condition["type"] == "Failed")
-	})
+	complete, _ := ready.Condition(user, "Complete")
+	failed, _ := ready.Condition(user, "Failed")
+	return phase == "Succeeded" || phase == "Failed" || complete == "True" || failed == "True"
 }
 
 func namedBy(object *unstructured.Unstructured) []manifest.ID {

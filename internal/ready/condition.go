@@ -40,6 +40,12 @@ func (c condition) stall() Verdict {
 	return Verdict{Stalled, c.words()}
 }
 
+// Condition returns the status of an object's condition, and its message or else its reason. Both are "" if it has none.
+func Condition(object *unstructured.Unstructured, kind string) (status, words string) {
+	c := conditionOf(object, kind)
+	return c.status, cmp.Or(c.message, c.reason)
+}
+
 func conditionOf(object *unstructured.Unstructured, kind string) condition {
 	var c condition
 	for _, fields := range manifest.Items[map[string]any](object.Object, "status", "conditions") {

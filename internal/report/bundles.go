@@ -46,7 +46,7 @@ func (p Printer) List(list *BundleList) error {
 func (p Printer) History(history *History) error {
 	rows := make([][]span, len(history.Revisions))
 	for i, r := range history.Revisions {
-		origin := some(r.Sources, 3)
+		origin := event.Some(r.Sources, 3)
 		if r.RollbackOf > 0 {
 			origin = fmt.Sprintf("rollback to %d", r.RollbackOf)
 		}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sort"
 	"strings"
+
+	"github.com/slipway-k8s/slipway/internal/event"
 )
 
 const (
@@ -105,7 +107,7 @@ func (c *comment) omissions() string {
 	if lines > 0 {
 		what = count(lines, "line")
 	}
-	return fmt.Sprintf("\n> **Cut to fit a comment.** Left out: %s, from %s. The text output of the same command has everything.\n", what, inline(some(cut, named)))
+	return fmt.Sprintf("\n> **Cut to fit a comment.** Left out: %s, from %s. The text output of the same command has everything.\n", what, inline(event.Some(cut, named)))
 }
 
 // share cuts sections to a number of bytes, and returns how many are left. Short ones

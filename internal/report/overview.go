@@ -34,7 +34,11 @@ type BundleStatus struct {
 func (p Printer) AgentFile(file *AgentFile) error {
 	return p.print(func(page *page) {
 		page.notices(markWarning, file.Warnings)
-		page.text(markDone, bold.of(strings.TrimSuffix(fmt.Sprintf("The file is valid, with %s: %s", count(len(file.Bundles), "bundle"), some(file.Bundles, 10)), ": ")))
+		verdict := "The file is valid, with " + count(len(file.Bundles), "bundle")
+		if len(file.Bundles) > 0 {
+			verdict += ": " + event.Some(file.Bundles, 10)
+		}
+		page.text(markDone, bold.of(verdict))
 	})
 }
 

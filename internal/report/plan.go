@@ -128,7 +128,7 @@ func (p *page) removal(plan *event.Plan) *tally {
 		}
 	}
 	for _, kind := range kinds.names {
-		p.text(changeMark(event.Delete), plain.of(count(kinds.counts[kind], kind)+": "+some(names[kind], maxListed)))
+		p.text(changeMark(event.Delete), plain.of(count(kinds.counts[kind], kind)+": "+event.Some(names[kind], maxListed)))
 	}
 	for _, step := range others {
 		p.text(changeMark(event.Delete), plain.of(step.Summary))

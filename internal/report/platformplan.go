@@ -136,7 +136,7 @@ func (p *page) changes(plan *event.Plan) {
 	}
 	for _, change := range []event.Change{event.Create, event.Update, event.Adopt} {
 		if objects, mark := written[change], changeMark(change); objects != nil {
-			p.text(mark.tone.of("  "+mark.text), plain.of(string(change)+" "+some(objects, named)))
+			p.text(mark.tone.of("  "+mark.text), plain.of(string(change)+" "+event.Some(objects, named)))
 		}
 	}
 	explained := map[causeKey]bool{}
@@ -189,16 +189,16 @@ func (p *page) platformForecast(f *platformForecast, warnings []event.Cause) {
 		return
 	}
 	if f.unchanged != nil {
-		p.text(markDone, plain.of("nothing to change in "+some(f.unchanged, maxListed)))
+		p.text(markDone, plain.of("nothing to change in "+event.Some(f.unchanged, maxListed)))
 	}
 	if f.pending != nil {
 		p.text(span{}, bold.of(joined(fmt.Sprintf("%d of %s would change", len(f.pending), all), f.changes.of(intents...))))
 	}
 	if f.invalid != nil {
-		p.text(markFailed, bold.of(fmt.Sprintf("%d of %s would partly fail, because of invalid objects: %s", len(f.invalid), all, some(f.invalid, maxListed))))
+		p.text(markFailed, bold.of(fmt.Sprintf("%d of %s would partly fail, because of invalid objects: %s", len(f.invalid), all, event.Some(f.invalid, maxListed))))
 	}
 	if f.refused != nil {
-		p.text(markFailed, bold.of(fmt.Sprintf("%d of %s would be refused: %s", len(f.refused), all, some(f.refused, maxListed))))
+		p.text(markFailed, bold.of(fmt.Sprintf("%d of %s would be refused: %s", len(f.refused), all, event.Some(f.refused, maxListed))))
 	}
 }
 

@@ -127,7 +127,7 @@ func (p *page) platformNotes(results []event.Result) {
 		}
 	}
 	if len(noted) > 1 {
-		p.text(span{}, faint.of("`"+p.suggest("get notes NAME")+"` shows the charts' notes for "+some(noted, maxListed)))
+		p.text(span{}, faint.of("`"+p.suggest("get notes NAME")+"` shows the charts' notes for "+event.Some(noted, maxListed)))
 		return
 	}
 	for _, each := range notes {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -132,7 +131,7 @@ func plannedChanges(plan *event.PlatformPlan) string {
 			names = append(names, bundle.Bundle)
 		}
 	}
-	return "change " + some(names, maxListed)
+	return "change " + event.Some(names, maxListed)
 }
 
 // rolloutCluster says what the table and the log have not.
@@ -169,10 +168,14 @@ func (p *page) rolloutVerdict(result *event.RolloutResult) {
 	var states tally
 	var failed []string
 	for _, c := range result.Clusters {
-		states.add(strings.Replace(string(c.State), string(event.RolloutPlanned), "not started", 1))
-		if c.State == event.RolloutFailed {
+		state := string(c.State)
+		switch c.State {
+		case event.RolloutPlanned:
+			state = "not started"
+		case event.RolloutFailed:
 			failed = append(failed, c.Context)
 		}
+		states.add(state)
 	}
 	summary := states.of("passed", "failed", "stopped")
 	ran := slices.ContainsFunc(result.Clusters, func(c event.RolloutCluster) bool { return c.Result != nil })
@@ -182,10 +185,10 @@ func (p *page) rolloutVerdict(result *event.RolloutResult) {
 	case failed == nil && !ran:
 		p.text(span{}, bold.of("Every cluster is planned. Nothing was changed."))
 	case !ran:
-		p.text(markFailed, bold.of(fmt.Sprintf("The rollout cannot start, because of %s. Nothing was changed.", some(failed, maxListed))))
+		p.text(markFailed, bold.of(fmt.Sprintf("The rollout cannot start, because of %s. Nothing was changed.", event.Some(failed, maxListed))))
 	case failed == nil:
 		p.text(markFailed, bold.of("The rollout was stopped: "+summary+". The same command resumes it."))
 	default:
-		p.text(markFailed, bold.of(fmt.Sprintf("The rollout stopped at %s: %s. Correct the cause, and the same command resumes it.", some(failed, maxListed), summary)))
+		p.text(markFailed, bold.of(fmt.Sprintf("The rollout stopped at %s: %s. Correct the cause, and the same command resumes it.", event.Some(failed, maxListed), summary)))
 	}
 }

@@ -73,14 +73,6 @@ func (t *tally) of(order ...string) string {
 	return strings.Join(parts, ", ")
 }
 
-// some joins the first few names, and counts the rest.
-func some(names []string, limit int) string {
-	if len(names) <= limit {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
-}
-
 // position returns "file:line", "file" or "".
 func position(file string, line int) string {
 	if file == "" || line == 0 {
