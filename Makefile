@@ -47,9 +47,10 @@ test-root test-lab: export RAPID_SEED ?= 1
 # Tests make Git repositories. Under a Git hook, these would lead their commits into this one.
 unexport GIT_DIR GIT_INDEX_FILE GIT_WORK_TREE
 
-# These packages' tests compute on one goroutine, and the race detector makes them ten times slower.
-# Where they do run concurrently, as the parser's workers, the other packages' tests reach them.
-COMPUTING := /(slipway|certmanager|internal/(baseline|crd|export|manifest|plan))$$
+# These packages' tests mostly compute on one goroutine, or start the command hundreds of times, and the race detector
+# makes them many times slower. Where they do run concurrently, as the parser's workers, the other packages' tests
+# reach them. `make sweep` runs them all with it.
+COMPUTING := /(slipway|certmanager|internal/(baseline|cli|crd|diagnose|export|manifest|plan|ready|validate))$$
 # Under the race detector, each test binary and each command of a script would sleep a second as it exits.
 test-root sweep: export GORACE ?= atexit_sleep_ms=0
 test-root:

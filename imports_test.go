@@ -1,6 +1,8 @@
 package slipway_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"go/ast"
 	"go/importer"
 	"go/parser"
@@ -12,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -59,47 +62,79 @@ func layerOf(t *testing.T, path string) (layer int, name string) {
 	return 0, path
 }
 
-func goList(t *testing.T, args ...string) []string {
-	output, err := exec.CommandContext(t.Context(), "go", append([]string{"list"}, args...)...).Output()
+// A goPackage is what go list says of a package.
+type goPackage struct {
+	ImportPath, Export     string
+	Imports, Deps, GoFiles []string
+}
+
+// goList returns packages by their import paths.
+func goList(dir string, args ...string) (map[string]goPackage, error) {
+	output, err := exec.Command("go", append([]string{"list", "-C", dir}, args...)...).Output()
+	packages := map[string]goPackage{}
+	for decoder := json.NewDecoder(bytes.NewReader(output)); err == nil && decoder.More(); {
+		var p goPackage
+		err = decoder.Decode(&p)
+		packages[p.ImportPath] = p
+	}
+	return packages, err
+}
+
+// listed holds the module's packages and all that they depend on. The go command takes a second for each call.
+var listed = sync.OnceValues(func() (map[string]goPackage, error) {
+	return goList(".", "-json=ImportPath,Export,Imports,Deps,GoFiles", "-export", "-deps", "./...")
+})
+
+// ownPackages returns the module's packages by their folders.
+func ownPackages(t *testing.T) map[string]goPackage {
+	all, err := listed()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return strings.Split(strings.TrimSpace(string(output)), "\n")
+	own := map[string]goPackage{}
+	for path, p := range all {
+		if folder, ok := strings.CutPrefix(path, module); ok {
+			own[strings.TrimPrefix(folder, "/")] = p
+			// To read the folder tells Go's test cache that the result depends on it.
+			if _, err := os.ReadDir("." + folder); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	return own
 }
 
 func TestImportsGoOneWay(t *testing.T) {
-	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...") {
-		paths := strings.Fields(line)
-		// To read the folder tells Go's test cache that the result depends on it.
-		if _, err := os.ReadDir("." + strings.TrimPrefix(paths[0], module)); err != nil {
-			t.Fatal(err)
-		}
-		layer, name := layerOf(t, paths[0])
-		for _, path := range paths[1:] {
+	for _, p := range ownPackages(t) {
+		layer, name := layerOf(t, p.ImportPath)
+		for _, path := range p.Imports {
 			if !strings.HasPrefix(path, module) {
 				continue
 			}
 			if other, otherName := layerOf(t, path); other >= layer && otherName != name {
-				t.Errorf("%s imports %s", paths[0], path)
+				t.Errorf("%s imports %s", p.ImportPath, path)
 			}
 		}
 	}
 }
 
 func TestWhatDecidesCannotReachACluster(t *testing.T) {
+	own := ownPackages(t)
 	for _, name := range []string{"event", "kinds", "manifest", "kube", "state", "crd", "wiring", "validate", "webhook", "ready", "claim", "merge", "diagnose", "plan", "check", "export", "fleet"} {
-		if slices.Contains(goList(t, "-deps", "./internal/"+name), module+"/internal/cluster") {
-			t.Errorf("%s depends on cluster", name)
+		p, found := own["internal/"+name]
+		if !found || slices.Contains(p.Deps, module+"/internal/cluster") {
+			t.Errorf("%s is missing, or depends on cluster", name)
 		}
 		// The one package that names HTTP's status codes is kube.
-		if imports := strings.Fields(goList(t, "-f", `{{join .Imports " "}}`, "./internal/"+name)[0]); slices.Contains(imports, "os") || slices.Contains(imports, "net/http") && name != "kube" {
+		if slices.Contains(p.Imports, "os") || slices.Contains(p.Imports, "net/http") && name != "kube" {
 			t.Errorf("%s imports os or net/http", name)
 		}
 	}
 }
 
 func TestTheLibraryPullsInNeitherHelmNorGit(t *testing.T) {
-	for _, path := range goList(t, "-deps", ".", "./certmanager") {
+	own := ownPackages(t)
+	for _, path := range slices.Concat(own[""].Deps, own["certmanager"].Deps) {
 		if strings.HasPrefix(path, "helm.sh/") || strings.Contains(path, "/go-git/") || strings.HasPrefix(path, "sigs.k8s.io/kustomize/") {
 			t.Errorf("it depends on %s", path)
 		}
@@ -107,19 +142,26 @@ func TestTheLibraryPullsInNeitherHelmNorGit(t *testing.T) {
 }
 
 func TestTheAgentAndTheProviderUseThePublicAPI(t *testing.T) {
-	for _, args := range [][]string{{"-C", ".", "./internal/agent/..."}, {"-C", "pulumi", "./..."}} {
-		for _, line := range goList(t, args[0], args[1], "-f", `{{.ImportPath}} {{join .Imports " "}}`, args[2]) {
-			if paths := strings.Fields(line); slices.Contains(paths, module+"/internal/engine") {
-				t.Errorf("%s imports the engine", paths[0])
-			}
+	packages, err := goList("pulumi", "-json=ImportPath,Imports", "./...")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for folder, p := range ownPackages(t) {
+		if strings.HasPrefix(folder, "internal/agent") {
+			packages[p.ImportPath] = p
+		}
+	}
+	for path, p := range packages {
+		if slices.Contains(p.Imports, module+"/internal/engine") {
+			t.Errorf("%s imports the engine", path)
 		}
 	}
 }
 
 func TestOnlyWriteImportsMigrate(t *testing.T) {
-	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...") {
-		if paths := strings.Fields(line); slices.Contains(paths[1:], module+"/internal/migrate") && paths[0] != module+"/internal/write" {
-			t.Errorf("%s imports migrate", paths[0])
+	for folder, p := range ownPackages(t) {
+		if slices.Contains(p.Imports, module+"/internal/migrate") && folder != "internal/write" {
+			t.Errorf("%s imports migrate", p.ImportPath)
 		}
 	}
 }
@@ -144,26 +186,22 @@ var callers = map[string][]string{
 
 func TestOnePackageWritesAndOneDeletes(t *testing.T) {
 	const cluster = module + "/internal/cluster"
-	exports, sources := map[string]string{}, map[string][]string{}
-	format := `{{.ImportPath}}|{{.Export}}|{{range .Deps}}{{if eq . "` + cluster + `"}}{{join $.GoFiles " "}}{{end}}{{end}}`
-	for _, line := range goList(t, "-export", "-deps", "-f", format, "./...") {
-		fields := strings.Split(line, "|")
-		if exports[fields[0]] = fields[1]; fields[2] != "" {
-			sources[fields[0]] = strings.Fields(fields[2])
-		}
-	}
+	own := ownPackages(t)
+	all, _ := listed() // ownPackages has checked it
 	positions := token.NewFileSet()
-	imports := importer.ForCompiler(positions, "gc", func(path string) (io.ReadCloser, error) { return os.Open(exports[path]) })
+	imports := importer.ForCompiler(positions, "gc", func(path string) (io.ReadCloser, error) { return os.Open(all[path].Export) })
 	clusterPackage, err := imports.Import(cluster)
 	if err != nil {
 		t.Fatal(err)
 	}
 	client, used := types.NewPointer(clusterPackage.Scope().Lookup("Client").Type()), map[string]bool{}
-	sources[module+"/internal/claim"] = goList(t, "-f", `{{join .GoFiles "\n"}}`, "./internal/claim")
-	for path, files := range sources {
-		for identifier, object := range uses(t, positions, imports, path, files) {
+	for folder, p := range own {
+		if !slices.Contains(p.Deps, cluster) && folder != "internal/claim" {
+			continue
+		}
+		for identifier, object := range uses(t, positions, imports, p.ImportPath, p.GoFiles) {
 			name := functionName(object, client)
-			if used[name] = true; callers[name] != nil && !slices.Contains(callers[name], strings.TrimPrefix(path, module+"/internal/")) {
+			if used[name] = true; callers[name] != nil && !slices.Contains(callers[name], strings.TrimPrefix(p.ImportPath, module+"/internal/")) {
 				t.Errorf("%s uses %s, which is for %v", positions.Position(identifier.Pos()), name, callers[name])
 			}
 		}
