@@ -10,11 +10,12 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -131,19 +132,22 @@ func (b *Bundle) place(object *manifest.Object, definitions map[schema.GroupKind
 	return item, namespace + " " + item.Hash
 }
 
+// mark changes no map below the metadata, since the objects of an earlier bundle share that one's marks.
 func (b *Bundle) mark(item *Item) {
-	content := item.Unstructured.Object
-	unstructured.RemoveNestedField(content, "metadata", "annotations", manifest.UsersAnnotation) // a copy from another cluster has it
-	if item.CreateOnly {
-		unstructured.RemoveNestedField(content, "metadata", "labels", manifest.BundleLabel)
-		unstructured.RemoveNestedField(content, "metadata", "annotations", manifest.StateAnnotation)
-		return
-	}
-	metadata := child(content, "metadata")
+	metadata := child(item.Unstructured.Object, "metadata")
 	for field, marks := range b.marks {
-		if own := child(metadata, field); own != nil {
+		own := maps.Clone(child(metadata, field))
+		if field == "annotations" {
+			delete(own, manifest.UsersAnnotation) // a copy from another cluster has it
+		}
+		switch {
+		case own != nil && item.CreateOnly:
+			maps.DeleteFunc(own, func(key string, _ any) bool { return marks[key] != nil })
+			metadata[field] = own
+		case own != nil:
 			maps.Copy(own, marks)
-		} else if metadata != nil {
+			metadata[field] = own
+		case metadata != nil && !item.CreateOnly:
 			metadata[field] = marks
 		}
 	}
@@ -228,12 +232,13 @@ func contents(items []*Item) []*unstructured.Unstructured {
 	return objects
 }
 
-// hash digests a JSON value. Maps are encoded in the order of their keys.
+// hash digests a JSON value as encoding/json writes it, with maps in the order of their keys. Inventories store the result.
 func hash(value any) string {
 	sum := sha256.New()
-	if err := json.NewEncoder(sum).Encode(value); err != nil {
+	if err := json.MarshalWrite(sum, &value, jsonv1.DefaultOptionsV1()); err != nil {
 		fmt.Fprint(sum, value)
 	}
+	sum.Write([]byte("\n"))
 	return hex.EncodeToString(sum.Sum(nil)[:12])
 }
 
