@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"fmt"
+	"runtime"
 	"slices"
 	"sort"
 	"strings"
@@ -151,9 +152,13 @@ func splitFiles(files []File) ([]stream, []*parsedDocument, Problems) {
 // as a whole is over a limit.
 func readAll(documents []*parsedDocument) Problems {
 	var aliases aliasBudget
-	InParallel(len(documents), func(i int) {
-		if aliases.exceeded.Load() == nil {
-			documents[i].read(&aliases)
+	batches := batchesOf(documents)
+	InParallel(len(batches), func(i int) {
+		defer runtime.KeepAlive(parseTogether(batches[i]))
+		for _, d := range batches[i] {
+			if aliases.exceeded.Load() == nil {
+				d.read(&aliases)
+			}
 		}
 	})
 	if p := aliases.exceeded.Load(); p != nil {

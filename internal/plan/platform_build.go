@@ -31,9 +31,7 @@ func (all *Platform) connect() builders {
 		bs[i].builders, byPlanner[p] = byPlanner, bs[i]
 	}
 	bs.each((*builder).addItems, (*builder).addUpgradeOrder, (*builder).followFirstDeclarer)
-	for _, need := range all.world.Needs() {
-		cmp.Or(byPlanner[all.declarers[need.From.ID]], bs[0]).addNeed(need)
-	}
+	all.world.EachNeed(func(need wiring.Need) { cmp.Or(byPlanner[all.declarers[need.From.ID]], bs[0]).addNeed(need) })
 	bs.each((*builder).addPhases, (*builder).addDependsOn)
 	return bs
 }

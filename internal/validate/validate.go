@@ -7,10 +7,7 @@ package validate
 
 import (
 	"cmp"
-	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -58,7 +55,7 @@ func Objects(objects []*manifest.Object, options Options) Result {
 		v.learn(&object.Unstructured)
 	}
 	problems, checked := make([][]Problem, len(objects)), make([]bool, len(objects))
-	inParallel(len(objects), func(i int) { problems[i], checked[i] = v.object(objects[i]) })
+	manifest.InParallel(len(objects), func(i int) { problems[i], checked[i] = v.object(objects[i]) })
 	result := Result{Problems: slices.Concat(problems...)}
 	for i, object := range objects {
 		if !checked[i] {
@@ -66,20 +63,6 @@ func Objects(objects []*manifest.Object, options Options) Result {
 		}
 	}
 	return result
-}
-
-// inParallel does work for each number below n.
-func inParallel(n int, work func(int)) {
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(n, runtime.GOMAXPROCS(0)) {
-		workers.Go(func() {
-			for i := int(next.Add(1)); i <= n; i = int(next.Add(1)) {
-				work(i - 1)
-			}
-		})
-	}
-	workers.Wait()
 }
 
 // learn notes what an object means for others.

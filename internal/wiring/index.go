@@ -1,7 +1,11 @@
 package wiring
 
 import (
+	"cmp"
 	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
@@ -34,28 +38,37 @@ func (x podIndex) candidates(namespace string, labels map[string]string) []*Work
 	return fewest
 }
 
-// A nameIndex finds objects by a name, which is often the same in every namespace.
-type nameIndex struct {
-	anywhere map[string][]manifest.ID
-	placed   map[placedName][]manifest.ID
+// A nameIndex finds objects by a name, which is often the same in every namespace. It is sorted by that name and then by namespace.
+type nameIndex []nameEntry
+
+type nameEntry struct {
+	name, namespace string
+	object          *unstructured.Unstructured
 }
 
-type placedName struct{ namespace, name string }
-
-func newNameIndex() nameIndex {
-	return nameIndex{map[string][]manifest.ID{}, map[placedName][]manifest.ID{}}
+func (e nameEntry) compare(other nameEntry) int {
+	return cmp.Or(strings.Compare(e.name, other.name), strings.Compare(e.namespace, other.namespace))
 }
 
-func (x nameIndex) add(name string, id manifest.ID) {
-	place := placedName{id.Namespace, name}
-	x.anywhere[name], x.placed[place] = append(x.anywhere[name], id), append(x.placed[place], id)
+// indexNames indexes the objects for which nameOf has a name.
+func indexNames(objects []*unstructured.Unstructured, nameOf func(*unstructured.Unstructured) string) (x nameIndex) {
+	for _, object := range objects {
+		if name := nameOf(object); name != "" {
+			x = append(x, nameEntry{name, object.GetNamespace(), object})
+		}
+	}
+	slices.SortStableFunc(x, nameEntry.compare)
+	return x
 }
 
 // near returns what a name can mean in a namespace. A cluster-scoped object may
 // mean any namespace: it finds Secrets in one that only its controller knows.
-func (x nameIndex) near(namespace, name string) []manifest.ID {
-	if namespace == "" {
-		return x.anywhere[name]
+func (x nameIndex) near(namespace, name string) (ids []manifest.ID) {
+	for _, in := range slices.Compact([]string{namespace, ""}) {
+		i, _ := slices.BinarySearchFunc(x, nameEntry{name: name, namespace: in}, nameEntry.compare)
+		for ; i < len(x) && x[i].name == name && (x[i].namespace == in || namespace == ""); i++ {
+			ids = append(ids, manifest.IDOf(x[i].object))
+		}
 	}
-	return slices.Concat(x.placed[placedName{namespace, name}], x.placed[placedName{"", name}])
+	return ids
 }

@@ -69,11 +69,16 @@ type rule func(w *World, add func(Need))
 
 // Needs returns what the world's objects need from one another. Only a need
 // that the user wrote down can lead out of the world.
-func (w *World) Needs() []Need {
-	var needs []Need
+func (w *World) Needs() (needs []Need) {
+	w.EachNeed(func(n Need) { needs = append(needs, n) })
+	return needs
+}
+
+// EachNeed is Needs for a caller who keeps none.
+func (w *World) EachNeed(visit func(Need)) {
 	add := func(n Need) {
 		if n.From != n.To && (w.byID[n.To.ID] != nil || n.Tier == DependsOn) && !w.Ignores(n.From.ID, n.To.ID) {
-			needs = append(needs, n)
+			visit(n)
 		}
 	}
 	for _, rule := range []rule{
@@ -84,7 +89,6 @@ func (w *World) Needs() []Need {
 	} {
 		rule(w, add)
 	}
-	return needs
 }
 
 // Uses returns the needs that order a removal. An object works without the policies that may apply to it.

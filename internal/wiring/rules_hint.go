@@ -44,7 +44,7 @@ func (w *World) referents(namespace, kind, name string) []manifest.ID {
 		return id.Kind == kind || kind == "" && (!kinds.Builtin(id.Group) || Is(id, kinds.Secret, kinds.ConfigMap))
 	})
 	if kind == kinds.Secret.Kind {
-		found = append(found, w.issuersByName.near(namespace, name)...)
+		found = append(found, w.issuersByName().near(namespace, name)...)
 	}
 	return found
 }

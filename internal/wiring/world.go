@@ -36,7 +36,7 @@ type World struct {
 	names    func() nameIndex
 	policies func() policyIndex
 	// issuersByName finds Certificates by the name of their Secret.
-	issuersByName nameIndex
+	issuersByName func() nameIndex
 	catalog       *kinds.Catalog
 	namespaces    map[string]map[string]string
 	// part, if set, is the part of the whole whose objects are listed.
@@ -48,13 +48,12 @@ type World struct {
 func New(objects []*unstructured.Unstructured, catalog *kinds.Catalog, namespaces map[string]map[string]string) *World {
 	w := &World{
 		objects: objects, namespaces: namespaces, catalog: &kinds.Catalog{},
-		byID:          make(map[manifest.ID]*unstructured.Unstructured, len(objects)),
-		byKind:        map[schema.GroupKind][]*unstructured.Unstructured{},
-		definitions:   map[schema.GroupKind]*crd.Definition{},
-		pods:          podIndex{},
-		workloadByID:  map[manifest.ID]*Workload{},
-		issuers:       map[manifest.ID]manifest.ID{},
-		issuersByName: newNameIndex(),
+		byID:         make(map[manifest.ID]*unstructured.Unstructured, len(objects)),
+		byKind:       map[schema.GroupKind][]*unstructured.Unstructured{},
+		definitions:  map[schema.GroupKind]*crd.Definition{},
+		pods:         podIndex{},
+		workloadByID: map[manifest.ID]*Workload{},
+		issuers:      map[manifest.ID]manifest.ID{},
 	}
 	if catalog != nil {
 		w.catalog = catalog.Clone()
@@ -62,7 +61,9 @@ func New(objects []*unstructured.Unstructured, catalog *kinds.Catalog, namespace
 	for _, object := range objects {
 		w.index(object)
 	}
-	w.names, w.policies = sync.OnceValue(w.indexNames), sync.OnceValue(w.indexPolicies)
+	w.names = sync.OnceValue(func() nameIndex { return indexNames(objects, (*unstructured.Unstructured).GetName) })
+	w.issuersByName = sync.OnceValue(func() nameIndex { return indexNames(objects, issuedName) })
+	w.policies = sync.OnceValue(w.indexPolicies)
 	w.grantRights()
 	return w
 }
@@ -78,7 +79,6 @@ func (w *World) index(object *unstructured.Unstructured) {
 	}
 	if secret, ok := Issues(object); ok {
 		w.issuers[secret] = id
-		w.issuersByName.add(secret.Name, id)
 	}
 	if Is(id, kinds.CRD) {
 		// The API server has the last word on a CRD that cannot be read.
@@ -91,12 +91,12 @@ func (w *World) index(object *unstructured.Unstructured) {
 	}
 }
 
-func (w *World) indexNames() nameIndex {
-	names := newNameIndex()
-	for _, object := range w.objects {
-		names.add(object.GetName(), manifest.IDOf(object))
+// issuedName returns the name of the Secret that an object issues, or "".
+func issuedName(object *unstructured.Unstructured) string {
+	if secret, ok := Issues(object); ok {
+		return secret.Name
 	}
-	return names
+	return ""
 }
 
 // Within returns the world as a part of a larger one. It lists the same objects, endpoints, CRDs and
