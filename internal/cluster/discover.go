@@ -18,6 +18,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/memo"
 )
 
 // groupTimeout bounds the wait for one group, behind which a dead APIService may hang.
@@ -29,27 +30,48 @@ type resourceLists = map[schema.GroupVersion]*metav1.APIResourceList
 // listed as undiscovered and fails nothing. Servers before 1.27 take a request
 // for each group version; if groups are given, only those are asked for there.
 func (c *Client) Discover(ctx context.Context, groups ...string) (*kinds.Catalog, error) {
-	var list *metav1.APIGroupList
-	var lists resourceLists
-	var stale map[schema.GroupVersion]error
+	return c.StartDiscovery(ctx)(groups...)
+}
+
+// StartDiscovery begins the part of Discover that is the same for any groups, and returns a function that does the rest.
+func (c *Client) StartDiscovery(ctx context.Context) func(groups ...string) (*kinds.Catalog, error) {
+	listed := memo.Start(func() (groupList, error) { return c.listGroups(ctx) })
+	return func(groups ...string) (*kinds.Catalog, error) {
+		list, err := listed()
+		if err != nil {
+			return nil, fmt.Errorf("cannot reach the API server at %s: %w", c.base.Redacted(), err)
+		}
+		return c.catalogOf(ctx, list, groups), context.Cause(ctx)
+	}
+}
+
+// A groupList is the API server's first answer in a discovery. Its resources are nil before 1.27.
+type groupList struct {
+	*metav1.APIGroupList
+	resources resourceLists
+	stale     map[schema.GroupVersion]error
+}
+
+func (c *Client) listGroups(ctx context.Context) (list groupList, _ error) {
 	err := backoff{}.retry(ctx, func() (err error) {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
-		list, lists, stale, err = c.discovery.GroupsAndMaybeResourcesWithContext(ctx)
+		list.APIGroupList, list.resources, list.stale, err = c.discovery.GroupsAndMaybeResourcesWithContext(ctx)
 		// client-go takes a 404 for /api, and JSON of any shape, for a server without those groups.
-		if err == nil && (len(list.Groups) < 2 || !slices.Contains(groupVersions(list), corev1.SchemeGroupVersion)) {
+		if err == nil && (len(list.Groups) < 2 || !slices.Contains(groupVersions(list.APIGroupList), corev1.SchemeGroupVersion)) {
 			return badGateway("discovery lacks Kubernetes' own API groups")
 		}
 		return err
 	})
-	if err != nil {
-		return nil, fmt.Errorf("cannot reach the API server at %s: %w", c.base.Redacted(), err)
-	}
+	return list, err
+}
+
+func (c *Client) catalogOf(ctx context.Context, list groupList, groups []string) *kinds.Catalog {
 	catalog := &kinds.Catalog{Undiscovered: map[schema.GroupVersion]bool{}}
-	for gv := range stale {
+	for gv := range list.stale {
 		catalog.Undiscovered[gv] = true
 	}
-	versions := groupVersions(list)
+	versions, lists := groupVersions(list.APIGroupList), list.resources
 	if lists == nil {
 		versions = slices.DeleteFunc(versions, func(gv schema.GroupVersion) bool {
 			return len(groups) > 0 && !slices.Contains(groups, gv.Group)
@@ -59,7 +81,7 @@ func (c *Client) Discover(ctx context.Context, groups ...string) (*kinds.Catalog
 	for _, gv := range versions {
 		addResources(catalog, gv, lists[gv])
 	}
-	return catalog, context.Cause(ctx)
+	return catalog
 }
 
 func groupVersions(list *metav1.APIGroupList) []schema.GroupVersion {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/memo"
 )
 
 const (
@@ -75,14 +76,7 @@ func (c *Client) Pages(ctx context.Context, ref kube.Ref, filter kube.Filter, vi
 	var last, skipThrough string
 	// The server works on the next page while this one is decoded and visited.
 	read := func(token string) func() (page, error) {
-		var p page
-		done := make(chan error, 1)
-		go func() {
-			var err error
-			p, err = c.page(ctx, ref, filter, token, pageSize)
-			done <- err
-		}()
-		return func() (page, error) { err := <-done; return p, err }
+		return memo.Start(func() (page, error) { return c.page(ctx, ref, filter, token, pageSize) })
 	}
 	for restarts, next := 0, read(""); next != nil; {
 		p, err := next()

@@ -1,17 +1,22 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"sync"
 
+	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/memo"
 	"github.com/slipway-k8s/slipway/internal/observe"
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
 
 // decide returns the plans to run.
-func (rs runs) decide(ctx context.Context) ([]draft, error) {
-	drafts, err := rs.jobs().plan(ctx, false)
+func (rs runs) decide(ctx context.Context, queued bool) ([]draft, error) {
+	drafts, err := rs.planFresh(ctx, queued)
 	if err == nil {
 		err = rs.holdToApproved(ctx, drafts)
 	}
@@ -27,6 +32,29 @@ func (rs runs) decide(ctx context.Context) ([]draft, error) {
 		drafts[0].plan = rs[0].coordinate(drafts[0])
 	}
 	return drafts, err
+}
+
+// planFresh plans from inventories and sources that were read after the last write of any other run.
+// There has mostly been none, so it plans while it asks.
+func (rs runs) planFresh(ctx context.Context, queued bool) ([]draft, error) {
+	js := rs.jobs()
+	if !queued {
+		ask := memo.Start(func() ([]bool, error) {
+			return cluster.Map(js, func(j *job) (bool, error) { return j.Store().Outdated(ctx, j.inventory) })
+		})
+		drafts, failure := js.plan(ctx, false)
+		if outdated, err := ask(); err != nil || !slices.Contains(outdated, true) {
+			return drafts, cmp.Or(err, failure)
+		}
+	}
+	if err := js.load(ctx); err != nil {
+		return nil, err
+	}
+	if err := js.read(ctx, sync.OnceValues(func() (*kinds.Catalog, error) { return js[0].client.Discover(ctx) })); err != nil {
+		return nil, err
+	}
+	rs.setMembers()
+	return js.plan(ctx, false)
 }
 
 // holdToApproved refuses the plans whose writes are not those that were approved.

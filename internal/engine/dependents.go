@@ -67,7 +67,7 @@ func (j *job) observeOthers(ctx context.Context, names []string) (_ []*plan.Plan
 		others[i].catalog = catalog
 	}
 	return planners, errors.Join(others.each(func(i int, other *job) (err error) {
-		if _, err = other.load(ctx); err == nil {
+		if err = other.load(ctx); err == nil {
 			planners[i], err = other.planner(ctx)
 		}
 		return err

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -70,12 +69,10 @@ func (e *Engine) prepare(ctx context.Context, request Request) (*job, error) {
 	j := e.newJob(request)
 	var group errgroup.Group
 	group.Go(func() error { return j.locate(ctx) })
-	discover := func() (*kinds.Catalog, error) { return e.client.Discover(ctx, j.groups()...) }
+	discover := e.client.StartDiscovery(ctx)
 	server, unreachable := e.client.Version(ctx)
 	if unreachable == nil && server.AtLeast(aggregatedDiscovery) {
-		discover = sync.OnceValues(func() (*kinds.Catalog, error) { return e.client.Discover(ctx) })
-		go discover() //nolint:errcheck // the result is collected below
-		j.discovered = discover
+		j.discovered = func() (*kinds.Catalog, error) { return discover() }
 	}
 	if j.version, unreachable = server, cmp.Or(unreachable, group.Wait()); unreachable != nil && (request.Read == nil || ctx.Err() != nil) {
 		return nil, unreachable
@@ -86,7 +83,7 @@ func (e *Engine) prepare(ctx context.Context, request Request) (*job, error) {
 		err = cmp.Or(unreachable, err)
 	}
 	if err == nil {
-		j.catalog, err = discover()
+		j.catalog, err = discover(j.groups()...)
 	}
 	if err == nil {
 		err = j.place(ctx)
@@ -95,14 +92,12 @@ func (e *Engine) prepare(ctx context.Context, request Request) (*job, error) {
 }
 
 // load reads the inventory, which is empty if there is none.
-func (j *job) load(ctx context.Context) (changed bool, _ error) {
-	inv, err := j.Store().Reload(ctx, j.inventory)
-	if err != nil {
-		return false, err
+func (j *job) load(ctx context.Context) error {
+	inv, err := j.Store().Load(ctx, j.Name)
+	if err == nil {
+		j.inventory, j.stored = cmp.Or(inv, inventory.New(j.Name)), inv != nil
 	}
-	changed = inv != j.inventory && (inv != nil || j.stored)
-	j.inventory, j.stored = cmp.Or(inv, inventory.New(j.Name)), inv != nil
-	return changed, nil
+	return err
 }
 
 // read gets the objects from the sources, or from a stored revision.

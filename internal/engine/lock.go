@@ -21,17 +21,11 @@ import (
 	"github.com/slipway-k8s/slipway/internal/write"
 )
 
-// locked does work under the bundles' locks, on sources that were read after their last holders' last writes.
+// locked does work under the bundles' locks, and tells it whether it had to wait for one.
 // It takes the locks in the order of their names, so that two platforms cannot each wait for the other.
-func (rs runs) locked(ctx context.Context, work func(context.Context) error) error {
+func (rs runs) locked(ctx context.Context, work func(ctx context.Context, queued bool) error) error {
 	queued := false
-	locked := func(ctx context.Context) error {
-		if err := rs.jobs().refresh(ctx, queued); err != nil {
-			return err
-		}
-		rs.setMembers()
-		return work(ctx)
-	}
+	locked := func(ctx context.Context) error { return work(ctx, queued) }
 	for _, r := range slices.SortedFunc(slices.Values(rs), func(a, b *run) int { return cmp.Compare(b.Name, a.Name) }) {
 		inner := locked
 		locked = func(ctx context.Context) error { return r.holding(ctx, func() { queued = true }, inner) }

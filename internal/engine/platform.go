@@ -5,14 +5,14 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/memo"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/state"
 )
@@ -44,17 +44,21 @@ func (e *Engine) newJobs(requests []Request) jobs {
 
 // preparePlatform is prepare for all the bundles. It reports the bad input of all of them together.
 func (e *Engine) preparePlatform(ctx context.Context, platform Platform) (jobs, *membership, error) {
+	client := e.client
+	discover := memo.Start(func() (*kinds.Catalog, error) { return client.Discover(ctx) })
+	release := memo.Start(func() (*version.Version, error) { return client.Version(ctx) })
 	e = e.ForCaller(ctx).WithFallback("")
-	discover := sync.OnceValues(func() (*kinds.Catalog, error) { return e.client.Discover(ctx) })
-	go discover() //nolint:errcheck // the result is collected below
-	server, unreachable := e.client.Version(ctx)
+	server, unreachable := release()
 	all, listed := e.newJobs(slices.Concat(platform.Requests, platform.Idle)), &membership{}
 	for _, j := range all {
 		j.version, j.membership = server, listed
 	}
 	js, idle := all[:len(platform.Requests)], all[len(platform.Requests):]
 	if unreachable == nil {
-		unreachable = cmp.Or(listed.read(ctx, e.Store(), platform), errors.Join(js.each(func(_ int, j *job) error { _, err := j.load(ctx); return err })...))
+		var listing errgroup.Group
+		listing.Go(func() error { return listed.read(ctx, e.Store(), platform) })
+		loaded := js.load(ctx)
+		unreachable = cmp.Or(listing.Wait(), loaded)
 	}
 	if unreachable != nil && ctx.Err() != nil {
 		return nil, nil, unreachable // no time is left to read the sources, which is not their fault
@@ -178,18 +182,7 @@ func (js jobs) problems(errs []error) error {
 	return all
 }
 
-// refresh reads all again if another run has written an inventory since, or may have written objects.
-func (js jobs) refresh(ctx context.Context, afterAnother bool) error {
-	var changed atomic.Bool
-	err := errors.Join(js.each(func(_ int, j *job) error {
-		reloaded, err := j.load(ctx)
-		if reloaded {
-			changed.Store(true)
-		}
-		return err
-	})...)
-	if err != nil || !changed.Load() && !afterAnother {
-		return err
-	}
-	return js.read(ctx, sync.OnceValues(func() (*kinds.Catalog, error) { return js[0].client.Discover(ctx) }))
+// load reads the inventories.
+func (js jobs) load(ctx context.Context) error {
+	return errors.Join(js.each(func(_ int, j *job) error { return j.load(ctx) })...)
 }

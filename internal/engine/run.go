@@ -85,8 +85,8 @@ func (rs runs) eachAccepted(drafts []draft, work func(i int, r *run) error) erro
 }
 
 // converge is all that the runs do under their locks. A bundle that is refused writes nothing, and holds up what needs its writes.
-func (rs runs) converge(ctx context.Context) error {
-	drafts, err := rs.decide(ctx)
+func (rs runs) converge(ctx context.Context, queued bool) error {
+	drafts, err := rs.decide(ctx, queued)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/advice"
@@ -57,25 +58,29 @@ func (e *Engine) ForCaller(ctx context.Context) *Engine {
 
 // locate loads the inventory, and decides in which namespace it is or will be. To find it in the usual one takes no extra request.
 func (j *job) locate(ctx context.Context) error {
-	_, err := j.load(ctx)
+	err := j.load(ctx)
 	forbidden := kube.Is(err, kube.Forbidden)
 	if j.stored || j.fallback == "" || err != nil && !forbidden {
 		return err
 	}
 	usual, tenant := j.Engine, j.inFallback()
+	readOnly, mayNotCreate := j.Options.Operation == "", false
+	var review sync.WaitGroup
+	review.Go(func() { mayNotCreate = !readOnly && !forbidden && usual.denied(ctx, "create", usual.namespace) })
 	inv, failure := tenant.Store().Load(ctx, j.Name)
+	review.Wait()
 	if kube.Is(failure, kube.Forbidden) && forbidden {
 		return fmt.Errorf("you may not read the Secrets in namespace %s or %s, where the inventory of bundle %s would be; %s with a namespace in which you may manage Secrets and Leases",
 			usual.namespace, tenant.namespace, j.Name, advice.Pass(advice.TenantNamespace))
 	} else if kube.Is(failure, kube.Forbidden) {
 		return nil
 	}
-	readOnly, exists := j.Options.Operation == "", inv != nil || failure != nil
+	exists := inv != nil || failure != nil
 	switch {
 	case forbidden, exists && readOnly:
 	case readOnly:
 		return nil
-	case usual.denied(ctx, "create", usual.namespace):
+	case mayNotCreate:
 		if !exists && usual.denied(ctx, "create", tenant.namespace) {
 			return nil
 		}

@@ -49,14 +49,6 @@ func (c *compressor) finish() ([]byte, error) {
 	return c.out.Bytes(), err
 }
 
-func compress(plain []byte, limit int) ([]byte, error) {
-	c := newCompressor(limit)
-	if _, err := c.Write(plain); err != nil {
-		return nil, err
-	}
-	return c.finish()
-}
-
 // decompress relies on gzip's checksum to notice damage. The stream ends in its
 // own size, so one that is too large is refused unread.
 func decompress(packed []byte, limit int) ([]byte, error) {

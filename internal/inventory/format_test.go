@@ -97,7 +97,8 @@ func TestAnIndexWithoutChartsIsStillWrittenAsInFormat1(t *testing.T) {
 	want, _ := decompress(sample(t)[0].Data[indexKey], maxIndexSize)
 	inv := sampleInventory()
 	slices.Reverse(inv.Records)
-	if got, err := encodeIndex(inv); err != nil || !bytes.Equal(got, want) {
+	var written bytes.Buffer
+	if err, got := writeIndex(&written, inv), written.Bytes(); err != nil || !bytes.Equal(got, want) {
 		t.Errorf("got %s, %v\nwant %s", got, err, want)
 	}
 }
@@ -213,4 +214,12 @@ func FuzzStoredContent(f *testing.F) {
 			}
 		}
 	})
+}
+
+func compress(plain []byte, limit int) ([]byte, error) {
+	c := newCompressor(limit)
+	if _, err := c.Write(plain); err != nil {
+		return nil, err
+	}
+	return c.finish()
 }

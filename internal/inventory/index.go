@@ -2,13 +2,14 @@ package inventory
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
-	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/state"
@@ -46,8 +47,8 @@ type indexRevision struct {
 	HealthCheckExprs []event.HealthCheck `json:"healthCheckExprs,omitempty"`
 }
 
-// encodeIndex gives the same bytes for the same records in any order.
-func encodeIndex(inv *Inventory) ([]byte, error) {
+// writeIndex gives the same bytes for the same records in any order.
+func writeIndex(w io.Writer, inv *Inventory) error {
 	x := index{Bundle: inv.Bundle, Namespace: inv.Namespace, Records: inv.Records, Takeovers: inv.Takeovers, Platform: inv.Platform, DependsOn: inv.DependsOn}
 	if !slices.IsSortedFunc(x.Records, state.Record.Compare) {
 		x.Records = slices.SortedFunc(slices.Values(x.Records), state.Record.Compare)
@@ -61,14 +62,14 @@ func encodeIndex(inv *Inventory) ([]byte, error) {
 	}
 	// What Load would refuse must not be written.
 	if err := x.check(inv.Bundle); err != nil {
-		return nil, err
+		return err
 	}
-	return json.Marshal(x)
+	return json.MarshalWrite(w, x, jsonv1.DefaultOptionsV1())
 }
 
 func decodeIndex(plain []byte, bundle string) (*Inventory, error) {
 	var x index
-	if jsonv2.Unmarshal(plain, &x) != nil {
+	if json.Unmarshal(plain, &x) != nil {
 		return nil, errCorrupt
 	}
 	if err := x.check(bundle); err != nil {

@@ -21,26 +21,25 @@ import (
 // Load returns a bundle's inventory, or nil if it has none. It needs no lock.
 // An inventory that cannot be trusted gives an error of type *Unreadable.
 func (s *Store) Load(ctx context.Context, bundle string) (*Inventory, error) {
-	return s.Reload(ctx, New(bundle))
-}
-
-// Reload is Load, but returns known itself if nothing has been saved since that was loaded.
-func (s *Store) Reload(ctx context.Context, known *Inventory) (*Inventory, error) {
-	if err := s.checkNames(known.Bundle); err != nil {
+	if err := s.checkNames(bundle); err != nil {
 		return nil, err
 	}
-	if head := known.stored.head; head != nil {
-		if now, err := s.client.GetMetadata(ctx, s.secretRef(head.Name)); err != nil {
-			return nil, failed("read the inventory of", known.Bundle, err)
-		} else if now != nil && now.GetResourceVersion() == head.ResourceVersion {
-			return known, nil
-		}
-	}
-	secret, err := s.getHead(ctx, known.Bundle)
+	secret, err := s.getHead(ctx, bundle)
 	if err != nil {
-		return nil, failed("read the inventory of", known.Bundle, err)
+		return nil, failed("read the inventory of", bundle, err)
 	}
-	return s.follow(ctx, known.Bundle, secret)
+	return s.follow(ctx, bundle, secret)
+}
+
+// Outdated reports whether an inventory has been saved or removed since it was loaded or, if it is new, made.
+func (s *Store) Outdated(ctx context.Context, inv *Inventory) (bool, error) {
+	now, err := s.client.GetMetadata(ctx, s.secretRef(Prefix+inv.Bundle))
+	if err != nil {
+		return false, failed("read the inventory of", inv.Bundle, err)
+	} else if now == nil || inv.stored.head == nil {
+		return now != nil || inv.stored.head != nil, nil
+	}
+	return now.GetResourceVersion() != inv.stored.head.ResourceVersion, nil
 }
 
 func (s *Store) getHead(ctx context.Context, bundle string) (*corev1.Secret, error) {

@@ -2,8 +2,10 @@ package inventory
 
 import (
 	"bytes"
-	"encoding/json"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -28,14 +30,13 @@ type Contents struct {
 
 func encodeManifests(objects []*manifest.Object, decrypted ...string) ([]byte, error) {
 	c := newCompressor(maxManifestsSize)
-	encoder := json.NewEncoder(c)
-	encoder.SetEscapeHTML(false)
+	encoder := jsontext.NewEncoder(c, jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false))
 	var values [][]byte
 	for _, value := range redact.Used(decrypted, objects) {
 		values = append(values, []byte(value))
 	}
 	for _, o := range objects {
-		if err := encoder.Encode(line{o.Origin, o.Object, values}); err != nil {
+		if err := json.MarshalEncode(encoder, line{o.Origin, o.Object, values}); err != nil {
 			return nil, err
 		}
 		values = nil

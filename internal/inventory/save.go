@@ -1,12 +1,16 @@
 package inventory
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
+	"io"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-k8s/slipway/internal/memo"
 )
 
 // stored is what an Inventory knows of its copy in the cluster.
@@ -61,19 +65,20 @@ func (s *Store) save(ctx context.Context, inv *Inventory) ([]*unstructured.Unstr
 	if unchanged && !inv.stored.garbage {
 		return nil, nil
 	}
-	garbage, err := s.findGarbage(ctx, inv, chunksOf(d.inv, d.head))
-	if err != nil {
-		return nil, err
+	writeChunks := func() (struct{}, error) { return struct{}{}, s.writeChunks(ctx, inv.Bundle, d.chunks) }
+	if !unchanged {
+		writeChunks = memo.Start(writeChunks)
 	}
-	if unchanged && !slices.ContainsFunc(garbage, inv.stored.isStray) {
-		inv.stored.garbage = false
-		return nil, nil
+	garbage, err := s.findGarbage(ctx, inv, chunksOf(d.inv, d.head))
+	if unchanged && (err != nil || !slices.ContainsFunc(garbage, inv.stored.isStray)) {
+		inv.stored.garbage = err != nil
+		return nil, err
 	}
 	d.head.garbage = len(garbage) > 0
 	// If this fails, neither the content nor the chunks in the cluster are known.
 	inv.stored.sum, inv.stored.swept = [sha256.Size]byte{}, false
-	if err := s.writeChunks(ctx, inv.Bundle, d.chunks); err != nil {
-		return nil, err
+	if _, failure := writeChunks(); err != nil || failure != nil {
+		return nil, cmp.Or(err, failure)
 	}
 	written, err := s.writeHead(ctx, inv, d.head)
 	if err != nil {
@@ -95,17 +100,17 @@ func newDraft(inv *Inventory) (draft, error) {
 			}
 		}
 	}
-	plain, err := encodeIndex(next)
-	if err != nil {
+	zip, sum := newCompressor(maxIndexSize), sha256.New()
+	if err := writeIndex(io.MultiWriter(zip, sum), next); err != nil {
 		return draft{}, err
 	}
-	packed, err := compress(plain, maxIndexSize)
+	packed, err := zip.finish()
 	if err != nil {
 		return draft{}, err
 	}
 	inline := min(len(packed), chunkSize)
 	h := head{write: c.write, index: packed[:inline], more: c.cut(packed[inline:])}
-	return draft{inv: next, head: h, chunks: c.chunks, sum: sha256.Sum256(plain)}, nil
+	return draft{inv: next, head: h, chunks: c.chunks, sum: [sha256.Size]byte(sum.Sum(nil))}, nil
 }
 
 func chunksOf(inv *Inventory, h head) []string {

@@ -49,3 +49,18 @@ func (m *Map[K, V]) Get(key K, maxAge time.Duration, ask func() (V, error)) (V, 
 	}
 	return e.value, e.err
 }
+
+// Start runs work in the background, and returns a function that waits for its result.
+func Start[V any](work func() (V, error)) func() (V, error) {
+	var value V
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		value, err = work()
+	}()
+	return func() (V, error) {
+		<-done
+		return value, err
+	}
+}
