@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/config"
 	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -43,6 +44,7 @@ func (f *File) Check(ctx context.Context, environment string) (unchecked []slipw
 	} else if c.problems != nil {
 		return nil, inputError(ctx, c.problems)
 	}
+	advice.FromContext(advice.NewContext(ctx, config.Terms)).Fill(c.unchecked)
 	return config.InOrder(c.unchecked), nil
 }
 
