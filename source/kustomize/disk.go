@@ -33,9 +33,6 @@ type disk struct {
 	// urls holds the address behind each file that stands for a download.
 	urls map[string]string
 	read map[string]source.File
-	// components holds, by folder, the components that stand for deprecated fields. With asWritten, there are none.
-	components map[string][]byte
-	asWritten  bool
 	// errs holds what kustomize would swallow, or bury under its next guess.
 	errs []error
 }
@@ -52,7 +49,7 @@ func newDisk(ctx context.Context, given, name string, target source.Target) (*di
 	return &disk{
 		FileSystem: filesys.MakeFsOnDisk(), ctx: ctx, target: target,
 		given: given, dir: dir, kustomization: kustomization,
-		urls: map[string]string{}, read: map[string]source.File{}, components: map[string][]byte{},
+		urls: map[string]string{}, read: map[string]source.File{},
 	}, err
 }
 
@@ -84,35 +81,11 @@ func (d *disk) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
 	if d.urls[path] != "" {
 		return filesys.ConfirmedDir(filepath.Dir(path)), filepath.Base(path), nil
 	}
-	if at := componentFolder.FindStringIndex(path); at != nil && d.components[path[:at[1]]] != nil {
-		return d.inComponent(path[:at[0]], path[:at[1]], path[at[1]:])
-	}
 	dir, file, err := d.FileSystem.CleanedAbs(path)
 	if err == nil && d.target.Root != "" && !dir.HasPrefix(filesys.ConfirmedDir(d.target.Root)) && !isRemoteBase(dir.String()) {
 		return "", "", d.fail(errors.New("a path in the kustomization leads outside the repository"))
 	}
 	return dir, file, err
-}
-
-// inComponent is CleanedAbs for the rest of a path in a component's folder, which shows the files of its parent.
-// A link that leads out of the parent leads out of the component too, so kustomize refuses it all the same.
-func (d *disk) inComponent(parent, component, rest string) (filesys.ConfirmedDir, string, error) {
-	if d.component(component+rest) != nil {
-		return filesys.ConfirmedDir(component), filepath.Base(rest), nil
-	}
-	dir, file, err := d.CleanedAbs(parent + rest)
-	if err == nil && dir.HasPrefix(filesys.ConfirmedDir(parent)) {
-		dir = filesys.ConfirmedDir(component + strings.TrimPrefix(dir.String(), parent))
-	}
-	return dir, file, err
-}
-
-// component returns the component whose kustomization is at a path, or nil.
-func (d *disk) component(path string) []byte {
-	if filepath.Base(path) != konfig.DefaultKustomizationFileName() {
-		return nil
-	}
-	return d.components[filepath.Dir(path)]
 }
 
 // isRemoteBase recognises the directories into which kustomize clones.
@@ -123,12 +96,6 @@ func isRemoteBase(dir string) bool {
 
 // ReadFile returns a file in the form that kustomize is to see.
 func (d *disk) ReadFile(path string) ([]byte, error) {
-	if component := d.component(path); component != nil {
-		return component, nil
-	}
-	if at := componentFolder.FindStringIndex(path); at != nil && d.components[path[:at[1]]] != nil && !isKustomization(path) {
-		path = path[:at[0]] + path[at[1]:]
-	}
 	if f, ok := d.read[path]; ok {
 		return f.Data, nil
 	}
@@ -136,7 +103,7 @@ func (d *disk) ReadFile(path string) ([]byte, error) {
 		return d.FileSystem.ReadFile(path) // for the error that kustomize expects
 	}
 	f, err := d.load(path)
-	if err == nil && (path == d.kustomization || isKustomization(path)) {
+	if err == nil && (path == d.kustomization || slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))) {
 		f.Data, err = d.adapt(path, f.Data)
 	}
 	if err != nil {
@@ -144,10 +111,6 @@ func (d *disk) ReadFile(path string) ([]byte, error) {
 	}
 	d.read[path] = f
 	return f.Data, nil
-}
-
-func isKustomization(path string) bool {
-	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
 }
 
 func (d *disk) load(path string) (source.File, error) {
@@ -166,8 +129,8 @@ func (d *disk) load(path string) (source.File, error) {
 	return content.Of(d.ctx, d.target, f)
 }
 
-// adapt rewrites a kustomization to record origins, to have no deprecated field, and to
-// leave the download of plain files to us: kustomize would wait for ever, and for any size.
+// adapt rewrites a kustomization to record origins, and to leave the download
+// of plain files to us: kustomize would wait for ever, and for any size.
 func (d *disk) adapt(path string, data []byte) ([]byte, error) {
 	text, _ := yamltext.Decode(data)
 	k, ok := parseKustomization(text)
@@ -187,7 +150,6 @@ func (d *disk) adapt(path string, data []byte) ([]byte, error) {
 			return nil, err
 		}
 	}
-	d.replaceDeprecated(filepath.Dir(path), k)
 	if path == d.kustomization {
 		d.withoutOrigins, _ = k.marshal() // it fails below too
 		d.keepOrigins = k.recordOrigins()

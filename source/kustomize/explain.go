@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/advice"
@@ -23,10 +22,6 @@ type rewording struct {
 }
 
 var rewordings = []rewording{
-	// The components that stand for deprecated fields are none of the user's.
-	{regexp.MustCompile(`recursed accumulation of path '[^']*` + componentFolder.String() + `': `), ""},
-	{componentFolder, ""},
-	{regexp.MustCompile(`plugin Patch\w+Transformer\.builtin\.\S+ fails configuration: `), ""},
 	// It tries each resource as a file and as a directory, and reports both.
 	{regexp.MustCompile(`accumulation err='accumulating resources from '[^']*': [^\n]*?(must resolve to a file|is a directory)': recursed accumulation of path`), "in"},
 	{regexp.MustCompile(`(?s)accumulation err='(.*)': must build at directory: .*`), "$1"},
@@ -41,18 +36,12 @@ var rewordings = []rewording{
 }
 
 var (
-	malformed = regexp.MustCompile(`MalformedYAMLError: .* in File: (.*)`)
-	// inComponent matches the error of a component, which kustomize passes on as a quoted string.
-	inComponent = regexp.MustCompile(`accumulating components: accumulateDirectory: ("(?:[^"\\]|\\.)*")`)
-	quotedPath  = regexp.MustCompile(`'/[^']*'`)
+	malformed  = regexp.MustCompile(`MalformedYAMLError: .* in File: (.*)`)
+	quotedPath = regexp.MustCompile(`'/[^']*'`)
 )
 
 // withoutContent rewords one of kustomize's errors, and drops the objects that it quotes.
 func withoutContent(text string) string {
-	for at := inComponent.FindStringSubmatchIndex(text); at != nil; at = inComponent.FindStringSubmatchIndex(text) {
-		inner, _ := strconv.Unquote(text[at[2]:at[3]]) // kustomize has quoted it
-		text = text[:at[0]] + inner + text[at[1]:]
-	}
 	for _, r := range rewordings {
 		text = r.part.ReplaceAllString(text, r.with)
 	}

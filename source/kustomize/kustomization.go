@@ -23,7 +23,7 @@ func parseKustomization(text string) (*kustomization, bool) {
 // marshal changes only our fields: a round trip through kustomize's type would
 // turn "resources: []" into an empty kustomization, which it refuses.
 func (k *kustomization) marshal() ([]byte, error) {
-	for field, list := range map[string][]string{"resources": k.Resources, "components": k.Components, "buildMetadata": k.BuildMetadata} {
+	for field, list := range map[string][]string{"resources": k.Resources, "buildMetadata": k.BuildMetadata} {
 		if len(list) > 0 {
 			k.written[field] = list
 		}
