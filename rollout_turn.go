@@ -92,7 +92,7 @@ func (t *turn) prepare(ctx context.Context) (*inventory.Baseline, time.Duration,
 		if stored, err := t.store(ctx).Baseline(ctx); stored != nil || err != nil {
 			return stored, err
 		}
-		status, err := t.settled(ctx)
+		status, err := t.upToDate(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -115,8 +115,8 @@ func (t *turn) store(ctx context.Context) *inventory.Store {
 	return t.client.engine.ForCaller(ctx).Store()
 }
 
-// settled returns the status of a cluster that already has the content and is healthy, and otherwise nil.
-func (t *turn) settled(ctx context.Context) (*PlatformStatus, error) {
+// upToDate returns the status of a cluster that already has the content and is healthy, and otherwise nil.
+func (t *turn) upToDate(ctx context.Context) (*PlatformStatus, error) {
 	if t.outcome.Plan.Pending {
 		return nil, nil
 	}

@@ -12,9 +12,9 @@ import (
 )
 
 var (
-	thing    = wiring.Node{ID: manifest.ID{Group: "example.test", Kind: "Thing", Namespace: "home", Name: "one"}}
-	settled  = wiring.Node{ID: manifest.ID{Kind: "ConfigMap", Namespace: "home", Name: "one"}}
-	answered = wiring.Node{ID: manifest.ID{Kind: "ValidatingWebhookConfiguration", Namespace: "home", Name: "op"}, State: wiring.Answers}
+	thing     = wiring.Node{ID: manifest.ID{Group: "example.test", Kind: "Thing", Namespace: "home", Name: "one"}}
+	unchanged = wiring.Node{ID: manifest.ID{Kind: "ConfigMap", Namespace: "home", Name: "one"}}
+	answered  = wiring.Node{ID: manifest.ID{Kind: "ValidatingWebhookConfiguration", Namespace: "home", Name: "op"}, State: wiring.Answers}
 )
 
 // twoBundles returns a run of the bundle user, and the bundle operator, whose webhook has yet to answer.
@@ -43,7 +43,7 @@ func TestOnlyARequiredNeedOutlastsAFailureOrTheWait(t *testing.T) {
 		"mutual":                 {need: mutual, late: true},
 		"mutual, in an upgrade":  {need: mutual, late: true, upgrade: true, ok: true},
 		"dependsOn":              {tenant: true, fails: true, late: true},
-		"what it has not to do":  {need: plan.Prerequisite{Node: settled, Required: true}, ok: true},
+		"what it has not to do":  {need: plan.Prerequisite{Node: unchanged, Required: true}, ok: true},
 		"an earlier state of it": {need: plan.Prerequisite{Node: wiring.Node{ID: answered.ID}, Required: true}, ok: true},
 	} {
 		a, other := twoBundles()
@@ -66,8 +66,8 @@ func TestACustomResourceWaitsForABundleThatHasNotBeenRead(t *testing.T) {
 	a, other := twoBundles()
 	read := other.desired
 	a.needs, other.desired = func() map[wiring.Node][]plan.Prerequisite { return nil }, nil
-	if a.Awaits(thing) == "" || a.Awaits(settled) != "" {
-		t.Fatalf("the Thing waits for %q, and the ConfigMap for %q", a.Awaits(thing), a.Awaits(settled))
+	if a.Awaits(thing) == "" || a.Awaits(unchanged) != "" {
+		t.Fatalf("the Thing waits for %q, and the ConfigMap for %q", a.Awaits(thing), a.Awaits(unchanged))
 	}
 	if _, due := a.awaits(); due {
 		t.Error("it runs again at once")

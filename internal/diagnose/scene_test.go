@@ -32,13 +32,13 @@ var errUnknown = errors.New("the scene does not say")
 // A scene is a table of facts. The tests here hold what the rules conclude from
 // facts that the lab cannot bring about; lab/e2e holds what a cluster does.
 type scene struct {
-	objects  []*object
-	settled  bool
-	probe    Call
-	proxyGet Call
-	access   authorizationv1.SubjectAccessReviewStatus
-	dryRun   kube.Fault
-	log      []string
+	objects     []*object
+	noRunActive bool
+	probe       Call
+	proxyGet    Call
+	access      authorizationv1.SubjectAccessReviewStatus
+	dryRun      kube.Fault
+	log         []string
 	// hidden, if set, chooses questions that get no answer.
 	hidden func(Question) bool
 }
@@ -57,7 +57,7 @@ func objectsOf(t testing.TB, lines ...string) (objects []*object) {
 }
 
 func conclude[T any](facts scene, check func(*Snapshot) T) T {
-	s := &Snapshot{Now: noon, NoRunActive: facts.settled}
+	s := &Snapshot{Now: noon, NoRunActive: facts.noRunActive}
 	for range 100 {
 		result := check(s)
 		open := s.Open()
@@ -158,7 +158,7 @@ func healthy(t testing.TB, edits ...string) []*object {
 func (facts scene) endpoint() wiring.Endpoint { return wiring.Endpoints(facts.objects[0])[0] }
 
 func (facts scene) endpointReport() EndpointReport {
-	facts.settled = true
+	facts.noRunActive = true
 	return conclude(facts, func(s *Snapshot) EndpointReport { return Check(s, facts.endpoint()) })
 }
 

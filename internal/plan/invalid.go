@@ -133,7 +133,7 @@ func (p *Planner) changesMutation(plan *Plan) bool {
 
 // Answered returns what is left of suspects once the API server has answered a dry-run of some. Its word outranks Slipway's.
 func (p *Planner) Answered(plan *Plan, suspects []Suspect, answers map[manifest.ID]kube.Fault) (left []Suspect) {
-	settled := !p.changesMutation(plan)
+	sameMutators := !p.changesMutation(plan)
 	for _, s := range suspects {
 		answer, asked := answers[s.Step.ID]
 		if asked && answer.Class == kube.None {
@@ -143,7 +143,7 @@ func (p *Planner) Answered(plan *Plan, suspects []Suspect, answers map[manifest.
 		if refused && !p.mayRedefine(p.byID[s.Step.ID]) {
 			s.Problems = slices.Clone(s.Problems)
 			for i, problem := range s.Problems {
-				if (problem.Fault() || answer.Blames(problem.Path)) && (settled || !problem.Repairable()) {
+				if (problem.Fault() || answer.Blames(problem.Path)) && (sameMutators || !problem.Repairable()) {
 					// A step reports a field that cannot change in its own way.
 					s.Problems[i].Doubt, s.Refused = "", s.Refused || !problem.Transition
 				}

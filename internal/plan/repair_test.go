@@ -71,7 +71,7 @@ func TestARepairTakesTheLeastDrasticFixThatItMay(t *testing.T) {
 		want     string
 		withheld int
 	}{
-		"a backend that is down has no cure, even if named": {
+		"a backend that is down has no fix, even if named": {
 			RepairSnapshot: RepairSnapshot{Findings: one(findingWith(diagnose.Unschedulable, shop))}, Consent: Consent{Named: []string{"unschedulable"}}},
 		"what is gone is removed, and then what it held is woken": {
 			RepairSnapshot: RepairSnapshot{Findings: one(findingWith(diagnose.BackendGone, shop, restore, diagnose.Unregister{Endpoint: api}, diagnose.Unregister{Endpoint: own}, diagnose.Unregister{Endpoint: lenient}))},

@@ -49,8 +49,8 @@ func (p *Planner) sharingOf(item *Item, live *unstructured.Unstructured) sharing
 	}
 	age, claimed := crd.CompareCopies(item.Content(), live), len(p.Claims(item, live)) > 0
 	same := age == crd.Same && slices.EqualFunc(wiring.Endpoints(item.Content()), wiring.Endpoints(live), wiring.Endpoint.SameTarget)
-	// A bundle that has settled for the installed copy stays with it, so that two bundles never take turns.
-	settled := p.listed(live) && p.AppliedAsDeclared(item, live)
+	// A bundle that has accepted the installed copy stays with it, so that two bundles never take turns.
+	accepted := p.listed(live) && p.AppliedAsDeclared(item, live)
 	switch {
 	case claimed && !p.Options.TakeOwnership && (item.Origin.InCRDsFolder() || p.listed(live) && !p.marked(live)):
 		return usesInstalled // as Helm does
@@ -64,7 +64,7 @@ func (p *Planner) sharingOf(item *Item, live *unstructured.Unstructured) sharing
 		return notShared
 	case p.marked(live) && age == crd.Same && !same:
 		return replacesInstalled // its conversion webhook is that of a bundle which has left
-	case settled:
+	case accepted:
 		return usesInstalled
 	case p.marked(live), p.Options.TakeOwnership, len(p.otherUsers(live)) == 0:
 		return replacesInstalled

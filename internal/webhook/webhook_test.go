@@ -44,7 +44,7 @@ func TestEachChangeCanBeSeenAndUndone(t *testing.T) {
 		undo func(*unstructured.Unstructured) bool
 	}{
 		"a limit":                   {func(c *unstructured.Unstructured) { Limit(c, []string{"one.example.test"}) }, Unlimit},
-		"instruments":               {func(c *unstructured.Unstructured) { SetProbeWebhooks(c, []Canary{{"one.example.test", kinds.Pod}}) }, RemoveProbeWebhooks},
+		"probe webhooks":            {func(c *unstructured.Unstructured) { SetProbeWebhooks(c, []Canary{{"one.example.test", kinds.Pod}}) }, RemoveProbeWebhooks},
 		"an exemption by condition": {exempt(28, Exemption{Namespace: "ns"}), Lift},
 		"an exemption by label":     {exempt(21, Exemption{Mark: "app=guard"}), Lift},
 		"an exemption by namespace": {exempt(21, Exemption{Namespace: "ns"}), Lift},
@@ -82,7 +82,7 @@ func TestTheSentinelChangesWithTheWebhooksBesideIt(t *testing.T) {
 	c, canaries := config(t), []Canary{{"one.example.test", kinds.Pod}}
 	first, _ := SetProbeWebhooks(c, canaries)
 	if same, changed := SetProbeWebhooks(c, canaries); changed || same != first || Sentinel(c) != first {
-		t.Errorf("instrumenting again gave %s after %s", same, first)
+		t.Errorf("adding them again gave %s after %s", same, first)
 	}
 	Entry(c, "one.example.test")["clientConfig"].(map[string]any)["caBundle"] = "eQ=="
 	if second, changed := SetProbeWebhooks(c, canaries); !changed || second == first {

@@ -182,13 +182,13 @@ func TestDoctorTellsEveryBrokenLinkFromTheOthers(t *testing.T) {
 			t.Error("the healthy add-on has no chain")
 		}
 	})
-	t.Run("findings carry their cures", func(t *testing.T) {
+	t.Run("findings carry their fixes", func(t *testing.T) {
 		inject := doctorFixes[diagnose.InjectCA](byCase["wrongca"][0])
 		if len(inject) != 2 || inject[0].Source.Name != "wrongca-tls" || !bytes.HasPrefix(inject[0].CA, []byte("-----BEGIN CERTIFICATE")) {
-			t.Errorf("the wrong CA is cured by %v", inject)
+			t.Errorf("the wrong CA is fixed by %v", inject)
 		}
 		if f := byCase["deadlock"][0]; len(doctorFixes[diagnose.Exempt](f)) != 1 || f.Webhook != "guard.deadlock.example.test" {
-			t.Errorf("the deadlock of %q is cured by %v", f.Webhook, f.AutoFixes)
+			t.Errorf("the deadlock of %q is fixed by %v", f.Webhook, f.AutoFixes)
 		}
 		for _, f := range diagnosis.Findings {
 			if len(doctorFixes[diagnose.Unregister](f)) > 0 {

@@ -163,7 +163,7 @@ func TestDoctorReportsWhatAKilledRunLeft(t *testing.T) {
 	doctorSays(t, findings[1], "matches only Slipway's test objects", "sentinel-")
 	doctorSays(t, findings[2], "bundle widgets", "ReplicaSet widgets-system/old")
 	if len(doctorFixes[diagnose.FinishWebhooks](findings[1])) != 1 {
-		t.Errorf("its cures are %v", findings[1].AutoFixes)
+		t.Errorf("its fixes are %v", findings[1].AutoFixes)
 	}
 }
 

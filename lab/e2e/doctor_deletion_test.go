@@ -37,7 +37,7 @@ func doctorNamesTheDownAPIService(t *testing.T, c *lab.Cluster, addon testaddon.
 	down := doctorFinds(t, c, "unschedulable")[0]
 	doctorSays(t, down, "APIService v1.metrics."+addon.Group, "Namespace/shop", "Namespace/blog", "node affinity/selector")
 	if len(down.AutoFixes) > 0 {
-		t.Errorf("a backend that is only down is cured by %v", down.AutoFixes)
+		t.Errorf("a backend that is only down is fixed by %v", down.AutoFixes)
 	}
 }
 
@@ -46,7 +46,7 @@ func doctorNamesTheGoneAPIService(t *testing.T, c *lab.Cluster, addon testaddon.
 	gone := doctorFinds(t, c, "backend-gone")[0]
 	doctorSays(t, gone, "APIService v1.metrics."+addon.Group)
 	if slices.Sort(gone.Held); !slices.Equal(gone.Held, []string{"blog", "shop", addon.Namespace}) || len(doctorFixes[diagnose.Unregister](gone)) != 3 {
-		t.Errorf("it holds %v, and is cured by %v", gone.Held, gone.AutoFixes)
+		t.Errorf("it holds %v, and is fixed by %v", gone.Held, gone.AutoFixes)
 	}
 }
 
@@ -88,7 +88,7 @@ func TestDoctorFindsWhatHoldsANamespaceOrACRD(t *testing.T) {
 	doctorSays(t, findings[1], gone.Finalizer(), "Widget gone/mine", "Namespace/gone")
 	doctorSays(t, findings[2], "Deployment down-system/down", "Namespace/down")
 	if fixes := doctorFixes[diagnose.RemoveFinalizer](findings[1]); len(fixes) != 1 || fixes[0].Finalizer != gone.Finalizer() || len(findings[2].AutoFixes) > 0 {
-		t.Errorf("the cures are %v and %v", findings[1].AutoFixes, findings[2].AutoFixes)
+		t.Errorf("the fixes are %v and %v", findings[1].AutoFixes, findings[2].AutoFixes)
 	}
 	doctorObject(t, c, kinds.Namespace, "", "gone", diagnose.FinalizerOrphaned)
 

@@ -155,7 +155,7 @@ func TestDoctorFollowsACAThroughItsSourceAndItsInjector(t *testing.T) {
 	f := doctorFinds(t, c, "scaled-to-zero")[0]
 	doctorSays(t, f, "cert-manager-cainjector", "is out of date: Secret widgets-system/widgets-tls has a different CA")
 	if fixes := doctorFixes[diagnose.InjectCA](f); len(fixes) != 2 {
-		t.Errorf("its cures are %v", f.AutoFixes)
+		t.Errorf("its fixes are %v", f.AutoFixes)
 	}
 }
 

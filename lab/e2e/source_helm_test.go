@@ -121,7 +121,7 @@ data:
 	}
 	r.chart.Set = []string{"bystander=true"}
 	if _, err := r.chart.Read(t.Context(), r.target); err == nil || !strings.Contains(err.Error(), "dead.example.com/v1, which is unavailable") {
-		t.Errorf("a chart that cannot cure the API gave %v", err)
+		t.Errorf("a chart that cannot fix the API gave %v", err)
 	}
 	r.chart.Set = []string{"fail=true"}
 	if _, err := r.chart.Read(t.Context(), r.target); err == nil || strings.Contains(err.Error(), "hunter2") {
