@@ -32,7 +32,11 @@ func (p Program) Command(arguments string) string { return p.CommandOr(arguments
 // CommandOr is Command with flags to use if the front end has none. They start with a space.
 func (p Program) CommandOr(arguments, flags string) string {
 	name, _, _ := strings.Cut(string(p), "/")
-	return name + " " + arguments + Term(flagsOf+string(p)+flags).String()
+	return name + " " + arguments + p.placeholder(flags)
+}
+
+func (p Program) placeholder(fallback string) string {
+	return opening + flagsOf + string(p) + fallback + closing
 }
 
 // Quoted returns the command in backticks, for the middle of a sentence.
@@ -48,7 +52,7 @@ func Later(program Program, _ string) string {
 	if program == SlipwayOnFile {
 		return ""
 	}
-	return Term(flagsOf + string(program)).String()
+	return program.placeholder("")
 }
 
 // WithFlags returns a context whose calls suggest commands with these flags.

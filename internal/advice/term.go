@@ -109,7 +109,7 @@ const (
 const opening, closing = "⟦", "⟧"
 
 // String returns the term's placeholder.
-func (t Term) String() string { return opening + string(t) + closing }
+func (t Term) String() string { return opening + termOf + string(t) + closing }
 
 // With returns the placeholders for an option with a value.
 func (t Term) With(value string) string { return t.String() + Separator.String() + value }

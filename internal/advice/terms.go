@@ -55,7 +55,11 @@ func (ts Terms) Error(err error) error { return Words{Terms: ts}.Error(err) }
 // moveLocks starts the terms of [MoveLocksOf].
 const moveLocks = "move the locks of "
 
-var placeholder = regexp.MustCompile(opening + "[^" + closing + "]*" + closing)
+// termOf starts the placeholder for a term.
+const termOf = "="
+
+// placeholder does not match other text in the same brackets, which a message may quote from a manifest or a cluster.
+var placeholder = regexp.MustCompile(fmt.Sprintf(`%[1]s[%[3]s%[4]s][^\d%[1]s%[2]s][^%[1]s%[2]s]*%[2]s`, opening, closing, termOf, flagsOf))
 
 // Text fills in the placeholders of a text.
 func (w Words) Text(text string) string {
@@ -65,12 +69,13 @@ func (w Words) Text(text string) string {
 	return placeholder.ReplaceAllStringFunc(text, func(found string) string { return w.of(found[len(opening) : len(found)-len(closing)]) })
 }
 
-func (w Words) of(term string) string {
+func (w Words) of(content string) string {
+	if program, ok := strings.CutPrefix(content, flagsOf); ok {
+		return w.flags(program)
+	}
+	term := strings.TrimPrefix(content, termOf)
 	if words, ok := w.Terms[Term(term)]; ok {
 		return w.commands(words)
-	}
-	if program, ok := strings.CutPrefix(term, flagsOf); ok {
-		return w.flags(program)
 	}
 	workload, aboutAddOn := strings.CutPrefix(term, moveLocks)
 	if !aboutAddOn {

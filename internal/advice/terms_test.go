@@ -68,3 +68,19 @@ func TestACallbackGetsEveryTextOfAnEventFilledIn(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestQuotedTextInTheSameBracketsStaysAsItIs(t *testing.T) {
+	for _, quoted := range []string{"⟦x⟧", "⟦Timeout⟧", "⟦⟧", "⟦+1⟧", "⟦ is never closed", "⟦=is never closed"} {
+		if got, want := flags.Text(quoted+"; "+LongerTimeout()), quoted+"; pass a longer --timeout"; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+// The agent's status stores this form.
+func TestTheStoredPlaceholderOfACommandIsFilledIn(t *testing.T) {
+	words := Words{Flags: func(Program, string) string { return " --context live" }}
+	if got := words.Text("slipway doctor⟦+slipway⟧"); got != "slipway doctor --context live" {
+		t.Errorf("got %q", got)
+	}
+}
