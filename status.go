@@ -1,10 +1,15 @@
 package slipway
 
-import "context"
+import (
+	"context"
+
+	"github.com/slipway-k8s/slipway/internal/advice"
+)
 
 // List describes every bundle in the state namespace and its fallback, by name.
 func (c *Client) List(ctx context.Context) ([]Summary, error) {
 	summaries, err := c.engine.List(ctx)
+	advice.FromContext(ctx).Fill(summaries)
 	return summaries, exported(ctx, err)
 }
 
