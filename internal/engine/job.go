@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -69,10 +70,13 @@ func (e *Engine) prepare(ctx context.Context, request Request) (*job, error) {
 	j := e.newJob(request)
 	var group errgroup.Group
 	group.Go(func() error { return j.locate(ctx) })
-	discover := e.client.StartDiscovery(ctx)
+	finishDiscovery := e.client.StartDiscovery(ctx)
+	discover := func() (*kinds.Catalog, error) { return finishDiscovery(j.groups()...) }
 	server, unreachable := e.client.Version(ctx)
 	if unreachable == nil && server.AtLeast(aggregatedDiscovery) {
-		j.discovered = func() (*kinds.Catalog, error) { return discover() }
+		// The job then knows every group, even if the server is set up to list each by itself.
+		discover = sync.OnceValues(func() (*kinds.Catalog, error) { return finishDiscovery() })
+		j.discovered = discover
 	}
 	if j.version, unreachable = server, cmp.Or(unreachable, group.Wait()); unreachable != nil && (request.Read == nil || ctx.Err() != nil) {
 		return nil, unreachable
@@ -83,7 +87,7 @@ func (e *Engine) prepare(ctx context.Context, request Request) (*job, error) {
 		err = cmp.Or(unreachable, err)
 	}
 	if err == nil {
-		j.catalog, err = discover(j.groups()...)
+		j.catalog, err = discover()
 	}
 	if err == nil {
 		err = j.place(ctx)
