@@ -189,5 +189,6 @@ func (c *change) culprit(b *breakage) (*Bundle, *plan.Item, string) {
 		}
 	}
 	// Nothing of the route is left in the sources.
-	return c.Bundles[0], c.Bundles[0].Item(c.Bundles[0].Bundle.Items[0].ID), ""
+	bundle, item := c.firstItem()
+	return bundle, item, ""
 }

@@ -86,6 +86,17 @@ func (r *Release) Report() *event.CheckReport {
 	return report
 }
 
+// firstItem returns the object at which a finding stands that is about no declared one. A platform's filters
+// can leave a bundle without objects, and the item is nil if they have done so for all.
+func (r *Release) firstItem() (*Bundle, *plan.Item) {
+	for _, b := range r.Bundles {
+		if len(b.Bundle.Items) > 0 {
+			return b, b.Bundle.Items[0]
+		}
+	}
+	return r.Bundles[0], nil
+}
+
 // templateOf returns the template that Helm rendered a cause's line from, or "".
 func (r *Release) templateOf(cause event.Cause) string {
 	var found *plan.Item

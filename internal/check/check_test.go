@@ -314,3 +314,17 @@ func TestAnUpdateThatNoRecreateIsPlannedForIsJudged(t *testing.T) {
 		},
 	})
 }
+
+func TestABundleWithoutObjectsDoesNotHideAFinding(t *testing.T) {
+	checked := scene{declared: texts{job}, live: texts{ofFlux(job), ofFlux(service), deployment, webhook}}.release(t)
+	empty := func() *Bundle {
+		return NewBundle(&plan.Bundle{Target: plan.Target{Name: "filtered"}}, checked.Bundles[0].Snapshot, plan.Options{Operation: plan.Upgrade})
+	}
+	checked.DroppedCRDs = []DroppedCRD{{ID: wiring.IDOf(kinds.CRD, "", "widgets.example.com")}}
+	for _, release := range []*Release{NewRelease(empty()), NewRelease(empty(), checked.Bundles[0])} {
+		release.NearbyObjects = checked.NearbyObjects
+		if findings := release.Report().Findings; len(findings) != len(release.Bundles) {
+			t.Errorf("with %d bundles, the findings are %+v", len(release.Bundles), findings)
+		}
+	}
+}

@@ -114,11 +114,13 @@ const partialSources = "if these sources are only a part of the release, check t
 
 // droppedCRDs finds the objects that would go with their CRD. That is only a risk where the sources may be a part of their release.
 func (r *Release) droppedCRDs() (findings []finding) {
-	b := r.Bundles[0]
+	b, first := r.firstItem()
 	for _, d := range r.DroppedCRDs {
 		cause := event.About(d.ID.Object(), string(CRDDropped), fmt.Sprintf("is no longer in the release, so %s would delete it, and all its objects with it", d.Owner),
 			"keep the CRD in the release, or first mark it to be kept, as with the annotation "+d.Owner.KeepAnnotation())
-		cause.File, cause.Line = b.Bundle.Items[0].Origin.File, b.Bundle.Items[0].Origin.Line
+		if first != nil {
+			cause.File, cause.Line = first.Origin.File, first.Origin.Line
+		}
 		if cause.Evidence = []string{"its objects could not be listed"}; d.Stored != nil {
 			cause.Evidence = []string{"one of them is " + manifest.IDOf(d.Stored).String()}
 		}
