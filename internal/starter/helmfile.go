@@ -118,9 +118,11 @@ func (h *helmfile) topLevel(key string, n yaml.Node) []*yaml.Node {
 			}
 		}
 	case "helmDefaults":
-		if n.Decode(&h.defaults) != nil {
+		var defaults keys
+		if n.Decode(&defaults) != nil {
 			h.note(n.Line, "helmDefaults is not a map, and is not carried over", "")
 		}
+		maps.Copy(h.defaults, defaults)
 	case "kubeVersion", "apiVersions":
 		h.defaults[key] = n
 	case "templates", "filepath", "renderedvalues": // the releases have merged in the first; helmfile build adds the others
