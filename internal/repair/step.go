@@ -155,7 +155,7 @@ func (s *step) restore(ctx context.Context) *event.Cause {
 	planned := s.bundles[slices.IndexFunc(s.bundles, func(b plan.Installed) bool { return b.Name == name })]
 	result, err := s.Reapply(ctx, name, planned.Revision, options)
 	if err != nil {
-		return s.restoreFailure(result, err)
+		return forRepair(s.restoreFailure(result, err))
 	}
 	s.task.Result.Change, s.task.Result.Message = event.Update, fmt.Sprintf("revision %d is applied and ready", result.Revision)
 	return nil
@@ -165,11 +165,11 @@ func (s *step) restore(ctx context.Context) *event.Cause {
 func (s *step) relay(e event.Event) {
 	switch {
 	case e.Type == event.Warning && e.Cause != nil:
-		s.task.Warn(e.Cause)
+		s.task.Warn(forRepair(e.Cause))
 	case e.Type == event.Waiting && e.Step != nil:
-		s.task.Progress(e.Step.Summary+": "+e.Message, e.Cause)
+		s.task.Progress(e.Step.Summary+": "+e.Message, forRepair(e.Cause))
 	case e.Type == event.Waiting:
-		s.task.Progress(e.Message, e.Cause)
+		s.task.Progress(e.Message, forRepair(e.Cause))
 	}
 }
 
