@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 )
 
@@ -27,4 +28,20 @@ func TestABackupFollowsEarlierOnesAndNoOtherFile(t *testing.T) {
 	if _, err := Follow(path); !errors.Is(err, os.ErrExist) {
 		t.Errorf("got %v for a file that is no backup", err)
 	}
+}
+
+// The clusters of a rollout run side by side, with one path.
+func TestBackupsThatStartTogetherEachGetAFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "backup.yaml")
+	var runs sync.WaitGroup
+	for range 64 {
+		runs.Go(func() {
+			if f, err := Follow(path); err != nil {
+				t.Error(err)
+			} else {
+				t.Cleanup(func() { _ = f.Close() })
+			}
+		})
+	}
+	runs.Wait()
 }

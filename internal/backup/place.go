@@ -70,10 +70,14 @@ const maxParts = 100
 // holds a backup already, that stays as it is and the new one is NAME-2.EXT, and so on.
 func Follow(path string) (*File, error) {
 	extension, next := filepath.Ext(path), path
-	for part := 2; part <= maxParts && isBackup(next); part++ {
+	for part := 2; ; part++ {
+		// Only the attempt shows whether a name is free, since the clusters of a rollout look for one at the same time.
+		f, err := Create(next)
+		if !errors.Is(err, os.ErrExist) || part > maxParts || !isBackup(next) {
+			return f, err
+		}
 		next = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(path, extension), part, extension)
 	}
-	return Create(next)
 }
 
 // isBackup takes an empty file for one that was killed before its first line.
