@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"io"
@@ -9,8 +8,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/slipway-k8s/slipway/internal/memo"
 )
 
 // stored is what an Inventory knows of its copy in the cluster.
@@ -65,20 +62,19 @@ func (s *Store) save(ctx context.Context, inv *Inventory) ([]*unstructured.Unstr
 	if unchanged && !inv.stored.garbage {
 		return nil, nil
 	}
-	writeChunks := func() (struct{}, error) { return struct{}{}, s.writeChunks(ctx, inv.Bundle, d.chunks) }
-	if !unchanged {
-		writeChunks = memo.Start(writeChunks)
-	}
 	garbage, err := s.findGarbage(ctx, inv, chunksOf(d.inv, d.head))
-	if unchanged && (err != nil || !slices.ContainsFunc(garbage, inv.stored.isStray)) {
-		inv.stored.garbage = err != nil
+	if err != nil {
 		return nil, err
+	}
+	if unchanged && !slices.ContainsFunc(garbage, inv.stored.isStray) {
+		inv.stored.garbage = false
+		return nil, nil
 	}
 	d.head.garbage = len(garbage) > 0
 	// If this fails, neither the content nor the chunks in the cluster are known.
 	inv.stored.sum, inv.stored.swept = [sha256.Size]byte{}, false
-	if _, failure := writeChunks(); err != nil || failure != nil {
-		return nil, cmp.Or(err, failure)
+	if err := s.writeChunks(ctx, inv.Bundle, d.chunks); err != nil {
+		return nil, err
 	}
 	written, err := s.writeHead(ctx, inv, d.head)
 	if err != nil {
