@@ -26,10 +26,10 @@ type File struct {
 	added map[manifest.ID]state
 }
 
-// A state tells a repeat of an object from a later version of it.
+// A state tells a repeat of an object from a later version of it, or from its form in another API version.
 type state struct {
 	uid             types.UID
-	resourceVersion string
+	resourceVersion, apiVersion string
 }
 
 // Create starts a backup that only its owner can read. The file must not exist.
@@ -48,7 +48,7 @@ func (f *File) Path() string { return f.path }
 // an error none of them counts as saved, and the file holds what it held before.
 //
 // An object is restored as it was first added. If it has changed by the next
-// time, the later version is kept as a comment.
+// time, or comes in another API version, the later one is kept as a comment.
 func (f *File) Add(objects ...*unstructured.Unstructured) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -58,7 +58,7 @@ func (f *File) Add(objects ...*unstructured.Unstructured) error {
 	var b batch
 	added := map[manifest.ID]state{}
 	for _, object := range objects {
-		id, now := manifest.IDOf(object), state{object.GetUID(), object.GetResourceVersion()}
+		id, now := manifest.IDOf(object), state{object.GetUID(), object.GetResourceVersion(), object.GetAPIVersion()}
 		before, repeat := added[id]
 		if !repeat {
 			before, repeat = f.added[id]

@@ -5,13 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -103,9 +107,27 @@ func (c *Converter) Convert(ctx context.Context, objects []map[string]any, apiVe
 		return nil, &NotConverted{cmp.Or(result.Message, "it reports a failure, and gives no reason")}
 	case len(converted) != len(objects):
 		return nil, &NotConverted{fmt.Sprintf("it returned %d objects for %d", len(converted), len(objects))}
-	case slices.ContainsFunc(converted, func(object map[string]any) bool { return object["apiVersion"] != apiVersion }):
-		return nil, &NotConverted{"it returned an object that is not in " + apiVersion}
-	default:
-		return converted, nil
 	}
+	for i, object := range reply.Response.ConvertedObjects {
+		if flaw := conversionFlaw(&unstructured.Unstructured{Object: objects[i]}, &unstructured.Unstructured{Object: object}, apiVersion); flaw != "" {
+			return nil, &NotConverted{"it returned an object " + flaw}
+		}
+	}
+	return reply.Response.ConvertedObjects, nil
+}
+
+// conversionFlaw says why the API server would not take a converted object, or returns "".
+func conversionFlaw(sent, converted *unstructured.Unstructured, apiVersion string) string {
+	labels, annotations := converted.GetLabels(), converted.GetAnnotations()
+	switch {
+	case converted.GetAPIVersion() != apiVersion:
+		return "that is not in " + apiVersion
+	case converted.GetKind() != sent.GetKind(), converted.GetName() != sent.GetName(), converted.GetNamespace() != sent.GetNamespace(), converted.GetUID() != sent.GetUID():
+		return "with another kind, name, namespace or UID"
+	case !maps.Equal(labels, sent.GetLabels()) && len(metavalidation.ValidateLabels(labels, nil)) > 0:
+		return "with invalid labels"
+	case !maps.Equal(annotations, sent.GetAnnotations()) && len(validation.ValidateAnnotations(annotations, nil)) > 0:
+		return "with annotations that are invalid or too large"
+	}
+	return ""
 }

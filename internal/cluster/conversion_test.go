@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -26,6 +27,11 @@ func TestAWebhookAtAURLIsVerifiedAndGetsNoCredentials(t *testing.T) {
 			return
 		case "/convert":
 			review.Response.ConvertedObjects = []map[string]any{{"apiVersion": review.Request.DesiredAPIVersion}}
+		case "/rename":
+			review.Response.ConvertedObjects = []map[string]any{{"apiVersion": review.Request.DesiredAPIVersion, "metadata": map[string]any{"name": "other"}}}
+		case "/overfill":
+			metadata := map[string]any{"annotations": map[string]any{"kept": strings.Repeat("x", 1<<18)}}
+			review.Response.ConvertedObjects = []map[string]any{{"apiVersion": review.Request.DesiredAPIVersion, "metadata": metadata}}
 		}
 		_ = json.NewEncoder(w).Encode(review)
 	}))
@@ -47,8 +53,10 @@ func TestAWebhookAtAURLIsVerifiedAndGetsNoCredentials(t *testing.T) {
 	if err := convert(server.URL + "/convert"); err != nil {
 		t.Error(err)
 	}
-	if err := convert(server.URL + "/nothing"); !errors.As(err, new(*NotConverted)) {
-		t.Errorf("a reply without the object gives %v", err)
+	for _, path := range []string{"/nothing", "/rename", "/overfill"} {
+		if err := convert(server.URL + path); !errors.As(err, new(*NotConverted)) {
+			t.Errorf("the reply at %s, which the API server would not take, gives %v", path, err)
+		}
 	}
 	for _, url := range []string{server.URL + "/moved", server.URL + "/a/../convert", "http://" + server.Listener.Addr().String() + "/convert"} {
 		if convert(url) == nil {

@@ -3,6 +3,7 @@ package crd
 import (
 	"encoding/json"
 	"fmt"
+	"math/big"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +22,8 @@ type Loss struct {
 	Path string
 	// Changed is true if the field came back with another value, and false if it is gone.
 	Changed bool
+	// Zero is true if it is gone, and held only 0, false or "".
+	Zero bool
 }
 
 // AsStored returns a copy of an object as the API server keeps it in a version: pruned, and with defaults.
@@ -45,7 +48,7 @@ func (d *Definition) Losses(version string, before, between, after map[string]an
 	losses := metadataLosses(before, between, after)
 	for name, value := range before {
 		if name != "apiVersion" && name != "kind" && name != "metadata" {
-			losses = append(losses, fieldLosses("", name, value, after, shape)...)
+			losses = append(losses, comparison{inStatus: name == "status"}.field("", name, value, after, shape)...)
 		}
 	}
 	slices.SortFunc(losses, func(a, b Loss) int { return strings.Compare(a.Path, b.Path) })
@@ -61,7 +64,7 @@ func metadataLosses(before, between, after object) (losses []Loss) {
 			if now == value || present && part == "annotations" && isWebhooksOwn(value, manifest.Field[object](between, "metadata", part)[key], now) {
 				continue
 			}
-			losses = append(losses, Loss{fmt.Sprintf("metadata.%s[%s]", part, key), present})
+			losses = append(losses, Loss{Path: fmt.Sprintf("metadata.%s[%s]", part, key), Changed: present})
 		}
 	}
 	return losses
@@ -77,8 +80,15 @@ func isWebhooksOwn(before, between, after any) bool {
 	return between == nil || isJSONObject(before) && isJSONObject(after)
 }
 
-// fieldLosses looks for one field of an object in parent, which is that object as it came back.
-func fieldLosses(path, name string, before any, parent object, s *structural.Structural) []Loss {
+// A comparison looks for the losses in one top-level field of an object.
+type comparison struct {
+	// inStatus allows for what Go's types do to a value: omitempty drops a 0, false or "", and a time keeps whole seconds.
+	// Elsewhere a person may have written it, and nothing shows whether the controller reads a missing field as 0 or as 1.
+	inStatus bool
+}
+
+// field looks for one field of an object in parent, which is that object as it came back.
+func (c comparison) field(path, name string, before any, parent object, s *structural.Structural) []Loss {
 	s, isKey := child(s, name)
 	if isKey {
 		path += "[" + name + "]"
@@ -87,19 +97,19 @@ func fieldLosses(path, name string, before any, parent object, s *structural.Str
 	}
 	switch after := parent[name]; {
 	case after != nil:
-		return valueLosses(path, before, after, s)
-	case before == nil, !isKey && isEmpty(before, s):
+		return c.value(path, before, after, s)
+	case before == nil, !isKey && isEmpty(before, s, c.inStatus):
 		return nil
 	}
-	return []Loss{{Path: path}}
+	return []Loss{{Path: path, Zero: !isKey && isEmpty(before, s, true)}}
 }
 
-// isEmpty reports whether Go's omitempty and omitzero leave a value out. They never drop a map's entry.
-func isEmpty(v any, s *structural.Structural) bool {
+// isEmpty reports whether a value holds nothing, or with orZero nothing but 0, false and "". A map's entry always counts.
+func isEmpty(v any, s *structural.Structural, orZero bool) bool {
 	switch v := v.(type) {
 	case object:
 		for name, value := range v {
-			if below, isKey := child(s, name); isKey || !isEmpty(value, below) {
+			if below, isKey := child(s, name); isKey || !isEmpty(value, below, orZero) {
 				return false
 			}
 		}
@@ -107,7 +117,7 @@ func isEmpty(v any, s *structural.Structural) bool {
 	case []any:
 		return len(v) == 0
 	}
-	return v == nil || v == false || v == "" || sameValue(v, int64(0))
+	return v == nil || orZero && (v == false || v == "" || sameValue(v, int64(0)))
 }
 
 // isMarker finds an object that can hold no field, and so says something only by being there.
@@ -115,64 +125,84 @@ func isMarker(s *structural.Structural) bool {
 	return s != nil && s.Type == "object" && len(s.Properties) == 0 && s.AdditionalProperties == nil && !s.XPreserveUnknownFields && !s.XEmbeddedResource
 }
 
-func valueLosses(path string, before, after any, s *structural.Structural) (losses []Loss) {
+func (c comparison) value(path string, before, after any, s *structural.Structural) (losses []Loss) {
 	switch before := before.(type) {
 	case nil:
-		return nil
+		// Where the schema allows a null, it is how an object opts out of a default.
+		if s == nil || !s.Nullable || isEmpty(after, s, true) {
+			return nil
+		}
 	case object:
 		if after, ok := after.(object); ok {
 			for name, value := range before {
-				losses = append(losses, fieldLosses(path, name, value, after, s)...)
+				losses = append(losses, c.field(path, name, value, after, s)...)
 			}
 			return losses
 		}
 	case []any:
 		if after, ok := after.([]any); ok {
-			return listLosses(path, before, after, s)
+			return c.list(path, before, after, s)
 		}
 	default:
-		if sameValue(before, after) || sameTime(before, after) || sameQuantity(before, after, s) {
+		if sameScalar(before, after) || c.sameTime(before, after) || sameQuantity(before, after, s) {
 			return nil
 		}
 	}
-	return []Loss{{path, true}}
+	return []Loss{{Path: path, Changed: true}}
 }
 
-// listLosses lets the items of a set or a map come back in any order.
-func listLosses(path string, before, after []any, s *structural.Structural) (losses []Loss) {
+// list lets the items of a set or a map come back in any order.
+func (c comparison) list(path string, before, after []any, s *structural.Structural) (losses []Loss) {
 	var items *structural.Structural
 	if s != nil {
 		items = s.Items
 	}
 	ordered := s == nil || s.XListType == nil || *s.XListType == "atomic"
 	if ordered && len(before) != len(after) {
-		return []Loss{{path, true}}
+		return []Loss{{Path: path, Changed: true}}
 	}
 	for i, item := range before {
-		if !ordered && (i >= len(after) || !sameItem(item, after[i], s)) {
-			i = slices.IndexFunc(after, func(other any) bool { return sameItem(item, other, s) })
+		if !ordered && (i >= len(after) || !c.sameItem(item, after[i], s)) {
+			i = slices.IndexFunc(after, func(other any) bool { return c.sameItem(item, other, s) })
 		}
 		if i < 0 {
 			losses = append(losses, Loss{Path: path + "[*]"})
 		} else {
-			losses = append(losses, valueLosses(path+"[*]", item, after[i], items)...)
+			losses = append(losses, c.value(path+"[*]", item, after[i], items)...)
 		}
 	}
 	return losses
 }
 
 // sameItem reports whether two items of a set or a map have the same identity.
-func sameItem(a, b any, list *structural.Structural) bool {
+func (c comparison) sameItem(a, b any, list *structural.Structural) bool {
 	if len(list.XListMapKeys) == 0 {
-		return len(valueLosses("", a, b, list.Items)) == 0
+		return len(c.value("", a, b, list.Items)) == 0
 	}
 	first, _ := a.(object)
 	second, _ := b.(object)
-	return !slices.ContainsFunc(list.XListMapKeys, func(key string) bool { return len(fieldLosses("", key, first[key], second, list.Items)) > 0 })
+	return !slices.ContainsFunc(list.XListMapKeys, func(key string) bool { return len(c.field("", key, first[key], second, list.Items)) > 0 })
+}
+
+// sameScalar compares numbers exactly. As a float, a large integer would equal its rounded neighbour.
+func sameScalar(a, b any) bool {
+	exactly := func(v any) *big.Float {
+		switch v := v.(type) {
+		case int64:
+			return new(big.Float).SetInt64(v)
+		case float64:
+			return big.NewFloat(v)
+		}
+		return nil
+	}
+	if first, second := exactly(a), exactly(b); first != nil && second != nil {
+		return first.Cmp(second) == 0
+	}
+	return sameValue(a, b)
 }
 
 // sameTime reports whether two values spell the same duration, or the same moment.
-func sameTime(a, b any) bool {
+func (c comparison) sameTime(a, b any) bool {
 	first, _ := a.(string)
 	second, _ := b.(string)
 	if duration, err := time.ParseDuration(first); err == nil {
@@ -181,17 +211,17 @@ func sameTime(a, b any) bool {
 	}
 	moment, err := time.Parse(time.RFC3339, first)
 	other, otherErr := time.Parse(time.RFC3339, second)
-	// Kubernetes' own type for a time keeps whole seconds.
-	return err == nil && otherErr == nil && (moment.Equal(other) || moment.Truncate(time.Second).Equal(other))
+	return err == nil && otherErr == nil && (moment.Equal(other) || c.inStatus && moment.Truncate(time.Second).Equal(other))
 }
 
 // sameQuantity wants a unit, or a schema like a quantity's, since "1.10" and "1.1" may be versions.
 func sameQuantity(a, b any, s *structural.Structural) bool {
-	first, second := fmt.Sprint(a), fmt.Sprint(b)
+	first, _ := a.(string)
+	second, _ := b.(string)
 	if !strings.ContainsFunc(first+second, unicode.IsLetter) && (s == nil || !s.XIntOrString) {
 		return false
 	}
-	quantity, err := resource.ParseQuantity(first)
-	other, otherErr := resource.ParseQuantity(second)
+	quantity, err := resource.ParseQuantity(fmt.Sprint(a))
+	other, otherErr := resource.ParseQuantity(fmt.Sprint(b))
 	return err == nil && otherErr == nil && quantity.Equal(other)
 }

@@ -30,6 +30,7 @@ spec:
               x-kubernetes-preserve-unknown-fields: true
               properties:
                 replicas: {type: integer, default: 1}
+                limit: {type: integer, nullable: true, default: 5}
                 selfSigned: {type: object}
                 cpu: {x-kubernetes-int-or-string: true}
                 settings: {type: object, additionalProperties: {type: string}}
@@ -53,7 +54,8 @@ func TestARoundTripLosesOnlyWhatAnObjectMeant(t *testing.T) {
 		t.Fatal(err)
 	}
 	dropped := func(path string) []Loss { return []Loss{{Path: path}} }
-	changed := func(path string) []Loss { return []Loss{{path, true}} }
+	changed := func(path string) []Loss { return []Loss{{Path: path, Changed: true}} }
+	zero := func(path string) []Loss { return []Loss{{Path: path, Zero: true}} }
 	for name, test := range map[string]struct {
 		before, between, after string
 		want                   []Loss
@@ -63,7 +65,12 @@ func TestARoundTripLosesOnlyWhatAnObjectMeant(t *testing.T) {
 		"a field of another type":       {before: `spec: {a: {b: 1}}`, after: `spec: {a: [1]}`, want: changed("spec.a")},
 		"a field of the status":         {before: `status: {phase: Up, n: 1}`, after: `status: {n: 1}`, want: dropped("status.phase")},
 		"a default that is filled in":   {before: `spec: {}`, after: `spec: {a: 1, b: {c: d}}`},
-		"what omitempty drops":          {before: `spec: {a: 0, b: false, c: "", d: [], e: {}, f: {g: 0}, h: null}`, after: `spec: {}`},
+		"what holds nothing": {before: `spec: {d: [], e: {}, f: {g: []}, h: null}`, after: `spec: {}`},
+		"an explicit 0": {before: `spec: {a: 0}`, after: `spec: {}`, want: zero("spec.a")},
+		"an explicit false": {before: `spec: {a: {enabled: false}}`, after: `spec: {}`, want: zero("spec.a")},
+		"an explicit empty string": {before: `spec: {a: ""}`, after: `spec: {}`, want: zero("spec.a")},
+		"zeros in the status": {before: `status: {a: 0, b: false, c: "", f: {g: 0}}`, after: `status: {}`},
+		"a null that becomes a default": {before: `spec: {limit: null}`, after: `spec: {}`, want: changed("spec.limit")},
 		"an object that is a marker":    {before: `spec: {selfSigned: {}}`, after: `spec: {}`, want: dropped("spec.selfSigned")},
 		"a zero that becomes a default": {before: `spec: {replicas: 0}`, after: `spec: {}`, want: changed("spec.replicas")},
 		"an empty entry of a map":       {before: `spec: {settings: {a: "", b: c}}`, after: `spec: {settings: {b: c}}`, want: dropped("spec.settings[a]")},
@@ -72,7 +79,11 @@ func TestARoundTripLosesOnlyWhatAnObjectMeant(t *testing.T) {
 		"a rounded duration":            {before: `spec: {a: 1500ms}`, after: `spec: {a: 1s}`, want: changed("spec.a")},
 		"a normalised quantity":         {before: `spec: {cpu: 2, a: 1024Mi, b: "0.5"}`, after: `spec: {cpu: "2", a: 1Gi, b: 500m}`},
 		"a version read as a number":    {before: `spec: {a: "1.10"}`, after: `spec: {a: "1.1"}`, want: changed("spec.a")},
-		"a time in another zone":        {before: `spec: {a: "2020-01-01T02:00:00.5+02:00"}`, after: `spec: {a: "2020-01-01T00:00:00Z"}`},
+		"a time in another zone":        {before: `spec: {a: "2020-01-01T02:00:00+02:00"}`, after: `spec: {a: "2020-01-01T00:00:00Z"}`},
+		"a time cut to seconds": {before: `spec: {a: "2020-01-01T00:00:00.5Z"}`, after: `spec: {a: "2020-01-01T00:00:00Z"}`, want: changed("spec.a")},
+		"the same in the status": {before: `status: {a: "2020-01-01T00:00:00.5Z"}`, after: `status: {a: "2020-01-01T00:00:00Z"}`},
+		"a large number, as a float": {before: `spec: {a: 9223372036854775807}`, after: `spec: {a: 9223372036854775808}`, want: changed("spec.a")},
+		"a small number, rounded": {before: `spec: {a: 1.25e-12}`, after: `spec: {a: 1.2e-12}`, want: changed("spec.a")},
 		"a large number, rounded":       {before: `spec: {a: 9007199254740993}`, after: `spec: {a: 9007199254740992}`, want: changed("spec.a")},
 		"a list in another order":       {before: `spec: {args: [a, b]}`, after: `spec: {args: [b, a]}`, want: changed("spec.args[*]")},
 		"a shorter list":                {before: `spec: {args: [a, b]}`, after: `spec: {args: [a]}`, want: changed("spec.args")},

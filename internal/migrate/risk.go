@@ -13,6 +13,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // A Risk is the error for objects that would lose something in the new version, or that cannot
@@ -59,6 +60,8 @@ type findings struct {
 	fields         map[string]affected
 	// refusal is the message with which the webhook refused the first object.
 	refusal string
+	// zeros is true if a field that is lost held only 0, false or "".
+	zeros bool
 }
 
 // affected counts objects, and names the first few.
@@ -78,13 +81,15 @@ func (f *findings) add(object *unstructured.Unstructured, o outcome) {
 	if o.refusal != nil {
 		f.note("conversion to "+o.refusal.version+" fails", name)
 		if f.refusal == "" {
-			f.refusal = fmt.Sprintf("the webhook says of %s: %.*s", name, longestText, withoutValues(o.refusal.Message, object))
+			f.refusal = fmt.Sprintf("the webhook says of %s: %.*s", name, longestText, withoutValues(o.refusal.Message, object.Object))
 		}
 	}
 	for _, loss := range o.losses {
 		what := "is dropped"
 		if loss.Changed {
 			what = "is changed"
+		} else if loss.Zero {
+			what, f.zeros = `(set to 0, false or "") is dropped`, true
 		}
 		f.note(fmt.Sprintf("%.*s %s", longestText, loss.Path, what), name)
 	}
@@ -109,6 +114,9 @@ func (f *findings) risk(name string, trip roundTrip) *Risk {
 	if trip.webhook == nil {
 		fix = "give the CRD a conversion webhook, or add these fields to the schema of " + to
 	}
+	if f.zeros {
+		fix += ` (a dropped 0, false or "" does no harm if the add-on reads a missing field the same way)`
+	}
 	cause := refuse(name, "conversion-loss",
 		fmt.Sprintf("loses data in %d of its %d objects when they are converted from %s to %s and back", f.lossy, f.checked, trip.from, to), fix).Cause
 	// Paths sort as metadata, spec and status, so a status is the first to be left out.
@@ -132,12 +140,15 @@ func (f *findings) risk(name string, trip roundTrip) *Risk {
 // shortestMasked spares the words of a message that a short value happens to be part of.
 const shortestMasked = 4
 
-// withoutValues masks an object's values in a webhook's message, since any of them may be a secret.
-func withoutValues(message string, object *unstructured.Unstructured) string {
-	values := slices.Collect(maps.Values(object.GetAnnotations()))
-	for name, value := range object.Object {
-		if name != "apiVersion" && name != "kind" && name != "metadata" {
-			values = stringsIn(values, value)
+// withoutValues masks the values of objects in a webhook's message, since any of them may be a secret.
+func withoutValues(message string, objects ...map[string]any) string {
+	var values []string
+	for _, object := range objects {
+		values = stringsIn(values, manifest.Field[map[string]any](object, "metadata", "annotations"))
+		for name, value := range object {
+			if name != "apiVersion" && name != "kind" && name != "metadata" {
+				values = stringsIn(values, value)
+			}
 		}
 	}
 	slices.SortFunc(values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })

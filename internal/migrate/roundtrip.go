@@ -54,10 +54,11 @@ type unanswered struct {
 	forbidden bool
 }
 
-func (r roundTrip) unanswered(err error) unanswered {
-	message := fmt.Sprintf("conversion webhook for %s/%s, Kind=%s failed: %v", r.definition.Group, r.from, r.definition.Kind, err)
+// unanswered masks the objects that were sent, which the body of a webhook's HTTP error may quote.
+func (r roundTrip) unanswered(err error, sent []map[string]any) unanswered {
+	message := fmt.Sprintf("conversion webhook for %s/%s, Kind=%s failed: %s", r.definition.Group, r.from, r.definition.Kind, withoutValues(err.Error(), sent...))
 	status := metav1.Status{Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: message}
-	return unanswered{&apierrors.StatusError{ErrStatus: status}, kube.Is(err, kube.Forbidden) && strings.Contains(message, "services/proxy")}
+	return unanswered{&apierrors.StatusError{ErrStatus: status}, kube.Is(err, kube.Forbidden) && strings.Contains(err.Error(), "services/proxy")}
 }
 
 // run returns the outcome for each object. A webhook refuses a batch as a whole, so it halves that to find the objects.
@@ -109,13 +110,14 @@ func (r roundTrip) prepare(version string, objects ...*unstructured.Unstructured
 func (r roundTrip) convert(ctx context.Context, objects []map[string]any, versions ...string) (_ []map[string]any, err error) {
 	objects = slices.Clone(objects)
 	for _, version := range versions {
+		sent := objects
 		if r.webhook != nil {
-			objects, err = r.webhook.Convert(ctx, objects, r.definition.Group+"/"+version)
+			objects, err = r.webhook.Convert(ctx, sent, r.definition.Group+"/"+version)
 		}
 		if refusal, ok := errors.AsType[*cluster.NotConverted](err); ok {
 			return nil, &notConverted{refusal, version}
 		} else if err != nil {
-			return nil, r.unanswered(err)
+			return nil, r.unanswered(err, sent)
 		}
 		for i, object := range objects {
 			objects[i] = r.definition.AsStored(version, object)

@@ -173,12 +173,12 @@ func TestMigrateFindsWhatASchemaPrunes(t *testing.T) {
 		unstructured.RemoveNestedField(versions[1].(map[string]any), "schema", "openAPIV3Schema", "properties", "spec", "properties", "capacity")
 		return versions
 	})
-	const lost = "spec.size is dropped in loss-pruned/w1"
-	_ = s.risk(migrate.Options{To: "v2"}, "conversion-loss", lost)
+	lost := []string{`spec.size (set to 0, false or "") is dropped in loss-pruned/w0`, "spec.size is dropped in loss-pruned/w1"}
+	_ = s.risk(migrate.Options{To: "v2"}, "conversion-loss", lost...)
 
 	_, err := s.client.Merge(t.Context(), s.crdRef(), cluster.Patch{"spec": cluster.Patch{"conversion": nil}})
 	s.must(err)
-	if risk := s.risk(migrate.Options{To: "v2"}, "conversion-loss", lost); !strings.Contains(risk.Cause.Fix, "give the CRD a conversion webhook") {
+	if risk := s.risk(migrate.Options{To: "v2"}, "conversion-loss", lost...); !strings.Contains(risk.Cause.Fix, "give the CRD a conversion webhook") {
 		t.Errorf("without a webhook the fix is %q", risk.Cause.Fix)
 	}
 }
