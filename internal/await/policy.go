@@ -25,7 +25,24 @@ const (
 	loadTime        = 30 * time.Second
 	// podsAge is how long the steps share what was read about the pods of policy engines.
 	podsAge = 2 * time.Second
+	// admissionPolicyLoadTime is twice the interval at which an API server loads its admission policies.
+	admissionPolicyLoadTime = 2 * time.Second
 )
+
+// admissionPolicyLoaded gives the API servers time to load an admission policy or binding that the run has written.
+// No status shows that, and a dry-run that passes cannot tell a policy which allows it from one that is not loaded.
+func admissionPolicyLoaded(ctx context.Context, t *task.Task) *event.Cause {
+	if !wiring.IsAdmissionPolicy(t.Step.ID) || !t.Find(t.Step.ID, event.ActionApply).Writes() {
+		return nil
+	}
+	written := time.Now()
+	return t.Until(ctx, func() *task.Blocker {
+		if time.Since(written) < admissionPolicyLoadTime {
+			return t.Waiting("the API server may not have loaded it yet")
+		}
+		return nil
+	})
+}
 
 // loaded waits until a policy that has no conditions is in force: each pod behind the webhook has to say so in its
 // status. A policy whose status does not come to show that is unverified, since an engine need not report at all.

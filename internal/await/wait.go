@@ -96,9 +96,12 @@ func (w *Waiter) Wait(ctx context.Context, t *task.Task) *event.Cause {
 	if t.Item == nil {
 		return w.dependency(ctx, t)
 	}
+	if cause := admissionPolicyLoaded(ctx, t); cause != nil {
+		return cause
+	}
 	applied := w.writer.Applied(t.Step.ID)
 	if applied.Object == nil {
-		return nil // a Job that finished in an earlier run
+		return nil // a Job that finished in an earlier run, or an admission policy
 	}
 	now := time.Now()
 	return (&watcher{

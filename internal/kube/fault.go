@@ -85,6 +85,11 @@ var (
 	immutable     = regexp.MustCompile(`is immutable|cannot change roleRef|may not change once set|may not be changed|updates to .* are forbidden|pod updates may not change`)
 )
 
+// LacksParameters reports whether an admission policy denied a request because it cannot find its parameters.
+func (f Fault) LacksParameters() bool {
+	return f.Webhook == "" && strings.Contains(f.Message, " denied request: failed to configure ")
+}
+
 // Classify tells what kind of error err is.
 func Classify(err error) Fault {
 	if err == nil {

@@ -66,7 +66,7 @@ func (p *builder) addItem(item *Item) {
 		removal.Change, removal.Record = event.Delete, p.records[item.ID]
 		apply.need(removal, wiring.Phase, item.ID.String()+" deleted first, because its backend's namespace is terminating")
 	}
-	if p.Health.Reports(item.ID) {
+	if p.Health.Reports(item.ID) || wiring.IsAdmissionPolicy(item.ID) && apply.Writes() {
 		wait := p.add(item.ID, event.ActionWait, "wait until "+item.ID.String()+" "+readyWords(item.ID))
 		wait.need(apply, wiring.Phase, item.ID.String()+" written")
 		if wait.DeletesIfFailed = item.Hook != nil && item.Hook.DeleteOnFailure; wait.DeletesIfFailed {
@@ -93,6 +93,8 @@ func readyWords(id manifest.ID) string {
 	switch {
 	case wiring.Is(id, kinds.CRD):
 		return "is established"
+	case wiring.IsAdmissionPolicy(id):
+		return "is loaded by the API server"
 	case wiring.Is(id, kinds.Job):
 		return "has finished"
 	case wiring.Is(id, kinds.Deployment, kinds.DaemonSet, kinds.StatefulSet):

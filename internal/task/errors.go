@@ -21,6 +21,8 @@ const (
 	CachePatience = 2 * time.Second
 	// OperatorPatience covers a workload of the bundle making what is missing, once it is ready.
 	OperatorPatience = 30 * time.Second
+	// parametersPatience covers the 30 s that an API server takes to notice the new kind of an admission policy's parameters.
+	parametersPatience = 45 * time.Second
 	// LeasePatience covers a leader's lease passing on, which can take 75 s.
 	LeasePatience = 2 * time.Minute
 	// Forever is a patience that only the run's time-out ends.
@@ -86,6 +88,9 @@ func (t *Task) Fault(fault kube.Fault) *Blocker {
 		fault.Message = redact.Short(t.Item.Content(), fault.Message)
 	}
 	p := policyOf(fault.Class)
+	if fault.LacksParameters() {
+		p.fix, p.patience = "check that the policy's parameters exist, and that their kind is served", parametersPatience
+	}
 	b := &Blocker{Patience: p.patience, Waiting: p.waiting, Expected: p.waiting != ""}
 	switch fault.Class {
 	case kube.WebhookDown, kube.ConversionDown:

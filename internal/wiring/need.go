@@ -82,10 +82,10 @@ func (w *World) EachNeed(visit func(Need)) {
 		}
 	}
 	for _, rule := range []rule{
-		needNamespace, needAPI, needRole, needTokenAccount, needPolicy, needStorageClass,
+		needNamespace, needAPI, needRole, needTokenAccount, needStorageClass,
 		needAccount, needPodInputs, needNamespacePolicies, needWatchedKinds,
 		needBackend, needAggregatedRoute, needCA, needSecretMakers, needMatchedKinds,
-		needAdmission, needRuntimeWebhooks, needTemplate, needPolicies, hintControllers, hintReferences, needDependencies,
+		needAdmission, needAdmissionPolicies, needRuntimeWebhooks, needTemplate, needPolicies, hintControllers, hintReferences, needDependencies,
 	} {
 		rule(w, add)
 	}

@@ -5,7 +5,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -51,22 +50,6 @@ func needTokenAccount(w *World, add func(Need)) {
 	for _, secret := range w.OfKind(kinds.Secret) {
 		if account := Annotation(secret, corev1.ServiceAccountNameKey); account != "" {
 			add(structural(manifest.IDOf(secret), Node{IDOf(kinds.ServiceAccount, secret.GetNamespace(), account), Exists}, "whose token it holds"))
-		}
-	}
-}
-
-// needPolicy holds a policy's binding, which may deny everything while its parameters are missing.
-func needPolicy(w *World, add func(Need)) {
-	for _, kind := range []string{"ValidatingAdmissionPolicy", "MutatingAdmissionPolicy"} {
-		for _, binding := range w.byKind[schema.GroupKind{Group: kinds.Validating.Group, Kind: kind + "Binding"}] {
-			id := manifest.IDOf(binding)
-			policy := manifest.ID{Group: id.Group, Kind: kind, Name: manifest.Field[string](binding.Object, "spec", "policyName")}
-			add(structural(id, Node{policy, Exists}, "which it binds"))
-			for _, parameters := range w.names().near("", manifest.Field[string](binding.Object, "spec", "paramRef", "name")) {
-				if p := w.byID[policy]; p != nil && parameters.Kind == manifest.Field[string](p.Object, "spec", "paramKind", "kind") {
-					add(structural(id, Node{parameters, Exists}, "which holds its parameters"))
-				}
-			}
 		}
 	}
 }
