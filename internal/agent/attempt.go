@@ -13,15 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway"
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
-
-// checkInterval is how often a run is looked at, to see whether it is stuck and out of date.
-const checkInterval = 250 * time.Millisecond
 
 // An attempt is one run of a bundle, and the slipway.Coordinator of that run.
 type attempt struct {
@@ -30,6 +26,10 @@ type attempt struct {
 	why      trigger
 	target   *desired
 	mayPrune bool
+	// team holds the attempts that it runs with, and itself.
+	team team
+	// refusedPrune says why the run is repeated without a prune, if it is.
+	refusedPrune []event.Cause
 	// unsure is true if not all sources answered in time, spared if an object was
 	// left for another bundle, and contested if another bundle would not give one up.
 	unsure, spared, contested atomic.Bool
@@ -55,41 +55,12 @@ func (r *runner) newAttempt(why trigger) *attempt {
 	return a
 }
 
-func (a *attempt) run(ctx context.Context) *runResult {
-	leave := a.leader.running.enter(ctx)
-	defer leave()
-	// The wait for a place may have been long.
-	a.target, a.mayPrune = a.latest()
-	a.begin()
-	a.objectCache.startRun()
-	bounded, cancel := cluster.WithTimeout(ctx, a.ApplyOptions().Allow(time.Duration(a.Timeout)))
-	defer cancel()
-	ended := make(chan *runResult)
-	go func() { ended <- a.converge(bounded) }()
-	ticker := time.NewTicker(checkInterval)
-	defer ticker.Stop()
-	for superseded := false; ; {
-		select {
-		case v := <-ended:
-			return a.conclude(ctx, v, superseded)
-		case <-ticker.C:
-		}
-		if a.idle() {
-			leave()
-		}
-		if a.why != retry && a.rollsOut() {
-			a.leader.mu.Lock()
-			a.noteActivity(false)
-			a.leader.mu.Unlock()
-		}
-		if !a.waiting() || bounded.Err() != nil {
-			continue
-		}
-		if superseded = a.interruptible() && a.outdated(ctx); superseded {
-			cancel()
-		} else {
-			a.report(a)
-		}
+// noteRollouts counts the wait for pods as work in progress.
+func (a *attempt) noteRollouts() {
+	if a.why != retry && a.rollsOut() {
+		a.leader.mu.Lock()
+		defer a.leader.mu.Unlock()
+		a.noteActivity(false)
 	}
 }
 
@@ -98,7 +69,7 @@ func (a *attempt) outdated(ctx context.Context) bool {
 	if d, _ := a.latest(); d.digest != a.target.digest {
 		return true
 	}
-	if _, due := a.awaits(); due {
+	if _, due := a.awaits(); due || slices.ContainsFunc(a.teammates(), func(b *bundle) bool { return !a.team.has(b.Name) }) {
 		return true
 	}
 	// What has failed in this run is not tried again while the rest of it waits.
@@ -110,26 +81,10 @@ func (a *attempt) outdated(ctx context.Context) bool {
 	return due
 }
 
-// converge applies the rest of a bundle whose prune is refused.
-func (a *attempt) converge(ctx context.Context) *runResult {
-	result, err := a.sync(ctx, a.mayPrune)
-	if i := slices.IndexFunc(result.Refusals, event.OnlyStopsPrune); i >= 0 {
-		shrink := result.Refusals[i]
-		result, err = a.sync(ctx, false)
-		result.Refusals = append(result.Refusals, shrink)
-	}
-	return a.judge(result, err)
-}
-
-func (a *attempt) sync(ctx context.Context, prune bool) (*slipway.Result, error) {
+func (a *attempt) options() slipway.ApplyOptions {
 	options := a.ApplyOptions()
-	options.OnEvent, options.NoPrune = a.observe, options.NoPrune || !prune
-	if a.request.Rollback.Done {
-		return a.library.SyncLatest(ctx, a.Name, a, options)
-	}
-	in := rendered(&a.Bundle, a.target.files)
-	in.Secrets, in.Incomplete = a.target.secrets, !a.target.complete()
-	return a.library.Sync(ctx, a.Name, in, a, options)
+	options.OnEvent, options.NoPrune = a.observe, options.NoPrune || !a.mayPrune || a.refusedPrune != nil
+	return options
 }
 
 func (a *attempt) judge(result *event.Result, err error) *runResult {
@@ -189,15 +144,19 @@ func (a *attempt) markWaiting(v *runResult) {
 	if len(objects) > 0 && len(v.problems) == 0 && !slices.ContainsFunc(objects, hasCause) {
 		// Its warnings are of what it has left for later.
 		v.objects, v.warnings, v.waiting, v.failed = objects, nil, true, retries
+		// It may be held up only through a teammate, whose prerequisites do not wake it.
+		if awaits, _ := a.awaits(); len(a.team) > 1 && !awaits {
+			v.failed = true
+		}
 	}
 }
 
-func (a *attempt) conclude(ctx context.Context, v *runResult, superseded bool) *runResult {
+func (a *attempt) conclude(v *runResult, superseded bool) {
 	v.ended = time.Now()
 	result := "converged"
 	switch {
-	case ctx.Err() != nil:
-		return v
+	case a.life.Err() != nil:
+		return
 	case superseded:
 		result = "superseded"
 		v.superseded, v.failed, v.problems, v.warnings, v.objects = true, false, nil, nil, asWaiting(a.holds(), a.stillComing(true))
@@ -218,7 +177,6 @@ func (a *attempt) conclude(ctx context.Context, v *runResult, superseded bool) *
 	if changes != "" && (a.why == newState || a.why == needsMet) {
 		a.leader.statusWriter.enqueue(notice{bundle: a.Name, commit: a.target.commit, reason: "Applied", text: changes})
 	}
-	return v
 }
 
 func (a *attempt) observe(e event.Event) {

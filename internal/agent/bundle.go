@@ -30,6 +30,9 @@ type bundle struct {
 	client     func() (*cluster.Client, error)
 	stop       context.CancelFunc
 	stopped    chan struct{}
+	// started is closed once worker is set.
+	started chan struct{}
+	worker  *runner
 
 	// wake makes the runner look at the bundle again. The flags say why, where it could not tell.
 	wake            signal
@@ -48,7 +51,7 @@ type bundle struct {
 
 func newBundle(t *leader, spec config.Bundle, stop context.CancelFunc) *bundle {
 	b := &bundle{
-		Bundle: spec, entry: spec, request: t.requests[spec.Name], leader: t, connection: t.connection, stop: stop, stopped: make(chan struct{}),
+		Bundle: spec, entry: spec, request: t.requests[spec.Name], leader: t, connection: t.connection, stop: stop, stopped: make(chan struct{}), started: make(chan struct{}),
 		wake: newSignal(), pollRequests: newPollRequests(),
 	}
 	b.Suspend = b.Suspend || b.request.Suspend

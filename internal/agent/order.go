@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -22,6 +23,27 @@ type orderCache struct {
 	mu      sync.Mutex
 	members []member
 	order   plan.Order
+	links   links
+}
+
+// links holds, for each bundle, the names of those that it serves an API with. It does not change.
+type links map[string]map[string]bool
+
+// with returns the links and some more.
+func (l links) with(pairs [][2]string) links {
+	all := links{}
+	for name, others := range l {
+		all[name] = maps.Clone(others)
+	}
+	for _, pair := range pairs {
+		for i, name := range pair {
+			if all[name] == nil {
+				all[name] = map[string]bool{}
+			}
+			all[name][pair[1-i]] = true
+		}
+	}
+	return all
 }
 
 // A member is a bundle with the outline of its objects at one time.
@@ -32,15 +54,30 @@ type member struct {
 
 // order returns what the bundles need of each other as they have been read so far.
 func (t *leader) order() plan.Order {
+	order, _ := t.betweenBundles()
+	return order
+}
+
+// links keeps those of earlier sources, since a release that drops a webhook still has to be upgraded in step.
+func (t *leader) links() links {
+	_, all := t.betweenBundles()
+	return all
+}
+
+func (t *leader) betweenBundles() (plan.Order, links) {
 	c := &t.orderCache
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	members := t.members()
+	if len(members) < 2 {
+		return nil, nil
+	}
 	if !slices.EqualFunc(members, c.members, func(a, b member) bool { return a.bundle == b.bundle && bytes.Equal(a.outline, b.outline) }) {
-		c.order = orderOf(members, t.StateNamespace)
+		platform := platformOf(members, t.StateNamespace)
+		c.order, c.links = platform.Order(), c.links.with(platform.Linked())
 	}
 	c.members = members
-	return c.order
+	return c.order, c.links
 }
 
 // members lists tenants last, since an object that two bundles declare counts as the first one's.
@@ -60,10 +97,7 @@ func (t *leader) members() (members []member) {
 	return members
 }
 
-func orderOf(members []member, stateNamespace string) plan.Order {
-	if len(members) < 2 {
-		return nil
-	}
+func platformOf(members []member, stateNamespace string) *plan.Platform {
 	objects, defined := make([][]*manifest.Object, len(members)), &kinds.Catalog{}
 	for i, m := range members {
 		objects[i] = objectsOf(m.outline)
@@ -81,7 +115,7 @@ func orderOf(members []member, stateNamespace string) plan.Order {
 		options := plan.Options{ApplyOptions: m.ApplyOptions(), Operation: plan.Install, DependsOn: m.DependsOn}
 		planners[i] = plan.NewPlanner(placed, state.Bundle{}, plan.NewSnapshot(time.Now(), nil, nil), options)
 	}
-	return plan.NewPlatform(planners...).Order()
+	return plan.NewPlatform(planners...)
 }
 
 // outlineOf returns objects as JSON, without the data and the schemas, which are large and say nothing of their wiring. It changes them.

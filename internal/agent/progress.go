@@ -21,7 +21,7 @@ const (
 	// longHang is how long such a run keeps its place. More runs would only slow a busy server down.
 	longHang = 15 * time.Second
 	// longWork is how long a run is left alone while it takes over a lock or
-	// migrates objects, which would start again from nothing.
+	// checks or migrates objects, which would start again from nothing.
 	longWork = 30 * time.Second
 )
 
@@ -62,7 +62,7 @@ func (p *progress) observe(e event.Event) {
 	if delete(p.working, step.ID); e.Type == event.Started {
 		p.working[step.ID] = true
 	}
-	if step.Action == event.ActionMigrate {
+	if step.Action == event.ActionMigrate || step.Action == event.ActionRoundTrip {
 		p.migrations += oneIf(e.Type == event.Started) - oneIf(e.Type == event.Done || e.Type == event.Failed)
 	}
 	outcome := event.Outcome{Object: event.Object{Kind: "Run"}, State: event.StateWaiting, Message: e.Message, Cause: e.Cause}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/slipway-k8s/slipway"
@@ -22,9 +23,13 @@ const (
 	firstReadWait = 5 * time.Second
 )
 
-// A runner decides when a bundle is run. All its state is one goroutine's.
+// A runner decides when a bundle is run.
 type runner struct {
 	*bundle
+	// life ends when the bundle is stopped.
+	life context.Context
+	// turn guards the rest. It is held by the bundle's own goroutine, or by that of a teammate during their run.
+	turn sync.Mutex
 	library     *slipway.Client
 	objectCache *objectCache
 	// last is nil before the first run.
@@ -81,15 +86,26 @@ func (b *bundle) keepRunning(ctx context.Context) {
 		b.post(event.Sync{State: event.SyncFailing, Problems: []event.Cause{{ID: "failed", Message: err.Error()}}})
 		return
 	}
-	r := &runner{bundle: b, library: library, objectCache: newObjectCache(b, client)}
-	defer func() { r.objectCache.startRun(); r.objectCache.forgetUnvisited() }()
+	r := &runner{bundle: b, life: ctx, library: library, objectCache: newObjectCache(b, client)}
+	b.worker = r
+	close(b.started)
 	for ctx.Err() == nil {
-		if why, wait := r.next(ctx); why != "" {
-			r.run(ctx, why)
-		} else if r.report(nil); b.wake.await(ctx, min(wait, quietPeriod)) {
+		r.turn.Lock()
+		why, wait := r.next(ctx)
+		last := r.last
+		if why == "" {
+			r.report(nil)
+		}
+		if r.turn.Unlock(); why != "" {
+			r.run(ctx, why, last)
+		} else if b.wake.await(ctx, min(wait, quietPeriod)) {
 			_ = cluster.Pause(ctx, debounce) // the loop's condition sees the end
 		}
 	}
+	r.turn.Lock()
+	defer r.turn.Unlock()
+	r.objectCache.startRun()
+	r.objectCache.forgetUnvisited()
 }
 
 // next returns why to run now, or else how long nothing is due.
@@ -147,19 +163,48 @@ func (v *runResult) nextRun(failures int, nudged bool) (trigger, time.Duration) 
 	return "", 0
 }
 
-func (r *runner) run(ctx context.Context, why trigger) {
+// run runs the bundle with its teammates, unless one of them has done so since the run last.
+func (r *runner) run(ctx context.Context, why trigger, last *runResult) {
 	if why == newState {
 		r.leader.awaitSources(ctx, firstReadWait)
+		r.awaitLinked(ctx)
+	}
+	runners, release := takeTurns(r.teammates())
+	defer release()
+	if !slices.Contains(runners, r) || r.last != last {
+		return
+	}
+	attempts := make(team, len(runners))
+	for i, mate := range runners {
+		if d, _ := mate.latest(); mate == r {
+			attempts[i] = mate.start(why)
+		} else if mate.last == nil || mate.last.digest != d.digest {
+			attempts[i] = mate.start(newState)
+		} else {
+			attempts[i] = mate.start(retry)
+		}
+		attempts[i].team = attempts
+	}
+	for i, v := range attempts.run() {
+		if mate := runners[i]; mate.life.Err() == nil {
+			mate.finish(attempts[i], v)
+			mate.wake.raise()
+		}
+	}
+}
+
+func (r *runner) start(why trigger) *attempt {
+	if why == newState {
 		r.failures = 0
 	}
 	a := r.newAttempt(why)
 	if said := r.leader.statusWriter.get(r.Name); why == newState && (r.last != nil || said.Hold != r.hold() || said.ReadyCommit != a.target.commit || a.target.commit == "") {
 		r.report(a)
 	}
-	v := a.run(ctx)
-	if ctx.Err() != nil {
-		return
-	}
+	return a
+}
+
+func (r *runner) finish(a *attempt, v *runResult) {
 	recovered := r.last != nil && (r.last.failed || r.last.superseded) && !v.failed
 	if r.last = v; v.failed {
 		r.failures++
@@ -170,11 +215,11 @@ func (r *runner) run(ctx context.Context, why trigger) {
 		r.noteResult(v)
 		r.leader.doctor.recheckRuns(v.failed)
 	}
-	if why != retry || recovered || a.changes[event.Adopt] > 0 {
+	if a.why != retry || recovered || a.changes[event.Adopt] > 0 {
 		r.leader.nudge(r.bundle)
 	}
 	// The bundle that still has the object may have dropped it in a commit that has not been polled yet.
-	if a.contested.Load() && why == newState {
+	if a.contested.Load() && a.why == newState {
 		r.leader.refresh()
 	}
 }

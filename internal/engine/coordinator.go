@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
@@ -44,6 +46,22 @@ type Coordinator interface {
 	Platform(ctx context.Context) (id string, dependsOn []string, _ error)
 	// Cached returns an object as it was last applied, if it is known not to have changed since.
 	Cached(ref kube.Ref) *unstructured.Unstructured
+}
+
+// RunTogether runs some of a Coordinator's bundles as one graph. It returns the result of each, or none if they could not be read.
+func (e *Engine) RunTogether(ctx context.Context, requests []Request) ([]*event.Result, error) {
+	js := e.newJobs(requests)
+	server, err := e.client.Version(ctx)
+	if err == nil {
+		err = errors.Join(js.each(func(_ int, j *job) error { j.version = server; return j.locate(ctx) })...)
+	}
+	if err == nil {
+		err = js.read(ctx, sync.OnceValues(func() (*kinds.Catalog, error) { return e.client.Discover(ctx) }))
+	}
+	if err != nil {
+		return nil, js[0].redactor.Error(err)
+	}
+	return js.run(ctx)
 }
 
 // coordinate returns the part of a plan that can run now. A stored revision waits for no other bundle.

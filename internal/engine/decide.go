@@ -25,11 +25,10 @@ func (rs runs) decide(ctx context.Context, queued bool) ([]draft, error) {
 	}
 	if err == nil {
 		for i, d := range drafts {
-			drafts[i].plan = d.planner.ForRun(d.plan)
+			if drafts[i].plan = d.planner.ForRun(d.plan); rs[i].Coordinator != nil {
+				drafts[i].plan = rs[i].coordinate(drafts[i])
+			}
 		}
-	}
-	if err == nil && rs[0].Coordinator != nil {
-		drafts[0].plan = rs[0].coordinate(drafts[0])
 	}
 	return drafts, err
 }

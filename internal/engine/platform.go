@@ -105,7 +105,8 @@ func (js jobs) read(ctx context.Context, discover func() (*kinds.Catalog, error)
 		if j.catalog, j.definedByOthers = catalog, defined; errs[i] == nil {
 			errs[i] = j.place(ctx)
 		}
-		if errs[i] == nil && j.Read != nil {
+		// Under an agent, an object that two bundles declare stops only its own write.
+		if errs[i] == nil && j.Read != nil && j.Coordinator == nil {
 			bundles = append(bundles, j.bundle)
 		}
 	}

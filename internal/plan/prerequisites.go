@@ -45,6 +45,19 @@ func (all *Platform) Order() Order {
 	return order
 }
 
+// Linked returns the pairs of bundles that serve an API between them. One has a webhook or an APIService, and the
+// other its Service, its pods, or a CRD whose objects it admits. No Order covers their upgrade, which needs one graph.
+func (all *Platform) Linked() (pairs [][2]string) {
+	for _, e := range all.world.Endpoints() {
+		for _, id := range slices.Concat([]manifest.ID{e.Service}, wiring.IDs(all.world.Backends(e)), all.world.MatchedCRDs(e)) {
+			if owner, other := all.declarers[e.Owner], all.declarers[id]; owner != nil && other != nil && owner != other {
+				pairs = append(pairs, [2]string{owner.Bundle.Name, other.Bundle.Name})
+			}
+		}
+	}
+	return pairs
+}
+
 // components gives the same number to bundles that need each other.
 func (bs builders) components() map[*builder]int {
 	nodes, list := map[*builder]*node{}, make([]*node, len(bs))

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/lab"
 	"github.com/slipway-k8s/slipway/lab/testaddon"
@@ -224,4 +226,36 @@ bundles:
 	s.awaitValue("chart", "level-5")
 	s.awaitValue("plain", "2")
 	s.awaitValue("outside", "")
+}
+
+func TestTheAgentUpgradesACRDAndItsWebhookFromTwoBundlesUnnoticed(t *testing.T) {
+	t.Parallel()
+	s, u := newSite(t, shared(t)), newUpgradeScene(t, shared(t), testaddon.Options{NoFinalizer: true})
+	release := func(addon testaddon.Options) (hash string) {
+		objects := addon.Objects()
+		definition := upgradeFind(objects, "CustomResourceDefinition", "")
+		rest := slices.DeleteFunc(objects, func(o *unstructured.Unstructured) bool { return o == definition })
+		return s.commit("config", "crds.yaml", string(testaddon.YAML(definition)), "operator.yaml", string(testaddon.YAML(rest...)))
+	}
+	upgrade := func(addon testaddon.Options) {
+		hash := release(addon)
+		s.hook()
+		s.await("crds", event.SyncReady, hash)
+		s.await("operator", event.SyncReady, hash)
+	}
+	s.configure("name: crds, GIT(config crds.yaml)", "name: operator, dependsOn: [crds], GIT(config operator.yaml)")
+	release(u.addon)
+	s.start()
+	s.await("operator", event.SyncReady)
+	u.write("owner", "v1", "kept", 7)
+
+	u.unnoticed("v1", func() { upgrade(u.addon.At(2)) })
+	if *sweep {
+		u.unnoticed("v2", func() { upgrade(u.addon.At(3)) })
+		u.storesOnly(u.addon.CRD(), "v2")
+	}
+	if size, _ := testaddon.Size(u.get(u.addon.Widgets("v2"), u.users, "kept")); size != 7 {
+		t.Errorf("the Widget has the size %d", size)
+	}
+	s.expectNoFault()
 }
