@@ -28,7 +28,7 @@ type File struct {
 
 // A state tells a repeat of an object from a later version of it, or from its form in another API version.
 type state struct {
-	uid             types.UID
+	uid                         types.UID
 	resourceVersion, apiVersion string
 }
 

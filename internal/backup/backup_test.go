@@ -194,3 +194,12 @@ func FuzzAnyTextIsRestoredAsItWas(f *testing.F) {
 		}
 	})
 }
+
+func TestAnObjectsFormInAnotherAPIVersionIsKeptToo(t *testing.T) {
+	f, converted := create(t), widget("one", "1", map[string]any{"v": "converted"})
+	converted.SetAPIVersion(converted.GroupVersionKind().Group + "/v9")
+	must(t, errors.Join(f.Add(widget("one", "1", nil)), f.Add(converted), f.Close()))
+	if text := read(t, f.Path()); len(restore(t, text)) != 1 || !strings.Contains(string(text), "converted") {
+		t.Errorf("got\n%s", text)
+	}
+}
