@@ -29,7 +29,7 @@ type runner struct {
 	// life ends when the bundle is stopped.
 	life context.Context
 	// turn guards the rest. It is held by the bundle's own goroutine, or by that of a teammate during their run.
-	turn sync.Mutex
+	turn        sync.Mutex
 	library     *slipway.Client
 	objectCache *objectCache
 	// last is nil before the first run.

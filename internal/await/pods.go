@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/observe"
 	"github.com/slipway-k8s/slipway/internal/plan"
@@ -19,16 +20,27 @@ import (
 )
 
 // Drain follows a rollout, after which the old pods are those that are terminating.
+// Once a webhook is seen to fail on its old path, they no longer help it, and its change need not wait for them.
 func (w *Waiter) Drain(ctx context.Context, t *task.Task) *event.Cause {
 	workload := wiring.ReadWorkload(t.Item.Content())
+	watched, attempts := t.Step.OldPaths, 0
 	return t.Until(ctx, func() *task.Blocker {
 		pods, err := observe.Pods(ctx, w.client, workload)
 		pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil || observe.Spent(pod) })
 		if err != nil || len(pods) == 0 {
 			return t.Failed(err)
 		}
+		if attempts++; len(watched) > 0 && w.pathIsGone(ctx, watched[attempts%len(watched)]) {
+			watched = nil
+			t.LetAhead((*plan.Step).LeadsToNewPaths)
+		}
 		return t.Waiting(fmt.Sprintf("old pod %s is still terminating", pods[0].Name))
 	})
+}
+
+// pathIsGone reports whether the pods that the API server reaches do not know a webhook's path.
+func (w *Waiter) pathIsGone(ctx context.Context, e wiring.Endpoint) bool {
+	return kube.ClassifyText(w.prober.Endpoint(ctx, e, nil).Failure).PathNotFound()
 }
 
 // An unreadyPod is a workload's newest pod, and since when it has run without becoming ready.

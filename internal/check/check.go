@@ -130,9 +130,9 @@ var fixes = map[ID]string{
 	ConversionDropped: "keep the conversion webhook, or serve only one version",
 }
 
-// planned returns what the plan says of CRDs and their stored objects, and of namespaces, which holds for any tool.
+// planned returns what the plan says of CRDs and their stored objects, of webhook paths and of namespaces, which holds for any tool.
 func (b *Bundle) planned() (findings []finding) {
-	ids := []ID{ConversionDropped, CRDScope, NoCommonVersion, SchemaDefaulted, SchemaInvalid, SchemaPruned, WrongNamespace}
+	ids := []ID{ConversionDropped, CRDScope, NoCommonVersion, SchemaDefaulted, SchemaInvalid, SchemaPruned, WebhookPathChanged, WrongNamespace}
 	for _, cause := range b.plan.Refusals {
 		if slices.Contains(ids, ID(cause.ID)) {
 			findings = append(findings, fault(&cause).refused())

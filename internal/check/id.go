@@ -58,4 +58,7 @@ const (
 	// ApplyOrder: Risk: a tool that sorts by kind would write a custom resource, webhook, APIService, Service or CRD version too
 	// early. `apply` handles this.
 	ApplyOrder ID = "apply-order"
+	// WebhookPathChanged: Risk: a webhook can move to its new path only after the rollout. If the new pods no longer serve the old
+	// path, writes fail until then, whichever tool applies the release.
+	WebhookPathChanged ID = "webhook-path-changed"
 )

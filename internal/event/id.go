@@ -21,6 +21,7 @@ const (
 	IDSourceLeftOut      = "source-left-out"
 	IDSourceUnavailable  = "source-unavailable"
 	IDUnauthorized       = "unauthorized"
+	IDWebhookPathChanged = "webhook-path-changed"
 )
 
 // OnlyStopsPrune reports whether a refusal would not apply to a run that prunes nothing.

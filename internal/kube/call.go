@@ -68,3 +68,8 @@ func callOf(message string) (_ Call, url string) {
 func (f Fault) Unreached() bool {
 	return (f.Class == WebhookDown || f.Class == ConversionDown) && f.Call == NotReached
 }
+
+// PathNotFound reports whether an admission webhook's server has responded with a 404.
+func (f Fault) PathNotFound() bool {
+	return f.Class == WebhookDown && strings.HasSuffix(f.Message, "the server could not find the requested resource")
+}

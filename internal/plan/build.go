@@ -48,6 +48,7 @@ func (p *builder) addPhases() {
 		p.addReplacements(item)
 	}
 	p.addRelaxations()
+	p.addPathChanges()
 }
 
 func (p *builder) addItem(item *Item) {

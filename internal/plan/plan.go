@@ -11,6 +11,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/state"
+	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
 // A Plan is a graph of steps. It is plain data, holds no object's content, and is not changed once it is made.
@@ -87,6 +88,8 @@ type Step struct {
 	AddsProbeWebhooks bool
 	// Webhooks names those that a relax step lets fail open.
 	Webhooks []string
+	// OldPaths holds, for a drain step, the live webhooks whose paths the new pods may not serve.
+	OldPaths []wiring.Endpoint
 	// NextCAs holds, by the name of its endpoint, each CA that a trust step adds.
 	NextCAs map[string][]byte
 	// Migration is set on a migrate step that the user asked for by itself.

@@ -159,6 +159,7 @@ func (p *builder) addStages(item *Item) {
 	serve.need(wire, wiring.Phase, e.String()+" wired")
 	probe.need(serve, wiring.Phase, "the new versions of "+id.Name+" served")
 	p.Step(id, event.ActionApply).need(probe, wiring.Phase, e.String()+" proven")
+	p.afterBackend(p.Step(id, event.ActionApply), e, false, "which converts the new versions")
 }
 
 // beforeReplacing runs a migration while the old backend converts, or, if that

@@ -131,6 +131,12 @@ func TestAWebhookIsNotSentAheadToAVersionThatOldPodsLack(t *testing.T) {
 	if stepOf(p, "reroute "+upgradeConfig) != nil {
 		t.Error("the plan reroutes the webhook")
 	}
+	if got := causeIDs(p.Warnings); !slices.Equal(got, []string{event.IDWebhookPathChanged}) {
+		t.Errorf("the warnings are %v", got)
+	}
+	if p := upgradeFrom(t, upgradeRelease{versions: "v1 v2"}).plan(Options{}, upgradeRelease{versions: "v2"}.documents()...); len(p.Warnings) > 0 {
+		t.Errorf("for a webhook that keeps its path, the warnings are %v", p.Warnings)
+	}
 }
 
 func TestARevivalRestoresOnlyTheBackend(t *testing.T) {

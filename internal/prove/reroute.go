@@ -32,6 +32,8 @@ func (p *Prover) Reroute(ctx context.Context, t *task.Task) *event.Cause {
 		} else if len(r.Uncovered) > 0 && ctx.Err() == nil {
 			t.Warn(t.Cause("admission-gap", "the old pods do not serve "+r.String()+", so it does not check the objects of "+r.Uncovered[0].Name+
 				" between the removal of their old version and the start of the new pods", ""))
+		} else if ctx.Err() == nil {
+			t.Warn(p.Planner.PathChange(r.Replaces))
 		}
 	}
 	move := func(config *unstructured.Unstructured) bool {

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -29,6 +30,18 @@ func (t *Task) Waive(workload manifest.ID, due func(*plan.Step, plan.Need) bool)
 			t.Warn(other.Cause("admission-waived", other.Step.ID.String()+" is applied without waiting for "+waived.Reason+": "+workload.String()+" is not ready, and may need it to start", ""))
 		}
 		t.run.graph.Waive(n.step, n.place)
+	}
+}
+
+// LetAhead lets the chosen steps start without waiting for this one.
+func (t *Task) LetAhead(chosen func(*plan.Step) bool) {
+	for _, other := range t.run.all {
+		for place, n := range other.Step.Needs {
+			needed := n.Step == t.Step.Index && cmp.Or(n.Bundle, other.run.Plan.Bundle) == t.run.Plan.Bundle
+			if needed && chosen(other.Step) && t.run.graph.Waits(other.node, place) {
+				t.run.graph.Waive(other.node, place)
+			}
+		}
 	}
 }
 

@@ -55,12 +55,16 @@ func TestClusterAPI(t *testing.T) {
 		usersObjects: string(clusters),
 		losesData:    true,
 		bystander:    []bystander.Target{pausedClusters("others")},
-		// The releases have no webhook path in common, so one of them answers 404 until the configurations have changed.
-		excused:   "failed calling webhook",
-		installed: func(s *scene) { s.wantCount("machines.v1beta1.cluster.x-k8s.io", 2) },
+		sharesNoPath: true,
+		installed:    func(s *scene) { s.wantCount("machines.v1beta1.cluster.x-k8s.io", 2) },
 		upgraded: func(s *scene) {
 			s.wantConvertedMachineDeployment()
 			s.wantStorageVersion("clusters.cluster.x-k8s.io", "v1beta2")
+			// A delete stops at the same losses, unless the new controller happens to have rewritten the objects.
+			s.must("the migration", func(ctx context.Context, c *slipway.Client, options slipway.RunOptions) (*slipway.Result, error) {
+				lossy := []string{"machines.cluster.x-k8s.io", "machinedeployments.cluster.x-k8s.io"}
+				return c.Migrate(ctx, lossy, slipway.MigrateOptions{RunOptions: options, AcceptDataLoss: true})
+			})
 		},
 		deleted: (*scene).wantConvertedMachineDeployment,
 	}.run(t)

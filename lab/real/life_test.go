@@ -17,6 +17,8 @@ import (
 	"k8s.io/client-go/restmapper"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/lab"
 	"github.com/slipway-k8s/slipway/lab/bystander"
 	"github.com/slipway-k8s/slipway/lab/faulty"
@@ -42,8 +44,9 @@ type life struct {
 	bystander []bystander.Target
 	// losesData accepts what the upgrade's conversion drops.
 	losesData bool
-	// excused, if set, is part of the error of the requests that may fail all the same.
-	excused string
+	// sharesNoPath is true if the releases have no webhook path in common. The upgrade has to warn of
+	// that. The bystander's writes may then fail with a webhook's 404, until the webhooks have changed.
+	sharesNoPath bool
 	// deleted, if set, holds more about the end.
 	deleted func(*scene)
 }
@@ -86,7 +89,13 @@ func (l life) live(s *scene, finish func(what string, r run)) {
 	s.wantQuietDoctor()
 	kept := s.uids(l.usersObjects)
 
-	s.beside(l.bystander, l.excused, func() { finish("the upgrade", upgrade) })
+	if l.sharesNoPath {
+		plan, err := s.client.Plan(s.Context(), l.to, slipway.ApplyOptions{})
+		if check(s, err); !slices.ContainsFunc(plan.Warnings, func(c slipway.Cause) bool { return c.ID == event.IDWebhookPathChanged }) {
+			s.Errorf("the plan of the upgrade warns only of %v", plan.Warnings)
+		}
+	}
+	s.beside(l.bystander, l.sharesNoPath, func() { finish("the upgrade", upgrade) })
 	l.upgraded(s)
 	s.wantNoWrite(upgrade)
 	s.wantQuietDoctor()
@@ -135,9 +144,9 @@ func (s *scene) kill(what string, r run, after int) {
 	}
 }
 
-// beside does some work while another client lists and writes targets, and holds that none
-// of its requests fails. Those whose error has the excused text are only counted.
-func (s *scene) beside(targets []bystander.Target, excused string, work func()) {
+// beside does some work while another client lists and writes targets, and holds that none of its requests fails.
+// With sharesNoPath, writes may meet a webhook's 404 until the changed webhooks have been probed.
+func (s *scene) beside(targets []bystander.Target, sharesNoPath bool, work func()) {
 	s.Helper()
 	if len(targets) == 0 {
 		work()
@@ -148,9 +157,11 @@ func (s *scene) beside(targets []bystander.Target, excused string, work func()) 
 	defer other.Stop()
 	work()
 	report := other.Stop()
-	if all := slices.Clone(report.Failures); excused != "" && len(all) > 0 {
+	if all := slices.Clone(report.Failures); sharesNoPath && len(all) > 0 {
 		s.Logf("%d of its requests failed, within %s", len(all), all[len(all)-1].Time.Sub(all[0].Time).Round(100*time.Millisecond))
-		report.Failures = slices.DeleteFunc(all, func(f bystander.Failure) bool { return strings.Contains(f.Err.Error(), excused) })
+		report.Failures = slices.DeleteFunc(all, func(f bystander.Failure) bool {
+			return strings.HasPrefix(f.Request, "apply ") && kube.Classify(f.Err).PathNotFound() && f.Time.Before(s.webhooksProbed)
+		})
 	}
 	if s.Logf("another client made %d requests", report.Requests); report.Err() != nil {
 		s.Error(report.Err())

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/slipway-k8s/slipway"
+	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/lab"
 	"github.com/slipway-k8s/slipway/lab/certchart"
 	"github.com/slipway-k8s/slipway/source"
@@ -26,6 +27,8 @@ type scene struct {
 	cluster *lab.Cluster
 	user    lab.User
 	client  *slipway.Client
+	// webhooksProbed is when a run last saw the webhooks of a configuration respond.
+	webhooksProbed time.Time
 }
 
 func newScene(t *testing.T, programs ...lab.Program) *scene {
@@ -79,6 +82,9 @@ func (s *scene) must(what string, r run) *slipway.Result {
 	s.Helper()
 	began := time.Now()
 	result, err := r(s.Context(), s.client, slipway.RunOptions{Timeout: runLimit, OnEvent: func(e slipway.Event) {
+		if e.Type == slipway.EventDone && e.Step != nil && e.Step.Action == event.ActionProbe && strings.HasSuffix(e.Step.Object.Kind, "WebhookConfiguration") {
+			s.webhooksProbed = e.Time
+		}
 		if *showEvents && e.Step != nil {
 			fmt.Printf("%s %s: %s: %s\n", e.Time.Format("15:04:05.000"), e.Type, e.Step.Summary, e.Message)
 		}

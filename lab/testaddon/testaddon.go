@@ -73,6 +73,10 @@ type Options struct {
 	NoFinalizer bool
 	// ReportsReady gives Widgets a Ready printer column, and has the pods set that condition.
 	ReportsReady bool
+	// DropsOldPaths has the pods of release 2 answer 404 on the admission paths of v1.
+	DropsOldPaths bool
+	// Lingers keeps a pod that has stopped serving terminating, until it is killed.
+	Lingers bool
 	// Flaw makes release 2 convert some Widgets wrongly.
 	Flaw widget.Flaw
 }

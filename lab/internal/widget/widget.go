@@ -53,6 +53,9 @@ func Run(ctx context.Context, c *container.Container, runner standin.Runner) err
 		return fmt.Errorf("there is no release %q", c.Image.Tag)
 	}
 	c.Logf("release %s serves %s in %v", c.Image.Tag, o.group, o.versions)
+	if c.Flag("linger") == "true" {
+		defer func() { <-c.Killed.Done() }()
+	}
 	var loops sync.WaitGroup
 	defer loops.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -68,7 +71,11 @@ func Run(ctx context.Context, c *container.Container, runner standin.Runner) err
 
 func (o operator) handler() http.Handler {
 	mux := http.NewServeMux()
-	for _, version := range o.versions {
+	admitted := o.versions
+	if o.Flag("drop-old-paths") == "true" {
+		admitted = admitted[len(admitted)-1:]
+	}
+	for _, version := range admitted {
 		mux.Handle("POST /mutate-"+version, review.Webhook{Admit: o.mutate})
 		mux.Handle("POST /validate-"+version, review.Webhook{Admit: validate})
 	}

@@ -63,6 +63,8 @@ spec:
             - --service={{.Name}}
             {{if not .NoFinalizer}}- --finalize{{end}}
             {{if .ReportsReady}}- --report-ready{{end}}
+            {{if .DropsOldPaths}}- --drop-old-paths{{end}}
+            {{if .Lingers}}- --linger{{end}}
             {{with .Flaw}}- --flaw={{.}}{{end}}
             {{if .Hardens}}- --harden={{.Name}}{{end}}
 {{- with .Create}}
