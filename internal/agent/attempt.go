@@ -26,8 +26,8 @@ type attempt struct {
 	why      trigger
 	target   *desired
 	mayPrune bool
-	// team holds the attempts that it runs with, and itself.
-	team team
+	// joint holds the attempts that it runs with, and itself.
+	joint jointRun
 	// refusedPrune says why the run is repeated without a prune, if it is.
 	refusedPrune []event.Cause
 	// unsure is true if not all sources answered in time, spared if an object was
@@ -69,7 +69,7 @@ func (a *attempt) outdated(ctx context.Context) bool {
 	if d, _ := a.latest(); d.digest != a.target.digest {
 		return true
 	}
-	if _, due := a.awaits(); due || slices.ContainsFunc(a.teammates(), func(b *bundle) bool { return !a.team.has(b.Name) }) {
+	if _, due := a.awaits(); due || slices.ContainsFunc(a.toRunJointly(), func(b *bundle) bool { return !a.joint.has(b.Name) }) {
 		return true
 	}
 	// What has failed in this run is not tried again while the rest of it waits.
@@ -144,8 +144,8 @@ func (a *attempt) markWaiting(v *runResult) {
 	if len(objects) > 0 && len(v.problems) == 0 && !slices.ContainsFunc(objects, hasCause) {
 		// Its warnings are of what it has left for later.
 		v.objects, v.warnings, v.waiting, v.failed = objects, nil, true, retries
-		// It may be held up only through a teammate, whose prerequisites do not wake it.
-		if awaits, _ := a.awaits(); len(a.team) > 1 && !awaits {
+		// It may be held up only through a linked bundle, whose prerequisites do not wake it.
+		if awaits, _ := a.awaits(); len(a.joint) > 1 && !awaits {
 			v.failed = true
 		}
 	}

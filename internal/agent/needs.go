@@ -77,8 +77,8 @@ func (a *attempt) Awaits(n wiring.Node) string {
 			needs = append(slices.Clip(needs), plan.Prerequisite{Bundle: other.Name, Node: n, Reason: "its sources, which may define its kind and are still being read"})
 		}
 	}
-	// The run's own graph has what it needs of its teammates.
-	needs = slices.DeleteFunc(slices.Clone(needs), func(need plan.Prerequisite) bool { return a.team.has(need.Bundle) })
+	// The run's own graph has what it needs of its linked bundles.
+	needs = slices.DeleteFunc(slices.Clone(needs), func(need plan.Prerequisite) bool { return a.joint.has(need.Bundle) })
 	i := slices.IndexFunc(needs, a.waitsFor)
 	if i < 0 {
 		return ""

@@ -100,13 +100,13 @@ func (a *attempt) Moved(id manifest.ID) bool {
 	return !a.Takes(id.GroupKind()) || a.hasGivenUp(id) && len(a.claimants(id)) > 0
 }
 
-// Unfinished leaves out the teammates, and a bundle that is suspended or rolled back, which may never run.
+// Unfinished leaves out the bundles of the same run, and a bundle that is suspended or rolled back, which may never run.
 // A tenant neither waits nor is waited for: it cannot read the others, and must not keep its revoked binding from being pruned.
 func (a *attempt) Unfinished() (names []string) {
 	a.leader.mu.Lock()
 	defer a.leader.mu.Unlock()
 	for name, other := range a.leader.bundles {
-		if other != a.bundle && !a.team.has(name) && other.hold() == "" && a.Account()+other.Account() == "" && !other.works() {
+		if other != a.bundle && !a.joint.has(name) && other.hold() == "" && a.Account()+other.Account() == "" && !other.works() {
 			names = append(names, name)
 		}
 	}

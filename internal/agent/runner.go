@@ -28,7 +28,7 @@ type runner struct {
 	*bundle
 	// life ends when the bundle is stopped.
 	life context.Context
-	// turn guards the rest. It is held by the bundle's own goroutine, or by that of a teammate during their run.
+	// turn guards the rest. It is held by the bundle's own goroutine, or by that of a linked bundle during their run.
 	turn        sync.Mutex
 	library     *slipway.Client
 	objectCache *objectCache
@@ -163,32 +163,32 @@ func (v *runResult) nextRun(failures int, nudged bool) (trigger, time.Duration) 
 	return "", 0
 }
 
-// run runs the bundle with its teammates, unless one of them has done so since the run last.
+// run runs the bundle with its linked bundles, unless one of them has done so since the run last.
 func (r *runner) run(ctx context.Context, why trigger, last *runResult) {
 	if why == newState {
 		r.leader.awaitSources(ctx, firstReadWait)
 		r.awaitLinked(ctx)
 	}
-	runners, release := takeTurns(r.teammates())
+	runners, release := takeTurns(r.toRunJointly())
 	defer release()
 	if !slices.Contains(runners, r) || r.last != last {
 		return
 	}
-	attempts := make(team, len(runners))
-	for i, mate := range runners {
-		if d, _ := mate.latest(); mate == r {
-			attempts[i] = mate.start(why)
-		} else if mate.last == nil || mate.last.digest != d.digest {
-			attempts[i] = mate.start(newState)
+	attempts := make(jointRun, len(runners))
+	for i, each := range runners {
+		if d, _ := each.latest(); each == r {
+			attempts[i] = each.start(why)
+		} else if each.last == nil || each.last.digest != d.digest {
+			attempts[i] = each.start(newState)
 		} else {
-			attempts[i] = mate.start(retry)
+			attempts[i] = each.start(retry)
 		}
-		attempts[i].team = attempts
+		attempts[i].joint = attempts
 	}
 	for i, v := range attempts.run() {
-		if mate := runners[i]; mate.life.Err() == nil {
-			mate.finish(attempts[i], v)
-			mate.wake.raise()
+		if each := runners[i]; each.life.Err() == nil {
+			each.finish(attempts[i], v)
+			each.wake.raise()
 		}
 	}
 }

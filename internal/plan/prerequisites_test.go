@@ -45,6 +45,15 @@ func TestBundlesThatRunApartGetTheOrderOfThePlatform(t *testing.T) {
 	expectPrerequisites(t, []member{user, operator}, "operator op > user settings 0 true", "user one > operator  0 true", "!user settings", "!user  >")
 }
 
+func TestBundlesAreLinkedIfTheyServeAnAPIBetweenThem(t *testing.T) {
+	documents := upgradeRelease{versions: "v1 v2"}.documents()
+	linked := NewPlatform(plannersOf(t, member{name: "crds", after: documents[:1]}, member{name: "operator", after: documents[1:]},
+		member{name: "user", after: []string{customDoc("Widget", "one", "")}})...).Linked()
+	if got := fmt.Sprint(slices.Compact(linked)); got != "[[crds operator] [operator crds]]" {
+		t.Errorf("the linked bundles are %s", got)
+	}
+}
+
 func TestOnlyWhatIsNewWaitsForAnotherBundle(t *testing.T) {
 	before := []string{configMapDoc("same", ""), configMapDoc("drifted", ""), configMapDoc("changed", "")}
 	after := []string{before[0], before[1], configMapDoc("changed", "labels: {a: b}"), configMapDoc("new", "")}

@@ -165,9 +165,9 @@ func TestHarmToStoredObjectsStopsARunUnlessItIsAccepted(t *testing.T) {
 		"in the status":  {harm: crd.Harm{Kind: crd.Pruned, InStatus: true}, warning: []string{"schema-pruned"}},
 		"only a default": {harm: crd.Harm{Kind: crd.Defaulted}, warning: []string{"schema-defaulted"}},
 	} {
-		s := upgradeFrom(t, upgradeRelease{versions: "v1"})
+		s := upgradeFrom(t, upgradeRelease{versions: "v1 v2"})
 		s.snapshot.Audits[upgradeCRDID] = Audit{Harm: []crd.Harm{test.harm}}
-		p := s.plan(Options{ApplyOptions: event.ApplyOptions{AcceptDataLoss: test.accept}}, upgradeRelease{versions: "v1 v2"}.documents()...)
+		p := s.plan(Options{ApplyOptions: event.ApplyOptions{AcceptDataLoss: test.accept}}, upgradeRelease{versions: "v2"}.documents()...)
 		if !slices.Equal(causeIDs(p.Refusals), test.refusal) || !slices.Equal(causeIDs(p.Warnings), test.warning) {
 			t.Errorf("%s: refusals %v, warnings %v", name, causeIDs(p.Refusals), causeIDs(p.Warnings))
 		}

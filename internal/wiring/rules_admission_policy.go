@@ -96,7 +96,7 @@ func (w *World) needBinding(b boundPolicy, parameters []manifest.ID, add func(Ne
 		r = kinds.Guess(kind)
 	}
 	for _, creator := range w.Creators(r, ref.Namespace) {
-		add(courtesy(b.bindingID, Node{creator.ID, Ready}, "which may create its parameters"))
+		add(preferred(b.bindingID, Node{creator.ID, Ready}, "which may create its parameters"))
 	}
 }
 

@@ -257,5 +257,7 @@ func TestTheAgentUpgradesACRDAndItsWebhookFromTwoBundlesUnnoticed(t *testing.T) 
 	if size, _ := testaddon.Size(u.get(u.addon.Widgets("v2"), u.users, "kept")); size != 7 {
 		t.Errorf("the Widget has the size %d", size)
 	}
-	s.expectNoFault()
+	if strings.Contains(s.metrics(), `result="failed"`) {
+		t.Errorf("a run has failed:\n%s", s.events())
+	}
 }

@@ -17,29 +17,29 @@ import (
 // checkInterval is how often a run is looked at, to see whether it is stuck and out of date.
 const checkInterval = 250 * time.Millisecond
 
-// A team is the attempts of one run, in the order of their names. Most have one.
-type team []*attempt
+// A jointRun is the attempts of one run, in the order of their names. Most have one.
+type jointRun []*attempt
 
-// teammates returns the bundles to run now, in the order of their names: this one, and those linked to it that have work to do.
-func (b *bundle) teammates() []*bundle {
+// toRunJointly returns the bundles to run now, in the order of their names: this one, and those linked to it that have work to do.
+func (b *bundle) toRunJointly() []*bundle {
 	links := b.leader.links()
 	b.leader.mu.Lock()
 	defer b.leader.mu.Unlock()
-	mates := []*bundle{b}
-	for i := 0; i < len(mates) && b.mayTeamUp(); i++ {
-		for name := range links[mates[i].Name] {
-			if other := b.leader.bundles[name]; other != nil && other.mayTeamUp() && !slices.Contains(mates, other) {
-				mates = append(mates, other)
+	bundles := []*bundle{b}
+	for i := 0; i < len(bundles) && b.mayRunJointly(); i++ {
+		for name := range links[bundles[i].Name] {
+			if other := b.leader.bundles[name]; other != nil && other.mayRunJointly() && !slices.Contains(bundles, other) {
+				bundles = append(bundles, other)
 			}
 		}
 	}
-	slices.SortFunc(mates, func(a, b *bundle) int { return cmp.Compare(a.Name, b.Name) })
-	return mates
+	slices.SortFunc(bundles, func(a, b *bundle) int { return cmp.Compare(a.Name, b.Name) })
+	return bundles
 }
 
-// mayTeamUp reports whether a bundle has an upgrade to finish. A first install needs no more than
+// mayRunJointly reports whether a bundle has an upgrade to finish. A first install needs no more than
 // its prerequisites, and a tenant must not hold others up. The caller holds the leader's lock.
-func (b *bundle) mayTeamUp() bool {
+func (b *bundle) mayRunJointly() bool {
 	return b.leader.bundles[b.Name] == b && b.hold() == "" && b.Account() == "" && b.desired != nil && b.desired.complete() && !b.works() && !b.installing()
 }
 
@@ -82,25 +82,25 @@ func takeTurns(bundles []*bundle) (runners []*runner, release func()) {
 	}
 }
 
-func (t team) has(name string) bool {
-	return slices.ContainsFunc(t, func(a *attempt) bool { return a.Name == name })
+func (j jointRun) has(name string) bool {
+	return slices.ContainsFunc(j, func(a *attempt) bool { return a.Name == name })
 }
 
-func (t team) all(holds func(*attempt) bool) bool {
-	return !slices.ContainsFunc(t, func(a *attempt) bool { return !holds(a) })
+func (j jointRun) all(holds func(*attempt) bool) bool {
+	return !slices.ContainsFunc(j, func(a *attempt) bool { return !holds(a) })
 }
 
 // run returns how each attempt has ended. It is interrupted if one of the bundles is stopped.
-func (t team) run() []*runResult {
-	ctx, cancel := context.WithCancel(t[0].life)
+func (j jointRun) run() []*runResult {
+	ctx, cancel := context.WithCancel(j[0].life)
 	defer cancel()
-	for _, a := range t {
+	for _, a := range j {
 		defer context.AfterFunc(a.life, cancel)()
 	}
-	leave := t[0].leader.running.enter(ctx)
+	leave := j[0].leader.running.enter(ctx)
 	defer leave()
 	var limit time.Duration
-	for _, a := range t {
+	for _, a := range j {
 		// The wait for a place may have been long.
 		a.target, a.mayPrune = a.latest()
 		a.begin()
@@ -110,39 +110,39 @@ func (t team) run() []*runResult {
 	bounded, expire := cluster.WithTimeout(ctx, limit)
 	defer expire()
 	ended := make(chan []*runResult)
-	go func() { ended <- t.converge(bounded) }()
+	go func() { ended <- j.converge(bounded) }()
 	ticker := time.NewTicker(checkInterval)
 	defer ticker.Stop()
 	for {
 		select {
 		case results := <-ended:
-			for i, a := range t {
+			for i, a := range j {
 				a.conclude(results[i], ctx.Err() != nil && !results[i].works)
 			}
 			return results
 		case <-ticker.C:
 		}
-		if slices.ContainsFunc(t, (*attempt).idle) {
+		if slices.ContainsFunc(j, (*attempt).idle) {
 			leave()
 		}
-		if t.superseded(bounded) {
+		if j.superseded(bounded) {
 			cancel()
 		}
 	}
 }
 
 // superseded reports whether the run is stuck, and another could do more. Otherwise it posts what the run waits for.
-func (t team) superseded(ctx context.Context) bool {
-	for _, a := range t {
+func (j jointRun) superseded(ctx context.Context) bool {
+	for _, a := range j {
 		a.noteRollouts()
 	}
 	if ctx.Err() != nil {
 		return false
 	}
-	if t.all((*attempt).waiting) && t.all((*attempt).interruptible) && slices.ContainsFunc(t, func(a *attempt) bool { return a.outdated(ctx) }) {
+	if j.all((*attempt).waiting) && j.all((*attempt).interruptible) && slices.ContainsFunc(j, func(a *attempt) bool { return a.outdated(ctx) }) {
 		return true
 	}
-	for _, a := range t {
+	for _, a := range j {
 		if a.waiting() {
 			a.report(a)
 		}
@@ -151,21 +151,21 @@ func (t team) superseded(ctx context.Context) bool {
 }
 
 // converge applies the rest of a bundle whose prune is refused.
-func (t team) converge(ctx context.Context) []*runResult {
-	results, err := t.sync(ctx)
-	for i, a := range t {
+func (j jointRun) converge(ctx context.Context) []*runResult {
+	results, err := j.sync(ctx)
+	for i, a := range j {
 		if at := slices.IndexFunc(results[i].Refusals, event.OnlyStopsPrune); at >= 0 {
 			a.refusedPrune = []event.Cause{results[i].Refusals[at]}
 		}
 	}
-	if slices.ContainsFunc(t, func(a *attempt) bool { return a.refusedPrune != nil }) {
-		results, err = t.sync(ctx)
+	if slices.ContainsFunc(j, func(a *attempt) bool { return a.refusedPrune != nil }) {
+		results, err = j.sync(ctx)
 	}
-	judged := make([]*runResult, len(t))
-	for i, a := range t {
+	judged := make([]*runResult, len(j))
+	for i, a := range j {
 		own := err
-		if len(t) > 1 && results[i].Converged {
-			own = nil // the error is a teammate's
+		if len(j) > 1 && results[i].Converged {
+			own = nil // the error is a linked bundle's
 		}
 		results[i].Refusals = append(results[i].Refusals, a.refusedPrune...)
 		judged[i] = a.judge(results[i], own)
@@ -173,16 +173,16 @@ func (t team) converge(ctx context.Context) []*runResult {
 	return judged
 }
 
-func (t team) sync(ctx context.Context) ([]*slipway.Result, error) {
-	if a := t[0]; a.request.Rollback.Done {
+func (j jointRun) sync(ctx context.Context) ([]*slipway.Result, error) {
+	if a := j[0]; a.request.Rollback.Done {
 		result, err := a.library.SyncLatest(ctx, a.Name, a, a.options())
 		return []*slipway.Result{result}, err
 	}
-	bundles := make([]slipway.SyncBundle, len(t))
-	for i, a := range t {
+	bundles := make([]slipway.SyncBundle, len(j))
+	for i, a := range j {
 		in := rendered(&a.Bundle, a.target.files)
 		in.Secrets, in.Incomplete = a.target.secrets, !a.target.complete()
 		bundles[i] = slipway.SyncBundle{Name: a.Name, Rendered: in, Coordinator: a, Options: a.options(), DependsOn: a.DependsOn}
 	}
-	return t[0].library.Sync(ctx, bundles...)
+	return j[0].library.Sync(ctx, bundles...)
 }
