@@ -78,8 +78,8 @@ func TestCheckFindsWhatAnUpgradeOfHelmsReleaseBreaks(t *testing.T) {
 		faults, risks []string
 	}{
 		"the same release":   {manifest: addon.Manifest()},
-		"the next release":   {manifest: addon.At(2).Manifest(), risks: []string{"apply-order handled"}},
-		"a skipped release":  {addon.At(3).Manifest(), []string{"no-common-version", "stored-version-dropped"}, nil},
+		"the next release":   {manifest: addon.At(2).Manifest(), risks: []string{"apply-order handled", "webhook-path-changed"}},
+		"a skipped release":  {addon.At(3).Manifest(), []string{"no-common-version", "stored-version-dropped"}, []string{"webhook-path-changed"}},
 		"another type":       {manifest: retyped, faults: []string{"schema-invalid"}},
 		"a renamed field":    {manifest: edited("size:", "length:"), faults: []string{"schema-pruned"}},
 		"another selector":   {reselected.Manifest(), []string{"immutable-field handled"}, []string{"apply-order handled"}},
