@@ -113,7 +113,7 @@ func TestABundleOfTheAgentWaitsForAnothersWebhookAndGoesOnWhenItAnswers(t *testi
 	s.commit("config", "addon/all.yaml", string(addon.Manifest()), "data/all.yaml", agentMap("plain", "1")+string(testaddon.YAML(addon.Widget("v1", s.name, "first", 1))))
 	s.start()
 	s.await("addon", event.SyncFailing, "image-pull")
-	s.await("data", event.SyncProgressing, "of bundle addon")
+	s.await("data", event.SyncProgressing, "from bundle addon")
 	s.awaitValue("plain", "1")
 	if s.get(widgetKind, "first") != nil {
 		t.Error("the Widget was written before its webhook could see it")
