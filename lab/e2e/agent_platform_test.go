@@ -12,6 +12,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/lab"
+	"github.com/slipway-k8s/slipway/lab/internal/widget"
 	"github.com/slipway-k8s/slipway/lab/testaddon"
 )
 
@@ -243,21 +244,29 @@ func TestTheAgentUpgradesACRDAndItsWebhookFromTwoBundlesUnnoticed(t *testing.T) 
 		s.await("crds", event.SyncReady, hash)
 		s.await("operator", event.SyncReady, hash)
 	}
-	s.configure("name: crds, GIT(config crds.yaml)", "name: operator, dependsOn: [crds], GIT(config operator.yaml)")
+	s.configure("name: crds, GIT(config crds.yaml)", "name: operator, GIT(config operator.yaml)")
 	release(u.addon)
 	s.start()
 	s.await("operator", event.SyncReady)
-	u.write("owner", "v1", "kept", 7)
+	kept := u.addon.Widget("v1", u.users, "kept", 7)
+	kept.Object["spec"].(map[string]any)["tier"] = "gold"
+	labCheck(t, u.cluster.Apply(t.Context(), testaddon.YAML(kept)))
 
-	u.unnoticed("v1", func() { upgrade(u.addon.At(2)) })
+	u.unnoticed("v1", func() {
+		t.Log("a release that loses data stops, and its webhooks do not move to the version that is not served")
+		flawed := u.addon.At(2)
+		flawed.Flaw = widget.OverwritesTier
+		hash := release(flawed)
+		s.hook()
+		s.await("crds", event.SyncFailing, hash, "conversion-loss")
+		s.await("operator", event.SyncFailing, hash, "conversion-loss")
+		upgrade(u.addon.At(2))
+	})
 	if *sweep {
 		u.unnoticed("v2", func() { upgrade(u.addon.At(3)) })
 		u.storesOnly(u.addon.CRD(), "v2")
 	}
-	if size, _ := testaddon.Size(u.get(u.addon.Widgets("v2"), u.users, "kept")); size != 7 {
-		t.Errorf("the Widget has the size %d", size)
-	}
-	if strings.Contains(s.metrics(), `result="failed"`) {
-		t.Errorf("a run has failed:\n%s", s.events())
+	if spec := fmt.Sprint(u.get(u.addon.Widgets("v2"), u.users, "kept").Object["spec"]); spec != "map[capacity:7 tier:gold]" {
+		t.Errorf("the Widget has the spec %s", spec)
 	}
 }
