@@ -45,7 +45,7 @@ type life struct {
 	// losesData accepts what the upgrade's conversion drops.
 	losesData bool
 	// sharesNoPath is true if the releases have no webhook path in common. The upgrade has to warn of
-	// that. The bystander's writes may then fail with a webhook's 404, until the webhooks have changed.
+	// that. The bystander's writes may then fail, until the webhooks have changed.
 	sharesNoPath bool
 	// deleted, if set, holds more about the end.
 	deleted func(*scene)
@@ -145,7 +145,7 @@ func (s *scene) kill(what string, r run, after int) {
 }
 
 // beside does some work while another client lists and writes targets, and holds that none of its requests fails.
-// With sharesNoPath, writes may meet a webhook's 404 until the changed webhooks have been probed.
+// With sharesNoPath, writes may meet the new pod's 404 or the old pod's closed port, until the changed webhooks have been probed.
 func (s *scene) beside(targets []bystander.Target, sharesNoPath bool, work func()) {
 	s.Helper()
 	if len(targets) == 0 {
@@ -160,7 +160,10 @@ func (s *scene) beside(targets []bystander.Target, sharesNoPath bool, work func(
 	if all := slices.Clone(report.Failures); sharesNoPath && len(all) > 0 {
 		s.Logf("%d of its requests failed, within %s", len(all), all[len(all)-1].Time.Sub(all[0].Time).Round(100*time.Millisecond))
 		report.Failures = slices.DeleteFunc(all, func(f bystander.Failure) bool {
-			return strings.HasPrefix(f.Request, "apply ") && kube.Classify(f.Err).PathNotFound() && f.Time.Before(s.webhooksProbed)
+			fault := kube.Classify(f.Err)
+			// The old pod has no preStop hook, and closes its port before it has left the Service.
+			stopping := fault.Class == kube.WebhookDown && (fault.Call == kube.HungUp || strings.HasSuffix(fault.Message, "connection refused"))
+			return strings.HasPrefix(f.Request, "apply ") && (fault.PathNotFound() || stopping) && f.Time.Before(s.webhooksProbed)
 		})
 	}
 	if s.Logf("another client made %d requests", report.Requests); report.Err() != nil {
