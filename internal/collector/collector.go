@@ -11,11 +11,11 @@ import (
 	"syscall"
 )
 
-// The heap may grow by leastGarbage between two collections, or by garbagePercent of what is in use if that is more.
+// Between two collections the heap may grow by leastGarbage, or by half of what is in use beyond smallHeap if that is more.
 // Go's own 100% would collect a small bundle's heap far too often, and double the memory of a large one.
 const (
-	leastGarbage   = 12 << 20
-	garbagePercent = 20
+	leastGarbage = 12 << 20
+	smallHeap    = 40 << 20
 )
 
 func init() {
@@ -34,5 +34,6 @@ func pace(struct{}) {
 
 func percent(inUse uint64) int {
 	const leastHeap = 4 << 20 // the runtime reckons with no less
-	return max(garbagePercent, int(100*leastGarbage/max(inUse, leastHeap)))
+	garbage := max(leastGarbage, (max(inUse, smallHeap)-smallHeap)/2)
+	return int(100 * garbage / max(inUse, leastHeap))
 }
