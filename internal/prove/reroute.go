@@ -27,12 +27,14 @@ func (p *Prover) Reroute(ctx context.Context, t *task.Task) *event.Cause {
 	var proven []plan.Reroute
 	var sentinel string
 	for _, r := range p.Planner.Reroutes(t.Item, p.Planner.Live(t.Step.ID)) {
-		if p.oldPodsAnswer(ctx, t, r, &sentinel) {
+		switch {
+		case p.oldPodsAnswer(ctx, t, r, &sentinel):
 			proven = append(proven, r)
-		} else if len(r.Uncovered) > 0 && ctx.Err() == nil {
+		case ctx.Err() != nil:
+		case len(r.Uncovered) > 0:
 			t.Warn(t.Cause("admission-gap", "the old pods do not serve "+r.String()+", so it does not check the objects of "+r.Uncovered[0].Name+
 				" between the removal of their old version and the start of the new pods", ""))
-		} else if ctx.Err() == nil {
+		default:
 			t.Warn(p.Planner.PathChange(r.Replaces))
 		}
 	}
