@@ -2,6 +2,7 @@ package plan
 
 import (
 	"encoding/base64"
+	"slices"
 	"strings"
 	"testing"
 
@@ -97,6 +98,20 @@ func TestAChangeByAnotherManagerIsDriftUnlessTheFieldIsTheirs(t *testing.T) {
 				t.Errorf("got %s", got)
 			}
 		})
+	}
+}
+
+func TestAnotherOrderOfWebhooksIsDriftOnlyIfTheyMutate(t *testing.T) {
+	for kind, want := range map[string]event.Change{"Validating": event.Unchanged, "Mutating": event.Update} {
+		document := "{apiVersion: admissionregistration.k8s.io/v1, kind: " + kind + "WebhookConfiguration, metadata: {name: hooks}, webhooks: [" +
+			"{name: a.example.test, clientConfig: {url: 'https://a.example.test'}}, {name: b.example.test, clientConfig: {url: 'https://b.example.test'}}]}"
+		s := newSituation(t).installed(document)
+		id := s.inventory.Records[0].ID
+		s.snapshot.Live[id].SetResourceVersion("2")
+		slices.Reverse(list(s.snapshot.Live[id].Object, "webhooks"))
+		if got := s.plan(Options{}, document).Step(id, event.ActionApply).Change; got != want {
+			t.Errorf("%s webhooks in reverse give %s", kind, got)
+		}
 	}
 }
 

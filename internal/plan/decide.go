@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -51,7 +52,18 @@ func (p *Planner) drifted(item *Item, live *unstructured.Unstructured) bool {
 		return p.scalerGone(item, live)
 	}
 	declared := managed(p.Body(item, live))
-	return contested(live, declared) || !covers(declared, live.Object) || record.Seen != "" && ours(live).lost(declared, live.Object)
+	return contested(live, declared) || !covers(unordered(item, declared), unordered(item, live.Object)) ||
+		record.Seen != "" && ours(live).lost(declared, live.Object)
+}
+
+// unordered returns an object's content without an order that means nothing. Validating webhooks are
+// called all at once, and a CA injector that applies from an old copy puts them back in their old order.
+func unordered(item *Item, content map[string]any) map[string]any {
+	if wiring.Is(item.ID, kinds.Validating) {
+		content = maps.Clone(content)
+		content["webhooks"] = byName(list(content, "webhooks"))
+	}
+	return content
 }
 
 func asRecorded(record *state.Record, live *unstructured.Unstructured) bool {
