@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
@@ -71,7 +72,7 @@ func compare(ctx context.Context, client *cluster.Client, p *plan.Planner, step 
 	default:
 		after, err := dryRun(ctx, client, p, item, taken, body)
 		if err == nil {
-			diff.Fields = p.Changes(item, definition(), after)
+			diff.Fields = withoutOthersChanges(ctx, client, item, p.Changes(item, definition(), after), live, after)
 			break
 		}
 		if diff.Fields = p.Estimate(item, definition()); !kube.Is(err, kube.Forbidden) { // a lack of rights is told once
@@ -79,6 +80,19 @@ func compare(ctx context.Context, client *cluster.Client, p *plan.Planner, step 
 		}
 	}
 	return diff
+}
+
+// withoutOthersChanges leaves out what someone else wrote between the read of an object and its dry-run.
+func withoutOthersChanges(ctx context.Context, client *cluster.Client, item *plan.Item, fields []event.FieldDiff, read, tried *unstructured.Unstructured) []event.FieldDiff {
+	if tried.GetResourceVersion() == read.GetResourceVersion() {
+		return fields
+	}
+	now, _ := client.Get(ctx, item.Ref()) // the diff can do without
+	if now == nil {
+		return fields
+	}
+	theirs := plan.Compare(read, now)
+	return slices.DeleteFunc(fields, func(f event.FieldDiff) bool { return slices.Contains(theirs, f) })
 }
 
 // definitionOf returns the CRD of a custom resource, from the bundle or the cluster, or nil.
