@@ -34,6 +34,9 @@ func (m *migration) withdraw(ctx context.Context) error {
 	if len(m.goal.remove) == 0 {
 		return nil
 	}
+	if err := UpdateOwnerReferences(ctx, m.client, m.live.Definition, m.goal.remove, m.goal.through); err != nil {
+		return err
+	}
 	served := slices.DeleteFunc(m.live.Served(), func(name string) bool { return !slices.Contains(m.goal.remove, name) })
 	if len(served) > 0 {
 		if err := m.serve(ctx, served, false); err != nil {

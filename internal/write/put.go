@@ -2,6 +2,7 @@ package write
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/migrate"
 	"github.com/slipway-k8s/slipway/internal/observe"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/task"
@@ -25,12 +27,14 @@ const noVersion = "1"
 // put is the one place where a declared object is applied.
 func (a *apply) put(ctx context.Context) *task.Blocker {
 	var err error
-	for _, prepare := range []func(context.Context) error{a.join, a.takeOver, a.reselect, a.unwire, a.replaceSpec, a.replace} {
+	for _, prepare := range []func(context.Context) error{a.join, a.takeOver, a.reselect, a.updateOwnerReferences, a.unwire, a.replaceSpec, a.replace} {
 		if err == nil && a.live != nil {
 			err = prepare(ctx)
 		}
 	}
-	if err == nil {
+	if refused, ok := errors.AsType[*migrate.Refused](err); ok {
+		return task.Fatal(a.planner.Locate(new(refused.Cause)))
+	} else if err == nil {
 		var applied *unstructured.Unstructured
 		body := a.body()
 		applied, err = a.client.Apply(ctx, a.ref, a.conditional(ctx, body))
@@ -129,6 +133,28 @@ func (a *apply) reselect(ctx context.Context) error {
 		return nil
 	}
 	return a.changed(a.Patch(ctx, a.ref, a.live, cluster.Patch{"spec": map[string]any{"selector": selector}}))
+}
+
+// updateOwnerReferences is for a CRD that keeps a version, and no longer serves it.
+func (a *apply) updateOwnerReferences(ctx context.Context) error {
+	if !wiring.Is(a.item.ID, kinds.CRD) {
+		return nil
+	}
+	live, _ := crd.Read(a.live)
+	next, _ := crd.Read(a.body())
+	if live == nil || next == nil {
+		return nil
+	}
+	var going []string
+	var staying string
+	for _, version := range live.Served() {
+		if !slices.Contains(next.Served(), version) {
+			going = append(going, version)
+		} else if staying != next.Storage() {
+			staying = version
+		}
+	}
+	return migrate.UpdateOwnerReferences(ctx, a.client, live, going, staying)
 }
 
 // unwire removes a conversion block whole, since an injector co-owns it.
