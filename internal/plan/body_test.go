@@ -101,16 +101,31 @@ func TestAChangeByAnotherManagerIsDriftUnlessTheFieldIsTheirs(t *testing.T) {
 	}
 }
 
-func TestAnotherOrderOfWebhooksIsDriftOnlyIfTheyMutate(t *testing.T) {
-	for kind, want := range map[string]event.Change{"Validating": event.Unchanged, "Mutating": event.Update} {
-		document := "{apiVersion: admissionregistration.k8s.io/v1, kind: " + kind + "WebhookConfiguration, metadata: {name: hooks}, webhooks: [" +
-			"{name: a.example.test, clientConfig: {url: 'https://a.example.test'}}, {name: b.example.test, clientConfig: {url: 'https://b.example.test'}}]}"
+func TestAnotherOrderOfWebhooksIsDriftOnlyIfTheyMayMutateOneObject(t *testing.T) {
+	hook := func(name, resource string) string {
+		return "{name: " + name + ", clientConfig: {url: 'https://example.test'}, rules: [{apiGroups: [''], resources: ['" + resource + "']}]}"
+	}
+	for _, row := range []struct {
+		kind, first, second string
+		want                event.Change
+	}{
+		{"Validating", "pods", "pods", event.Unchanged},
+		{"Mutating", "pods", "services", event.Unchanged},
+		{"Mutating", "*", "pods/exec", event.Unchanged},
+		{"Mutating", "pods", "pods", event.Update},
+		{"Mutating", "pods", "*", event.Update},
+		{"Mutating", "pods/*", "pods", event.Update},
+		{"Mutating", "pods/status", "*/status", event.Update},
+		{"Mutating", "*/*", "pods/exec", event.Update},
+	} {
+		document := "{apiVersion: admissionregistration.k8s.io/v1, kind: " + row.kind + "WebhookConfiguration, metadata: {name: hooks}, webhooks: [" +
+			hook("a.example.test", row.first) + ", " + hook("b.example.test", row.second) + "]}"
 		s := newSituation(t).installed(document)
 		id := s.inventory.Records[0].ID
 		s.snapshot.Live[id].SetResourceVersion("2")
 		slices.Reverse(list(s.snapshot.Live[id].Object, "webhooks"))
-		if got := s.plan(Options{}, document).Step(id, event.ActionApply).Change; got != want {
-			t.Errorf("%s webhooks in reverse give %s", kind, got)
+		if got := s.plan(Options{}, document).Step(id, event.ActionApply).Change; got != row.want {
+			t.Errorf("%s webhooks for %s and %s in reverse give %s", row.kind, row.first, row.second, got)
 		}
 	}
 }

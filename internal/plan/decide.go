@@ -56,10 +56,10 @@ func (p *Planner) drifted(item *Item, live *unstructured.Unstructured) bool {
 		record.Seen != "" && ours(live).lost(declared, live.Object)
 }
 
-// unordered returns an object's content without an order that means nothing. Validating webhooks are
-// called all at once, and a CA injector that applies from an old copy puts them back in their old order.
+// unordered returns an object's content without an order of webhooks that means nothing.
+// A CA injector that applies from an old copy puts them back in their old order.
 func unordered(item *Item, content map[string]any) map[string]any {
-	if wiring.Is(item.ID, kinds.Validating) {
+	if wiring.Registers(item.ID) && !wiring.OrderMatters(wiring.Endpoints(item.Content())) {
 		content = maps.Clone(content)
 		content["webhooks"] = byName(list(content, "webhooks"))
 	}

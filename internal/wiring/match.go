@@ -2,6 +2,7 @@ package wiring
 
 import (
 	"slices"
+	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -65,14 +66,37 @@ func (e Endpoint) Names(group string) bool {
 
 // Overlaps reports whether some resource is in the rules of both webhooks.
 func (e Endpoint) Overlaps(other Endpoint) bool {
-	shared := func(a, b []string) bool {
-		return lists(a, b...) || lists(b, a...) || slices.Contains(a, "*/*") || slices.Contains(b, "*/*")
-	}
 	for _, a := range e.Rules {
 		for _, b := range other.Rules {
-			if shared(a.APIGroups, b.APIGroups) && shared(a.Resources, b.Resources) {
+			if (lists(a.APIGroups, b.APIGroups...) || lists(b.APIGroups, a.APIGroups...)) && shareResource(a.Resources, b.Resources) {
 				return true
 			}
+		}
+	}
+	return false
+}
+
+// shareResource takes a wildcard for a resource or a subresource, as in "*/status" and "pods/*".
+func shareResource(these, those []string) bool {
+	same := func(a, b string) bool { return a == b || a == "*" || b == "*" }
+	for _, a := range these {
+		for _, b := range those {
+			resourceA, subresourceA, _ := strings.Cut(a, "/")
+			resourceB, subresourceB, _ := strings.Cut(b, "/")
+			if same(resourceA, resourceB) && same(subresourceA, subresourceB) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// OrderMatters reports whether two of a configuration's webhooks may change
+// one object in turn. Validating webhooks are called all at once.
+func OrderMatters(webhooks []Endpoint) bool {
+	for i, e := range webhooks {
+		if e.Role == Mutating && slices.ContainsFunc(webhooks[:i], e.Overlaps) {
+			return true
 		}
 	}
 	return false

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/lab"
 	"github.com/slipway-k8s/slipway/lab/testaddon"
@@ -185,4 +188,28 @@ func TestACRDBeyondTheAnnotationLimitApplies(t *testing.T) {
 		p.text("{apiVersion: NAME.example.test/v1, kind: Tome, metadata: {name: one}}"))
 	p.apply(bundle, slipway.ApplyOptions{})
 	writesOnlyItsLock(t, p.cluster, bundle, slipway.ApplyOptions{})
+}
+
+// cert-manager's injector applies the list of webhooks in the order of its cached copy.
+func TestAnInjectorsOrderOfWebhooksIsCorrectedOnlyIfOneObjectPassesBoth(t *testing.T) {
+	t.Parallel()
+	const head = "{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: NAME}, webhooks: ["
+	for resource, first := range map[string]string{"gadgets": "b.example.test", "widgets": "a.example.test"} {
+		p := newPlot(t, shared(t))
+		address := oddAddress("hook", "allow", p.serveOddAnswers())
+		hook := func(name, resource string) string {
+			return "{name: " + name + ", clientConfig: " + address + ", sideEffects: None, admissionReviewVersions: [v1], " +
+				"rules: [{apiGroups: [NAME.example.test], apiVersions: [v1], operations: [CREATE], resources: [" + resource + "]}]}"
+		}
+		bundle := p.bundle(p.text(oddKind("widget", "")+oddKind("gadget", "")), p.text(head+hook("a.example.test", "widgets")+", "+hook("b.example.test", resource)+"]}"))
+		p.apply(bundle, slipway.ApplyOptions{})
+		configurations, name := p.resource(mutatingKind, "/NAME")
+		_, err := configurations.Patch(t.Context(), name, types.ApplyPatchType, p.text(head+"{name: b.example.test}, {name: a.example.test}]}"), metav1.PatchOptions{FieldManager: "injector"})
+		labCheck(t, err)
+		p.expect(mutatingKind, "/NAME", "webhooks 0 name", "b.example.test")
+
+		p.apply(bundle, slipway.ApplyOptions{})
+		p.expect(mutatingKind, "/NAME", "webhooks 0 name", first)
+		p.remove(p.name, slipway.DeleteOptions{})
+	}
 }
