@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -35,7 +36,7 @@ func trace(s *Snapshot, c call) *Finding {
 	e := c.Endpoint
 	return s.follow(linkOf(e), func() *Finding {
 		if e.Role == wiring.Aggregated && (c.failure == "" || c.says(vague)) {
-			c.failure = cmp.Or(s.unavailable(e), c.failure)
+			c.failure = cmp.Or(s.unavailable(c), c.failure)
 		}
 		if f := first(s, c, serviceMissing, viaAggregatedAPI, portMissing, noBackend); f != nil {
 			return f
@@ -52,9 +53,22 @@ func trace(s *Snapshot, c call) *Finding {
 var failedCheck = regexp.MustCompile(`^failing or missing response|^timed out waiting for`)
 
 // unavailable returns the error of the API server's own check of an aggregated API, which it keeps from clients.
-func (s *Snapshot) unavailable(e wiring.Endpoint) string {
-	if owner, _ := s.get(e.Owner); owner != nil {
-		if status, words := ready.Condition(owner, "Available"); status == "False" && failedCheck.MatchString(words) {
+// If the call was turned away, that check may have failed only since the APIService was read.
+func (s *Snapshot) unavailable(c call) string {
+	owner, _ := s.get(c.Owner)
+	if message := checkFailure(owner); message != "" || !c.says(vague) {
+		return message
+	}
+	byName := kube.Filter{Fields: fields.OneTermEqualSelector("metadata.name", c.Owner.Name).String()}
+	if again, _ := ask(s, List{Ref: kube.In(kinds.APIService, ""), Filter: byName}); len(again) > 0 {
+		return checkFailure(again[0])
+	}
+	return ""
+}
+
+func checkFailure(apiService *object) string {
+	if apiService != nil {
+		if status, words := ready.Condition(apiService, "Available"); status == "False" && failedCheck.MatchString(words) {
 			return words
 		}
 	}

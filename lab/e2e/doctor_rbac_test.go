@@ -4,14 +4,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/ready"
 	"github.com/slipway-k8s/slipway/lab"
+	"github.com/slipway-k8s/slipway/lab/testaddon"
 )
 
 // doctorUser returns a user who has only these ClusterRoles of a file in deploy/rbac.
@@ -86,5 +94,50 @@ func doctorWithItsRoles(t *testing.T, c *lab.Cluster, cases map[string]doctorCas
 				t.Errorf("%s is given the false findings %v for %s", user.Name, got, name)
 			}
 		}
+	}
+}
+
+// Without the Service proxy, the APIService's condition is all that tells a firewall from a faulty server.
+func TestDoctorNamesTheCauseOfAnAPIServiceThatFailsWhileItRuns(t *testing.T) {
+	t.Parallel()
+	c, addon := fresh(t, lab.Options{}), testaddon.Options{Name: "late", APIService: true}.Complete()
+	labInstall(t, c, addon)
+	name := "v1.metrics." + addon.Group
+	available := func(want string) {
+		labEventually(t, func(ctx context.Context) error {
+			live, err := c.Dynamic.Resource(kinds.APIService.GroupVersion().WithResource(kinds.APIService.Plural)).Get(ctx, name, metav1.GetOptions{})
+			if err != nil {
+				return err
+			} else if status, message := ready.Condition(live, "Available"); status != want {
+				return fmt.Errorf("its condition Available is %s: %s", status, message)
+			}
+			return nil
+		})
+	}
+	available("True")
+	var once sync.Once
+	config := rest.CopyConfig(doctorUser(t, c, "narrow", "doctor.yaml", "slipway-doctor").Config)
+	labEventually(t, func(ctx context.Context) error {
+		_, err := doctorClient(t, config).List(ctx, kube.In(kinds.APIService, ""), kube.Filter{})
+		return err
+	})
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return faultTransport(func(r *http.Request) (*http.Response, error) {
+			response, err := next.RoundTrip(r)
+			if strings.HasSuffix(r.URL.Path, "/apiservices") {
+				once.Do(func() {
+					c.Firewall(lab.Rule{Namespace: addon.Namespace, Action: lab.Refuse})
+					// Any change makes the API server check again.
+					doctorPatch(t, c, kinds.APIService, "", name, `{"metadata": {"annotations": {"checked": "again"}}}`)
+					available("False")
+				})
+			}
+			return response, err
+		})
+	})
+	d, err := doctorRun(t.Context(), doctorClient(t, config))
+	labCheck(t, err)
+	if got := doctorNames(d.Findings); !slices.Equal(got, []string{"connection-refused"}) {
+		t.Errorf("it finds %v%s", got, doctorDescribe(d.Findings))
 	}
 }
