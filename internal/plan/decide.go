@@ -52,18 +52,18 @@ func (p *Planner) drifted(item *Item, live *unstructured.Unstructured) bool {
 		return p.scalerGone(item, live)
 	}
 	declared := managed(p.Body(item, live))
-	return contested(live, declared) || !covers(unordered(item, declared), unordered(item, live.Object)) ||
+	return contested(live, declared) || !covers(unordered(item, declared, live.Object)) ||
 		record.Seen != "" && ours(live).lost(declared, live.Object)
 }
 
-// unordered returns an object's content without an order of webhooks that means nothing.
+// unordered returns an object's declared and live content without an order of webhooks that means nothing.
 // A CA injector that applies from an old copy puts them back in their old order.
-func unordered(item *Item, content map[string]any) map[string]any {
+func unordered(item *Item, declared, live map[string]any) (_, _ map[string]any) {
 	if wiring.Registers(item.ID) && !wiring.OrderMatters(wiring.Endpoints(item.Content())) {
-		content = maps.Clone(content)
-		content["webhooks"] = byName(list(content, "webhooks"))
+		declared, live = maps.Clone(declared), maps.Clone(live)
+		declared["webhooks"], live["webhooks"] = byName(list(declared, "webhooks")), byName(list(live, "webhooks"))
 	}
-	return content
+	return declared, live
 }
 
 func asRecorded(record *state.Record, live *unstructured.Unstructured) bool {

@@ -11,7 +11,6 @@ import (
 	"sync"
 	"testing"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -105,7 +104,7 @@ func TestDoctorNamesTheCauseOfAnAPIServiceThatFailsWhileItRuns(t *testing.T) {
 	name := "v1.metrics." + addon.Group
 	available := func(want string) {
 		labEventually(t, func(ctx context.Context) error {
-			live, err := c.Dynamic.Resource(kinds.APIService.GroupVersion().WithResource(kinds.APIService.Plural)).Get(ctx, name, metav1.GetOptions{})
+			live, err := doctorGet(ctx, c, kinds.APIService, "", name)
 			if err != nil {
 				return err
 			} else if status, message := ready.Condition(live, "Available"); status != want {
