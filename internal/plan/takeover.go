@@ -21,12 +21,11 @@ func (p *builder) addAdoption(item *Item) {
 		apply := p.Step(item.ID, event.ActionApply)
 		p.adoptions[c], apply.Claims = append(p.adoptions[c], item.ID), append(apply.Claims, c)
 		if c.Tool == claim.Clusterctl {
-			key := stepKey{action: event.ActionRetire}
-			if p.index[key] == nil {
-				p.index[key] = p.add(manifest.ID{}, event.ActionRetire, "remove clusterctl's labels from the adopted objects")
+			if p.clusterctl == nil {
+				p.clusterctl = p.add(manifest.ID{}, event.ActionRetire, "remove clusterctl's labels from the adopted objects")
 			}
-			p.index[key].Claims = appendNew(p.index[key].Claims, c)
-			apply.need(p.index[key], wiring.Structure, "the adopted objects removed from "+c.String())
+			p.clusterctl.Claims = appendNew(p.clusterctl.Claims, c)
+			apply.need(p.clusterctl, wiring.Structure, "the adopted objects removed from "+c.String())
 		}
 	}
 }
