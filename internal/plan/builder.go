@@ -21,6 +21,8 @@ type builder struct {
 	// adoptions holds, for each claim that is taken over, the objects that it is on.
 	adoptions map[claim.Claim][]manifest.ID
 	index     map[stepKey]*node
+	// preHooks is the gate behind the hooks that run first, if there are any.
+	preHooks *node
 	// clusterctl is the step that ends that tool's claims, if it has any.
 	clusterctl *node
 	// stages holds the steps of each stage of a removal, and stageGates the gate behind those.

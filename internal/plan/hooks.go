@@ -115,8 +115,7 @@ func (p *builder) addHooks() {
 			}
 		}
 	}
-	p.index[stepKey{manifest.ID{Name: string(before)}, event.ActionGate}] = pre
-	p.index[stepKey{manifest.ID{Name: string(after)}, event.ActionGate}] = post
+	p.preHooks = pre
 	p.addHookCleanup(cmp.Or(post, pre))
 	p.warnOfSecondRuns()
 }
@@ -129,11 +128,6 @@ func (p *builder) warnOfSecondRuns() {
 			p.warn(p.cause("hook-runs-once", item.ID, "is both a pre and a post hook, and does not run a second time as a "+second+" hook", "declare it twice, under two names"))
 		}
 	}
-}
-
-// hooksDone returns the gate behind the hooks of a phase, or nil if it has none.
-func (p *builder) hooksDone(ph phase) *node {
-	return p.Step(manifest.ID{Name: string(ph)}, event.ActionGate)
 }
 
 // beforePostHooks also waits for workloads, unless they seem to be waiting for the hook.
@@ -200,7 +194,7 @@ func (p *builder) addHookCleanup(done *node) {
 		if p.Options.Operation == Test && wiring.Is(item.ID, kinds.Job, kinds.Pod) {
 			continue // a test that has passed goes even if a later one fails
 		}
-		step.need(p.hooksDone(before), wiring.PostHook, "the hooks finished")
+		step.need(p.preHooks, wiring.PostHook, "the hooks finished")
 		step.need(done, wiring.PostHook, "the hooks finished")
 	}
 }

@@ -82,7 +82,7 @@ func (p *builder) chainStages(turns [stages][]*node) {
 	for _, step := range p.Steps {
 		p.beforeRemoval(step, serving, working)
 	}
-	serving.need(p.hooksDone(before), wiring.Structure, "the pre-"+string(p.Options.Operation)+" hooks")
+	serving.need(p.preHooks, wiring.Structure, "the pre-"+string(p.Options.Operation)+" hooks")
 	working.need(serving, wiring.Phase, serving.Summary)
 	var previous *node
 	for at, steps := range turns {
