@@ -117,7 +117,7 @@ func (p *builder) checkPatterns() {
 	for _, pattern := range p.noWaitFor {
 		matches := func(item *Item) bool { return pattern.Matches(item.ID) }
 		used := slices.ContainsFunc(p.Bundle.Items, matches)
-		for other := range p.others() { // one flag gives it to all the bundles of a platform
+		for _, other := range p.others { // one flag gives it to all the bundles of a platform
 			used = used || slices.Contains(other.noWaitFor, pattern) && slices.ContainsFunc(other.Bundle.Items, matches)
 		}
 		if !used {

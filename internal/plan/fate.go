@@ -152,7 +152,7 @@ func (p *Planner) indispensable(id manifest.ID, live *unstructured.Unstructured)
 			return "holds " + item.ID.String() + ", which the bundle still declares"
 		}
 	}
-	for other := range p.others() {
+	for _, other := range p.others {
 		if i := slices.IndexFunc(other.Bundle.Items, func(item *Item) bool { return holds(item.ID) }); i >= 0 && other.Options.Operation != Delete {
 			return "holds " + other.Bundle.Items[i].ID.String() + ", which bundle " + other.Bundle.Name + " declares"
 		}

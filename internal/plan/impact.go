@@ -64,13 +64,8 @@ func (p *Planner) AddToImpact(h *Impact, object *unstructured.Unstructured, desc
 	case descends && !p.IsData(object):
 		h.Descendants++
 		return
-	case p.disposable(object):
+	case p.disposable(object), slices.ContainsFunc(p.others, func(other *Planner) bool { return other.Removes() && other.disposable(object) }):
 		return
-	}
-	for other := range p.others() {
-		if other.Removes() && other.disposable(object) {
-			return
-		}
 	}
 	h.Data = append(h.Data, id)
 	if IsTLS(object) && !p.ownKey(id) {

@@ -27,8 +27,9 @@ type Planner struct {
 	Health ready.Checks
 	World  *wiring.World
 
-	// platform is nil unless the bundle is planned with others.
+	// platform is nil unless the bundle is planned with others, whose planners follow.
 	platform *Platform
+	others   []*Planner
 	// items are those of this run: without idle hooks, with implicit namespaces.
 	items   []*Item
 	byID    map[manifest.ID]*Item

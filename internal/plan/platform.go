@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 
@@ -46,8 +45,8 @@ func NewPlatform(planners ...*Planner) *Platform {
 		})...)
 	}
 	all.world = wiring.New(objects, planners[0].Snapshot.Catalog, namespaces)
-	for _, p := range planners {
-		p.platform, p.World = all, p.World.Within(all.world)
+	for i, p := range planners {
+		p.platform, p.others, p.World = all, slices.Concat(planners[:i], planners[i+1:]), p.World.Within(all.world)
 	}
 	return all
 }
@@ -117,20 +116,6 @@ func Defined(objects []*manifest.Object) (resources []kinds.Resource) {
 		}
 	}
 	return resources
-}
-
-// others returns the planners of the platform's other bundles.
-func (p *Planner) others() iter.Seq[*Planner] {
-	return func(yield func(*Planner) bool) {
-		if p.platform == nil {
-			return
-		}
-		for _, other := range p.platform.planners {
-			if other != p && !yield(other) {
-				return
-			}
-		}
-	}
 }
 
 // declarer returns the other bundle that declares an object which this one does not, or nil.

@@ -80,10 +80,7 @@ func (p *builder) followFirstDeclarer() {
 
 // dependencies returns the builders of the bundles that this one is said to depend on.
 func (p *builder) dependencies() (named builders) {
-	if len(p.Options.DependsOn) == 0 {
-		return nil
-	}
-	for other := range p.others() {
+	for _, other := range p.others {
 		if slices.Contains(p.Options.DependsOn, other.Bundle.Name) {
 			named = append(named, p.builders[other])
 		}

@@ -57,12 +57,7 @@ func namedBy(object *unstructured.Unstructured) []manifest.ID {
 // RollsOver reports whether the run replaces a pod or a Job by one that does not
 // name an object. A CronJob's new template leaves the Jobs under way as they are.
 func (p *Planner) RollsOver(user Dependent, id manifest.ID) bool {
-	for other := range p.others() {
-		if other.rollsOver(user, id) {
-			return true
-		}
-	}
-	return p.rollsOver(user, id)
+	return slices.ContainsFunc(p.others, func(other *Planner) bool { return other.rollsOver(user, id) }) || p.rollsOver(user, id)
 }
 
 func (p *Planner) rollsOver(user Dependent, id manifest.ID) bool {
