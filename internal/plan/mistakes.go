@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,18 +30,6 @@ type Sources struct {
 	Bases map[string]string
 	// Omitted names the objects that a source leaves out on purpose, as KIND/NAME.
 	Omitted []string
-}
-
-// mistakeFacts are what several of the rules ask. Each is worked out when the first does, once the snapshot is whole, and must not be changed.
-type mistakeFacts struct {
-	leaving         func() []*state.Record
-	moves           func() map[manifest.ID]*Item
-	namespacesInUse func() map[string]bool
-	followSources   func() (sourceOf func(*state.Record) string, successors map[string]string)
-}
-
-func newMistakeFacts(p *Planner) mistakeFacts {
-	return mistakeFacts{sync.OnceValue(p.findLeaving), sync.OnceValue(p.findMoves), sync.OnceValue(p.findNamespacesInUse), sync.OnceValues(p.findSources)}
 }
 
 // omits reports whether a source leaves an object out on purpose. It may be called on nil.
@@ -113,6 +102,11 @@ func (p *Planner) undeclared() []*state.Record {
 // counts reports whether a record is that of an ordinary object which is in the cluster.
 func (p *Planner) counts(record *state.Record) bool {
 	return !record.Orphan && !record.Hook && !record.Retained && p.mayExist(record.ID)
+}
+
+// counted returns all such records, in no order.
+func (p *Planner) counted() []*state.Record {
+	return slices.DeleteFunc(slices.Collect(maps.Values(p.records)), func(record *state.Record) bool { return !p.counts(record) })
 }
 
 func evidence(records []*state.Record) []string {
@@ -247,12 +241,7 @@ const smallShrink = 5
 
 // largeShrink suspects a source that is half there, or is another add-on's.
 func (p *Planner) largeShrink(going []*state.Record) *event.Cause {
-	recorded, heldBack := 0, 0
-	for _, record := range p.records {
-		if p.counts(record) {
-			recorded++
-		}
-	}
+	recorded, heldBack := len(p.counted()), 0
 	for _, record := range going {
 		if record.HeldBack {
 			heldBack++

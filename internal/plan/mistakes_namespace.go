@@ -52,12 +52,7 @@ func (p *builder) notTheBundlesNamespace() *event.Cause {
 	if used := p.namespacesInUse(); used[expected] && !used[recorded] {
 		return nil
 	}
-	var affected []*state.Record
-	for _, record := range p.records {
-		if p.counts(record) {
-			affected = append(affected, record)
-		}
-	}
+	affected := p.counted()
 	slices.SortFunc(affected, func(a, b *state.Record) int { return a.Compare(*b) })
 	return &event.Cause{
 		ID: "other-namespace", Evidence: evidence(affected),

@@ -2,8 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"iter"
-	"maps"
 	"path/filepath"
 	"strings"
 
@@ -95,13 +93,13 @@ func (m folderMove) former(path string) string {
 	return filepath.Join(m.was, relative)
 }
 
-// folderMoves yields, once each, the folders of the objects that are still declared.
-func (p *Planner) folderMoves() iter.Seq[folderMove] {
+// folderMoves returns the folders of the objects that are still declared.
+func (p *Planner) folderMoves() map[folderMove]bool {
 	moves := map[folderMove]bool{}
 	for _, item := range p.Bundle.Items {
 		if record := p.records[item.ID]; record != nil {
 			moves[folderMove{filepath.Dir(record.Origin.File), filepath.Dir(item.Origin.File)}] = true
 		}
 	}
-	return maps.Keys(moves)
+	return moves
 }

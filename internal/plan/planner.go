@@ -47,7 +47,11 @@ type Planner struct {
 	// claimsUsedWith and storesNaming find, for a Secret, the volume claims that it may open.
 	claimsUsedWith func() map[manifest.ID][]string
 	storesNaming   func() map[manifest.ID]manifest.ID
-	mistakeFacts
+	// These are what several checks for mistakes ask. Each is worked out when the first does, once the snapshot is whole, and must not be changed.
+	leaving         func() []*state.Record
+	moves           func() map[manifest.ID]*Item
+	namespacesInUse func() map[string]bool
+	followSources   func() (sourceOf func(*state.Record) string, successors map[string]string)
 	// recordedNamespace and takeovers are the inventory's.
 	recordedNamespace string
 	takeovers         []state.Release
@@ -98,7 +102,8 @@ func NewPlanner(bundle *Bundle, inv state.Bundle, snapshot *Snapshot, options Op
 	}
 	p.declaredAs, p.ServicesToDelete = sync.OnceValue(p.itemsByUID), sync.OnceValue(p.servicesToDelete)
 	p.claimsUsedWith, p.storesNaming = sync.OnceValue(p.indexClaimsBySecret), sync.OnceValue(p.indexStoresBySecret)
-	p.mistakeFacts = newMistakeFacts(p)
+	p.leaving, p.moves = sync.OnceValue(p.findLeaving), sync.OnceValue(p.findMoves)
+	p.namespacesInUse, p.followSources = sync.OnceValue(p.findNamespacesInUse), sync.OnceValues(p.findSources)
 	p.recordedNamespace, p.takeovers, p.undoing = inv.Namespace, inv.Takeovers, undoing(inv, bundle, options)
 	p.revision, p.intact = inv.Latest(), p.intactDefinitions()
 	all := slices.Concat(bundle.Items, p.implicitNamespaces())
