@@ -23,7 +23,7 @@ func (p *Planner) Body(item *Item, live *unstructured.Unstructured) *unstructure
 	if live != nil {
 		t.body = claim.Carry(live, t.body)
 	}
-	for _, rule := range []func(){t.createOnly, t.stringData, t.emptyValues, t.generatedValues, t.aggregatedRules, t.replicas, t.ipFamilyPolicy, t.conversionCA, t.serviceCA, t.webhooks} {
+	for _, rule := range []func(){t.createOnly, t.stringData, t.emptyValues, t.generatedValues, t.aggregatedRules, t.replicas, t.ipFamilyPolicy, t.endpointCA, t.webhooks} {
 		rule()
 	}
 	return t.body
@@ -141,36 +141,24 @@ func defaultFamilyPolicy(spec map[string]any) string {
 	return "SingleStack"
 }
 
-func (t *bodyBuilder) conversionCA() {
-	if !wiring.Is(t.item.ID, kinds.CRD) {
+// endpointCA covers a conversion webhook and an aggregated API.
+func (t *bodyBuilder) endpointCA() {
+	if !wiring.Is(t.item.ID, kinds.CRD, kinds.APIService) {
 		return
 	}
 	for _, e := range wiring.Endpoints(t.item.Content()) {
-		t.ca(e)
-	}
-}
-
-func (t *bodyBuilder) serviceCA() {
-	if !wiring.Is(t.item.ID, kinds.APIService) {
-		return
-	}
-	for _, e := range wiring.Endpoints(t.item.Content()) {
-		t.ca(e)
+		path := wiring.CAPath(t.body, e)
+		switch current, _ := named(wiring.Endpoints(t.live), e.Name); {
+		case t.declaresCA(e, current):
+		case t.keepsCA(e, current):
+			t.leave(path...)
+		case at(t.body.Object, path...) != nil:
+			unstructured.RemoveNestedField(t.edit(), path...)
+		}
 		// The server refuses a CA beside insecureSkipTLSVerify, whoever manages it.
-		if path := wiring.CAPath(t.body, e); e.Insecure && t.liveAt(path...) != nil {
+		if e.Insecure && t.liveAt(path...) != nil {
 			set(t.edit(), "", path...)
 		}
-	}
-}
-
-func (t *bodyBuilder) ca(e wiring.Endpoint) {
-	path := wiring.CAPath(t.body, e)
-	switch current, _ := named(wiring.Endpoints(t.live), e.Name); {
-	case t.declaresCA(e, current):
-	case t.keepsCA(e, current):
-		t.leave(path...)
-	case at(t.body.Object, path...) != nil:
-		unstructured.RemoveNestedField(t.edit(), path...)
 	}
 }
 
