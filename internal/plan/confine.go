@@ -28,17 +28,16 @@ func (p *Planner) Confine(plan *Plan) *Plan {
 	if len(refused) == 0 {
 		return &confined
 	}
-	confined.Steps = make([]*Step, len(plan.Steps))
-	for i, step := range plan.Steps {
-		confined.Steps[i] = new(*step)
+	confined.Steps = plan.clone().Steps
+	for _, step := range confined.Steps {
 		if step.Writes() {
-			confined.Steps[i].Refusal = cmp.Or(step.Refusal, refused[step.ID])
+			step.Refusal = cmp.Or(step.Refusal, refused[step.ID])
 		}
 		for _, id := range step.For {
-			confined.Steps[i].Refusal = cmp.Or(confined.Steps[i].Refusal, refused[id])
+			step.Refusal = cmp.Or(step.Refusal, refused[id])
 		}
 		if !takesOver {
-			confined.Steps[i].Claims = nil
+			step.Claims = nil
 		}
 	}
 	return &confined
@@ -94,12 +93,11 @@ func (p *Planner) dependOnDefinition(id manifest.ID) []manifest.ID {
 
 // Halted returns a refused plan in which no step that writes can run. In a platform, what needs those is blocked, and the rest goes ahead.
 func (p *Plan) Halted() *Plan {
-	halted := *p
-	halted.Steps = make([]*Step, len(p.Steps))
-	for i, step := range p.Steps {
-		if halted.Steps[i] = new(*step); step.Writes() || step.AddsProbeWebhooks {
-			halted.Steps[i].Refusal = &p.Refusals[0]
+	halted := p.clone()
+	for _, step := range halted.Steps {
+		if step.Writes() || step.AddsProbeWebhooks {
+			step.Refusal = &p.Refusals[0]
 		}
 	}
-	return &halted
+	return halted
 }

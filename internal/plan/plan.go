@@ -140,6 +140,16 @@ func (p *Plan) With(warnings, refusals []event.Cause) *Plan {
 	return &longer
 }
 
+// clone returns a copy of the plan whose steps are copies too.
+func (p *Plan) clone() *Plan {
+	copied := *p
+	copied.Steps = make([]*Step, len(p.Steps))
+	for i, step := range p.Steps {
+		copied.Steps[i] = new(*step)
+	}
+	return &copied
+}
+
 // ForReview returns a copy in which a lack of rights is a warning, since whoever reads a plan need not be the one who runs it.
 // It shows invalid objects as refusals.
 func (p *Plan) ForReview() *Plan {

@@ -181,10 +181,8 @@ func (p *Planner) Postpone(plan *Plan, awaits func(wiring.Node) string) *Plan {
 	if len(byStep) == 0 {
 		return plan
 	}
-	postponed := *plan
-	postponed.Steps = make([]*Step, len(plan.Steps))
-	for i, step := range plan.Steps {
-		s := new(*step)
+	postponed := plan.clone()
+	for i, s := range postponed.Steps {
 		// What the checks found against a waiting object may be only that its needs are not met.
 		if s.Refusal != nil {
 			s.Refusal = cmp.Or(byObject[s.ID], s.Refusal)
@@ -194,7 +192,7 @@ func (p *Planner) Postpone(plan *Plan, awaits func(wiring.Node) string) *Plan {
 		for _, id := range s.For {
 			s.Refusal = cmp.Or(unwritten[id], s.Refusal)
 		}
-		s.Refusal, postponed.Steps[i] = cmp.Or(byStep[i], s.Refusal), s
+		s.Refusal = cmp.Or(byStep[i], s.Refusal)
 	}
-	return &postponed
+	return postponed
 }
