@@ -104,8 +104,7 @@ func NewBundle(target Target, objects []*manifest.Object, catalog *kinds.Catalog
 		}
 	}
 	slices.SortFunc(b.Items, func(x, y *Item) int { return x.ID.Compare(y.ID) })
-	slices.Sort(lines)
-	b.Digest = hash(slices.Compact(lines))
+	b.Digest = hash(sortedSet(lines))
 	if problems = b.cycles(); len(problems) > 0 {
 		return nil, problems
 	}
@@ -220,8 +219,7 @@ func (b *Bundle) Namespaces() []string {
 			names = append(names, item.ID.Namespace)
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return sortedSet(names)
 }
 
 func contents(items []*Item) []*unstructured.Unstructured {

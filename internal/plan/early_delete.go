@@ -26,10 +26,9 @@ type conflict struct {
 func (c conflict) what() string {
 	var names []string
 	for _, exclusive := range c.over {
-		names = appendNew(names, exclusive.What)
+		names = append(names, exclusive.What)
 	}
-	slices.Sort(names)
-	return strings.Join(names, " and ")
+	return strings.Join(sortedSet(names), " and ")
 }
 
 // addEarlyDeletions lets an object that the run would prune go early, where a declared one cannot work beside it.
@@ -145,7 +144,7 @@ func (p *Planner) backendsOf(item *Item) (backends []manifest.ID) {
 	if wiring.Is(item.ID, kinds.Service) {
 		return wiring.IDs(p.World.Behind(item.Content()))
 	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(texts(item.Unstructured.Object["spec"])))) {
+	for _, name := range sortedSet(texts(item.Unstructured.Object["spec"])) {
 		if service := p.byID[wiring.IDOf(kinds.Service, item.ID.Namespace, name)]; service != nil {
 			backends = append(append(backends, service.ID), p.backendsOf(service)...)
 		}

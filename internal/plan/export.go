@@ -66,9 +66,7 @@ func (p *Planner) foreignWebhooks() map[manifest.ID][]string {
 				continue
 			}
 			for _, match := range p.World.Matches(e) {
-				if reason := match.Reason + " and is not in the bundle"; !slices.Contains(reasons[match.ID], reason) {
-					reasons[match.ID] = append(reasons[match.ID], reason)
-				}
+				reasons[match.ID] = appendNew(reasons[match.ID], match.Reason+" and is not in the bundle")
 			}
 		}
 	}

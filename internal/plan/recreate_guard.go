@@ -90,6 +90,5 @@ func othersFields(live *unstructured.Unstructured, declared map[string]any) (pat
 	paths = slices.DeleteFunc(paths, func(path string) bool {
 		return claim.Incidental(live, path) || path == "metadata.annotations" || path == "metadata.labels"
 	})
-	slices.Sort(paths)
-	return slices.Compact(paths)
+	return sortedSet(paths)
 }

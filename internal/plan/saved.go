@@ -61,8 +61,7 @@ func (p *Planner) before(item *Item) string {
 			edits = append(edits, overwritten("", fieldsOf(entry).extract(live.Object), body)...)
 		}
 	}
-	slices.Sort(edits)
-	return strings.Join(slices.Compact(edits), "\n")
+	return strings.Join(sortedSet(edits), "\n")
 }
 
 // overwritten lists the values in a part of a live object for which a body has others, each with its path.

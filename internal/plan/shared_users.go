@@ -58,7 +58,6 @@ func (p *Planner) otherUsers(live *unstructured.Unstructured) []user {
 	if holder, held := holderOf(live); held && !p.Snapshot.Peers.GivenUp[manifest.IDOf(live)] {
 		users = append(users, holder)
 	}
-	slices.Sort(users)
 	gone := []user{p.self()}
 	if p.marked(live) && p.byID[manifest.IDOf(live)] == nil {
 		// Those that drop it in the same run leave it first.
@@ -66,7 +65,7 @@ func (p *Planner) otherUsers(live *unstructured.Unstructured) []user {
 			gone = append(gone, other.self())
 		}
 	}
-	return slices.DeleteFunc(slices.Compact(users), func(u user) bool { return slices.Contains(gone, u) })
+	return slices.DeleteFunc(sortedSet(users), func(u user) bool { return slices.Contains(gone, u) })
 }
 
 // sharesWith reports whether a claim is only that of another bundle on a CRD, which need not be taken over.

@@ -25,8 +25,7 @@ func (p *Planner) UserScopes() []string {
 			namespaces = append(namespaces, record.ID.Namespace)
 		}
 	}
-	slices.Sort(namespaces)
-	return slices.Compact(namespaces)
+	return sortedSet(namespaces)
 }
 
 // StillNeeds returns what a pod or a Job names among the objects that are no

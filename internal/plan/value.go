@@ -104,9 +104,13 @@ func quantity(value any) (resource.Quantity, bool) {
 
 // keysOf returns the keys of two maps, sorted.
 func keysOf(a, b map[string]any) []string {
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
-	slices.Sort(keys)
-	return slices.Compact(keys)
+	return sortedSet(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))
+}
+
+// sortedSet sorts names in place, and returns them without repeats.
+func sortedSet[T ~string](names []T) []T {
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func nameOfItem(item any) string {

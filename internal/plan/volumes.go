@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -48,8 +47,7 @@ func (p *Planner) VolumeScopes() []string {
 			return []string{metav1.NamespaceAll}
 		}
 	}
-	slices.Sort(namespaces)
-	return slices.Compact(namespaces)
+	return sortedSet(namespaces)
 }
 
 // Add takes in the claims and the StatefulSets of one scope, and why they are not all known, if so.
