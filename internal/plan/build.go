@@ -29,7 +29,9 @@ func (p *builder) addItems() {
 // addUpgradeOrder adds the steps that keep APIs answering while they change.
 func (p *builder) addUpgradeOrder() {
 	for _, item := range p.items {
-		p.addCRDChange(item)
+		p.addRerouting(item)
+		p.addVersionChange(item)
+		p.addTrust(item)
 		p.addEndpoints(item)
 		p.orderService(item)
 	}

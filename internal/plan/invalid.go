@@ -38,12 +38,9 @@ func (p *Plan) Writing() []*Step {
 
 // Suspects validates what some steps would write. Mutators are the cluster's mutating webhook configurations and policies, if known.
 func (p *Planner) Suspects(steps []*Step, mutators []*unstructured.Unstructured) (suspects []Suspect) {
-	objects := make([]*manifest.Object, len(steps))
+	objects, recreated := make([]*manifest.Object, len(steps)), map[manifest.ID]bool{}
 	for i, step := range steps {
 		objects[i] = p.asWritten(p.byID[step.ID])
-	}
-	recreated := map[manifest.ID]bool{}
-	for _, step := range steps {
 		if step.Change == event.Recreate {
 			recreated[step.ID] = true
 		}

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -105,12 +103,7 @@ func Overlaps(item *Item) bool {
 	if wiring.Is(item.ID, kinds.StatefulSet) || workload.Pod.HostNetwork || text(item.Unstructured.Object, "spec", "strategy", "type") == "Recreate" {
 		return false
 	}
-	for _, container := range workload.Containers() {
-		if slices.ContainsFunc(container.Ports, func(port corev1.ContainerPort) bool { return port.HostPort != 0 }) {
-			return false
-		}
-	}
-	return len(workload.UsesOf(kinds.VolumeClaim)) == 0
+	return len(hostPorts(workload)) == 0 && len(workload.UsesOf(kinds.VolumeClaim)) == 0
 }
 
 // Services returns the declared Services that select a workload.

@@ -44,12 +44,11 @@ func (c Consent) Resolve(findings []*diagnose.Finding) (Consent, manifest.Proble
 }
 
 func chooseFrom(findings []*diagnose.Finding) string {
-	const shown = 10
 	var selectors []string
-	for _, f := range findings[:min(len(findings), shown)] {
+	for _, f := range findings[:min(len(findings), fewNames)] {
 		selectors = append(selectors, diagnose.ShellWord(f.Selector()))
 	}
-	if len(findings) > shown {
+	if len(findings) > fewNames {
 		selectors = append(selectors, "or another selector from "+advice.Slipway.Command("doctor -o json"))
 	}
 	return "choose from: " + strings.Join(selectors, ", ")

@@ -86,13 +86,6 @@ func (p *Planner) Migration(id manifest.ID, object *unstructured.Unstructured) M
 	return m
 }
 
-// addCRDChange orders the change of a CRD, or of another registration, around that of its backend.
-func (p *builder) addCRDChange(item *Item) {
-	p.addRerouting(item)
-	p.addVersionChange(item)
-	p.addTrust(item)
-}
-
 // addVersionChange orders a CRD's change by its direction. Removed versions go
 // while the old backend still converts; added ones come when only the new one runs.
 func (p *builder) addVersionChange(item *Item) {
