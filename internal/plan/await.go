@@ -44,13 +44,13 @@ type Rehearsal struct {
 // ID names the goal in events and results.
 func (g Goal) ID() manifest.ID {
 	if g.Bundle != "" {
-		return BundleID(g.Bundle)
+		return bundleID(g.Bundle)
 	}
 	return manifest.ID{Kind: "APIGroup", Name: g.Groups[0]}
 }
 
-// BundleID stands for a bundle where a step needs an object.
-func BundleID(name string) manifest.ID { return manifest.ID{Kind: "Bundle", Name: name} }
+// bundleID stands for a bundle where a step needs an object.
+func bundleID(name string) manifest.ID { return manifest.ID{Kind: "Bundle", Name: name} }
 
 // Await returns the plan that waits for a goal. What the API is made of is for
 // the step to find out, since none of it need exist yet.

@@ -86,7 +86,7 @@ func (d declaration) since(old declarations) event.ObjectDiff {
 		diff.Fields = slices.Insert(diff.Fields, 0, event.FieldDiff{Path: "apiVersion", Before: strconv.Quote(was.GetAPIVersion()), After: strconv.Quote(d.GetAPIVersion())})
 	}
 	switch field := d.immutableChange(earlier); {
-	case field != "" && len(diff.Fields) > 0 && Recreatable(d.ID):
+	case field != "" && len(diff.Fields) > 0 && canRecreate(d.ID):
 		diff.Change, diff.Cause = event.Recreate, d.by.cause(event.IDImmutableField, d.ID, "changes "+field+", which is immutable", "")
 	case field != "" && len(diff.Fields) > 0:
 		diff.Change, diff.Cause = event.Update, d.by.cause(event.IDImmutableField, d.ID, "changes "+field+", which the API server will refuse", "restore the field, or give the object a new name")

@@ -29,10 +29,10 @@ func (c comparison) of(before, after *unstructured.Unstructured) []event.FieldDi
 	return c.diffs
 }
 
-// Finished returns what a dry-run made of an item, as it is after the edits that
+// afterEdits returns what a dry-run made of an item, as it is after the edits that
 // go with the apply: other installers' marks and dropped webhooks are gone, and
 // so are the labels and annotations that only they declared.
-func Finished(item *Item, taken, applied *unstructured.Unstructured) *unstructured.Unstructured {
+func afterEdits(item *Item, taken, applied *unstructured.Unstructured) *unstructured.Unstructured {
 	finished, _ := TakenOver(applied)
 	owned := ours(taken)
 	for _, field := range []string{"labels", "annotations"} {

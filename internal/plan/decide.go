@@ -32,7 +32,7 @@ func (p *Planner) Decide(item *Item, live *unstructured.Unstructured) event.Chan
 		return event.Recreate
 	case p.AppliedAsDeclared(item, live) && !p.drifted(item, live):
 		return event.Unchanged
-	case p.Immutable(item, live) != "" && Recreatable(item.ID):
+	case p.Immutable(item, live) != "" && canRecreate(item.ID):
 		return event.Recreate
 	case !p.owns(item.ID, live):
 		return event.Adopt

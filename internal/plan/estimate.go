@@ -29,7 +29,7 @@ func (p *Planner) Estimate(item *Item, definition *crd.Definition) []event.Field
 	}
 	changes := func(declared *unstructured.Unstructured) []event.FieldDiff {
 		after := merge.Applied(kept, merge.Canonical(declared), merge.Canonical(earlier))
-		return Compare(live, Finished(item, taken, after))
+		return Compare(live, afterEdits(item, taken, after))
 	}
 	if definition == nil {
 		return changes(body)
@@ -48,7 +48,7 @@ func (p *Planner) Changes(item *Item, definition *crd.Definition, applied *unstr
 	touches := func(fields []event.FieldDiff, path string) bool {
 		return slices.ContainsFunc(fields, func(f event.FieldDiff) bool { return claim.Within(f.Path, path) || claim.Within(path, f.Path) })
 	}
-	fields := comparison{undeclared: func(path string) bool { return !touches(estimate, path) }}.of(live, Finished(item, taken, applied))
+	fields := comparison{undeclared: func(path string) bool { return !touches(estimate, path) }}.of(live, afterEdits(item, taken, applied))
 	if !takesOver {
 		return fields
 	}
@@ -85,7 +85,7 @@ func (p *Planner) HookChanges(item *Item) []event.FieldDiff {
 
 // ForDiff is ForReview with one warning for all the rights that are lacking. A reviewer lacks them all.
 func (p *Plan) ForDiff() *Plan {
-	review := p.InvalidAsRefusals()
+	review := p.invalidAsRefusals()
 	lacksRight := func(cause event.Cause) bool { return cause.ID == event.IDForbidden }
 	if !slices.ContainsFunc(review.Refusals, lacksRight) {
 		return review

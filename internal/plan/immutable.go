@@ -119,15 +119,15 @@ var neverRecreated = map[string][]immutableField{
 	"/PersistentVolume": {{"spec.csi", departs}, {"spec.hostPath", departs}, {"spec.local", departs}, {"spec.nfs", departs}, {"spec.volumeMode", departs}},
 }
 
-// Recreatable reports whether objects of a kind may be replaced when a field cannot change in place.
-func Recreatable(id manifest.ID) bool {
+// canRecreate reports whether objects of a kind may be replaced when a field cannot change in place.
+func canRecreate(id manifest.ID) bool {
 	_, ok := recreatable[id.Group+"/"+id.Kind]
 	return ok
 }
 
 // HasImmutableFields reports whether Immutable knows any field of an object's kind.
 func HasImmutableFields(id manifest.ID) bool {
-	return Recreatable(id) || neverRecreated[id.Group+"/"+id.Kind] != nil
+	return canRecreate(id) || neverRecreated[id.Group+"/"+id.Kind] != nil
 }
 
 // Immutable returns the first field that the item changes and that cannot change in place, or "".
@@ -137,7 +137,7 @@ func (p *Planner) Immutable(item *Item, live *unstructured.Unstructured) string 
 	switch {
 	case live == nil:
 		return ""
-	case !Recreatable(item.ID):
+	case !canRecreate(item.ID):
 		candidates = neverRecreated[key]
 	case at(live.Object, "immutable") == true:
 		candidates = append(completed("immutable", "data", "binaryData"), candidates...)

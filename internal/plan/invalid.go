@@ -173,8 +173,8 @@ func (p *Planner) WithSuspects(plan *Plan, suspects []Suspect) *Plan {
 	return checked
 }
 
-// InvalidAsRefusals returns a copy of a plan that is to be shown, with the faults of its invalid objects among the refusals.
-func (p *Plan) InvalidAsRefusals() *Plan {
+// invalidAsRefusals returns a copy of a plan that is to be shown, with the faults of its invalid objects among the refusals.
+func (p *Plan) invalidAsRefusals() *Plan {
 	shown := p.With(nil, nil)
 	shown.Steps, shown.Invalid = slices.Clone(p.Steps), nil
 	invalid := map[manifest.ID]bool{}

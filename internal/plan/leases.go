@@ -67,14 +67,14 @@ func (p *Planner) LeaseScopes() (namespaces []string) {
 	return namespaces
 }
 
-// Holder returns the identity of a Lease's holder, or "".
-func Holder(lease *unstructured.Unstructured) string {
+// holderIdentity returns the identity of a Lease's holder, or "".
+func holderIdentity(lease *unstructured.Unstructured) string {
 	return text(lease.Object, "spec", "holderIdentity")
 }
 
 // HoldingPod returns the name of a Lease's holder if it could be a pod of a workload, or "".
 func (p *Planner) HoldingPod(lease *unstructured.Unstructured, workload manifest.ID) string {
-	holder := strings.TrimPrefix(Holder(lease), workload.Namespace+"/")
+	holder := strings.TrimPrefix(holderIdentity(lease), workload.Namespace+"/")
 	if rest, found := strings.CutPrefix(holder, workload.Name); found {
 		if match := podNames[workload.Kind].FindStringSubmatch(rest); match != nil {
 			return workload.Name + match[1]
@@ -131,6 +131,6 @@ func (p *builder) addUnlocks() (steps []*node) {
 func (p *Planner) StillHeld(step *Step, lease *unstructured.Unstructured) (pod string, own bool) {
 	workload := step.For[0]
 	pod = p.HoldingPod(lease, workload)
-	return pod, Holder(lease) == "" || slices.ContainsFunc(p.Snapshot.Pods[workload], func(seen corev1.Pod) bool { return seen.Name == pod }) ||
+	return pod, holderIdentity(lease) == "" || slices.ContainsFunc(p.Snapshot.Pods[workload], func(seen corev1.Pod) bool { return seen.Name == pod }) ||
 		slices.ContainsFunc(p.Snapshot.Leases, func(h HeldLease) bool { return h.Lease.GetUID() == step.UID && h.Pod == pod })
 }

@@ -153,7 +153,7 @@ func (p *Plan) clone() *Plan {
 // ForReview returns a copy in which a lack of rights is a warning, since whoever reads a plan need not be the one who runs it.
 // It shows invalid objects as refusals.
 func (p *Plan) ForReview() *Plan {
-	review := *p.InvalidAsRefusals()
+	review := *p.invalidAsRefusals()
 	refusals := review.Refusals
 	review.Warnings, review.Refusals = slices.Clone(p.Warnings), nil
 	for _, cause := range refusals {

@@ -27,7 +27,7 @@ type Planner struct {
 	Health ready.Checks
 	World  *wiring.World
 
-	// platform is nil unless the bundle is planned with others, whose planners follow.
+	// platform and the planners of its other bundles are nil for a bundle that is planned alone.
 	platform *Platform
 	others   []*Planner
 	// items are those of this run: without idle hooks, with implicit namespaces.

@@ -42,7 +42,7 @@ func (p *builder) addRecreation(item *Item, left []*state.Record) {
 	}
 }
 
-// recordedorphans returns what earlier runs left behind, by its declared parent.
+// recordedOrphans returns what earlier runs left behind, by its declared parent.
 func (p *Planner) recordedOrphans() map[*Item][]*state.Record {
 	left := map[*Item][]*state.Record{}
 	for _, record := range p.stale {
@@ -54,7 +54,7 @@ func (p *Planner) recordedOrphans() map[*Item][]*state.Record {
 	return left
 }
 
-// Orphans returns the steps that delete what a recreated workload leaves behind, lower ordinals first.
+// orphans returns the steps that delete what a recreated workload leaves behind, lower ordinals first.
 func (p *builder) orphans(parent *Item) []*node {
 	var steps []*node
 	for _, step := range p.Steps {

@@ -45,7 +45,7 @@ func (p *Planner) ForbidsRecreate(item *Item, live *unstructured.Unstructured) *
 	var objection, fix string
 	// Helm deletes a hook before it runs it again, whatever its marks.
 	switch mark, loss := keepMark(live), p.LostInRecreate(item, live); {
-	case !Recreatable(item.ID):
+	case !canRecreate(item.ID):
 		objection, fix = "recreating it could lose data", "restore the field, or give the object a new name"
 	case mark != "" && (item.Hook == nil || !wiring.RunsPods(item.ID)):
 		objection, fix = "it is marked "+mark, "give it a new name, or remove that annotation from the object in the cluster to let Slipway recreate it"

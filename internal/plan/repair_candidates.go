@@ -43,7 +43,7 @@ func (c *RepairSnapshot) pinned(candidates []candidate) []candidate {
 			candidates[i].subject = string(live.GetUID())
 		} else if fix, ok := o.fix.(diagnose.RemoveFinalizer); ok {
 			candidates[i].subject = string(fix.UID)
-		} else if at := slices.IndexFunc(c.Bundles, func(b Installed) bool { return BundleID(b.Name) == o.id }); at >= 0 {
+		} else if at := slices.IndexFunc(c.Bundles, func(b Installed) bool { return bundleID(b.Name) == o.id }); at >= 0 {
 			candidates[i].subject = strconv.Itoa(c.Bundles[at].Revision)
 		}
 	}
@@ -91,7 +91,7 @@ func (c *RepairSnapshot) restore(fix diagnose.Restore) []candidate {
 		return nil
 	}
 	b := c.Bundles[at]
-	o := candidate{id: BundleID(b.Name), action: event.ActionRestore, summary: "apply bundle " + b.Name + " again from its last revision, which restores " + fix.Service.String()}
+	o := candidate{id: bundleID(b.Name), action: event.ActionRestore, summary: "apply bundle " + b.Name + " again from its last revision, which restores " + fix.Service.String()}
 	if b.Locked {
 		o.risk = "the bundle's last run was interrupted. If it was a delete, this installs the add-on again"
 	}
@@ -101,7 +101,7 @@ func (c *RepairSnapshot) restore(fix diagnose.Restore) []candidate {
 // reapply leaves a run that failed, or that someone stopped, to its owner: only a killed one keeps its lock.
 // So it does one that would prune, since nothing records whether the killed run was allowed to.
 func (c *RepairSnapshot) reapply(fix diagnose.Reapply) []candidate {
-	o := candidate{id: BundleID(fix.Bundle), action: event.ActionRestore, summary: "finish the last run of bundle " + fix.Bundle + " by applying its revision again"}
+	o := candidate{id: bundleID(fix.Bundle), action: event.ActionRestore, summary: "finish the last run of bundle " + fix.Bundle + " by applying its revision again"}
 	switch at := slices.IndexFunc(c.Bundles, func(b Installed) bool { return b.Name == fix.Bundle && b.Locked }); {
 	case at < 0:
 		o.risk = "it applies a revision that failed or was stopped, and prunes the objects that are not in that revision"

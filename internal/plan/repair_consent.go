@@ -74,7 +74,7 @@ func (r LiveRun) concerns(f *diagnose.Finding, candidates []candidate) bool {
 	for _, o := range candidates {
 		ids = append(ids, o.id)
 	}
-	return slices.ContainsFunc(ids, func(id manifest.ID) bool { return id == BundleID(r.Bundle) || slices.Contains(r.Objects, id) })
+	return slices.ContainsFunc(ids, func(id manifest.ID) bool { return id == bundleID(r.Bundle) || slices.Contains(r.Objects, id) })
 }
 
 // leftToRun returns a warning if a finding's candidates would get in the way of a live run.

@@ -14,15 +14,15 @@ import (
 // webhook a probe is meant for.
 const ProbeLabel = "slipway.dev/probe"
 
-// Token returns the value of ProbeLabel that reaches a configuration's limited webhooks.
-func Token(config manifest.ID) string { return digest(config.String()) }
+// limitToken returns the value of ProbeLabel that reaches a configuration's limited webhooks.
+func limitToken(config manifest.ID) string { return digest(config.String()) }
 
 // Limit confines the named webhooks to probe objects, so that they can be
 // tried fail-closed without failing anyone else.
 func Limit(config *unstructured.Unstructured, names []string) {
 	for _, e := range wiring.Entries(config) {
 		if slices.Contains(names, nameOf(e)) {
-			limit := requirement(ProbeLabel, "In", Token(manifest.IDOf(config)))
+			limit := requirement(ProbeLabel, "In", limitToken(manifest.IDOf(config)))
 			setItems(e, append(manifest.Field[[]any](e, "objectSelector", "matchExpressions"), limit), "objectSelector", "matchExpressions")
 		}
 	}

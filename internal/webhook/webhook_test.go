@@ -68,7 +68,7 @@ func TestALimitedWebhookTakesOnlyItsOwnProbes(t *testing.T) {
 	c := config(t)
 	Limit(c, []string{"one.example.test"})
 	endpoints := wiring.Endpoints(c)
-	for token, want := range map[string]bool{Token(manifest.IDOf(c)): true, Token(manifest.ID{Name: "other"}): false, "": false} {
+	for token, want := range map[string]bool{limitToken(manifest.IDOf(c)): true, limitToken(manifest.ID{Name: "other"}): false, "": false} {
 		if got := endpoints[0].Selects(labels.Set{ProbeLabel: token}, nil); got != want {
 			t.Errorf("token %q: taken is %t", token, got)
 		}

@@ -65,8 +65,8 @@ func segments(names []string) bool {
 // ValidName reports whether a name from a reference can stand in the path of a request.
 func ValidName(name string) bool { return name != "" && len(content.IsPathSegmentName(name)) == 0 }
 
-// IgnoredNeeds returns the objects for which the user wants no derived need.
-func IgnoredNeeds(object *unstructured.Unstructured) ([]Pattern, error) {
+// ignoredNeeds returns the objects for which the user wants no derived need.
+func ignoredNeeds(object *unstructured.Unstructured) ([]Pattern, error) {
 	return ParsePatterns(split(Annotation(object, manifest.IgnoreNeedsAnnotation)))
 }
 
@@ -129,7 +129,7 @@ func Check(object *manifest.Object) manifest.Problems {
 	}
 	_, err := Dependencies(&object.Unstructured)
 	report(DependsOnAnnotation, err)
-	_, err = IgnoredNeeds(&object.Unstructured)
+	_, err = ignoredNeeds(&object.Unstructured)
 	report(manifest.IgnoreNeedsAnnotation, err)
 	_, err = WaveOf(&object.Unstructured)
 	report(WaveAnnotation, err)

@@ -25,7 +25,7 @@ func FuzzAnnotationsAreReadOrRefused(f *testing.F) {
 				t.Errorf("it depends on %#v", id)
 			}
 		}
-		patterns, _ := IgnoredNeeds(object)
+		patterns, _ := ignoredNeeds(object)
 		for _, pattern := range patterns {
 			if again, err := ParsePatterns([]string{pattern.String()}); err != nil || again[0] != pattern {
 				t.Errorf("%q reads back as %v, %v", pattern, again, err)

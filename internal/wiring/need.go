@@ -98,7 +98,7 @@ func (w *World) Uses() []Need {
 
 // Ignores reports whether the user dropped the needs of one object for another.
 func (w *World) Ignores(from, to manifest.ID) bool {
-	patterns, _ := IgnoredNeeds(w.byID[from]) // Check reports the error
+	patterns, _ := ignoredNeeds(w.byID[from]) // Check reports the error
 	return slices.ContainsFunc(patterns, func(p Pattern) bool { return p.Matches(to) })
 }
 
