@@ -19,6 +19,9 @@ func bundleName(extra int) cobra.PositionalArgs {
 		switch {
 		case len(args) == 0:
 			return fmt.Errorf("the bundle's name is missing: %s", useLine(cmd))
+		case args[0] == "":
+			// An unset shell variable must not pass for no name, which means all bundles or a default.
+			return fmt.Errorf("the bundle's name is empty: %s", useLine(cmd))
 		case takesFiles && len(args) > 1 && exists(args[1]):
 			return fmt.Errorf("unexpected argument %q: give each file its own -f, and put a glob in quotes", args[1])
 		case takesFiles && strings.ContainsAny(args[0], "./") && exists(args[0]):
