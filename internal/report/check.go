@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/event"
 )
@@ -27,19 +26,13 @@ func CheckMarkdown(w io.Writer, r *event.CheckReport) error {
 	faults := r.Count(event.Fault)
 	c.show("Faults", func(p *page) { p.checkFindings(r.Findings[:faults]) })
 	c.show("Not checked", func(p *page) { p.unchecked(r.Unchecked) })
-	var bundles []string
-	risks := map[string][]event.CheckFinding{}
-	for _, f := range r.Findings[faults:] {
-		if risks[f.Bundle] = append(risks[f.Bundle], f); !slices.Contains(bundles, f.Bundle) {
-			bundles = append(bundles, f.Bundle)
-		}
-	}
-	for _, name := range bundles {
-		fill := func(p *page) { p.checkFindings(risks[name]) }
-		if len(bundles) == 1 {
+	byBundle := groupBy(r.Findings[faults:], func(f event.CheckFinding) string { return f.Bundle })
+	for _, risks := range byBundle {
+		fill := func(p *page) { p.checkFindings(risks) }
+		if len(byBundle) == 1 {
 			c.show("Risks", fill)
 		} else {
-			c.fold(name+": "+count(len(risks[name]), "risk"), fill)
+			c.fold(risks[0].Bundle+": "+count(len(risks), "risk"), fill)
 		}
 	}
 	return c.write(w)
@@ -83,7 +76,7 @@ func checkVerdict(r *event.CheckReport) string {
 	if len(r.Unchecked) > 0 {
 		verdict += ", but not everything could be checked"
 	}
-	handled := slices.DeleteFunc(slices.Clone(r.Findings), func(f event.CheckFinding) bool { return !f.HandledByApply })
+	handled := filter(r.Findings, func(f event.CheckFinding) bool { return f.HandledByApply })
 	if len(handled) > 0 {
 		verdict += fmt.Sprintf(". An apply by Slipway would handle %d of %d", len(handled), len(r.Findings))
 	}

@@ -62,12 +62,13 @@ func (p *page) report(r *event.Report) {
 		p.gap()
 	}
 	p.unchecked(r.Unchecked)
-	for _, chain := range r.Wiring {
-		if chain.Health == event.Unverified && len(r.Unchecked) == 0 {
+	untested := filter(r.Wiring, func(chain event.Chain) bool { return chain.Health == event.Unverified })
+	if len(r.Unchecked) == 0 {
+		for _, chain := range untested {
 			p.text(markUnknown, faint.of(chain.Role+" "+chain.Name+" could not be tested: "+chain.Message))
 		}
 	}
-	if len(r.Unchecked) > 0 || countHealth(r, event.Unverified) > 0 {
+	if len(r.Unchecked)+len(untested) > 0 {
 		p.gap()
 	}
 	p.text(findingsMark(r.Count(event.Fault), len(r.Unchecked), r.Count(event.Risk)), bold.of(verdict(r)))
@@ -117,16 +118,6 @@ func (p *page) command(label, command string) {
 	p.add(p.paint(faint, fmt.Sprintf("  %-7s", label)) + safe(command))
 }
 
-func countHealth(r *event.Report, health event.Health) int {
-	n := 0
-	for _, chain := range r.Wiring {
-		if chain.Health == health {
-			n++
-		}
-	}
-	return n
-}
-
 // countFindings words the number of faults and risks, as in "1 fault left, 2 risks".
 func countFindings(r *event.Report, noFault, suffix string) string {
 	found := noFault
@@ -145,16 +136,14 @@ func countFindings(r *event.Report, noFault, suffix string) string {
 // verdict sums a report up in one line.
 func verdict(r *event.Report) string {
 	found := countFindings(r, "No fault found", "")
-	var states []string
-	for _, health := range []event.Health{event.Answers, event.Broken, event.Unverified} {
-		if n := countHealth(r, health); n > 0 {
-			states = append(states, fmt.Sprint(n, " ", healthWord(health)))
-		}
-	}
-	if len(states) == 0 {
+	if len(r.Wiring) == 0 {
 		return found + "."
 	}
-	return found + ". Webhooks and APIServices: " + strings.Join(states, ", ") + "."
+	var states tally
+	for _, chain := range r.Wiring {
+		states.add(healthWord(chain.Health))
+	}
+	return found + ". Webhooks and APIServices: " + states.of("responding", "broken", "not tested") + "."
 }
 
 func healthWord(health event.Health) string {

@@ -11,55 +11,32 @@ import (
 // maxListed bounds a list of objects that share one explanation. JSON has them all.
 const maxListed = 20
 
-// An incident is one cause with every object that it stopped.
-type incident struct {
-	failed, blocked []event.Outcome
-}
-
-// incidents groups the outcomes that went wrong by their cause, in the order in
-// which the causes first appear.
-func incidents(outcomes []event.Outcome) []*incident {
-	var all []*incident
-	byCause := map[causeKey]*incident{}
-	for _, outcome := range outcomes {
-		if succeeded(outcome.State) {
-			continue
-		}
-		found := byCause[keyOf(outcome.Cause)]
-		if found == nil || outcome.Cause == nil && outcome.State != event.StateBlocked {
-			found = &incident{}
-			all = append(all, found)
-			if outcome.Cause != nil || outcome.State == event.StateBlocked {
-				byCause[keyOf(outcome.Cause)] = found
-			}
-		}
-		if outcome.State == event.StateBlocked {
-			found.blocked = append(found.blocked, outcome)
-		} else {
-			found.failed = append(found.failed, outcome)
-		}
-	}
-	return all
-}
-
 // succeeded reports whether an object ended as the user asked.
 func succeeded(state event.State) bool {
 	return state == event.StateReady || state == event.StateUnverified || state == event.StateDeleted || state == event.StateKept
 }
 
-// incidents explains each cause among some outcomes.
+// incidents explains each cause among the outcomes that went wrong, in the order in which the causes first appear.
 func (p *page) incidents(outcomes []event.Outcome, verdict func(event.Outcome) string) {
-	for _, in := range incidents(outcomes) {
-		p.incident(in, verdict)
+	unexplained := 0
+	byCause := func(o event.Outcome) any {
+		// Failures that have no cause have nothing in common, so each gets a key of its own.
+		if o.Cause == nil && o.State != event.StateBlocked {
+			unexplained++
+			return unexplained
+		}
+		return keyOf(o.Cause)
+	}
+	for _, same := range groupBy(filter(outcomes, func(o event.Outcome) bool { return !succeeded(o.State) }), byCause) {
+		p.incident(same, verdict)
 	}
 }
 
-// incident explains a cause once, under the object that is nearest to it.
-func (p *page) incident(in *incident, verdict func(event.Outcome) string) {
-	failed := in.failed
-	blocked := slices.SortedStableFunc(slices.Values(in.blocked), func(a, b event.Outcome) int {
-		return cmp.Compare(len(a.Needs), len(b.Needs))
-	})
+// incident explains the cause that some outcomes share, under the object that is nearest to it.
+func (p *page) incident(outcomes []event.Outcome, verdict func(event.Outcome) string) {
+	failed := filter(outcomes, func(o event.Outcome) bool { return o.State != event.StateBlocked })
+	blocked := inState(outcomes, event.StateBlocked)
+	slices.SortStableFunc(blocked, func(a, b event.Outcome) int { return cmp.Compare(len(a.Needs), len(b.Needs)) })
 	var lead event.Outcome
 	if len(failed) > 0 {
 		lead, failed = failed[0], failed[1:]
@@ -135,13 +112,8 @@ func (p *page) unverified(objects []event.Object, verdict string) {
 	}
 }
 
-func inState(outcomes []event.Outcome, state event.State) (chosen []event.Outcome) {
-	for _, outcome := range outcomes {
-		if outcome.State == state {
-			chosen = append(chosen, outcome)
-		}
-	}
-	return chosen
+func inState(outcomes []event.Outcome, state event.State) []event.Outcome {
+	return filter(outcomes, func(o event.Outcome) bool { return o.State == state })
 }
 
 func objectsOf(outcomes []event.Outcome) []event.Object {
@@ -152,10 +124,20 @@ func objectsOf(outcomes []event.Outcome) []event.Object {
 	return objects
 }
 
+// filter returns the items to keep in a new slice, which is nil if there are none.
+func filter[T any](items []T, keep func(T) bool) (kept []T) {
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
 // groupBy returns the items that share a key, in the order in which the keys first appear.
-func groupBy[T any](items []T, key func(T) string) [][]T {
+func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
 	var groups [][]T
-	index := map[string]int{}
+	index := map[K]int{}
 	for _, item := range items {
 		k := key(item)
 		if _, ok := index[k]; !ok {

@@ -167,7 +167,7 @@ func merge(groups []*group, class class) []*group {
 func mergeable(groups []*group, class class) (keep, drop *group) {
 	byKey := map[string][]*group{}
 	for i, g := range groups {
-		key := g.part(class, slices.DeleteFunc(slices.Clone(groups[:i]), func(other *group) bool { return !other.slow() || !g.follows(other) }))
+		key := g.part(class, filter(groups[:i], func(other *group) bool { return other.slow() && g.follows(other) }))
 		for _, earlier := range byKey[key] {
 			if !g.follows(earlier) {
 				return earlier, g

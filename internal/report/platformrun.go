@@ -161,8 +161,7 @@ func (p *page) bundleResult(r *event.Result, end ending, explained map[causeKey]
 	own, details := *r, p.part()
 	own.Objects = slices.DeleteFunc(slices.Clone(r.Objects), isHeldUp)
 	details.outcomes(&own, end)
-	heldUp := slices.DeleteFunc(slices.Clone(r.Objects), func(o event.Outcome) bool { return !isHeldUp(o) })
-	for _, same := range groupBy(heldUp, func(o event.Outcome) string { return explained[keyOf(o.Cause)] }) {
+	for _, same := range groupBy(filter(r.Objects, isHeldUp), func(o event.Outcome) string { return explained[keyOf(o.Cause)] }) {
 		nearest := slices.MinFunc(same, func(a, b event.Outcome) int { return cmp.Compare(len(a.Needs), len(b.Needs)) })
 		details.text(markWaiting, plain.of(fmt.Sprintf("%s blocks %s, such as %s", explained[keyOf(nearest.Cause)], count(len(same), "object"), located(nearest.Object))))
 		details.fields("", "needs", nearest.Needs)

@@ -23,7 +23,7 @@ func (p Printer) RepairPlan(plan *event.RepairPlan) error {
 				f.Fix = "" // the steps are the fix
 				page.finding(f)
 			}
-			page.remedies(slices.DeleteFunc(slices.Clone(plan.Steps), func(step event.Remedy) bool { return step.Finding != i }))
+			page.remedies(filter(plan.Steps, func(step event.Remedy) bool { return step.Finding == i }))
 		}
 		page.withheld(plan.Withheld)
 		page.warningsAndRefusals(plan.Warnings, nil)

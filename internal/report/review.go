@@ -36,14 +36,8 @@ func DiffMarkdown(w io.Writer, platform *event.PlatformDiff) error {
 
 // createdLast puts new objects after the changes to those that exist. They are the longest, and the first to be cut.
 func createdLast(objects []event.ObjectDiff) []event.ObjectDiff {
-	var existing, created []event.ObjectDiff
-	for _, d := range objects {
-		if d.Change == event.Create {
-			created = append(created, d)
-		} else {
-			existing = append(existing, d)
-		}
-	}
+	existing := filter(objects, func(d event.ObjectDiff) bool { return d.Change != event.Create })
+	created := filter(objects, func(d event.ObjectDiff) bool { return d.Change == event.Create })
 	return append(existing, created...)
 }
 
