@@ -17,7 +17,7 @@ import (
 func (p Printer) Diff(d *event.Diff) error {
 	return p.print(func(page *page) {
 		page.diff(d)
-		page.forecast(d.Bundle, diffChanges(d), len(d.Objects) > 0, d.Refusals)
+		page.forecast(diffForecast(d))
 	})
 }
 
@@ -29,7 +29,7 @@ func (p *page) diff(d *event.Diff) {
 	p.warningsAndRefusals(d.Warnings, d.Refusals)
 }
 
-func diffChanges(d *event.Diff) *tally {
+func diffForecast(d *event.Diff) forecast {
 	var changes tally
 	for _, object := range d.Objects {
 		if object.Hook {
@@ -38,7 +38,7 @@ func diffChanges(d *event.Diff) *tally {
 			changes.add(intent(object.Change))
 		}
 	}
-	return &changes
+	return forecast{bundle: d.Bundle, changes: changes, pending: len(d.Objects) > 0, refusals: d.Refusals}
 }
 
 // alike groups the objects that change in the same way. A new release relabels
@@ -156,20 +156,31 @@ func intent(change event.Change) string {
 // intents are in the order in which a forecast counts them.
 var intents = []string{"to create", "to update", "to recreate", "to adopt", "to delete", "to keep", hookToRun, hookToRunAgain}
 
-// forecast is the last line of a plan or a diff.
-func (p *page) forecast(bundle string, changes *tally, pending bool, refusals []event.Cause) {
-	mark, summary := forecastOf(changes, pending, refusals)
-	p.text(mark, bold.of(bundle+": "+summary))
+// A forecast sums up the plan or the diff of one bundle.
+type forecast struct {
+	bundle   string
+	changes  tally
+	pending  bool
+	refusals []event.Cause
 }
 
-func forecastOf(changes *tally, pending bool, refusals []event.Cause) (mark span, _ string) {
+// refused reports whether the run would write nothing. Other refusals fail only the invalid objects.
+func (f forecast) refused() bool { return slices.ContainsFunc(f.refusals, validate.StopsWholeRun) }
+
+func (f forecast) summary() (mark span, _ string) {
 	switch {
-	case slices.ContainsFunc(refusals, validate.StopsWholeRun):
+	case f.refused():
 		return markFailed, "the run would be refused, and change nothing"
-	case len(refusals) > 0:
+	case len(f.refusals) > 0:
 		return markFailed, "the run would fail for the invalid objects and what needs them, and apply the rest"
-	case pending:
-		return span{}, cmp.Or(changes.of(intents...), "no object would change, only the bundle's inventory")
+	case f.pending:
+		return span{}, cmp.Or(f.changes.of(intents...), "no object would change, only the bundle's inventory")
 	}
 	return markDone, "nothing to change"
+}
+
+// forecast adds the line that sums up a plan or a diff.
+func (p *page) forecast(f forecast) {
+	mark, summary := f.summary()
+	p.text(mark, bold.of(f.bundle+": "+summary))
 }

@@ -32,7 +32,7 @@ func (p Printer) Plan(plan *event.Plan, detail Detail) error {
 		page.steps(plan, detail, "from the cluster")
 		page.unverified(plan.Unverified, "to be written, but not waited for")
 		page.warningsAndRefusals(plan.Warnings, plan.Refusals)
-		page.forecast(plan.Bundle, changesOf(plan), plan.Pending, plan.Refusals)
+		page.forecast(planForecast(plan))
 	})
 }
 
@@ -48,14 +48,14 @@ func (p *page) steps(plan *event.Plan, detail Detail, outside string) {
 	}
 }
 
-func changesOf(plan *event.Plan) *tally {
+func planForecast(plan *event.Plan) forecast {
 	var changes tally
 	for _, step := range hooksAsRuns(plan).Steps {
 		if step.Change != "" {
 			changes.add(intent(step.Change))
 		}
 	}
-	return &changes
+	return forecast{bundle: plan.Bundle, changes: changes, pending: plan.Pending, refusals: plan.Refusals}
 }
 
 // WarningsAndRefusals writes a plan's warnings and refusals alone, to go beside its graph.
@@ -101,12 +101,12 @@ func (d Detail) why(reasons []string) string {
 func (p Printer) Removal(plan *event.Plan) error {
 	return p.print(func(page *page) {
 		changes := page.removal(plan)
-		page.forecast(plan.Bundle, changes, plan.Pending, plan.Refusals)
+		page.forecast(forecast{bundle: plan.Bundle, changes: changes, pending: plan.Pending, refusals: plan.Refusals})
 	})
 }
 
 // removal lists what goes and what stays, and counts it.
-func (p *page) removal(plan *event.Plan) *tally {
+func (p *page) removal(plan *event.Plan) tally {
 	var kinds, changes tally
 	names := map[string][]string{}
 	var kept []event.Outcome
@@ -136,5 +136,5 @@ func (p *page) removal(plan *event.Plan) *tally {
 	}
 	p.kept(kept, "will be kept")
 	p.warningsAndRefusals(plan.Warnings, plan.Refusals)
-	return &changes
+	return changes
 }

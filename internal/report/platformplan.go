@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/validate"
 )
 
 // The kinds of document about a platform.
@@ -26,13 +25,13 @@ func (p Printer) PlatformPlan(platform *event.PlatformPlan, detail Detail) error
 	return p.print(func(page *page) {
 		var total platformForecast
 		for _, plan := range inOrder(platform) {
-			changes := changesOf(plan)
-			total.add(plan.Bundle, changes, plan.Pending, plan.Refusals)
+			f := planForecast(plan)
+			total.add(f)
 			if !plan.Pending && len(plan.Warnings)+len(plan.Refusals) == 0 && detail == Grouped {
 				continue
 			}
 			page.gap()
-			page.forecast(plan.Bundle, changes, plan.Pending, plan.Refusals)
+			page.forecast(f)
 			if detail == EveryStep || len(platform.Bundles) == 1 {
 				page.steps(withOutsideNeeds(plan), detail, "from outside")
 			} else if plan.Pending {
@@ -162,21 +161,21 @@ type platformForecast struct {
 	refused, invalid []string
 }
 
-func (f *platformForecast) add(bundle string, changes *tally, pending bool, refusals []event.Cause) {
+func (total *platformForecast) add(f forecast) {
 	switch {
-	case slices.ContainsFunc(refusals, validate.StopsWholeRun):
-		f.refused = append(f.refused, bundle)
-	case len(refusals) > 0:
-		f.invalid = append(f.invalid, bundle)
-	case pending:
-		f.pending = append(f.pending, bundle)
-		for _, name := range changes.names {
-			for range changes.counts[name] {
-				f.changes.add(name)
+	case f.refused():
+		total.refused = append(total.refused, f.bundle)
+	case len(f.refusals) > 0:
+		total.invalid = append(total.invalid, f.bundle)
+	case f.pending:
+		total.pending = append(total.pending, f.bundle)
+		for _, name := range f.changes.names {
+			for range f.changes.counts[name] {
+				total.changes.add(name)
 			}
 		}
 	default:
-		f.unchanged = append(f.unchanged, bundle)
+		total.unchanged = append(total.unchanged, f.bundle)
 	}
 }
 
@@ -207,11 +206,11 @@ func (p Printer) PlatformDiff(platform *event.PlatformDiff) error {
 	return p.print(func(page *page) {
 		var total platformForecast
 		for _, d := range platform.Bundles {
-			changes := diffChanges(&d)
-			total.add(d.Bundle, changes, len(d.Objects) > 0, d.Refusals)
+			f := diffForecast(&d)
+			total.add(f)
 			if len(d.Objects)+len(d.AddedByHand)+len(d.Warnings)+len(d.Refusals) > 0 {
 				page.gap()
-				page.forecast(d.Bundle, changes, len(d.Objects) > 0, d.Refusals)
+				page.forecast(f)
 				page.diff(&d)
 			}
 		}
@@ -224,10 +223,10 @@ func (p Printer) PlatformRemoval(platform *event.PlatformPlan) error {
 	return p.print(func(page *page) {
 		var total platformForecast
 		for _, plan := range inOrder(platform) {
-			changes := changesOf(plan)
-			if total.add(plan.Bundle, changes, plan.Pending, plan.Refusals); plan.Pending || len(plan.Refusals) > 0 {
+			f := planForecast(plan)
+			if total.add(f); plan.Pending || len(plan.Refusals) > 0 {
 				page.gap()
-				page.forecast(plan.Bundle, changes, plan.Pending, plan.Refusals)
+				page.forecast(f)
 				page.removal(plan)
 			}
 		}
@@ -248,8 +247,9 @@ func PlatformMermaid(w io.Writer, platform *event.PlatformPlan, detail Detail) e
 		return nodes[bundle]
 	}
 	for _, plan := range inOrder(platform) {
-		summary := changesOf(plan).of(intents...)
-		if slices.ContainsFunc(plan.Refusals, validate.StopsWholeRun) {
+		f := planForecast(plan)
+		summary := f.changes.of(intents...)
+		if f.refused() {
 			summary = "refused"
 		} else if len(plan.Refusals) > 0 {
 			summary = "invalid objects"

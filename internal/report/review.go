@@ -6,17 +6,14 @@ import (
 	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/validate"
 )
 
 // A review is what a comment says of one bundle.
 type review struct {
-	bundle  string
-	changes *tally
-	pending bool
+	forecast
 	// losses adds what would be deleted, recreated or given up, and details all that would change.
-	losses, details    func(*page)
-	warnings, refusals []event.Cause
+	losses, details func(*page)
+	warnings        []event.Cause
 }
 
 // DiffMarkdown writes the changes to some bundles as a comment for a pull request.
@@ -24,7 +21,7 @@ func DiffMarkdown(w io.Writer, platform *event.PlatformDiff) error {
 	var reviews []review
 	for _, d := range platform.Bundles {
 		reviews = append(reviews, review{
-			bundle: d.Bundle, changes: diffChanges(&d), pending: len(d.Objects) > 0, warnings: d.Warnings, refusals: d.Refusals,
+			forecast: diffForecast(&d), warnings: d.Warnings,
 			losses: func(p *page) { p.lostObjects(d.Objects) },
 			details: func(p *page) {
 				p.diff(&event.Diff{Objects: createdLast(d.Objects), AddedByHand: d.AddedByHand})
@@ -55,7 +52,7 @@ func PlanMarkdown(w io.Writer, platform *event.PlatformPlan, detail Detail) erro
 	var reviews []review
 	for _, plan := range inOrder(platform) {
 		reviews = append(reviews, review{
-			bundle: plan.Bundle, changes: changesOf(plan), pending: plan.Pending, warnings: plan.Warnings, refusals: plan.Refusals,
+			forecast: planForecast(plan), warnings: plan.Warnings,
 			losses: func(p *page) { p.riskySteps(plan) },
 			details: func(p *page) {
 				p.steps(withOutsideNeeds(plan), detail, "from outside")
@@ -93,7 +90,7 @@ func reviewComment(command string, reviews []review, warnings []event.Cause) *co
 		}
 	}
 	heading := "Invalid objects"
-	if slices.ContainsFunc(reviews, func(r review) bool { return slices.ContainsFunc(r.refusals, validate.StopsWholeRun) }) {
+	if slices.ContainsFunc(reviews, review.refused) {
 		heading = "Refused"
 	}
 	c.show(heading, each(func(p *page, r review) { p.notices(markFailed, r.refusals) }))
@@ -111,7 +108,7 @@ func reviewComment(command string, reviews []review, warnings []event.Cause) *co
 		})(p)
 	})
 	for _, r := range reviews {
-		_, summary := forecastOf(r.changes, r.pending, r.refusals)
+		_, summary := r.summary()
 		c.fold(r.bundle+": "+summary, r.details)
 	}
 	return c
@@ -119,12 +116,12 @@ func reviewComment(command string, reviews []review, warnings []event.Cause) *co
 
 func reviewSummary(reviews []review) string {
 	if len(reviews) == 1 {
-		_, summary := forecastOf(reviews[0].changes, reviews[0].pending, reviews[0].refusals)
+		_, summary := reviews[0].summary()
 		return summary
 	}
 	var total platformForecast
 	for _, r := range reviews {
-		total.add(r.bundle, r.changes, r.pending, r.refusals)
+		total.add(r.forecast)
 	}
 	all := count(len(reviews), "bundle")
 	switch {
