@@ -82,11 +82,13 @@ func rolloutState(state event.RolloutState) span {
 // Result writes how each cluster fared. What the reader has to act on comes last.
 func (l *RolloutLog) Result(result *event.RolloutResult) error {
 	var rows [][]span
+	var states tally
 	for _, c := range result.Clusters {
 		state := rolloutState(c.State)
 		if c.State == event.RolloutPlanned {
 			state.text = "not started"
 		}
+		states.add(state.text)
 		rows = append(rows, []span{orDash(c.Environment), plain.of(c.Context), state, orDash(plannedChanges(c.Plan))})
 	}
 	return l.printer.print(func(page *page) {
@@ -100,7 +102,7 @@ func (l *RolloutLog) Result(result *event.RolloutResult) error {
 			}
 		}
 		page.gap()
-		page.rolloutVerdict(result)
+		page.rolloutVerdict(result, states.of("passed", "failed", "stopped"))
 	})
 }
 
@@ -164,20 +166,13 @@ func (p *page) rolloutCluster(c *event.RolloutCluster, end ending) {
 	p.section(details, bold.of(heading))
 }
 
-func (p *page) rolloutVerdict(result *event.RolloutResult) {
-	var states tally
+func (p *page) rolloutVerdict(result *event.RolloutResult, summary string) {
 	var failed []string
 	for _, c := range result.Clusters {
-		state := string(c.State)
-		switch c.State {
-		case event.RolloutPlanned:
-			state = "not started"
-		case event.RolloutFailed:
+		if c.State == event.RolloutFailed {
 			failed = append(failed, c.Context)
 		}
-		states.add(state)
 	}
-	summary := states.of("passed", "failed", "stopped")
 	ran := slices.ContainsFunc(result.Clusters, func(c event.RolloutCluster) bool { return c.Result != nil })
 	switch {
 	case result.Passed:
