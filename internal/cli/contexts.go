@@ -34,12 +34,7 @@ func (c *connection) clientsFor(contexts []string) (names []string, clients []*s
 
 // singleClusterFlag returns a typed flag that belongs to one cluster, or "". A credential must not be sent to the others.
 func (c *connection) singleClusterFlag() string {
-	for _, name := range []string{"context", "cluster", "server", "user", "token", "client-certificate", "client-key"} {
-		if c.flags.Changed(name) {
-			return "--" + name
-		}
-	}
-	return ""
+	return firstGiven(c.flags, "context", "cluster", "server", "user", "token", "client-certificate", "client-key")
 }
 
 // inContext returns a connection with the same flags, apart from the context.

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -70,7 +69,7 @@ terminal it shows the same and stops, unless --yes is given.`,
 // confirmDelete shows what would go and what would stay, and asks. It holds the options to that plan.
 func (a *app) confirmDelete(ctx context.Context, client *slipway.Client, name string, options *slipway.DeleteOptions) error {
 	plan, err := client.PlanDelete(ctx, name, *options)
-	if err != nil && (plan == nil || !errors.Is(err, slipway.ErrNotConverged)) {
+	if !canShow(plan, err) {
 		return err
 	}
 	if err := cmp.Or(showLine(a, report.KindPlan, plan, a.out.Removal), nothingToConfirm(len(plan.Refusals) > 0, plan.Pending)); err != nil {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -55,7 +54,7 @@ the run would be refused, or an object is invalid.`,
 				return err
 			}
 			diff, err := client.Diff(cmd.Context(), bundle, options)
-			if err != nil && (diff == nil || !errors.Is(err, slipway.ErrNotConverged)) {
+			if !canShow(diff, err) {
 				return err
 			}
 			return a.showDiff(diff, wantCode)
@@ -71,23 +70,18 @@ the run would be refused, or an object is invalid.`,
 }
 
 func (a *app) showDiff(diff *slipway.Diff, wantCode bool) error {
-	text := a.out.Diff
 	if a.format == formatMarkdown {
-		text = func(d *slipway.Diff) error { return a.diffMarkdown(&slipway.PlatformDiff{Bundles: []slipway.Diff{*d}}) }
+		return a.showPlatformDiff(&slipway.PlatformDiff{Bundles: []slipway.Diff{*diff}}, wantCode)
 	}
-	return cmp.Or(show(a, report.KindDiff, diff, text), diffCode(wantCode, *diff))
+	return cmp.Or(show(a, report.KindDiff, diff, a.out.Diff), diffCode(wantCode, *diff))
 }
 
 func (a *app) showPlatformDiff(diff *slipway.PlatformDiff, wantCode bool) error {
-	text := a.out.PlatformDiff
+	code := diffCode(wantCode, diff.Bundles...)
 	if a.format == formatMarkdown {
-		text = a.diffMarkdown
+		return cmp.Or(report.DiffMarkdown(a.out.Out, diff), code)
 	}
-	return cmp.Or(show(a, report.KindPlatformDiff, diff, text), diffCode(wantCode, diff.Bundles...))
-}
-
-func (a *app) diffMarkdown(diff *slipway.PlatformDiff) error {
-	return report.DiffMarkdown(a.out.Out, diff)
+	return cmp.Or(show(a, report.KindPlatformDiff, diff, a.out.PlatformDiff), code)
 }
 
 func diffCode(wantCode bool, diffs ...slipway.Diff) error {

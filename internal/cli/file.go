@@ -61,10 +61,13 @@ func (f *fileFlags) complete(words func(*cobra.Command, *platform.File) []string
 
 // given returns one of the flags that was typed, or "".
 func (f *fileFlags) given(cmd *cobra.Command) string {
-	for _, name := range []string{"config", "env", "only"} {
-		if cmd.Flags().Changed(name) {
-			return "--" + name
-		}
+	return firstGiven(cmd.Flags(), "config", "env", "only")
+}
+
+// firstGiven returns the first of the named flags that was typed, with its dashes, or "".
+func firstGiven(flags *pflag.FlagSet, names ...string) string {
+	if at := slices.IndexFunc(names, flags.Changed); at >= 0 {
+		return "--" + names[at]
 	}
 	return ""
 }
@@ -156,10 +159,8 @@ func (a *app) selection(cmd *cobra.Command, flags *fileFlags, timeout time.Durat
 
 // enter makes the app's connection one to a context of the environment.
 func (a *app) enter(e platform.Environment, need access) error {
-	for _, name := range []string{"server", "cluster"} {
-		if a.connection.flags.Changed(name) {
-			return usagef("--%s cannot be used with --env, which uses only the contexts that the environment lists", name)
-		}
+	if flag := firstGiven(a.connection.flags, "server", "cluster"); flag != "" {
+		return usagef("%s cannot be used with --env, which uses only the contexts that the environment lists", flag)
 	}
 	context, err := contextFor(e, *a.connection.kubectl.Context, a.connection.context(), need)
 	if err != nil {

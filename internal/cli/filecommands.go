@@ -47,7 +47,7 @@ func (a *app) planFile(cmd *cobra.Command, flags *planFlags) error {
 		makePlan = s.client.PlanPlatform
 	}
 	plan, refusal := makePlan(cmd.Context(), s.Platform, s.options)
-	if refusal != nil && (plan == nil || !errors.Is(refusal, slipway.ErrNotConverged)) {
+	if !canShow(plan, refusal) {
 		return refusal
 	}
 	if err = a.printPlatformPlan(plan, report.Detail(flags.all)); err == nil && flags.out != "" && refusal == nil {
@@ -76,7 +76,7 @@ func (a *app) diffFile(cmd *cobra.Command, flags *fileFlags, options slipway.App
 	defer s.Close()
 	s.shape(cmd, options)
 	diff, refusal := s.client.DiffPlatform(cmd.Context(), s.Platform, s.options)
-	if refusal != nil && (diff == nil || !errors.Is(refusal, slipway.ErrNotConverged)) {
+	if !canShow(diff, refusal) {
 		return refusal
 	}
 	return a.showPlatformDiff(diff, wantCode)
@@ -122,7 +122,7 @@ func (a *app) deleteFile(cmd *cobra.Command, flags *fileFlags, options slipway.D
 // confirmFileDelete is confirmDelete for a file's bundles.
 func (a *app) confirmFileDelete(ctx context.Context, s *selection, options slipway.DeleteOptions) error {
 	plan, refusal := s.client.PlanDeletePlatform(ctx, s.Platform, s.options, options)
-	if refusal != nil && (plan == nil || !errors.Is(refusal, slipway.ErrNotConverged)) {
+	if !canShow(plan, refusal) {
 		return refusal
 	}
 	if err := cmp.Or(showLine(a, report.KindPlatformPlan, plan, a.out.PlatformRemoval), nothingToConfirm(refusal != nil, plan.Pending)); err != nil {

@@ -59,7 +59,7 @@ which others it waits for.`,
 				return a.planFile(cmd, &flags)
 			}
 			plan, err := a.plan(cmd.Context(), args[0], &flags)
-			if err != nil && (plan == nil || !errors.Is(err, slipway.ErrNotConverged)) {
+			if !canShow(plan, err) {
 				return err
 			}
 			if err := a.printPlan(plan, report.Detail(flags.all)); err != nil {
@@ -123,6 +123,11 @@ func (a *app) printPlan(plan *slipway.Plan, detail report.Detail) error {
 
 func exitCodeFlag(cmd *cobra.Command, value *bool) {
 	cmd.Flags().BoolVar(value, "exit-code", false, "exit 3 if an apply would change anything")
+}
+
+// canShow reports whether a call has returned a plan or a diff to show. One that is refused comes with an error.
+func canShow[T any](value *T, err error) bool {
+	return err == nil || value != nil && errors.Is(err, slipway.ErrNotConverged)
 }
 
 // forecastCode ends a command that has shown what an apply would do.
