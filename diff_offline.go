@@ -16,8 +16,8 @@ func DiffOffline(ctx context.Context, before, after Platform, options PlatformOp
 	mistakes := after.check(slices.DeleteFunc(slices.Clone(options.Only), func(name string) bool {
 		return slices.ContainsFunc(before.Bundles, func(b PlatformBundle) bool { return b.Name == name })
 	}))
-	if len(mistakes) > 0 {
-		return nil, exported(ctx, &InputError{Problems: mistakes})
+	if err := mistakes.err(); err != nil {
+		return nil, exported(ctx, err)
 	}
 	leftOut := func(b PlatformBundle) bool {
 		return len(options.Only) > 0 && !slices.Contains(options.Only, b.Name) ||

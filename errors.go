@@ -40,6 +40,21 @@ func (e *InputError) Error() string {
 	return strings.Join(lines, "\n")
 }
 
+// A mistakeList collects what is wrong with the arguments of a call.
+type mistakeList []Cause
+
+func (l *mistakeList) add(message, fix string) {
+	*l = append(*l, Cause{ID: "bad-option", Message: message, Fix: fix})
+}
+
+// err returns an InputError, or nil for an empty list.
+func (l mistakeList) err() error {
+	if len(l) == 0 {
+		return nil
+	}
+	return &InputError{Problems: l}
+}
+
 func invalid(message, fix string) error {
 	return &InputError{Problems: []Cause{{ID: "bad-option", Message: message, Fix: fix}}}
 }

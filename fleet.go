@@ -1,6 +1,7 @@
 package slipway
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -115,34 +116,28 @@ func (p Platform) chosen(only []string) (names []string) {
 
 // check finds the mistakes in a fleet and in the options that all its calls have.
 func (f Fleet) check(only []string, timeout time.Duration) error {
-	var mistakes []Cause
-	note := func(message, fix string) {
-		mistakes = append(mistakes, Cause{ID: "bad-option", Message: message, Fix: fix})
-	}
+	var mistakes mistakeList
 	var contexts, bundles []string
 	for _, e := range f.Environments {
 		bundles = append(bundles, e.Platform.chosen(nil)...)
 		for _, c := range e.Clusters {
 			if c.Client == nil {
-				note("the cluster "+c.Context+" has no client", "")
+				mistakes.add("the cluster "+c.Context+" has no client", "")
 			} else if slices.Contains(contexts, c.Context) {
-				note("the fleet lists the cluster "+c.Context+" twice", "list each cluster once, under a name of its own")
+				mistakes.add("the fleet lists the cluster "+c.Context+" twice", "list each cluster once, under a name of its own")
 			}
 			contexts = append(contexts, c.Context)
 		}
 	}
 	if len(contexts) == 0 {
-		note("the fleet has no cluster", "list the contexts of each environment")
+		mistakes.add("the fleet has no cluster", "list the contexts of each environment")
 	}
 	slices.Sort(bundles)
 	bundles = slices.Compact(bundles)
 	for _, name := range only {
 		if !slices.Contains(bundles, name) {
-			note("none of the chosen environments has a bundle "+name, "their bundles are "+strings.Join(bundles, ", "))
+			mistakes.add("none of the chosen environments has a bundle "+name, "their bundles are "+strings.Join(bundles, ", "))
 		}
 	}
-	if mistakes != nil {
-		return &InputError{Problems: mistakes}
-	}
-	return checkTimeout(timeout)
+	return cmp.Or(mistakes.err(), checkTimeout(timeout))
 }

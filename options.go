@@ -85,13 +85,10 @@ func newRequest(name string, operation plan.Operation, o ApplyOptions) (engine.R
 }
 
 func checkHealthChecks(checks []HealthCheck) error {
-	var problems []Cause
-	_, mistakes := ready.Compile(checks)
-	for _, m := range mistakes {
-		problems = append(problems, Cause{ID: "bad-option", Message: fmt.Sprintf("health check %d, for %s: %s", m.Index+1, cmp.Or(checks[m.Index].Kind, "all kinds"), m.Message)})
+	var mistakes mistakeList
+	_, bad := ready.Compile(checks)
+	for _, m := range bad {
+		mistakes.add(fmt.Sprintf("health check %d, for %s: %s", m.Index+1, cmp.Or(checks[m.Index].Kind, "all kinds"), m.Message), "")
 	}
-	if problems == nil {
-		return nil
-	}
-	return &InputError{Problems: problems}
+	return mistakes.err()
 }

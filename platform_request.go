@@ -67,8 +67,8 @@ func (p Platform) request(config *rest.Config, options PlatformOptions, of func(
 			all.Requests = append(all.Requests, request)
 		}
 	}
-	if len(mistakes) > 0 {
-		return all, &InputError{Problems: mistakes}
+	if err := mistakes.err(); err != nil {
+		return all, err
 	} else if len(all.Requests) == 0 {
 		return all, invalid("there is no bundle to work on: the platform has none, or they are suspended", "")
 	}
@@ -106,31 +106,28 @@ func holdTo(saved []*SavedPlan, requests []engine.Request) error {
 }
 
 // check finds names that are repeated or unknown, and bundles that depend on each other.
-func (p Platform) check(only []string) (mistakes []Cause) {
+func (p Platform) check(only []string) (mistakes mistakeList) {
 	needs := map[string][]string{}
 	var names []string
-	note := func(message, fix string) {
-		mistakes = append(mistakes, Cause{ID: "bad-option", Message: message, Fix: fix})
-	}
 	for _, b := range p.Bundles {
 		if _, repeated := needs[b.Name]; repeated {
-			note("the platform lists bundle "+b.Name+" twice", "rename one of them")
+			mistakes.add("the platform lists bundle "+b.Name+" twice", "rename one of them")
 		}
 		needs[b.Name], names = b.DependsOn, append(names, b.Name)
 	}
 	for _, name := range only {
 		if _, known := needs[name]; !known {
-			note("the platform has no bundle "+name, "its bundles are "+strings.Join(names, ", "))
+			mistakes.add("the platform has no bundle "+name, "its bundles are "+strings.Join(names, ", "))
 		}
 	}
 	for _, b := range p.Bundles {
 		for _, name := range b.DependsOn {
 			if _, known := needs[name]; !known {
-				note("bundle "+b.Name+" depends on "+name+", which the platform does not have", "")
+				mistakes.add("bundle "+b.Name+" depends on "+name+", which the platform does not have", "")
 			}
 		}
 		if dependsOn(needs, b.Name, b.Name, map[string]bool{}) {
-			note("bundle "+b.Name+" depends on itself, directly or through others", "remove one of these dependencies; Slipway orders objects that need each other without them")
+			mistakes.add("bundle "+b.Name+" depends on itself, directly or through others", "remove one of these dependencies; Slipway orders objects that need each other without them")
 		}
 	}
 	return mistakes

@@ -160,14 +160,11 @@ func planAll(ctx context.Context, all []*turn) error {
 			}
 		}
 	}
-	if mistakes != nil {
-		return &InputError{Problems: mistakes}
-	}
-	return nil
+	return mistakes.err()
 }
 
 // repeatedClusters finds the contexts that lead to the same bundle in the same cluster. One of them probably points at the wrong server.
-func repeatedClusters(ctx context.Context, all []*turn) (mistakes []Cause) {
+func repeatedClusters(ctx context.Context, all []*turn) (mistakes mistakeList) {
 	type place struct{ cluster, stateNamespace, bundle string }
 	first := map[place]string{}
 	for _, t := range all {
