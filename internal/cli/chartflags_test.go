@@ -15,7 +15,7 @@ import (
 
 func savedWith(t *testing.T, flags string) (path, text string) {
 	file := planFile{SavedPlan: slipway.SavedPlan{Format: 1, Bundle: "web", Writes: []event.SavedWrite{}, Reveals: redact.Known{}.Reveals}}
-	file.note(applyWith(t, strings.Fields(flags)...))
+	file.recordFlags(applyWith(t, strings.Fields(flags)...))
 	data, err := json.Marshal(file)
 	if path = filepath.Join(t.TempDir(), "web.plan"); err != nil || os.WriteFile(path, data, 0o600) != nil {
 		t.Fatal("cannot write the plan", err)

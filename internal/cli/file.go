@@ -133,7 +133,7 @@ func (a *app) selection(cmd *cobra.Command, flags *fileFlags, timeout time.Durat
 		return nil, err
 	}
 	if at := slices.IndexFunc(file.Environments, func(e platform.Environment) bool { return e.Name == flags.environment }); at >= 0 && need != noAccess {
-		if err := a.enter(file.Environments[at], need); err != nil {
+		if err := a.useEnvironment(file.Environments[at], need); err != nil {
 			return nil, err
 		}
 	}
@@ -157,8 +157,8 @@ func (a *app) selection(cmd *cobra.Command, flags *fileFlags, timeout time.Durat
 	return s, err
 }
 
-// enter makes the app's connection one to a context of the environment.
-func (a *app) enter(e platform.Environment, need access) error {
+// useEnvironment makes the app's connection one to a context of the environment.
+func (a *app) useEnvironment(e platform.Environment, need access) error {
 	if flag := firstGiven(a.connection.flags, "server", "cluster"); flag != "" {
 		return usagef("%s cannot be used with --env, which uses only the contexts that the environment lists", flag)
 	}
@@ -188,8 +188,8 @@ func contextFor(e platform.Environment, typed, current string, need access) (str
 	return "", usagef("the environment %s has several contexts, and the current one is not among them: pass --context with one of %s", e.Name, listed)
 }
 
-// shape lays the flags of an apply over what the file says of each bundle.
-func (s *selection) shape(cmd *cobra.Command, flags slipway.ApplyOptions) {
+// override lays the flags of an apply over what the file says of each bundle.
+func (s *selection) override(cmd *cobra.Command, flags slipway.ApplyOptions) {
 	s.options.Backup = flags.Backup
 	for i := range s.Bundles {
 		o := &s.Bundles[i].Options

@@ -22,7 +22,7 @@ func (a *app) applyFile(cmd *cobra.Command, flags *fileFlags, options slipway.Ap
 		return err
 	}
 	defer s.Close()
-	s.shape(cmd, options)
+	s.override(cmd, options)
 	s.options.Plan = saved
 	for i, b := range s.Bundles {
 		if at := slices.IndexFunc(saved, func(p *slipway.SavedPlan) bool { return p.Bundle == b.Name }); at >= 0 && options.HealthCheckExprs == nil {
@@ -40,7 +40,7 @@ func (a *app) planFile(cmd *cobra.Command, flags *planFlags) error {
 		return err
 	}
 	defer s.Close()
-	s.shape(cmd, flags.options)
+	s.override(cmd, flags.options)
 	s.options.NoSave, s.options.KubeVersion = flags.out == "", flags.options.KubeVersion
 	makePlan := slipway.PlanPlatformOffline
 	if !flags.offline {
@@ -74,7 +74,7 @@ func (a *app) diffFile(cmd *cobra.Command, flags *fileFlags, options slipway.App
 		return err
 	}
 	defer s.Close()
-	s.shape(cmd, options)
+	s.override(cmd, options)
 	diff, refusal := s.client.DiffPlatform(cmd.Context(), s.Platform, s.options)
 	if !canShow(diff, refusal) {
 		return refusal

@@ -48,7 +48,7 @@ func (a *app) savePlan(cmd *cobra.Command, path string, saved *slipway.SavedPlan
 		return err
 	}
 	file := planFile{SavedPlan: *saved}
-	file.note(cmd)
+	file.recordFlags(cmd)
 	file.Flags["namespace"] = []string{namespace}
 	if err := writePlan(path, file, saved); err != nil {
 		return err
@@ -101,8 +101,8 @@ func (f *planFile) isWhole() bool {
 	return !slices.ContainsFunc(plans, func(p *slipway.SavedPlan) bool { return p == nil || p.Format == 0 || p.Bundle == "" || p.Writes == nil })
 }
 
-// note takes down the command's flags, without the values that may be secret.
-func (f *planFile) note(cmd *cobra.Command) {
+// recordFlags stores the command's flags, without the values that may be secret.
+func (f *planFile) recordFlags(cmd *cobra.Command) {
 	charts := chartFlagOf(cmd)
 	f.Flags, f.Charts = flagValues{}, charts.several()
 	cmd.Flags().Visit(func(flag *pflag.Flag) {

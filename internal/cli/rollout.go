@@ -98,15 +98,15 @@ func (a *app) rollout(cmd *cobra.Command, flags *rolloutFlags) error {
 		return err
 	}
 	for _, e := range fleet.Environments {
-		(&selection{Platform: e.Platform}).shape(cmd, flags.apply)
-		a.introduce(e)
+		(&selection{Platform: e.Platform}).override(cmd, flags.apply)
+		a.noteEnvironment(e)
 	}
 	defer context.AfterFunc(cmd.Context(), func() { a.note(stopping) })()
 	return a.followRollout(cmd, fleet, options)
 }
 
-// introduce says which clusters an environment reaches, and which of its bundles a rollout leaves alone.
-func (a *app) introduce(e slipway.Environment) {
+// noteEnvironment says which clusters an environment reaches, and which of its bundles a rollout leaves alone.
+func (a *app) noteEnvironment(e slipway.Environment) {
 	for _, c := range e.Clusters {
 		a.note("Using " + a.connection.inContext(c.Context).describe() + " for " + e.Name)
 	}

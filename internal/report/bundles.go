@@ -23,7 +23,7 @@ func (p Printer) List(list *BundleList) error {
 			continue
 		}
 		rows = append(rows, []span{
-			plain.of(b.Name), orDash(b.Namespace), number(b.Latest.Number), number(b.Objects), lastRun(b.Latest), moment(b.Latest.Time), charts(b.Latest.Charts),
+			plain.of(b.Name), orDash(b.Namespace), number(b.Latest.Number), number(b.Objects), lastRun(b.Latest), timestamp(b.Latest.Time), charts(b.Latest.Charts),
 		})
 	}
 	header := []string{"NAME", "NAMESPACE", "REVISION", "OBJECTS", "RESULT", "APPLIED", "CHART"}
@@ -50,7 +50,7 @@ func (p Printer) History(history *History) error {
 		if r.RollbackOf > 0 {
 			origin = fmt.Sprintf("rollback to %d", r.RollbackOf)
 		}
-		rows[i] = []span{number(r.Number), moment(r.Time), number(r.Objects), lastRun(r), orDash(r.Namespace), charts(r.Charts), plain.of(origin)}
+		rows[i] = []span{number(r.Number), timestamp(r.Time), number(r.Objects), lastRun(r), orDash(r.Namespace), charts(r.Charts), plain.of(origin)}
 	}
 	return p.print(func(page *page) {
 		page.table([]string{"REVISION", "APPLIED", "OBJECTS", "RESULT", "NAMESPACE", "CHART", "SOURCE"}, rows)
@@ -71,7 +71,7 @@ func (p Printer) Status(status *event.Status) error {
 		if len(latest.Charts) > 0 {
 			page.text(faint.of("Chart     "), charts(latest.Charts))
 		}
-		page.text(faint.of("Revision  "), plain.of(fmt.Sprintf("%d, %s, %s", latest.Number, lastRun(latest).text, moment(latest.Time).text)))
+		page.text(faint.of("Revision  "), plain.of(fmt.Sprintf("%d, %s, %s", latest.Number, lastRun(latest).text, timestamp(latest.Time).text)))
 		page.text(faint.of("Objects   "), plain.of(kinds.nouns()))
 		if status.LockedBy != "" {
 			page.text(faint.of("Locked    "), yellow.of("by "+status.LockedBy))
@@ -106,7 +106,7 @@ func condition(outcome event.Outcome) string {
 
 func number(n int) span { return plain.of(strconv.Itoa(n)) }
 
-func moment(t time.Time) span { return plain.of(t.UTC().Format(time.RFC3339)) }
+func timestamp(t time.Time) span { return plain.of(t.UTC().Format(time.RFC3339)) }
 
 func lastRun(revision event.Revision) span {
 	if revision.Unverified {

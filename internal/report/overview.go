@@ -46,7 +46,7 @@ func (p Printer) AgentFile(file *AgentFile) error {
 func (p Printer) Overview(overview *event.Overview) error {
 	rows := make([][]span, len(overview.Bundles))
 	for i, b := range overview.Bundles {
-		rows[i] = []span{plain.of(b.Name), syncState(b.State), number(b.Revision), plain.of(shortCommit(b.Commit)), moment(b.Since), orDash(b.Namespace), charts(b.Charts)}
+		rows[i] = []span{plain.of(b.Name), syncState(b.State), number(b.Revision), plain.of(shortCommit(b.Commit)), timestamp(b.Since), orDash(b.Namespace), charts(b.Charts)}
 	}
 	return p.print(func(page *page) {
 		for _, agent := range overview.Agents {
@@ -58,7 +58,7 @@ func (p Printer) Overview(overview *event.Overview) error {
 			if b.State == event.SyncRemoved || b.Hold != "" || len(b.Problems)+len(b.Objects)+len(b.Warnings) > 0 {
 				page.gap()
 				page.text(bold.of(b.Name+" "), page.syncWords(b))
-				page.holds(b)
+				page.syncDetails(b)
 			}
 		}
 	})
@@ -77,7 +77,7 @@ func (p *page) agent(agent event.Agent) {
 	p.notices(markWarning, agent.Warnings)
 }
 
-func (p *page) holds(b event.Sync) {
+func (p *page) syncDetails(b event.Sync) {
 	p.notices(markFailed, b.Problems)
 	p.notices(markWarning, b.Warnings)
 	ordinary := func(o event.Outcome) bool { return o.State == event.StateWaiting && o.Cause == nil }
@@ -104,7 +104,7 @@ func (p Printer) BundleStatus(status *BundleStatus) error {
 			page.text(faint.of("Agent     "), plain.of(b.Agent))
 			page.text(faint.of("Commit    "), plain.of(cmp.Or(b.Commit, "-")))
 			page.text(faint.of("State     "), page.syncWords(*b))
-			page.holds(*b)
+			page.syncDetails(*b)
 		})
 		if err != nil || status.Bundle.Latest.Number == 0 {
 			return err

@@ -2,7 +2,8 @@
 // programs, and graphs.
 //
 // Names, messages and logs come from manifests and clusters, so every string is
-// made harmless for the place where it is shown. Of Slipway, it imports only event.
+// made harmless for the place where it is shown. Of Slipway, it imports only event,
+// advice, diagnose and validate.
 package report
 
 import (
