@@ -13,14 +13,15 @@ import (
 // readGlob matches one segment at a time, rather than through doublestar's own
 // walk, so that links and unreadable folders fare as they do in a directory.
 func readGlob(ctx context.Context, pattern string) ([]File, error) {
+	name := NameOf(ctx, pattern)
 	base, rest := doublestar.SplitPattern(filepath.ToSlash(pattern))
 	segments := strings.FieldsFunc(rest, func(r rune) bool { return r == '/' })
 	for _, segment := range segments {
 		if !doublestar.ValidatePattern(segment) {
-			return nil, fmt.Errorf("%s: no such file, and not a valid glob: close each [ and { before the next /", pattern)
+			return nil, fmt.Errorf("%s: no such file, and not a valid glob: close each [ and { before the next /", name)
 		}
 		if alternatives(segment) > maxAlternatives {
-			return nil, fmt.Errorf("%s: the glob's braces give more than the limit of %d alternatives; use several globs", pattern, maxAlternatives)
+			return nil, fmt.Errorf("%s: the glob's braces give more than the limit of %d alternatives; use several globs", name, maxAlternatives)
 		}
 	}
 	if strings.HasSuffix(rest, "/") {
@@ -28,11 +29,11 @@ func readGlob(ctx context.Context, pattern string) ([]File, error) {
 	}
 	base = filepath.FromSlash(base)
 	if _, err := os.Stat(base); err != nil {
-		return nil, fmt.Errorf("%s: the glob matches no file: %w", pattern, pathError(base, err))
+		return nil, fmt.Errorf("%s: the glob matches no file: %w", name, pathError(ctx, base, err))
 	}
 	w := newWalk()
 	w.glob(ctx, base, segments)
-	return w.result(ctx, pattern+": the glob matches no manifest file")
+	return w.result(ctx, name+": the glob matches no manifest file")
 }
 
 // maxAlternatives bounds a segment's combinations, each of which is tried on every name.
@@ -61,7 +62,7 @@ func (w *walk) glob(ctx context.Context, dir string, segments []string) {
 		w.directory(ctx, dir)
 		return
 	}
-	if !w.firstVisit(dir, len(segments)) {
+	if !w.firstVisit(ctx, dir, len(segments)) {
 		return
 	}
 	switch segment, rest := segments[0], segments[1:]; segment {
@@ -92,6 +93,6 @@ func (w *walk) matched(ctx context.Context, e entry, segment string, rest []stri
 			w.glob(ctx, e.path, rest)
 		}
 	case len(rest) == 0 && (hasManifestExtension(e.name) || !strings.HasSuffix(segment, "*")):
-		w.file(e)
+		w.file(ctx, e)
 	}
 }

@@ -51,7 +51,7 @@ func (p localPath) Read(ctx context.Context, target Target) ([]File, error) {
 	case strings.ContainsAny(path, "*?[{"):
 		return readGlob(ctx, path)
 	default:
-		return nil, pathError(path, err)
+		return nil, pathError(ctx, path, err)
 	}
 }
 
@@ -76,10 +76,10 @@ func readFile(path string, limit int64) ([]byte, error) {
 	return fetch.AtMost(f, info.Size(), limit)
 }
 
-// pathError puts the path first and drops the name of the system call.
-func pathError(path string, err error) error {
+// pathError puts the path's name first and drops the name of the system call.
+func pathError(ctx context.Context, path string, err error) error {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
 	}
-	return fmt.Errorf("%s: %w", path, err)
+	return fmt.Errorf("%s: %w", NameOf(ctx, path), err)
 }

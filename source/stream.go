@@ -38,12 +38,12 @@ func newStream(name string, load func() ([]byte, error)) Source {
 		start()
 		select {
 		case <-ctx.Done():
-			return nil, fmt.Errorf("%s: %w", name, context.Cause(ctx))
+			return nil, fmt.Errorf("%s: %w", NameOf(ctx, name), context.Cause(ctx))
 		case <-done:
 		}
 		if err != nil {
-			return nil, pathError(name, err)
+			return nil, pathError(ctx, name, err)
 		}
-		return []File{{Name: name, Data: data}}, nil
+		return []File{{Name: NameOf(ctx, name), Data: data}}, nil
 	})
 }

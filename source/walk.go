@@ -15,7 +15,7 @@ import (
 func readDirectory(ctx context.Context, dir string) ([]File, error) {
 	w := newWalk()
 	w.directory(ctx, dir)
-	return w.result(ctx, dir+": the directory holds no .yaml, .yml or .json file")
+	return w.result(ctx, NameOf(ctx, dir)+": the directory holds no .yaml, .yml or .json file")
 }
 
 // A walk gathers files, each once however many links lead to it, and carries
@@ -47,7 +47,7 @@ func (w *walk) result(ctx context.Context, whenEmpty string) ([]File, error) {
 }
 
 func (w *walk) directory(ctx context.Context, dir string) {
-	if !w.firstVisit(dir, 0) {
+	if !w.firstVisit(ctx, dir, 0) {
 		return
 	}
 	for _, e := range w.list(ctx, dir) {
@@ -55,18 +55,18 @@ func (w *walk) directory(ctx context.Context, dir string) {
 		case e.mode.IsDir() && !e.hidden():
 			w.directory(ctx, e.path)
 		case hasManifestExtension(e.name), e.name == "Kustomization": // read for the pointer to -k that it earns
-			w.file(e)
+			w.file(ctx, e)
 		}
 	}
 }
 
 // file reads regular files only: opening a pipe or a device could block for ever.
-func (w *walk) file(e entry) {
+func (w *walk) file(ctx context.Context, e entry) {
 	if e.err != nil {
-		w.fail(e.path, fmt.Errorf("the link cannot be followed: %w", errors.Unwrap(e.err)))
+		w.fail(ctx, e.path, fmt.Errorf("the link cannot be followed: %w", errors.Unwrap(e.err)))
 		return
 	}
-	if !e.mode.IsRegular() || w.room < 0 || !w.firstVisit(e.path, 0) {
+	if !e.mode.IsRegular() || w.room < 0 || !w.firstVisit(ctx, e.path, 0) {
 		return
 	}
 	data, err := readFile(e.path, w.room)
@@ -74,17 +74,17 @@ func (w *walk) file(e entry) {
 		w.room = -1
 	}
 	if err != nil {
-		w.fail(e.path, err)
+		w.fail(ctx, e.path, err)
 		return
 	}
 	w.room -= int64(len(data))
-	w.files = append(w.files, File{Name: e.path, Data: data, Discovered: true})
+	w.files = append(w.files, File{Name: NameOf(ctx, e.path), Data: data, Discovered: true})
 }
 
-func (w *walk) firstVisit(path string, segments int) bool {
+func (w *walk) firstVisit(ctx context.Context, path string, segments int) bool {
 	resolved, err := realPath(path)
 	if err != nil {
-		w.fail(path, err)
+		w.fail(ctx, path, err)
 		return false
 	}
 	v := visit{resolved, segments}
@@ -102,10 +102,10 @@ func realPath(path string) (string, error) {
 }
 
 // fail records an error once, though a glob may list a folder several times.
-func (w *walk) fail(path string, err error) {
+func (w *walk) fail(ctx context.Context, path string, err error) {
 	if v := (visit{path, -1}); !w.seen[v] {
 		w.seen[v] = true
-		w.errs = append(w.errs, pathError(path, err))
+		w.errs = append(w.errs, pathError(ctx, path, err))
 	}
 }
 
@@ -125,7 +125,7 @@ func (w *walk) list(ctx context.Context, dir string) []entry {
 	}
 	members, err := os.ReadDir(dir)
 	if err != nil {
-		w.fail(dir, err)
+		w.fail(ctx, dir, err)
 	}
 	var entries []entry
 	for _, m := range members {

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/config"
 	"github.com/slipway-k8s/slipway/internal/lockfile"
-	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/git"
@@ -44,7 +44,7 @@ func (e Entry) Open(s config.Source) source.Source {
 		e.Sign = Sign
 	}
 	return e.Relative(source.Func(func(ctx context.Context, target source.Target) (_ []source.File, err error) {
-		r := reading{Entry: e, values: newVariableValues(e.Bundle)}
+		r := reading{Entry: e, values: newVariableValues(ctx, e.Bundle)}
 		if err := r.values.err(); err != nil {
 			return nil, err
 		}
@@ -56,10 +56,10 @@ func (e Entry) Open(s config.Source) source.Source {
 				return nil, err
 			}
 			if r.checkout, err = e.Checkout(ctx, s); err != nil {
-				return nil, err
+				return nil, passwordError(ctx, s.Auth, s.Git, err)
 			}
 		}
-		opened, err := r.open(s)
+		opened, err := r.open(ctx, s)
 		if err != nil {
 			return nil, err
 		}
@@ -84,7 +84,7 @@ type reading struct {
 	values   *variableValues
 }
 
-func (r reading) open(s config.Source) (_ source.Source, err error) {
+func (r reading) open(ctx context.Context, s config.Source) (_ source.Source, err error) {
 	switch {
 	case s.Git != "" && r.GitLab:
 		return gitLabProject(r.checkout, s.Paths), nil
@@ -93,13 +93,26 @@ func (r reading) open(s config.Source) (_ source.Source, err error) {
 	case s.Kustomize != "":
 		return kustomize.Dir(s.Kustomize), nil
 	case s.Path != "":
-		signed, err := r.Sign(s.Auth, s.Path)
+		signed, err := r.sign(ctx, s.Auth, s.Path)
 		return source.Path(signed), err
 	}
-	if s.Chart, err = r.Sign(s.Auth, s.Chart); err == nil {
-		s.Repo, err = r.Sign(s.Auth, s.Repo)
+	if s.Chart, err = r.sign(ctx, s.Auth, s.Chart); err == nil {
+		s.Repo, err = r.sign(ctx, s.Auth, s.Repo)
 	}
 	return r.chart(s), err
+}
+
+func (r reading) sign(ctx context.Context, auth config.Auth, address string) (string, error) {
+	signed, err := r.Sign(auth, address)
+	return signed, passwordError(ctx, auth, address, err)
+}
+
+// passwordError returns err or, if that is about the file of an address's password, an error that has the file's name.
+func passwordError(ctx context.Context, auth config.Auth, address string, err error) error {
+	if unread, ok := errors.AsType[*fs.PathError](err); ok && unread.Path == auth.Password.File {
+		return fmt.Errorf("cannot read the password for %s: %w", config.Public(address), source.LibraryError(ctx, unread))
+	}
+	return err
 }
 
 func (r reading) wrap(s source.Source) source.Source {
@@ -124,18 +137,9 @@ func (r reading) repository(s config.Source) source.Source {
 }
 
 // Relative returns s with the files under Dir named from there, also in its errors.
-func (e Entry) Relative(s source.Source) source.Source {
-	return source.Func(func(ctx context.Context, target source.Target) ([]source.File, error) {
-		files, err := s.Read(ctx, target)
-		files = slices.Clone(files)
-		for i := range files {
-			files[i].Name = e.relative(files[i].Name)
-		}
-		return files, e.relativeError(err)
-	})
-}
+func (e Entry) Relative(s source.Source) source.Source { return source.Renamed(s, e.relative) }
 
-// relative drops Dir from the start of each path in a text.
+// relative drops Dir from the start of a path, or of each path in another library's message.
 func (e Entry) relative(text string) string {
 	if e.Dir == "" {
 		return text
@@ -143,31 +147,3 @@ func (e Entry) relative(text string) string {
 	prefix := e.Dir + string(filepath.Separator)
 	return strings.ReplaceAll(strings.TrimPrefix(text, prefix), " "+prefix, " ")
 }
-
-func (e Entry) relativeError(err error) error {
-	switch err := err.(type) { //nolint:errorlint // each level keeps its form
-	case nil:
-		return nil
-	case manifest.Problems:
-		problems := slices.Clone(err)
-		for i, p := range problems {
-			problems[i].Origin.File, problems[i].Cause = e.relative(p.Origin.File), e.relative(p.Cause)
-		}
-		return problems
-	case interface{ Unwrap() []error }:
-		var parts []error
-		for _, part := range err.Unwrap() {
-			parts = append(parts, e.relativeError(part))
-		}
-		return errors.Join(parts...)
-	}
-	return rewordedError{e.relative(err.Error()), err}
-}
-
-type rewordedError struct {
-	text string
-	err  error
-}
-
-func (e rewordedError) Error() string { return e.text }
-func (e rewordedError) Unwrap() error { return e.err }

@@ -17,6 +17,7 @@ import (
 
 // variableValues reads a bundle's variables for one pass over a source, each once.
 type variableValues struct {
+	ctx     context.Context // a lookup is given none
 	bundle  *config.Bundle
 	read    map[string]string
 	secrets []string
@@ -24,8 +25,8 @@ type variableValues struct {
 }
 
 // newVariableValues reads all the variables of a bundle that substitutes, and those of any other when they are used.
-func newVariableValues(bundle *config.Bundle) *variableValues {
-	v := &variableValues{bundle: bundle, read: map[string]string{}}
+func newVariableValues(ctx context.Context, bundle *config.Bundle) *variableValues {
+	v := &variableValues{ctx: ctx, bundle: bundle, read: map[string]string{}}
 	if bundle.Substitute {
 		for _, name := range slices.Sorted(maps.Keys(bundle.Variables)) {
 			v.lookup(name)
@@ -47,7 +48,7 @@ func (v *variableValues) lookup(name string) (string, bool) {
 	}
 	value, err := variable.Read()
 	if v.read[name] = value; err != nil {
-		v.errs = append(v.errs, fmt.Errorf("cannot read the variable %s: %w", name, err))
+		v.errs = append(v.errs, fmt.Errorf("cannot read the variable %s: %w", name, source.LibraryError(v.ctx, err)))
 	}
 	// The pass after rendering leaves secrets alone, and must not expand a value that went in before.
 	expandable := v.bundle.Substitute && (strings.Contains(value, "$$") || strings.Contains(value, "${"))

@@ -95,35 +95,34 @@ func (c *Checkout) seal(root *os.Root, e entry) error {
 
 // read refuses a path with missing content in it: objects that go missing would be pruned.
 func (c *Checkout) read(ctx context.Context, path string, open func(string) source.Source, target source.Target) ([]source.File, error) {
+	label := source.NameOf(ctx, c.label)
 	var errs []error
 	for _, m := range c.missing {
 		if m.affects(filepath.ToSlash(path)) {
-			errs = append(errs, c.missingError(m))
+			errs = append(errs, m.errorIn(label))
 		}
 	}
 	if errs != nil {
 		return nil, errors.Join(errs...)
 	}
 	target.Root = c.dir
-	files, err := open(filepath.Join(c.dir, path)).Read(ctx, target)
-	renamed := slices.Clone(files)
-	for i, f := range files {
-		renamed[i].Name = c.rename(f.Name)
-	}
+	files, err := source.Renamed(open(filepath.Join(c.dir, path)), c.rename).Read(ctx, target)
 	if err == nil {
-		return renamed, nil
+		return files, nil
 	}
-	errs = []error{renamedError{c.rename(err.Error()), err}}
-	for _, m := range c.missing { // a kustomization may reach one from elsewhere
-		if strings.Contains(err.Error(), m.path) {
-			errs = append(errs, c.missingError(m))
+	errs = []error{fmt.Errorf("%w", err)} // the faults of one path are reported as one problem
+	// A kustomization may reach a missing path from elsewhere, and kustomize says which only in words.
+	text := strings.ReplaceAll(err.Error(), label, "")
+	for _, m := range c.missing {
+		if strings.Contains(text, m.path) {
+			errs = append(errs, m.errorIn(label))
 		}
 	}
-	return renamed, errors.Join(errs...)
+	return files, errors.Join(errs...)
 }
 
-func (c *Checkout) missingError(m missingPath) error {
-	return fmt.Errorf("%s//%s: %s", c.label, m.path, m.why)
+func (m missingPath) errorIn(label string) error {
+	return fmt.Errorf("%s//%s: %s", label, m.path, m.why)
 }
 
 // affects reports whether a path or a glob leads to the missing path or through it. It
@@ -148,11 +147,3 @@ func isHidden(name string) bool { return strings.HasPrefix(name, ".") }
 func (c *Checkout) rename(text string) string {
 	return strings.NewReplacer(c.dir+string(filepath.Separator), c.label+"//", c.dir, c.label).Replace(text)
 }
-
-type renamedError struct {
-	text string
-	err  error
-}
-
-func (e renamedError) Error() string { return e.text }
-func (e renamedError) Unwrap() error { return e.err }

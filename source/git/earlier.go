@@ -96,7 +96,7 @@ func (e *Earlier) Path(path string) (string, error) {
 	}
 	for _, m := range e.missing {
 		if m.affects(filepath.ToSlash(inside)) {
-			return "", e.missingError(m)
+			return "", m.errorIn(e.label)
 		}
 	}
 	earlier := filepath.Join(e.dir, inside)

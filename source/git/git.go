@@ -45,7 +45,7 @@ func (r Repo) With(open func(path string) source.Source) source.Source {
 			return nil, err
 		}
 		if _, err := cleanPaths(r.Paths); err != nil {
-			return nil, fmt.Errorf("%s: %w", remote.name, err)
+			return nil, remote.failure(ctx, err)
 		}
 		c, err := r.Checkout(ctx, nil)
 		if err != nil {

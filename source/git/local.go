@@ -29,7 +29,7 @@ type clone struct {
 func openClone(path string) (*clone, error) {
 	dir := gitDir(inHome(path))
 	if dir == "" {
-		return nil, renamedError{"there is no Git repository at this path; name the repository's root", ErrNoRepository}
+		return nil, noCloneError{}
 	}
 	common := dir // a linked worktree has only its HEAD to itself
 	if shared := pathsIn(filepath.Join(dir, "commondir"), dir); shared != nil {
@@ -47,6 +47,14 @@ func openClone(path string) (*clone, error) {
 	}
 	return c, nil
 }
+
+// A noCloneError is ErrNoRepository for a local path.
+type noCloneError struct{}
+
+func (noCloneError) Error() string {
+	return "there is no Git repository at this path; name the repository's root"
+}
+func (noCloneError) Unwrap() error { return ErrNoRepository }
 
 // maxAlternates ends a circle of clones that borrow from each other.
 const maxAlternates = 32

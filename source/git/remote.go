@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
-
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	"github.com/go-git/go-git/v5/storage"
 
+	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/internal/fetch"
 )
 
@@ -55,6 +55,11 @@ func (r *remote) isLocal() bool { return r.endpoint.Protocol == "file" }
 
 func (r *remote) label() string {
 	return strings.TrimSuffix(r.name, "/") + "@" + cmp.Or(r.Ref, "HEAD")
+}
+
+// failure puts the repository's name before an error.
+func (r *remote) failure(ctx context.Context, err error) error {
+	return fmt.Errorf("%s: %w", source.NameOf(ctx, r.name), err)
 }
 
 // errUnmoved ends a fetch that would bring nothing new.

@@ -23,7 +23,7 @@ func (r Repo) Checkout(ctx context.Context, previous *Checkout) (*Checkout, erro
 	if errors.Is(err, errUnmoved) {
 		return previous, nil
 	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", remote.name, err)
+		return nil, remote.failure(ctx, err)
 	}
 	dir, err := os.MkdirTemp("", "slipway-git-")
 	if err != nil {
@@ -31,7 +31,7 @@ func (r Repo) Checkout(ctx context.Context, previous *Checkout) (*Checkout, erro
 	}
 	c, err := checkOut(dir, remote.label(), entries)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", remote.name, err), os.RemoveAll(dir))
+		return nil, errors.Join(remote.failure(ctx, err), os.RemoveAll(dir))
 	}
 	c.tip, c.commit = remote.tip, remote.commit
 	return c, nil
@@ -51,7 +51,7 @@ func (c *Checkout) With(paths []string, open func(path string) source.Source) so
 	return source.Func(func(ctx context.Context, target source.Target) ([]source.File, error) {
 		paths, err := cleanPaths(paths)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", c.label, err)
+			return nil, fmt.Errorf("%s: %w", source.NameOf(ctx, c.label), err)
 		}
 		var all []source.File
 		var errs []error

@@ -15,6 +15,8 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 	"golang.org/x/crypto/ssh/knownhosts"
+
+	"github.com/slipway-k8s/slipway/source"
 )
 
 var (
@@ -51,7 +53,7 @@ func (s *sshServer) signers(ctx context.Context) ([]ssh.Signer, error) {
 	if s.keyFile != "" {
 		signer, err := readKey(s.keyFile)
 		if err != nil {
-			return nil, fmt.Errorf("cannot use the SSH key %s: %w", s.keyFile, err)
+			return nil, fmt.Errorf("cannot use the SSH key %s: %w", source.NameOf(ctx, s.keyFile), source.LibraryError(ctx, err))
 		}
 		return []ssh.Signer{signer}, nil
 	}

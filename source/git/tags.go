@@ -2,7 +2,6 @@ package git
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -18,7 +17,7 @@ func (r Repo) Tags(ctx context.Context) (tags []string, _ error) {
 	}
 	names, err := remote.referenceNames(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", remote.name, err)
+		return nil, remote.failure(ctx, err)
 	}
 	for _, name := range slices.Sorted(slices.Values(names)) {
 		if tag, isTag := strings.CutPrefix(name, "refs/tags/"); isTag {

@@ -19,7 +19,7 @@ type Available struct {
 
 // Available asks for the chart's versions. It returns nil for a chart at a URL, which has no list of them.
 func (c Chart) Available(ctx context.Context) (*Available, error) {
-	from, err := c.locate(newRepositories())
+	from, err := c.locate(ctx, newRepositories())
 	if err != nil || from.versions == nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (s *Search) has(ctx context.Context, repo, name, version string) bool {
 			return false
 		}
 	}
-	from, err := Chart{Ref: name, Repo: repo}.locate(s.known)
+	from, err := Chart{Ref: name, Repo: repo}.locate(ctx, s.known)
 	if err != nil {
 		return false
 	}

@@ -14,6 +14,8 @@ import (
 	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"sigs.k8s.io/yaml"
+
+	"github.com/slipway-k8s/slipway/source"
 )
 
 // A builder does in memory what helm dependency build does in a chart's folder.
@@ -118,16 +120,17 @@ func (b builder) fromFolder(ctx context.Context, p parent, dir string) (parent, 
 	if inside, err := filepath.Rel(b.root, dir); b.root != "" && (err != nil || !filepath.IsLocal(inside)) {
 		return parent{}, errors.New("its file:// path leads outside the Git repository")
 	}
+	name := source.NameOf(ctx, dir)
 	resolved, err := filepath.EvalSymlinks(dir)
 	if err != nil {
-		return parent{}, fmt.Errorf("there is no folder %s", dir)
+		return parent{}, fmt.Errorf("there is no folder %s", name)
 	}
 	if slices.Contains(p.above, resolved) {
-		return parent{}, fmt.Errorf("the chart in %s depends on itself", dir)
+		return parent{}, fmt.Errorf("the chart in %s depends on itself", name)
 	}
 	loaded, err := loadFolder(ctx, dir)
 	if err != nil {
-		return parent{}, fmt.Errorf("%s: %w", dir, err)
+		return parent{}, fmt.Errorf("%s: %w", name, err)
 	}
 	return parent{Chart: loaded, dir: dir, above: append(slices.Clip(p.above), resolved)}, nil
 }

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -18,10 +19,10 @@ var renderFault = regexp.MustCompile(`(?s)^(?:(?:parse|execution) error at \(|te
 // Helm quotes the whole of a value that fails under tpl.
 var tplText = regexp.MustCompile(`(cannot parse template|error during tpl function execution for) "(?:[^"\\]|\\.)*"`)
 
-func (r *renderer) explain(err error, calls []*call) error {
+func (r *renderer) explain(ctx context.Context, err error, calls []*call) error {
 	at, cause := r.chart.name, err.Error()
 	if m := renderFault.FindStringSubmatch(cause); m != nil {
-		at, cause = r.chart.fileName(m[1])+":"+m[2], m[3]
+		at, cause = r.chart.fileName(ctx, m[1])+":"+m[2], m[3]
 	}
 	cause = r.mask(tplText.ReplaceAllString(cause, "$1 a value"), calls...)
 	return fmt.Errorf("%s: the chart does not render: %s", at, strings.Join(strings.Fields(cause), " "))

@@ -32,7 +32,7 @@ type indirectFile struct {
 // dependencies. It refuses default values and templates whose content is not there.
 func (c *loadedChart) resolveFiles(ctx context.Context, sub *chart.Chart, target source.Target) error {
 	asFile := func(f *common.File) source.File {
-		return source.File{Name: c.fileName(path.Join(sub.ChartFullPath(), f.Name)), Data: f.Data}
+		return source.File{Name: c.fileName(ctx, path.Join(sub.ChartFullPath(), f.Name)), Data: f.Data}
 	}
 	var errs []error
 	for _, f := range sub.Raw {

@@ -37,7 +37,7 @@ data: {host: db, drawn: {{ .Values.given | default (randAlpha 12) | quote }}}
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := r.chart.files(nil, documentsOf(record))[0].Generated
+		got := r.chart.files(t.Context(), nil, documentsOf(record))[0].Generated
 		if slices.Sort(got); strings.Join(got, " ") != want {
 			t.Errorf("given %q, the generated entries are %q, want %q", given, got, want)
 		}

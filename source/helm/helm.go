@@ -91,7 +91,7 @@ func (c Chart) Read(ctx context.Context, target source.Target) ([]source.File, e
 	if rendered, err = distinguishHooks(rendered, target.Namespace); err != nil {
 		return nil, fmt.Errorf("%s: %w", r.chart.name, err)
 	}
-	files, omitted := r.chart.files(c.crds(r.chart), rendered), c.omitted(r.chart)
+	files, omitted := r.chart.files(ctx, c.crds(r.chart), rendered), c.omitted(r.chart)
 	secrets := slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.values.decrypted, record.Secrets))))
 	for i := range files { // any template may use any value
 		files[i].Secrets, files[i].Basis, files[i].Release = slices.Clip(secrets), record.Render.Basis, record
@@ -101,12 +101,12 @@ func (c Chart) Read(ctx context.Context, target source.Target) ([]source.File, e
 }
 
 // files returns one file at least, so that an empty chart is reported by name.
-func (c loadedChart) files(crds []chart.CRD, rendered []*document) []source.File {
+func (c loadedChart) files(ctx context.Context, crds []chart.CRD, rendered []*document) []source.File {
 	var files []source.File
-	for _, crd := range crds {
-		files = append(files, source.File{Name: c.fileName(crd.Filename), Data: crd.File.Data})
+	byPath := func(a, b chart.CRD) int { return cmp.Compare(c.pathOf(a.Filename), c.pathOf(b.Filename)) }
+	for _, crd := range slices.SortedStableFunc(slices.Values(crds), byPath) {
+		files = append(files, source.File{Name: c.fileName(ctx, crd.Filename), Data: crd.File.Data})
 	}
-	slices.SortStableFunc(files, func(a, b source.File) int { return cmp.Compare(a.Name, b.Name) })
 	groups := byTemplate(rendered)
 	for _, template := range slices.Sorted(maps.Keys(groups)) {
 		var parts []yamltext.Document
@@ -115,7 +115,7 @@ func (c loadedChart) files(crds []chart.CRD, rendered []*document) []source.File
 			parts, madeUp = append(parts, d.Document), append(madeUp, d.generated...)
 		}
 		data, lines := yamltext.Join(parts)
-		files = append(files, source.File{Name: c.fileName(template), Data: data, Lines: lines, Generated: madeUp})
+		files = append(files, source.File{Name: c.fileName(ctx, template), Data: data, Lines: lines, Generated: madeUp})
 	}
 	if files == nil {
 		return []source.File{{Name: c.name}}
@@ -123,8 +123,13 @@ func (c loadedChart) files(crds []chart.CRD, rendered []*document) []source.File
 	return files
 }
 
-// fileName turns Helm's CHART/templates/FILE into a real path, if there is one.
-func (c loadedChart) fileName(name string) string {
+// fileName returns the name that messages have for Helm's CHART/templates/FILE.
+func (c loadedChart) fileName(ctx context.Context, name string) string {
+	return source.NameOf(ctx, c.pathOf(name))
+}
+
+// pathOf turns such a name into a real path, if there is one.
+func (c loadedChart) pathOf(name string) string {
 	name = filepath.ToSlash(name)
 	for dir := path.Dir(name); strings.Contains(dir, "/charts/"); dir = path.Dir(dir) {
 		if folder := c.folders[dir]; folder != "" {

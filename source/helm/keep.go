@@ -221,7 +221,7 @@ func (r *renderer) oldTexts(ctx context.Context, p place) (texts []string, _ err
 	old, err := r.cluster.live(ctx, o.GroupVersionKind(), cmp.Or(o.GetNamespace(), r.release.namespace), key.name)
 	if err != nil {
 		return nil, fmt.Errorf("%s: the chart generates values for %s %s, and Slipway cannot read the current ones from the cluster to keep them: %w",
-			manifest.Origin{File: r.chart.fileName(p.document.template), Line: p.document.Lines[0]}, key.kind, key.name, err)
+			manifest.Origin{File: r.chart.fileName(ctx, p.document.template), Line: p.document.Lines[0]}, key.kind, key.name, err)
 	}
 	if before := r.previous.objects[key]; len(old) == 0 && before != nil {
 		old = before.object().Object

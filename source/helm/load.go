@@ -92,7 +92,7 @@ func (c Chart) open(ctx context.Context, target source.Target, known *repositori
 }
 
 func (c Chart) download(ctx context.Context, known *repositories, sum fetch.Sum) (loadedChart, error) {
-	from, err := c.locate(known)
+	from, err := c.locate(ctx, known)
 	if err != nil {
 		return loadedChart{}, err
 	}
@@ -117,20 +117,23 @@ func (c Chart) openArchive(ctx context.Context, target source.Target, sum fetch.
 	if err != nil {
 		return loadedChart{}, err
 	}
-	if err := content.CheckFetched(c.Ref, files[0].Data); err != nil {
+	if err := content.CheckFetched(files[0].Name, files[0].Data); err != nil {
 		return loadedChart{}, err
 	}
-	loaded := loadedChart{name: c.Ref}
+	loaded := loadedChart{name: files[0].Name}
 	if err := sum.Check(files[0].Data); err != nil {
 		return loaded, err
 	}
-	beside := origin{download: func(context.Context, part) ([]byte, error) { return os.ReadFile(c.Ref + provenanceSuffix) }}
+	beside := origin{download: func(context.Context, part) ([]byte, error) {
+		signature, err := os.ReadFile(c.Ref + provenanceSuffix)
+		return signature, source.LibraryError(ctx, err)
+	}}
 	loaded.Chart, err = c.unpack(ctx, beside, files[0].Data)
 	return loaded, err
 }
 
 func (c Chart) openFolder(ctx context.Context, sum fetch.Sum) (loaded loadedChart, err error) {
-	loaded.name, loaded.dir = c.Ref, c.Ref
+	loaded.name, loaded.dir = source.NameOf(ctx, c.Ref), c.Ref
 	switch {
 	case sum != "":
 		return loaded, errors.New("a folder has no checksum; use the chart's archive")
@@ -144,7 +147,7 @@ func (c Chart) openFolder(ctx context.Context, sum fetch.Sum) (loaded loadedChar
 func loadFolder(ctx context.Context, dir string) (*chart.Chart, error) {
 	loaded, err := fetch.Await(ctx, func() (*chart.Chart, error) { return loader.LoadDir(dir) })
 	if err != nil {
-		return nil, cmp.Or(findPointer(dir), err)
+		return nil, cmp.Or(findPointer(dir), source.LibraryError(ctx, err))
 	}
 	return loaded, nil
 }
@@ -173,7 +176,7 @@ func (c Chart) unpack(ctx context.Context, from origin, archive []byte) (*chart.
 	return loaded, err
 }
 
-func (c Chart) locate(known *repositories) (origin, error) {
+func (c Chart) locate(ctx context.Context, known *repositories) (origin, error) {
 	switch {
 	case c.Ref == "":
 		return origin{}, errors.New("no chart is named: give a folder, an archive, a URL, or a name in a repository")
@@ -194,7 +197,7 @@ func (c Chart) locate(known *repositories) (origin, error) {
 	}
 	repo, name, _ := strings.Cut(c.Ref, "/")
 	if name == "" || added.named(repo) == nil {
-		return origin{}, fmt.Errorf("%s: there is no such folder or archive, and Helm knows no such repository; check the path, or give the repository's URL", c.Ref)
+		return origin{}, fmt.Errorf("%s: there is no such folder or archive, and Helm knows no such repository; check the path, or give the repository's URL", source.NameOf(ctx, c.Ref))
 	}
 	return known.inRepository(repo, name, c.Version)
 }

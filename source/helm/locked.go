@@ -29,7 +29,7 @@ func (c Chart) downloadLocked(ctx context.Context, known *repositories, from ori
 			return loaded, err
 		}
 		c.Version = entry.Version
-		if from, err = c.locate(known); err != nil {
+		if from, err = c.locate(ctx, known); err != nil {
 			return loaded, err
 		}
 	}

@@ -63,7 +63,7 @@ func (r *renderer) render(ctx context.Context, c *chart.Chart, s setting, known 
 		return &rendering{recorder: newRecorder(nil)}, fmt.Errorf("%s: %w", r.chart.name, context.Cause(ctx))
 	}
 	if err != nil {
-		return out, r.explain(err, out.calls)
+		return out, r.explain(ctx, err, out.calls)
 	}
 	out.text, out.documents = text, documents(text, nil)
 	return out, nil

@@ -61,7 +61,7 @@ func (r *renderer) readsTheSame(ctx context.Context, was state.Reads) (bool, err
 	for _, before := range was.Lookups {
 		now, err := r.lookUp(ctx, before.Query)
 		if err != nil {
-			return false, r.explain(err, nil)
+			return false, r.explain(ctx, err, nil)
 		} else if now.split(r.ownedIn(before)).Outside != before.Outside {
 			return false, nil
 		}

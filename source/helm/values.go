@@ -95,7 +95,7 @@ func readOne(ctx context.Context, path string, target source.Target) (source.Fil
 	case err != nil:
 		return source.File{}, err
 	case len(files) != 1 || files[0].Discovered:
-		return source.File{}, fmt.Errorf("%s: this is a folder or a glob; name one file", path)
+		return source.File{}, fmt.Errorf("%s: this is a folder or a glob; name one file", source.NameOf(ctx, path))
 	}
 	return content.Of(ctx, target, files[0])
 }

@@ -12,15 +12,17 @@ import (
 	"helm.sh/helm/v4/pkg/provenance"
 
 	"github.com/slipway-k8s/slipway/internal/advice"
+	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/internal/fetch"
 )
 
 // verify checks an archive against the provenance file that helm package --sign wrote for it.
 func (c Chart) verify(ctx context.Context, from origin, archive []byte, loaded *chart.Chart) error {
 	keyring := cmp.Or(c.Keyring, defaultKeyring())
+	keyringName := source.NameOf(ctx, keyring)
 	signatory, err := provenance.NewFromKeyring(keyring, "")
 	if err != nil {
-		return fmt.Errorf("cannot read the keyring %s: %w; write the signer's key to a file with gpg --export, and %s", keyring, err, advice.Pass(advice.Keyring))
+		return fmt.Errorf("cannot read the keyring %s: %w; write the signer's key to a file with gpg --export, and %s", keyringName, source.LibraryError(ctx, err), advice.Pass(advice.Keyring))
 	}
 	// The signature of another chart, or of an older release, must not pass for this one's.
 	version := cmp.Or(from.version, loaded.Metadata.Version)
@@ -29,7 +31,7 @@ func (c Chart) verify(ctx context.Context, from origin, archive []byte, loaded *
 	}
 	check := func(signature []byte) error {
 		if _, err := signatory.Verify(archive, signature, loaded.Name()+"-"+loaded.Metadata.Version+".tgz"); err != nil {
-			return fmt.Errorf("the chart's signature is not valid for the keys in %s: %w", keyring, err)
+			return fmt.Errorf("the chart's signature is not valid for the keys in %s: %w", keyringName, err)
 		}
 		return nil
 	}

@@ -43,14 +43,14 @@ func newDisk(ctx context.Context, given, name string, target source.Target) (*di
 		target.Root, err = realPath(target.Root)
 	}
 	if err != nil {
-		return nil, err
+		return nil, source.LibraryError(ctx, err)
 	}
 	kustomization, err := realPath(filepath.Join(dir, name))
 	return &disk{
 		FileSystem: filesys.MakeFsOnDisk(), ctx: ctx, target: target,
 		given: given, dir: dir, kustomization: kustomization,
 		urls: map[string]string{}, read: map[string]source.File{},
-	}, err
+	}, source.LibraryError(ctx, err)
 }
 
 func realPath(path string) (string, error) {
@@ -61,8 +61,11 @@ func realPath(path string) (string, error) {
 	return filepath.EvalSymlinks(abs)
 }
 
-// name returns a path as the user would write it.
-func (d *disk) name(path string) string {
+// name returns the name that messages have for a real path.
+func (d *disk) name(path string) string { return source.NameOf(d.ctx, d.asGiven(path)) }
+
+// asGiven returns a real path as the user would write it.
+func (d *disk) asGiven(path string) string {
 	if relative, err := filepath.Rel(d.dir, path); err == nil {
 		return filepath.Join(d.given, relative)
 	}

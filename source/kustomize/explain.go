@@ -12,6 +12,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/redact"
+	"github.com/slipway-k8s/slipway/source"
 	"github.com/slipway-k8s/slipway/source/internal/yamltext"
 )
 
@@ -56,11 +57,12 @@ func (d *disk) explain(err error) error {
 	if problems := d.syntaxProblems(err); problems != nil {
 		return problems
 	}
-	text := quotedPath.ReplaceAllStringFunc(withoutContent(err.Error()), func(quoted string) string { return "'" + d.name(strings.Trim(quoted, "'")) + "'" })
+	text := quotedPath.ReplaceAllStringFunc(withoutContent(err.Error()), func(quoted string) string { return "'" + d.asGiven(strings.Trim(quoted, "'")) + "'" })
 	for path := range d.urls {
 		text = strings.ReplaceAll(text, filepath.Base(path), cmp.Or(d.read[path].Name, "a download"))
 	}
-	return errors.New(redact.Text(text, append(d.secrets(func(string) bool { return true }), d.declaredSecrets()...)))
+	text = redact.Text(text, append(d.secrets(func(string) bool { return true }), d.declaredSecrets()...))
+	return source.LibraryError(d.ctx, errors.New(text))
 }
 
 // syntaxProblems asks our own parser, since kustomize counts lines from the

@@ -79,7 +79,7 @@ func (d directory) open(ctx context.Context, target source.Target) (*disk, error
 		return nil, fmt.Errorf("%s: %s takes a local directory; pass a repository with %s", fetch.Name(address), advice.Kustomize, advice.Git)
 	}
 	if info, err := os.Stat(path); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+		return nil, fmt.Errorf("%s: %w", source.NameOf(ctx, path), errors.Unwrap(err))
 	} else if !info.IsDir() && slices.Contains(names, filepath.Base(path)) {
 		path = filepath.Dir(path)
 	}
@@ -88,5 +88,5 @@ func (d directory) open(ctx context.Context, target source.Target) (*disk, error
 			return newDisk(ctx, path, name, target)
 		}
 	}
-	return nil, fmt.Errorf("%s: there is no kustomization.yaml in it; pass plain manifests with %s", path, advice.Files)
+	return nil, fmt.Errorf("%s: there is no kustomization.yaml in it; pass plain manifests with %s", source.NameOf(ctx, path), advice.Files)
 }

@@ -67,7 +67,7 @@ func (p Patched) Read(ctx context.Context, target source.Target) ([]source.File,
 	}
 	l := patchLoader{Patched: p, target: target}
 	for i, patch := range p.Patches {
-		if patch.File == "" {
+		if patch.File = source.NameOf(ctx, patch.File); patch.File == "" {
 			patch.File, patch.Line = fmt.Sprintf("patch %d", i+1), 1
 		}
 		errs = append(errs, l.load(ctx, patch, true))

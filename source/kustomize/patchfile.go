@@ -65,7 +65,7 @@ func (l *patchLoader) text(ctx context.Context, patch Patch, outermost bool) (so
 	case err != nil:
 		return source.File{}, err
 	case len(files) != 1 || files[0].Discovered:
-		return source.File{}, fmt.Errorf("%s: this is a folder or a glob; name one file for each patch", patch.Path)
+		return source.File{}, fmt.Errorf("%s: this is a folder or a glob; name one file for each patch", source.NameOf(ctx, patch.Path))
 	}
 	return content.Of(ctx, l.target, files[0])
 }
