@@ -108,13 +108,13 @@ func skippedWarnings(parsed manifest.Bundle) []event.Cause {
 // ProblemsOf returns each part of a source's error as a problem.
 func ProblemsOf(err error) manifest.Problems {
 	var problems manifest.Problems
-	if err == nil || errors.As(err, &problems) {
-		return problems
-	}
 	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only a list at the top is a list of problems
 		for _, part := range joined.Unwrap() {
 			problems = append(problems, ProblemsOf(part)...)
 		}
+		return problems
+	}
+	if err == nil || errors.As(err, &problems) {
 		return problems
 	}
 	return manifest.Problems{{Cause: err.Error()}}

@@ -1,12 +1,14 @@
 package input
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/source"
 )
@@ -29,5 +31,12 @@ func TestReadNamesWhatYieldsNoObject(t *testing.T) {
 	want := &plan.Sources{Empty: []string{"pipe", "unnamed.yaml"}, EmptyFiles: []string{filepath.Join(dir, "blank.yaml"), filepath.Join(dir, "download.yaml")}}
 	if diff := cmp.Diff(want, input.Sources); diff != "" || input.Objects[0].Source != "folder" {
 		t.Errorf("the object is of %q, and the sources differ:\n%s", input.Objects[0].Source, diff)
+	}
+}
+
+func TestEveryPartOfAJoinedErrorIsAProblem(t *testing.T) {
+	err := errors.Join(errors.New("a"), manifest.Problems{{Cause: "b"}}, errors.Join(manifest.Problems{{Cause: "c"}}))
+	if diff := cmp.Diff(manifest.Problems{{Cause: "a"}, {Cause: "b"}, {Cause: "c"}}, ProblemsOf(err)); diff != "" {
+		t.Error(diff)
 	}
 }

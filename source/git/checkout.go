@@ -110,7 +110,7 @@ func (c *Checkout) read(ctx context.Context, path string, open func(string) sour
 	if err == nil {
 		return files, nil
 	}
-	errs = []error{fmt.Errorf("%w", err)} // the faults of one path are reported as one problem
+	errs = []error{err}
 	// A kustomization may reach a missing path from elsewhere, and kustomize says which only in words.
 	text := strings.ReplaceAll(err.Error(), label, "")
 	for _, m := range c.missing {
