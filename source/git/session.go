@@ -76,10 +76,7 @@ func exchange[T any](ctx context.Context, s server, timeout time.Duration, use f
 			}
 			return use(c, advertised)
 		})
-		if err != nil {
-			return fetch.WithoutURL(err)
-		}
-		return nil
+		return fetch.WithoutURL(err)
 	})
 	return value, err
 }

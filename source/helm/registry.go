@@ -173,8 +173,6 @@ func (a artifact) tagged(ctx context.Context, repo *remote.Repository) (versions
 func registryCause(err error) error {
 	response, refused := errors.AsType[*errcode.ErrorResponse](err)
 	switch {
-	case err == nil:
-		return nil
 	case errors.Is(err, auth.ErrBasicCredentialNotFound), refused && (response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden):
 		return errors.New("the registry refused access; check the chart's name, and run helm registry login")
 	case refused:

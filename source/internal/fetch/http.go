@@ -121,12 +121,12 @@ func Name(u *url.URL) string {
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
 }
 
-// WithoutURL drops the addresses that net/http quotes in its errors.
+// WithoutURL drops the addresses that net/http quotes in its errors. err may be nil.
 func WithoutURL(err error) error {
 	if outer, ok := errors.AsType[*url.Error](err); ok {
 		err = outer.Err
 	}
-	if strings.Contains(err.Error(), "Location header") {
+	if err != nil && strings.Contains(err.Error(), "Location header") {
 		return errors.New("the server redirected to an address that is not valid")
 	}
 	return err
