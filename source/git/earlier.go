@@ -19,7 +19,7 @@ import (
 type Earlier struct {
 	*Checkout
 	// top is the root of the working tree.
-	top, revision string
+	top string
 }
 
 // CheckoutEarlier checks out a revision, such as origin/main or HEAD~2, of the working tree
@@ -45,7 +45,7 @@ func CheckoutEarlier(ctx context.Context, dir, revision string) (*Earlier, error
 		return nil, err
 	}
 	checkout.label = revision
-	return &Earlier{checkout, top, revision}, nil
+	return &Earlier{checkout, top}, nil
 }
 
 // commitOf resolves a branch, a tag, a commit or a name such as FETCH_HEAD, and then any ~ and ^ after it.
@@ -134,5 +134,5 @@ func (e *Earlier) ignores(inside string) bool {
 
 // Rename writes the paths of the temporary folder in a text as Git would, such as main:apps/web.yaml.
 func (e *Earlier) Rename(text string) string {
-	return strings.NewReplacer(e.dir+string(filepath.Separator), e.revision+":", e.dir, e.revision+":.").Replace(text)
+	return strings.NewReplacer(e.dir+string(filepath.Separator), e.label+":", e.dir, e.label+":.").Replace(text)
 }

@@ -2,7 +2,6 @@ package git
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 
@@ -36,19 +35,15 @@ func (lookUp references) resolve(ref string) (string, error) {
 	case commitSyntax.MatchString(ref):
 		return ref, nil
 	}
-	return "", missingRef(ref)
+	return "", missingRefError(ref)
 }
 
-func missingRef(ref string) error {
-	if ref == "" {
-		return errors.New("the repository has no default branch with a commit; name a branch, a tag or a commit")
-	}
-	return missingRefError(ref)
-}
-
-// A missingRefError is a name that the repository does not have.
+// A missingRefError is a name that the repository does not have. The empty one stands for the default branch.
 type missingRefError string
 
 func (ref missingRefError) Error() string {
+	if ref == "" {
+		return "the repository has no default branch with a commit; name a branch, a tag or a commit"
+	}
 	return fmt.Sprintf("the repository has no branch, tag or commit %q; git ls-remote lists its branches and tags", string(ref))
 }

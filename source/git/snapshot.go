@@ -58,7 +58,7 @@ func (r *remote) load(ctx context.Context) ([]entry, error) {
 	repository := &gogit.Repository{Storer: objects}
 	hash, err := repository.ResolveRevision(plumbing.Revision(r.tip))
 	if err != nil {
-		return nil, missingRef(r.Ref)
+		return nil, missingRefError(r.Ref)
 	}
 	commit, err := repository.CommitObject(*hash)
 	if err != nil {
