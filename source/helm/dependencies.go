@@ -179,17 +179,14 @@ func (p parent) locked(wanted *chart.Dependency) *chart.Dependency {
 }
 
 func (p parent) lockFile() string {
-	if p.file("requirements.lock") != nil {
+	if p.hasFile("requirements.lock") {
 		return "requirements.lock"
 	}
 	return "Chart.lock"
 }
 
-func (p parent) file(name string) *common.File {
-	if at := slices.IndexFunc(p.Raw, func(f *common.File) bool { return f.Name == name }); at >= 0 {
-		return p.Raw[at]
-	}
-	return nil
+func (p parent) hasFile(name string) bool {
+	return slices.ContainsFunc(p.Raw, func(f *common.File) bool { return f.Name == name })
 }
 
 // dropOutdated leaves out the archives that an earlier helm dependency build put
@@ -206,7 +203,7 @@ func (p parent) dropOutdated() {
 				return false
 			}
 		}
-		return listed && p.dir != "" && p.file("charts/"+held.Name()+"-"+held.Metadata.Version+".tgz") != nil
+		return listed && p.dir != "" && p.hasFile("charts/"+held.Name()+"-"+held.Metadata.Version+".tgz")
 	})...)
 }
 

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // markGenerated tells each Secret and ConfigMap which of its entries do not follow from the chart and its
@@ -62,8 +63,7 @@ func hasEntries(kind string) bool { return kind == kinds.Secret.Kind || kind == 
 func entries(o *unstructured.Unstructured) map[string]string {
 	all := map[string]string{}
 	for _, field := range []string{"data", "stringData"} {
-		values, _ := o.Object[field].(map[string]any)
-		for key, value := range values {
+		for key, value := range manifest.MapAt(o.Object, field) {
 			if text, ok := value.(string); ok && hasEntries(o.GetKind()) {
 				all[o.GetKind()+"/"+o.GetName()+"/"+key] = text
 			}

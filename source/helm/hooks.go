@@ -1,7 +1,6 @@
 package helm
 
 import (
-	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -90,13 +89,10 @@ func (d *document) duplicateIn(all []*document, namespace string) *document {
 	if len(d.events()) == 0 || d.object().GetName() == "" {
 		return nil
 	}
-	identity := func(x *document) [3]string {
-		return [3]string{x.object().GetKind(), cmp.Or(x.object().GetNamespace(), namespace), x.object().GetName()}
-	}
 	earlier := true
 	for _, other := range all {
 		// Searching the text first spares parsing a chart's CRDs.
-		if earlier = earlier && other != d; (earlier || len(other.events()) == 0) && strings.Contains(other.Text, d.object().GetName()) && identity(other) == identity(d) {
+		if earlier = earlier && other != d; (earlier || len(other.events()) == 0) && strings.Contains(other.Text, d.object().GetName()) && other.key(namespace) == d.key(namespace) {
 			return other
 		}
 	}

@@ -144,8 +144,6 @@ func (l leaf) isMetadata() bool {
 	return slices.ContainsFunc(l.path, func(s step) bool { return s.key == "metadata" })
 }
 
-func (l leaf) isName() bool { return l.field() == "metadata.name" }
-
 func (l leaf) isPodAnnotation() bool {
 	field := l.field()
 	return strings.HasPrefix(field, "spec.") && strings.Contains(field, ".template.metadata.annotations.")

@@ -30,9 +30,7 @@ func kindsAndNames(crds []chart.CRD) map[manifest.ID]bool {
 
 // mark adds Helm's marks to what a lookup found: an object, or a list.
 func (r ownRelease) mark(found map[string]any) {
-	items, _ := found["items"].([]any)
-	for _, item := range append(items, found) {
-		content, _ := item.(map[string]any)
+	for _, content := range append(manifest.Maps(found, "items"), found) {
 		if object := (&unstructured.Unstructured{Object: content}); r.holds(object) {
 			labels, annotations := object.GetLabels(), object.GetAnnotations()
 			labels["app.kubernetes.io/managed-by"] = "Helm"

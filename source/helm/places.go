@@ -107,7 +107,7 @@ func (c *call) only(holds func(place) bool) bool {
 	return len(c.places) > 0 && !slices.ContainsFunc(c.places, func(p place) bool { return !holds(p) })
 }
 
-func (p place) inName() bool          { return p.leaf.isName() }
+func (p place) inName() bool          { return p.leaf.field() == "metadata.name" }
 func (p place) inPodAnnotation() bool { return p.leaf.isPodAnnotation() }
 func (p place) inSecret() bool {
 	return p.document.object().GetKind() == "Secret" && !p.leaf.isMetadata()
