@@ -97,8 +97,8 @@ func (f *finder) arguments(list []any) {
 // setting takes a value for an image if it could be nothing else, or if it has a version and its name says so.
 func (f *finder) setting(name string, value any) {
 	text, _ := value.(string)
-	if inRegistry.MatchString(text) || strings.HasSuffix(strings.ToLower(name), "image") && withVersion.MatchString(text) ||
-		strings.HasPrefix(name, "RELATED_IMAGE") && withVersion.MatchString(text) {
+	namesImage := strings.HasSuffix(strings.ToLower(name), "image") || strings.HasPrefix(name, "RELATED_IMAGE")
+	if inRegistry.MatchString(text) || namesImage && withVersion.MatchString(text) {
 		*f = append(*f, text)
 	}
 }

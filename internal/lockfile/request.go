@@ -1,6 +1,6 @@
 // Package lockfile is the format of slipway.lock, and the way by which a source finds its entry.
 //
-// It imports nothing of Slipway.
+// Of Slipway, it imports only advice.
 package lockfile
 
 import (

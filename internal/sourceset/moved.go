@@ -1,7 +1,6 @@
 package sourceset
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/slipway-k8s/slipway/source/helm"
@@ -56,7 +55,7 @@ func movedChart(c helm.Chart, move func(string) string) helm.Chart {
 		}
 	}
 	c.ValueFiles = movedPaths(c.ValueFiles, move)
-	assignments := slices.Collect(strings.FieldsFuncSeq(strings.Join(c.SetFile, ","), func(r rune) bool { return r == ',' }))
+	assignments := strings.FieldsFunc(strings.Join(c.SetFile, ","), func(r rune) bool { return r == ',' })
 	c.SetFile = nil
 	for _, assignment := range assignments {
 		key, path, _ := strings.Cut(assignment, "=")

@@ -11,13 +11,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/slipway-k8s/slipway/internal/manifest"
-
 	"go.yaml.in/yaml/v3"
 
 	"github.com/slipway-k8s/slipway"
 	"github.com/slipway-k8s/slipway/internal/config"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // keys are those of a YAML map, with what it merges in.
