@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/probe"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -61,15 +62,11 @@ func platformsFor(ctx context.Context, c *cluster.Client, named Platform, live, 
 
 // leaseKeeper asks the authorizers in the controller's name, and then admission, which only a dry-run reaches.
 func leaseKeeper(ctx context.Context, c *cluster.Client, declared *object) Platform {
-	ref := kube.At(kinds.Lease, metav1.NamespaceSystem, "slipway-probe")
-	review, _ := c.Review(ctx, wiring.ReadWorkload(declared).Account(), "create", kube.In(kinds.Lease, ref.Namespace))
+	leases := kube.In(kinds.Lease, metav1.NamespaceSystem)
+	review, _ := c.Review(ctx, wiring.ReadWorkload(declared).Account(), "create", leases)
 	reason := review.Reason
 	if !review.Denied {
-		lease := &object{}
-		lease.SetGroupVersionKind(ref.GroupVersion().WithKind(ref.Kind))
-		lease.SetName(ref.Name)
-		_, err := c.DryRun(ctx, ref, lease)
-		fault := kube.Classify(err)
+		fault := kube.Classify(probe.DryRunEmpty(ctx, c, leases))
 		if fault.Class != kube.Denied && fault.Class != kube.Forbidden {
 			return ""
 		}

@@ -12,16 +12,13 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/probe"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-const (
-	// callTimeout is many times what a connection within a cluster takes.
-	callTimeout = 3 * time.Second
-	// probeName is the name in every dry-run create.
-	probeName = "slipway-probe"
-)
+// callTimeout is many times what a connection within a cluster takes.
+const callTimeout = 3 * time.Second
 
 // attempt returns how a request ended. That the caller lacks the right, or that
 // time ran out, is also an error, as it leaves the question open.
@@ -37,15 +34,7 @@ func attempt(ctx context.Context, request func(context.Context) error) (kube.Fau
 }
 
 func (x *examiner) tryCreate(ctx context.Context, ref kube.Ref) (kube.Fault, error) {
-	ref.Name = probeName
-	probe := &object{}
-	probe.SetGroupVersionKind(ref.GroupVersion().WithKind(ref.Kind))
-	probe.SetNamespace(ref.Namespace)
-	probe.SetName(ref.Name)
-	return attempt(ctx, func(ctx context.Context) error {
-		_, err := x.client.DryRun(ctx, ref, probe)
-		return err
-	})
+	return attempt(ctx, func(ctx context.Context) error { return probe.DryRunEmpty(ctx, x.client, ref) })
 }
 
 func (x *examiner) tryRelease(ctx context.Context, ref kube.Ref) (kube.Fault, error) {

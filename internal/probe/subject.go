@@ -38,6 +38,22 @@ type subject struct {
 	direct bool
 }
 
+// emptySubject returns an object that has nothing but a name.
+func emptySubject(r kinds.Resource, namespace string) *subject {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(r.GroupVersion().WithKind(r.Kind))
+	object.SetNamespace(namespace)
+	object.SetName(probeName)
+	return &subject{ref: kube.At(r, namespace, probeName), object: object}
+}
+
+// DryRunEmpty tries to create an empty object in a collection, with a dry-run, and returns the API server's error.
+func DryRunEmpty(ctx context.Context, client *cluster.Client, collection kube.Ref) error {
+	s := emptySubject(collection.Resource, collection.Namespace)
+	_, err := client.DryRun(ctx, s.ref, s.object)
+	return err
+}
+
 // A maker returns a subject, or nil. Most are never called.
 type maker func(context.Context) *subject
 

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/webhook"
@@ -73,16 +71,8 @@ func (t *Trial) next(ctx context.Context) {
 	}
 	t.subject = nil
 	if t.canaries && !t.foreign {
-		t.subject, t.foreign = t.prober.configMap(), true
+		t.subject, t.foreign = emptySubject(kinds.ConfigMap, t.prober.home), true
 	}
-}
-
-func (p *Prober) configMap() *subject {
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(kinds.ConfigMap.GroupVersion().WithKind(kinds.ConfigMap.Kind))
-	object.SetNamespace(p.home)
-	object.SetName(probeName)
-	return &subject{ref: kube.At(kinds.ConfigMap, p.home, probeName), object: object}
 }
 
 // Canary returns the canary that the next Ask relies on, if any.
@@ -172,7 +162,7 @@ func passing(fault kube.Fault) bool {
 // Sentinel reports whether the API server calls a sentinel. It is not sure when
 // something else refused the probe, which may have hidden the sentinel.
 func (p *Prober) Sentinel(ctx context.Context, name string) (called, sure bool) {
-	_, err := p.send(ctx, p.configMap(), webhook.ProbeToken(name))
+	_, err := p.send(ctx, emptySubject(kinds.ConfigMap, p.home), webhook.ProbeToken(name))
 	called = kube.Classify(err).Webhook == name
 	return called, called || err == nil
 }
