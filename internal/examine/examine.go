@@ -75,7 +75,7 @@ func Predict(ctx context.Context, c *cluster.Client, bundle *wiring.World) (cert
 // PredictReferences is the part of Predict that sends no dry-run and no access review.
 func PredictReferences(ctx context.Context, c *cluster.Client, bundle *wiring.World) (certain, likely []event.Cause) {
 	x := newExaminer(c, nil)
-	x.find = c.Find
+	x.getObject = c.Find
 	forecast := runCheck(ctx, x, func(s *diagnose.Snapshot) diagnose.Forecast { return diagnose.PredictReferences(s, bundle) })
 	return causes(forecast.Certain), causes(forecast.Likely)
 }

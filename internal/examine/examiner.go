@@ -20,19 +20,18 @@ type examiner struct {
 	client *cluster.Client
 	// survey is nil unless the whole cluster is examined.
 	survey *survey
-	// find, if set, reads single objects in place of the client's Get.
-	find func(context.Context, kube.Ref) (*object, error)
+	// getObject is the client's Get, or its Find.
+	getObject func(context.Context, kube.Ref) (*object, error)
 	// reads bounds the requests that are made for each CRD, of which there may be a thousand.
 	reads chan struct{}
 	// scans bounds the pages of objects that are in memory at once.
 	scans chan struct{}
-
-	mu      sync.Mutex
-	answers map[diagnose.Question]func() (any, error)
+	// answers holds for each question a function that fetches its answer once.
+	answers sync.Map
 }
 
 func newExaminer(c *cluster.Client, s *survey) *examiner {
-	return &examiner{client: c, survey: s, reads: make(chan struct{}, cluster.InFlight), scans: make(chan struct{}, maxScans), answers: map[diagnose.Question]func() (any, error){}}
+	return &examiner{client: c, survey: s, getObject: c.Get, reads: make(chan struct{}, cluster.InFlight), scans: make(chan struct{}, maxScans)}
 }
 
 // runCheck runs a check until its snapshot answers all that it asks. That ends,
@@ -64,19 +63,14 @@ func each[T any](items []T, do func(int, T)) {
 }
 
 func (x *examiner) answer(ctx context.Context, q diagnose.Question) (any, error) {
-	x.mu.Lock()
-	if x.answers[q] == nil {
-		x.answers[q] = sync.OnceValues(func() (any, error) {
-			value, err := x.fetch(ctx, q)
-			if !x.survey.outOfScope(q, err) {
-				x.survey.note(q.Action(), err)
-			}
-			return value, err
-		})
-	}
-	fetch := x.answers[q]
-	x.mu.Unlock()
-	return fetch()
+	once, _ := x.answers.LoadOrStore(q, sync.OnceValues(func() (any, error) {
+		value, err := x.fetch(ctx, q)
+		if !x.survey.outOfScope(q, err) {
+			x.survey.note(q.Action(), err)
+		}
+		return value, err
+	}))
+	return once.(func() (any, error))()
 }
 
 // answerAs is for a question that the answer to another builds on.

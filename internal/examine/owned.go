@@ -62,11 +62,9 @@ func (x *examiner) children(ctx context.Context, q diagnose.Children) (map[types
 	lists := make([][]*object, len(related))
 	each(related, func(i int, r kinds.Resource) { lists[i], _ = x.list(ctx, diagnose.List{Ref: kube.In(r, q.Namespace)}) })
 	children := map[types.UID][]*object{}
-	for _, list := range lists {
-		for _, child := range list {
-			for _, owner := range child.GetOwnerReferences() {
-				children[owner.UID] = append(children[owner.UID], child)
-			}
+	for _, child := range slices.Concat(lists...) {
+		for _, owner := range child.GetOwnerReferences() {
+			children[owner.UID] = append(children[owner.UID], child)
 		}
 	}
 	return children, nil

@@ -24,11 +24,7 @@ func (x *examiner) get(ctx context.Context, ref kube.Ref) (*object, error) {
 	if !wiring.ValidName(ref.Name) || ref.Namespaced && !wiring.ValidName(ref.Namespace) {
 		return nil, nil
 	}
-	get := x.client.Get
-	if x.find != nil {
-		get = x.find
-	}
-	o, err := get(ctx, ref)
+	o, err := x.getObject(ctx, ref)
 	if o != nil && ref.Resource == kinds.Secret {
 		return withoutSecrets(o), nil
 	}
