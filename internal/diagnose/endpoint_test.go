@@ -163,7 +163,7 @@ func hiding(t *rapid.T) func(Question) bool {
 	seed := rapid.Uint32().Draw(t, "seed")
 	return func(q Question) bool {
 		hash := fnv.New32a()
-		fmt.Fprint(hash, seed, q.Action(), q)
+		fmt.Fprint(hash, seed, q.action(), q)
 		return hash.Sum32()>>8%3 == 0
 	}
 }

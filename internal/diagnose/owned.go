@@ -31,8 +31,7 @@ type Children struct {
 	Group, Namespace string
 }
 
-// Action implements Question.
-func (Children) Action() string { return "list what custom resources own" }
+func (Children) action() string { return "list what custom resources own" }
 
 // ChildKinds returns the resources of which a controller of an API group is
 // likely to make objects: workloads, and those of the group and of the groups below it.

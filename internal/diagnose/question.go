@@ -11,10 +11,10 @@ import (
 )
 
 // A Question is one of the types below. None of them changes a cluster.
-type Question interface {
-	// Action completes "could not".
-	Action() string
-}
+type Question interface{ action() string }
+
+// Action says what it takes to answer a question, in words that complete "could not".
+func Action(q Question) string { return q.action() }
 
 type asking[T any] interface {
 	Question
@@ -33,12 +33,16 @@ type Get struct {
 	Ref kube.Ref
 }
 
+func (q Get) action() string { return "get " + q.Ref.String() }
+
 // List asks for a collection.
 type List struct {
 	answerType[[]*unstructured.Unstructured]
 	Ref    kube.Ref
 	Filter kube.Filter
 }
+
+func (q List) action() string { return "list " + q.Ref.String() }
 
 // Log asks for the last lines of a container's log, with secret values masked.
 type Log struct {
@@ -48,6 +52,8 @@ type Log struct {
 	Previous  bool
 }
 
+func (Log) action() string { return "read the logs of pods" }
+
 // Access asks what the authorizers allow a ServiceAccount.
 type Access struct {
 	answerType[authorizationv1.SubjectAccessReviewStatus]
@@ -56,17 +62,25 @@ type Access struct {
 	Ref     kube.Ref
 }
 
+func (Access) action() string { return "review the permissions of controllers" }
+
 // Rights asks for the [Accounts] of the cluster's roles and bindings, with those of one namespace if it is set.
 type Rights struct {
 	answerType[*wiring.World]
 	Namespace string
 }
 
+func (Rights) action() string { return "list roles and their bindings" }
+
 // Kinds asks what the cluster serves.
 type Kinds struct{ answerType[*kinds.Catalog] }
 
+func (Kinds) action() string { return "discover the cluster's kinds" }
+
 // Registered asks for the cluster's admission webhooks, without Slipway's probe webhooks.
 type Registered struct{ answerType[[]wiring.Endpoint] }
+
+func (Registered) action() string { return "list admission webhooks" }
 
 // TryCreate asks how the dry-run of an empty object in a collection ends.
 type TryCreate struct {
@@ -74,11 +88,15 @@ type TryCreate struct {
 	Ref kube.Ref
 }
 
+func (TryCreate) action() string { return "try a controller's lock with a dry-run" }
+
 // TryRelease asks how the dry-run of removing an object's finalizers ends.
 type TryRelease struct {
 	answerType[kube.Fault]
 	Ref kube.Ref
 }
+
+func (TryRelease) action() string { return "try the removal of finalizers with a dry-run" }
 
 // TryRead asks how reading every stored object of a collection ends.
 type TryRead struct {
@@ -86,11 +104,15 @@ type TryRead struct {
 	Ref kube.Ref
 }
 
+func (TryRead) action() string { return "read the stored objects of CRDs" }
+
 // ManagedVersions asks which versions the managedFields of a collection's objects name.
 type ManagedVersions struct {
 	answerType[map[string]VersionUse]
 	Ref kube.Ref
 }
+
+func (ManagedVersions) action() string { return TryRead{}.action() }
 
 // ProxyGet asks how a GET through the API server's Service proxy ends. The proxy
 // takes the same network path as a webhook call, and verifies no certificate.
@@ -100,6 +122,8 @@ type ProxyGet struct {
 	Port    int32
 }
 
+func (ProxyGet) action() string { return "reach pods through the Service proxy" }
+
 // Probe asks whether an endpoint answers the API server.
 type Probe struct {
 	answerType[Call]
@@ -108,6 +132,8 @@ type Probe struct {
 	// Patient waits for as long as the API server does, and not just a few seconds.
 	Patient bool
 }
+
+func (Probe) action() string { return "probe webhooks and APIs with dry-runs" }
 
 // A Call is the outcome of a ProxyGet or a Probe.
 type Call struct {
@@ -127,42 +153,3 @@ const (
 	// Hung means that nothing came back in time.
 	Hung
 )
-
-// Action implements Question.
-func (q Get) Action() string { return "get " + q.Ref.String() }
-
-// Action implements Question.
-func (q List) Action() string { return "list " + q.Ref.String() }
-
-// Action implements Question.
-func (Log) Action() string { return "read the logs of pods" }
-
-// Action implements Question.
-func (Access) Action() string { return "review the permissions of controllers" }
-
-// Action implements Question.
-func (Rights) Action() string { return "list roles and their bindings" }
-
-// Action implements Question.
-func (Kinds) Action() string { return "discover the cluster's kinds" }
-
-// Action implements Question.
-func (Registered) Action() string { return "list admission webhooks" }
-
-// Action implements Question.
-func (TryCreate) Action() string { return "try a controller's lock with a dry-run" }
-
-// Action implements Question.
-func (TryRelease) Action() string { return "try the removal of finalizers with a dry-run" }
-
-// Action implements Question.
-func (TryRead) Action() string { return "read the stored objects of CRDs" }
-
-// Action implements Question.
-func (ManagedVersions) Action() string { return TryRead{}.Action() }
-
-// Action implements Question.
-func (ProxyGet) Action() string { return "reach pods through the Service proxy" }
-
-// Action implements Question.
-func (Probe) Action() string { return "probe webhooks and APIs with dry-runs" }

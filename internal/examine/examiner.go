@@ -66,7 +66,7 @@ func (x *examiner) answer(ctx context.Context, q diagnose.Question) (any, error)
 	once, _ := x.answers.LoadOrStore(q, sync.OnceValues(func() (any, error) {
 		value, err := x.fetch(ctx, q)
 		if !x.survey.outOfScope(q, err) {
-			x.survey.note(q.Action(), err)
+			x.survey.note(diagnose.Action(q), err)
 		}
 		return value, err
 	}))
