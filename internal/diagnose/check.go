@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -67,12 +66,8 @@ func (s *Snapshot) uncalled(e wiring.Endpoint) bool {
 	if e.Role != wiring.Conversion {
 		return e.Admits() && len(e.Rules) == 0
 	}
-	owner, _ := s.get(e.Owner)
-	if owner == nil {
-		return false
-	}
-	d, err := crd.Read(owner)
-	return err == nil && !slices.ContainsFunc(slices.Concat(d.Served(), d.Stored), func(version string) bool { return version != d.Storage() })
+	d := s.definition(e.Owner)
+	return d != nil && !slices.ContainsFunc(slices.Concat(d.Served(), d.Stored), func(version string) bool { return version != d.Storage() })
 }
 
 // Locks checks the leader locks that the workloads of a namespace declare. An

@@ -119,7 +119,7 @@ func heldByObjects(s *Snapshot, live *object) (holders []*Finding) {
 			return holders
 		}
 	}
-	if f := first(s, definition, Definition); f != nil || s.waiting() {
+	if f := first(s, definition, versionMissing); f != nil || s.waiting() {
 		return []*Finding{f}
 	}
 	return append(holders, heldByCollection(s, kube.In(definition.Readable(), ""))...)

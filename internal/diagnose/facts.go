@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -45,6 +46,14 @@ func (s *Snapshot) catalog() *kinds.Catalog {
 		return catalog
 	}
 	return &kinds.Catalog{}
+}
+
+// definition returns a live CRD, or nil.
+func (s *Snapshot) definition(id manifest.ID) (d *crd.Definition) {
+	if live, _ := s.get(id); live != nil {
+		d, _ = crd.Read(live)
+	}
+	return d
 }
 
 func (s *Snapshot) absent(id manifest.ID) bool {

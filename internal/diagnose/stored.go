@@ -7,9 +7,9 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// Definition checks that the stored objects of a CRD can be read. It has to
+// versionMissing checks that the stored objects of a CRD can be read. It has to
 // read them: storedVersions, which should tell, is what was edited.
-func Definition(s *Snapshot, d *crd.Definition) *Finding {
+func versionMissing(s *Snapshot, d *crd.Definition) *Finding {
 	if len(d.Served()) == 0 {
 		return nil
 	}
@@ -32,10 +32,8 @@ func versionMissingIn(s *Snapshot, message string) *Finding {
 		return nil
 	}
 	return among(s, filter(s.catalog().All(), func(r kinds.Resource) bool { return r.Group == group }), func(s *Snapshot, r kinds.Resource) *Finding {
-		if live, _ := s.get(wiring.IDOf(kinds.CRD, "", r.String())); live != nil {
-			if d, err := crd.Read(live); err == nil {
-				return Definition(s, d)
-			}
+		if d := s.definition(wiring.IDOf(kinds.CRD, "", r.String())); d != nil {
+			return versionMissing(s, d)
 		}
 		return nil
 	})

@@ -15,20 +15,15 @@ import (
 
 // Versions finds what a CRD and its objects still hold of its old versions.
 func Versions(s *Snapshot, d *crd.Definition) []*Finding {
+	// Objects that cannot be read cannot be rewritten either, so that is the only finding.
+	if f := versionMissing(s, d); f != nil || s.waiting() {
+		return []*Finding{f}
+	}
 	live, _ := s.get(wiring.IDOf(kinds.CRD, "", d.Name))
 	if live == nil || live.GetDeletionTimestamp() != nil || len(d.Served()) == 0 {
 		return nil
 	}
-	// Objects that cannot be read are a finding of their own, and cannot be rewritten.
-	if fault, _ := ask(s, TryRead{Ref: kube.In(d.Readable(), "")}); s.waiting() || isMissingVersion(fault) {
-		return nil
-	}
 	return []*Finding{oldStoredVersions(d), staleManagedFields(s, d, live)}
-}
-
-func isMissingVersion(fault kube.Fault) bool {
-	_, version := kube.MissingVersion(fault.Message)
-	return version != ""
 }
 
 // oldStoredVersions finds a CRD from which the API server will not let an upgrade remove a version.

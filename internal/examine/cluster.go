@@ -131,7 +131,7 @@ func (s *survey) rules() []func(*diagnose.Snapshot) findings {
 		rules = append(rules, func(s *diagnose.Snapshot) findings { return diagnose.Locks(s, namespace) })
 	}
 	for _, d := range world.Definitions() {
-		rules = append(rules, func(s *diagnose.Snapshot) findings { return append(diagnose.Versions(s, d), diagnose.Definition(s, d)) })
+		rules = append(rules, func(s *diagnose.Snapshot) findings { return diagnose.Versions(s, d) })
 	}
 	for _, o := range slices.Concat(world.OfKind(kinds.Namespace), world.OfKind(kinds.CRD)) {
 		if o.GetDeletionTimestamp() != nil {
