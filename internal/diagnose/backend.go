@@ -20,6 +20,8 @@ import (
 type backend struct {
 	live    *object
 	service *corev1.Service
+	// selector is the Service's, or "" if it has none.
+	selector string
 	// port is nil if the Service lacks the endpoint's.
 	port *corev1.ServicePort
 	// counted is true when its addresses are known.
@@ -41,6 +43,7 @@ func (s *Snapshot) backend(e wiring.Endpoint) backend {
 		return backend{}
 	}
 	b := backend{live: live, service: as[corev1.Service](live)}
+	b.selector = labels.Set(b.service.Spec.Selector).String()
 	b.counted = counted && b.service.Spec.Type != corev1.ServiceTypeExternalName && !e.CallsAPIServer()
 	if at := slices.IndexFunc(b.service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == e.Port && overTCP(p) }); at >= 0 {
 		b.port = &b.service.Spec.Ports[at]
@@ -84,10 +87,10 @@ func (s *Snapshot) behind(b backend) (workloads []*object, known bool) {
 
 // podsBehind returns the pods that a Service selects.
 func (s *Snapshot) podsBehind(b backend) []*corev1.Pod {
-	if b.service == nil || len(b.service.Spec.Selector) == 0 {
+	if b.selector == "" {
 		return nil
 	}
-	pods, _ := s.list(kinds.Pod, b.service.Namespace, labels.Set(b.service.Spec.Selector).String())
+	pods, _ := s.list(kinds.Pod, b.service.Namespace, b.selector)
 	return livePods(pods)
 }
 
@@ -136,7 +139,7 @@ func noBackend(s *Snapshot, c call) *Finding {
 	f := among(s, workloads, workloadDown)
 	if f == nil && len(workloads) == 0 {
 		f = among(s, pods, func(s *Snapshot, pod *corev1.Pod) *Finding {
-			return podTrouble(s, podOf{pod, wiring.IDOf(kinds.Pod, pod.Namespace, pod.Name)})
+			return podTrouble(s, podOf{pod, podID(pod)})
 		})
 	}
 	switch {
@@ -145,14 +148,13 @@ func noBackend(s *Snapshot, c call) *Finding {
 		f = nothingSelected(s, c, b)
 	case s.NoRunActive:
 		f = c.about(NoEndpoints, "%s has no ready pod", c.Service).because(fmt.Sprintf("pods that its selector matches: %d", len(pods))).
-			fix("wait if the pods have only just started, or see why they are not ready with").run(describeSelected(c.Service.Namespace, labels.Set(b.service.Spec.Selector).String()))
+			fix("wait if the pods have only just started, or see why they are not ready with").run(describeSelected(c.Service.Namespace, b.selector))
 	}
 	return f.at(event.PartPods)
 }
 
 func nothingSelected(s *Snapshot, c call, b backend) *Finding {
-	selector := labels.Set(b.service.Spec.Selector).String()
-	if selector == "" {
+	if b.selector == "" {
 		return c.about(NoEndpoints, "%s has no selector and no endpoints", c.Service).
 			fix("add a selector, or create an EndpointSlice for it")
 	}
@@ -162,6 +164,6 @@ func nothingSelected(s *Snapshot, c call, b backend) *Finding {
 			return f
 		}
 	}
-	return c.about(NoEndpoints, "the selector of %s matches no pod and no workload", c.Service).because("its selector: " + selector).
+	return c.about(NoEndpoints, "the selector of %s matches no pod and no workload", c.Service).because("its selector: " + b.selector).
 		autoFix(Restore{c.Service}).fix("apply the add-on again, or make the selector match its pods' labels")
 }

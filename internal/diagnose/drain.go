@@ -45,7 +45,7 @@ func notRedundant(s *Snapshot, e wiring.Endpoint, b backend, pods []*corev1.Pod)
 	subject, replicas := e.Service, int64(0)
 	if len(workloads) == 1 {
 		subject = manifest.IDOf(workloads[0])
-		replicas, _ = number(workloads[0], "spec", "replicas")
+		replicas = number(workloads[0], "spec", "replicas")
 	}
 	node := pods[0].Spec.NodeName
 	switch {

@@ -115,6 +115,13 @@ func livePods(all []*object) []*corev1.Pod {
 	return pods
 }
 
+func podID(pod *corev1.Pod) manifest.ID { return wiring.IDOf(kinds.Pod, pod.Namespace, pod.Name) }
+
+// age returns how long ago an object was created.
+func (s *Snapshot) age(o metav1.Object) time.Duration {
+	return s.Now.Sub(o.GetCreationTimestamp().Time)
+}
+
 // warnings returns an object's warning events, the latest first, or only those with one of the reasons.
 func (s *Snapshot) warnings(o metav1.Object, reasons ...string) []*corev1.Event {
 	filter := kube.Filter{Fields: "type=Warning,involvedObject.uid=" + string(o.GetUID())}
@@ -146,10 +153,7 @@ func as[T any](o *object) *T {
 
 func text(o *object, path ...string) string { return manifest.Field[string](o.Object, path...) }
 
-func number(o *object, path ...string) (int64, bool) {
-	value, ok, _ := unstructured.NestedInt64(o.Object, path...)
-	return value, ok
-}
+func number(o *object, path ...string) int64 { return manifest.Field[int64](o.Object, path...) }
 
 // holds returns the words of a condition that is true, or "".
 func holds(o *object, kind string) string {

@@ -9,9 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slipway-k8s/slipway/internal/kinds"
-
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )

@@ -73,7 +73,7 @@ func releaseStuck(s *Snapshot, r release) []*Finding {
 		fix, command = "go back to the previous revision with", advice.Helm.Command("rollback "+target)
 	}
 	if status != "uninstalling" {
-		fix = "either adopt the objects as they are (" + advice.Slipway.Quoted("apply "+ShellWord(r.name)+" -n "+ShellWord(r.namespace)+" --chart CHART --take-ownership") + "), or " + fix
+		fix = "either adopt the objects as they are (" + advice.Slipway.Quoted("apply "+target+" --chart CHART --take-ownership") + "), or " + fix
 	}
 	if cause != nil {
 		fix = "fix " + cause.ID + " first; then " + fix

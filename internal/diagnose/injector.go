@@ -83,8 +83,8 @@ func injectorMissing(s *Snapshot, c call) *Finding {
 func aboutToBeInjected(s *Snapshot, c call) bool {
 	injectors, _ := s.injectors(c.Endpoint)
 	return slices.ContainsFunc(injectors, func(o *object) bool {
-		return !running(o) || s.Now.Sub(o.GetCreationTimestamp().Time) < startUp
-	}) || s.young(c.Owner, startUp)
+		return !running(o) || s.age(o) < startUp
+	}) || s.justCreated(c.Owner)
 }
 
 // injectorsDown reports only what time will not fix, while an add-on is starting.

@@ -161,7 +161,7 @@ func readLog(s *Snapshot, c call) suggestion {
 	if len(pods) == 0 {
 		return suggestion{words: "read the server's log"}
 	}
-	return suggestion{words: "read its log with", command: kubectl("logs", wiring.IDOf(kinds.Pod, pods[0].Namespace, pods[0].Name)) + " --all-containers"}
+	return suggestion{words: "read its log with", command: kubectl("logs", podID(pods[0])) + " --all-containers"}
 }
 
 // outdated matches errors that the rules before have found to hold no longer, or to be passing.

@@ -54,7 +54,7 @@ func claimPending(s *Snapshot, claim *object) *Finding {
 	if events := s.warnings(claim); len(events) > 0 {
 		return f.because(events[0].Message).fix("check that its storage class exists and that the class's provisioner runs")
 	}
-	if text(claim, "spec", "storageClassName") == "" && s.Now.Sub(claim.GetCreationTimestamp().Time) > moment {
+	if text(claim, "spec", "storageClassName") == "" && s.age(claim) > moment {
 		return f.because("it has no storageClassName, and no available PersistentVolume matches it").
 			fix("set storageClassName, mark a storage class as the default, or create a PersistentVolume for it")
 	}
@@ -63,15 +63,19 @@ func claimPending(s *Snapshot, claim *object) *Finding {
 
 // kubectl returns a command on one object.
 func kubectl(verb string, id manifest.ID) string {
-	kind := id.Kind
-	if !kinds.Builtin(id.Group) {
-		kind += "." + id.Group
-	}
-	command := verb + " " + ShellWord(strings.ToLower(kind)+"/"+id.Name)
+	command := verb + " " + ShellWord(strings.ToLower(qualifiedKind(id))+"/"+id.Name)
 	if id.Namespace != "" {
 		command += " -n " + ShellWord(id.Namespace)
 	}
 	return advice.Kubectl.Command(command)
+}
+
+// qualifiedKind adds the API group to a kind that is not built in.
+func qualifiedKind(id manifest.ID) string {
+	if kinds.Builtin(id.Group) {
+		return id.Kind
+	}
+	return id.GroupKind().String()
 }
 
 // describeSelected returns the command that describes the pods of a label selector.

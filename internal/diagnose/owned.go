@@ -106,7 +106,7 @@ func (all ownedObjects) troubleIn(s *Snapshot, o *object) *Finding {
 		return below
 	case p.failed && p.words != "":
 		return found(OwnedFailed, id, "%s has failed: %s", id, shorten(p.words)).suggest(describe)
-	case s.Now.Sub(o.GetCreationTimestamp().Time) < starting:
+	case s.age(o) < starting:
 		return nil
 	case p.words != "":
 		return found(OwnedPending, id, "%s is not ready: %s", id, shorten(p.words)).suggest(describe)

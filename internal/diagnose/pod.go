@@ -106,11 +106,11 @@ func missingSource(s *Snapshot, p podOf, complaint string) *Finding {
 
 // slowToStart has no end to its patience: nothing tells a slow pod from a stuck one.
 func slowToStart(s *Snapshot, p podOf) *Finding {
-	if s.Now.Sub(p.CreationTimestamp.Time) < startUp || p.Status.Phase == corev1.PodFailed {
+	if s.age(p) < startUp || p.Status.Phase == corev1.PodFailed {
 		return nil
 	}
 	f := found(NotReady, p.owner, "the pods of %s are not becoming ready", p.owner).
-		fix("see why with").run(kubectl("describe", wiring.IDOf(kinds.Pod, p.Namespace, p.Name)))
+		fix("see why with").run(kubectl("describe", podID(p.Pod)))
 	if events := s.warnings(p); len(events) > 0 {
 		f.because(events[0].Message)
 	}

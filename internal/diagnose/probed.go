@@ -16,7 +16,7 @@ func probed(s *Snapshot, e wiring.Endpoint) (*Finding, Call) {
 		return nil, Call{}
 	}
 	// Without a pod there is no point in waiting for a call to fail. A platform may route a Service without a selector by itself.
-	if b := s.backend(e); s.waiting() || !b.serves() && len(b.service.Spec.Selector) > 0 || e.URL == "" && s.absent(e.Service) {
+	if b := s.backend(e); s.waiting() || !b.serves() && b.selector != "" || e.URL == "" && s.absent(e.Service) {
 		return Endpoint(s, e, ""), Call{Outcome: Failed}
 	}
 	outcome, err := ask(s, Probe{Owner: e.Owner, Name: e.Name})

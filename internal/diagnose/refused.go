@@ -68,12 +68,12 @@ func (r rollout) refusal(s *Snapshot) string {
 }
 
 func (r rollout) lacksPods() bool {
-	wanted, _ := number(r.maker, "spec", "replicas")
+	wanted := number(r.maker, "spec", "replicas")
 	if wiring.Is(r.ID, kinds.DaemonSet) {
-		wanted, _ = number(r.live, "status", "desiredNumberScheduled")
+		wanted = number(r.live, "status", "desiredNumberScheduled")
 	}
-	if active, _ := number(r.live, "status", "active"); r.Finishes() {
-		return active == 0
+	if r.Finishes() {
+		return number(r.live, "status", "active") == 0
 	}
 	return int64(len(r.current)) < max(wanted, 1)
 }

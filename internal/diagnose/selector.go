@@ -7,7 +7,6 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/kinds"
 )
 
 // shortSelector is ID:[NAMESPACE/]NAME, or ID:BUNDLE. Several findings may share it.
@@ -18,11 +17,7 @@ func (f *Finding) shortSelector() string {
 // FullSelector selects this finding and no other. It adds the object's kind to
 // the short form, or else what tells the causes in one object apart, such as a finalizer.
 func (f *Finding) FullSelector() string {
-	kind := f.Object.Kind
-	if !kinds.Builtin(f.Object.Group) {
-		kind += "." + f.Object.Group
-	}
-	return f.shortSelector() + ":" + strings.ReplaceAll(cmp.Or(f.root, kind), " ", "/")
+	return f.shortSelector() + ":" + strings.ReplaceAll(cmp.Or(f.root, qualifiedKind(f.Subject())), " ", "/")
 }
 
 // Selector returns the shortest text that selects only this finding.

@@ -74,7 +74,7 @@ func sourceMissing(s *Snapshot, c call) *Finding {
 	}
 	if wiring.Is(c.CASource, kinds.Secret) {
 		// The server itself may be about to make it.
-		if f := secretNotIssued(s, c.CASource); f != nil || !s.NoRunActive && s.young(c.Owner, startUp) {
+		if f := secretNotIssued(s, c.CASource); f != nil || !s.NoRunActive && s.justCreated(c.Owner) {
 			return f
 		}
 	}
@@ -94,9 +94,9 @@ func sourceElsewhere(s *Snapshot, c call) *Finding {
 	return nil
 }
 
-func (s *Snapshot) young(id manifest.ID, age time.Duration) bool {
+func (s *Snapshot) justCreated(id manifest.ID) bool {
 	o, _ := s.get(id)
-	return o != nil && s.Now.Sub(o.GetCreationTimestamp().Time) < age
+	return o != nil && s.age(o) < startUp
 }
 
 func sourceNotIssued(s *Snapshot, c call) *Finding {
@@ -138,7 +138,7 @@ func certificatePending(s *Snapshot, certificate *object) *Finding {
 			return f.blocks(id, "%s has not been issued", id)
 		}
 		status, words := ready.Condition(certificate, "Ready")
-		if status == "True" || !s.NoRunActive && s.Now.Sub(certificate.GetCreationTimestamp().Time) < issuing {
+		if status == "True" || !s.NoRunActive && s.age(certificate) < issuing {
 			return nil
 		}
 		if f := Owned(s, certificate); f != nil {

@@ -6,6 +6,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -26,7 +27,7 @@ type rollout struct {
 
 // workloadTrouble looks only at the current revision: the faults of an older one are being replaced.
 func workloadTrouble(s *Snapshot, live *object) *Finding {
-	if seen, ok := number(live, "status", "observedGeneration"); ok && seen < live.GetGeneration() {
+	if seen, ok, _ := unstructured.NestedInt64(live.Object, "status", "observedGeneration"); ok && seen < live.GetGeneration() {
 		return nil
 	}
 	r := rollout{Workload: wiring.ReadWorkload(live), live: live, maker: live}
@@ -123,12 +124,12 @@ func oldPodInTheWay(s *Snapshot, r rollout) *Finding {
 			return nil
 		}
 		return found(RolloutStuck, r.ID, "the rollout of %s is stuck: it will not replace the old pod %s, because that pod is not ready", r.ID, pod.Name).
-			fix("delete the pod with").run(kubectl("delete", wiring.IDOf(kinds.Pod, pod.Namespace, pod.Name)))
+			fix("delete the pod with").run(kubectl("delete", podID(pod)))
 	})
 }
 
 func hasZeroReplicas(workload *object) bool {
-	replicas, ok := number(workload, "spec", "replicas")
+	replicas, ok, _ := unstructured.NestedInt64(workload.Object, "spec", "replicas")
 	return ok && replicas == 0
 }
 
@@ -143,9 +144,7 @@ func scaledToZero(_ *Snapshot, live *object) *Finding {
 
 // running reports whether a workload has a pod that is ready, or is a Job that succeeded.
 func running(live *object) bool {
-	replicas, _ := number(live, "status", "readyReplicas")
-	daemons, _ := number(live, "status", "numberReady")
-	return replicas+daemons > 0 || holds(live, "Complete") != ""
+	return number(live, "status", "readyReplicas")+number(live, "status", "numberReady") > 0 || holds(live, "Complete") != ""
 }
 
 // workloadDown says why a workload that something needs has no pod at work.
