@@ -139,7 +139,7 @@ func noBackend(s *Snapshot, c call) *Finding {
 	f := among(s, workloads, workloadDown)
 	if f == nil && len(workloads) == 0 {
 		f = among(s, pods, func(s *Snapshot, pod *corev1.Pod) *Finding {
-			return podTrouble(s, podOf{pod, podID(pod)})
+			return podTrouble(s, unreadyPod{pod, podID(pod)})
 		})
 	}
 	switch {

@@ -95,24 +95,24 @@ func certificateTrouble(s *Snapshot, c call) *Finding {
 
 // shows reports whether the error matches or, if the error tells nothing of
 // certificates, every mounted certificate has the defect.
-func (c call) shows(s *Snapshot, pattern *regexp.Regexp, defect func(serving) bool) bool {
-	if c.says(pattern) || c.failure != "" && !c.says(vague) {
+func (c call) shows(s *Snapshot, pattern *regexp.Regexp, defect func(servingCert) bool) bool {
+	if c.says(pattern) || c.failure != "" && !c.says(bareUnavailable) {
 		return c.says(pattern)
 	}
-	mounted := s.servings(c.Endpoint)
-	return len(mounted) > 0 && !slices.ContainsFunc(mounted, func(one serving) bool { return !defect(one) })
+	mounted := s.servingCerts(c.Endpoint)
+	return len(mounted) > 0 && !slices.ContainsFunc(mounted, func(one servingCert) bool { return !defect(one) })
 }
 
-// vague is all that a client is told of an aggregated API that the API server has given up on.
-var vague = regexp.MustCompile(`^service unavailable|currently unable to handle`)
+// bareUnavailable is all that a client is told of an aggregated API that the API server has given up on.
+var bareUnavailable = regexp.MustCompile(`^service unavailable|currently unable to handle`)
 
 func certificateExpired(s *Snapshot, c call) *Finding {
-	if !c.shows(s, expired, func(one serving) bool { return s.Now.After(one.chain[0].NotAfter) }) {
+	if !c.shows(s, expired, func(one servingCert) bool { return s.Now.After(one.chain[0].NotAfter) }) {
 		return nil
 	}
 	f := c.about(CertificateExpired, "the certificate of %s has expired, or is not valid yet", target(c.Endpoint)).at(event.PartPods).
 		fix("renew the certificate, and restart the pods if they do not reload it")
-	for _, one := range s.servings(c.Endpoint) {
+	for _, one := range s.servingCerts(c.Endpoint) {
 		f.because(one.secret.String() + " holds a certificate that is valid until " + date(one.chain[0].NotAfter))
 		if cause := secretNotIssued(s, one.secret); cause != nil {
 			return cause.because(f.Message).at(event.PartSource)
@@ -131,11 +131,11 @@ func certificateMisnamed(_ *Snapshot, c call) *Finding {
 
 func caMismatch(s *Snapshot, c call) *Finding {
 	bundle := parse(c.CA)
-	if len(bundle) == 0 && c.verifies() || !c.shows(s, untrusted, func(one serving) bool { return !bundle.signed(one.chain) }) {
+	if len(bundle) == 0 && c.verifies() || !c.shows(s, untrusted, func(one servingCert) bool { return !bundle.signed(one.chain) }) {
 		return nil
 	}
 	f := c.aboutCA(CAMismatch, "the certificate of %s is not signed by the CA in %s", target(c.Endpoint), c.Owner).at(event.PartCA)
-	mounted := slices.ContainsFunc(s.servings(c.Endpoint), func(one serving) bool { return bundle.signed(one.chain) })
+	mounted := slices.ContainsFunc(s.servingCerts(c.Endpoint), func(one servingCert) bool { return bundle.signed(one.chain) })
 	if mounted || bundle.shares(parse(s.source(c.Endpoint).ca), s.Now) {
 		return f.at(event.PartPods).fix("restart the pods: the caBundle is up to date, so they probably still serve an old certificate")
 	}

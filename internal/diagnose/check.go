@@ -29,7 +29,7 @@ func Check(s *Snapshot, e wiring.Endpoint) EndpointReport {
 	switch {
 	case fault != nil:
 		chain.Health, chain.Message = event.Broken, fault.Message
-		spread(s, fault, e)
+		addEffects(s, fault, e)
 	case outcome.Outcome != Answered:
 		chain.Health, chain.Message = event.Unverified, shorten(cmp.Or(outcome.Message, "its server could not be checked"))
 		fallthrough
@@ -41,8 +41,8 @@ func Check(s *Snapshot, e wiring.Endpoint) EndpointReport {
 	return EndpointReport{chain, findings}
 }
 
-// spread adds what a dead endpoint holds up.
-func spread(s *Snapshot, f *Finding, e wiring.Endpoint) {
+// addEffects adds what a dead endpoint holds up.
+func addEffects(s *Snapshot, f *Finding, e wiring.Endpoint) {
 	f.takesDown(e)
 	if s.uncalled(e) {
 		f.asRisk()

@@ -58,7 +58,7 @@ func podGates(s *Snapshot) (gates []*podGate) {
 // admitting returns the webhooks of g that the pods of another gate have to pass.
 func (g *podGate) admitting(s *Snapshot, other *podGate) []wiring.Endpoint {
 	return filter(g.webhooks, func(e wiring.Endpoint) bool {
-		return other != g && s.takes(e, admission.Create, kinds.Pod, other.service.Namespace, other.labels)
+		return other != g && s.matches(e, admission.Create, kinds.Pod, other.service.Namespace, other.labels)
 	})
 }
 

@@ -18,14 +18,14 @@ const tailLines = 8
 
 type container struct {
 	corev1.ContainerStatus
-	pod podOf
+	pod unreadyPod
 }
 
-func (p podOf) statuses() []corev1.ContainerStatus {
+func (p unreadyPod) statuses() []corev1.ContainerStatus {
 	return slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses)
 }
 
-func containersInTrouble(s *Snapshot, p podOf) *Finding {
+func containersInTrouble(s *Snapshot, p unreadyPod) *Finding {
 	return among(s, p.statuses(), func(s *Snapshot, status corev1.ContainerStatus) *Finding {
 		return first(s, container{status, p}, imageInvalid, imageNotPulled, configInvalid, crashing)
 	})

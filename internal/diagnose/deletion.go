@@ -48,10 +48,10 @@ var groupVersion = regexp.MustCompile(`([a-z0-9][a-z0-9.-]*)/(v[a-z0-9]+): `)
 
 // heldByDiscovery finds a dead APIService. The namespace controller cannot rule out that it stores something.
 func heldByDiscovery(s *Snapshot, namespace *object) (holders []*Finding) {
-	message := holds(namespace, string(corev1.NamespaceDeletionDiscoveryFailure))
+	message := trueCondition(namespace, string(corev1.NamespaceDeletionDiscoveryFailure))
 	for _, m := range groupVersion.FindAllStringSubmatch(message, -1) {
 		if e, ok := s.endpointOf(wiring.IDOf(kinds.APIService, "", m[2]+"."+m[1])); ok {
-			holders = append(holders, quoted(s, e, "").takesDown(e))
+			holders = append(holders, traceReported(s, e, "").takesDown(e))
 		}
 	}
 	return holders
@@ -59,7 +59,7 @@ func heldByDiscovery(s *Snapshot, namespace *object) (holders []*Finding) {
 
 // heldByAdmission finds a webhook or policy that keeps the contents from being listed or deleted.
 func heldByAdmission(s *Snapshot, namespace *object) []*Finding {
-	message := holds(namespace, string(corev1.NamespaceDeletionContentFailure))
+	message := trueCondition(namespace, string(corev1.NamespaceDeletionContentFailure))
 	switch fault := kube.ClassifyText(message); fault.Class {
 	case kube.Denied:
 		return []*Finding{denied(s, manifest.IDOf(namespace), "the deletion of the objects in", fault)}
@@ -92,7 +92,7 @@ var remaining = regexp.MustCompile(`([a-z0-9-]+)\.([a-z0-9.-]*) has \d+ resource
 
 // heldByContents lists only the kinds that the namespace controller says are left.
 func heldByContents(s *Snapshot, namespace *object) (holders []*Finding) {
-	left := remaining.FindAllStringSubmatch(holds(namespace, string(corev1.NamespaceContentRemaining)), -1)
+	left := remaining.FindAllStringSubmatch(trueCondition(namespace, string(corev1.NamespaceContentRemaining)), -1)
 	if len(left) == 0 {
 		return nil
 	}
@@ -114,7 +114,7 @@ func heldByObjects(s *Snapshot, live *object) (holders []*Finding) {
 		if !strings.Contains(words, "conversion webhook") {
 			words = ""
 		}
-		f := quoted(s, e, words).takesDown(e)
+		f := traceReported(s, e, words).takesDown(e)
 		if holders = append(holders, f); f != nil && words != "" {
 			return holders
 		}
@@ -136,7 +136,7 @@ func heldByCollection(s *Snapshot, ref kube.Ref) []*Finding {
 // overdue reports a deletion that nothing explains, with what the object itself says.
 func overdue(s *Snapshot, live *object) *Finding {
 	limit := startUp
-	failing := holds(live, string(corev1.NamespaceDeletionDiscoveryFailure)) + holds(live, string(corev1.NamespaceDeletionContentFailure))
+	failing := trueCondition(live, string(corev1.NamespaceDeletionDiscoveryFailure)) + trueCondition(live, string(corev1.NamespaceDeletionContentFailure))
 	if s.NoRunActive && failing == "" {
 		limit = recent
 	}

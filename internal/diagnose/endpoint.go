@@ -35,7 +35,7 @@ func Endpoint(s *Snapshot, e wiring.Endpoint, failure string) *Finding {
 func trace(s *Snapshot, c call) *Finding {
 	e := c.Endpoint
 	return s.follow(linkOf(e), func() *Finding {
-		if e.Role == wiring.Aggregated && (c.failure == "" || c.says(vague)) {
+		if e.Role == wiring.Aggregated && (c.failure == "" || c.says(bareUnavailable)) {
 			c.failure = cmp.Or(s.unavailable(c), c.failure)
 		}
 		if f := first(s, c, serviceMissing, viaAggregatedAPI, portMissing, noBackend); f != nil {
@@ -56,7 +56,7 @@ var failedCheck = regexp.MustCompile(`^failing or missing response|^timed out wa
 // If the call was turned away, that check may have failed only since the APIService was read.
 func (s *Snapshot) unavailable(c call) string {
 	owner, _ := s.get(c.Owner)
-	if message := checkFailure(owner); message != "" || !c.says(vague) {
+	if message := checkFailure(owner); message != "" || !c.says(bareUnavailable) {
 		return message
 	}
 	byName := kube.Filter{Fields: fields.OneTermEqualSelector("metadata.name", c.Owner.Name).String()}
@@ -77,8 +77,8 @@ func checkFailure(apiService *object) string {
 
 func linkOf(e wiring.Endpoint) string { return e.Owner.String() + " " + e.Name }
 
-// quoted traces a failure that a controller reported some time ago. Outside a run it asks afresh.
-func quoted(s *Snapshot, e wiring.Endpoint, failure string) *Finding {
+// traceReported traces a failure that a controller reported some time ago. Outside a run it asks afresh.
+func traceReported(s *Snapshot, e wiring.Endpoint, failure string) *Finding {
 	if s.NoRunActive {
 		// An error in answer to a probe is no fault by itself, but it confirms one that a real request met.
 		if f, outcome := probed(s, e); f != nil || outcome.Outcome != Answered || outcome.Message == "" {
@@ -101,7 +101,7 @@ func Failure(s *Snapshot, fault kube.Fault) *Finding {
 	if !ok {
 		return nil
 	}
-	return quoted(s, e, fault.Message)
+	return traceReported(s, e, fault.Message)
 }
 
 // webhookOf tells webhooks of one name apart by the address in the error.
@@ -143,7 +143,7 @@ func viaAggregatedAPI(s *Snapshot, c call) *Finding {
 		return nil
 	}
 	if api, ok := s.endpointOf(via); ok {
-		return quoted(s, api, "")
+		return traceReported(s, api, "")
 	}
 	return nil
 }

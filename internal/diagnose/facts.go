@@ -155,8 +155,8 @@ func text(o *object, path ...string) string { return manifest.Field[string](o.Ob
 
 func number(o *object, path ...string) int64 { return manifest.Field[int64](o.Object, path...) }
 
-// holds returns the words of a condition that is true, or "".
-func holds(o *object, kind string) string {
+// trueCondition returns the words of a condition that is true, or "".
+func trueCondition(o *object, kind string) string {
 	if status, words := ready.Condition(o, kind); status == "True" {
 		return cmp.Or(words, kind)
 	}

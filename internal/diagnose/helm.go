@@ -89,7 +89,7 @@ func releaseStuck(s *Snapshot, r release) []*Finding {
 func explainRelease(s *Snapshot, r release, f *Finding) (cause *Finding) {
 	workloads, _ := s.workloads(r.namespace)
 	workloads = filter(workloads, r.owns)
-	hooks := filter(workloads, func(o *object) bool { return awaitedHook(o) && holds(o, "Complete") == "" })
+	hooks := filter(workloads, func(o *object) bool { return awaitedHook(o) && trueCondition(o, "Complete") == "" })
 	servers := filter(workloads, func(o *object) bool { return wiring.HookOf(o) == nil })
 	endpoints, _ := ask(s, Registered{})
 	cause = among(s, endpoints, func(s *Snapshot, e wiring.Endpoint) *Finding {
@@ -99,14 +99,14 @@ func explainRelease(s *Snapshot, r release, f *Finding) (cause *Finding) {
 		if service, _ := s.get(e.Service); service == nil || !r.owns(service) {
 			return nil
 		}
-		return quoted(s, e, "")
+		return traceReported(s, e, "")
 	})
 	if cause == nil {
 		cause = among(s, slices.Concat(servers, hooks), workloadTrouble)
 	}
 	for _, hook := range hooks {
 		state := "has not finished"
-		if reason := holds(hook, "Failed"); reason != "" {
+		if reason := trueCondition(hook, "Failed"); reason != "" {
 			state = "failed: " + reason
 		}
 		f.because("its hook " + manifest.IDOf(hook).String() + " " + state)

@@ -40,16 +40,16 @@ func (c certificates) signed(chain certificates) bool {
 	})
 }
 
-// A serving is a certificate for an endpoint's host, in a Secret that its pods mount.
-type serving struct {
+// A servingCert is a certificate for an endpoint's host, in a Secret that its pods mount.
+type servingCert struct {
 	secret manifest.ID
 	chain  certificates
 	// ca is what the same Secret holds to verify it, if anything.
 	ca []byte
 }
 
-// servings is empty for a server that keeps its certificate in memory.
-func (s *Snapshot) servings(e wiring.Endpoint) (all []serving) {
+// servingCerts returns those of an endpoint. It is empty for a server that keeps its certificate in memory.
+func (s *Snapshot) servingCerts(e wiring.Endpoint) (all []servingCert) {
 	pods := s.podsBehind(s.backend(e))
 	if len(pods) == 0 {
 		return nil
@@ -57,20 +57,20 @@ func (s *Snapshot) servings(e wiring.Endpoint) (all []serving) {
 	mounts := wiring.Workload{ID: e.Service, Pod: corev1.PodSpec{Volumes: pods[0].Spec.Volumes}}
 	for _, id := range mounts.UsesOf(kinds.Secret) {
 		if secret, _ := s.get(id); secret != nil {
-			all = append(all, servingsIn(id, as[corev1.Secret](secret).Data, hostOf(e))...)
+			all = append(all, servingCertsIn(id, as[corev1.Secret](secret).Data, hostOf(e))...)
 		}
 	}
 	return all
 }
 
-func servingsIn(secret manifest.ID, data map[string][]byte, host string) (all []serving) {
+func servingCertsIn(secret manifest.ID, data map[string][]byte, host string) (all []servingCert) {
 	keys := slices.Sorted(maps.Keys(data))
 	for _, key := range keys {
 		chain := parse(data[key])
 		if len(chain) == 0 || chain[0].VerifyHostname(host) != nil {
 			continue
 		}
-		one := serving{secret: secret, chain: chain}
+		one := servingCert{secret: secret, chain: chain}
 		if at := slices.IndexFunc(keys, func(other string) bool { return other != key && parse(data[other]).signed(chain) }); at >= 0 {
 			one.ca = data[keys[at]]
 		}

@@ -16,17 +16,17 @@ import (
 // startUp is how long a pod may take to get ready before that is worth a word.
 const startUp = 30 * time.Second
 
-// A podOf is a pod that is not ready. Findings name its owner, which outlives it and is what the user declared.
-type podOf struct {
+// An unreadyPod comes with its owner. Findings name the owner, which outlives it and is what the user declared.
+type unreadyPod struct {
 	*corev1.Pod
 	owner manifest.ID
 }
 
-func podTrouble(s *Snapshot, p podOf) *Finding {
+func podTrouble(s *Snapshot, p unreadyPod) *Finding {
 	return first(s, p, unschedulable, containersInTrouble, podEnded, lacksSource, slowToStart)
 }
 
-func unschedulable(s *Snapshot, p podOf) *Finding {
+func unschedulable(s *Snapshot, p unreadyPod) *Finding {
 	at := slices.IndexFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse
 	})
@@ -54,7 +54,7 @@ func unboundClaim(s *Snapshot, id manifest.ID) *Finding {
 }
 
 // uses returns the objects of these kinds without which the pod does not start.
-func (p podOf) uses(resources ...kinds.Resource) []manifest.ID {
+func (p unreadyPod) uses(resources ...kinds.Resource) []manifest.ID {
 	var ids []manifest.ID
 	for _, use := range (&wiring.Workload{ID: p.owner, Pod: p.Spec}).Uses() {
 		if !use.Optional && wiring.Is(use.ID, resources...) {
@@ -65,7 +65,7 @@ func (p podOf) uses(resources ...kinds.Resource) []manifest.ID {
 }
 
 // podEnded covers a pod that failed with no container to blame, as after an eviction.
-func podEnded(_ *Snapshot, p podOf) *Finding {
+func podEnded(_ *Snapshot, p unreadyPod) *Finding {
 	if p.Status.Phase != corev1.PodFailed || !wiring.Is(p.owner, kinds.Pod) {
 		return nil
 	}
@@ -74,7 +74,7 @@ func podEnded(_ *Snapshot, p podOf) *Finding {
 }
 
 // lacksSource looks for the object itself, since an event outlives its cause.
-func lacksSource(s *Snapshot, p podOf) *Finding {
+func lacksSource(s *Snapshot, p unreadyPod) *Finding {
 	if p.Status.Phase != corev1.PodPending || p.Spec.NodeName == "" {
 		return nil
 	}
@@ -87,7 +87,7 @@ func lacksSource(s *Snapshot, p podOf) *Finding {
 
 // missingSource finds the Secret or ConfigMap that the kubelet complains of. A
 // caller who may not read it has the kubelet's word.
-func missingSource(s *Snapshot, p podOf, complaint string) *Finding {
+func missingSource(s *Snapshot, p unreadyPod, complaint string) *Finding {
 	return among(s, p.uses(kinds.Secret, kinds.ConfigMap), func(s *Snapshot, id manifest.ID) *Finding {
 		if o, known := s.get(id); o != nil || !known && !strings.Contains(complaint, `"`+id.Name+`" not found`) {
 			return nil
@@ -105,7 +105,7 @@ func missingSource(s *Snapshot, p podOf, complaint string) *Finding {
 }
 
 // slowToStart has no end to its patience: nothing tells a slow pod from a stuck one.
-func slowToStart(s *Snapshot, p podOf) *Finding {
+func slowToStart(s *Snapshot, p unreadyPod) *Finding {
 	if s.age(p) < startUp || p.Status.Phase == corev1.PodFailed {
 		return nil
 	}

@@ -36,10 +36,10 @@ func podsRefused(s *Snapshot, r rollout) *Finding {
 func refusedBy(s *Snapshot, r rollout, e wiring.Endpoint, message string) *Finding {
 	service, _ := s.get(e.Service)
 	if !wiring.Selects(service, r.Workload) && !slices.Contains(s.following, linkOf(e)) {
-		return quoted(s, e, message).blocks(r.ID, "the pods of %s cannot be created", r.ID)
+		return traceReported(s, e, message).blocks(r.ID, "the pods of %s cannot be created", r.ID)
 	}
 	if running(r.live) {
-		return quoted(s, e, message)
+		return traceReported(s, e, message)
 	}
 	exemption := webhook.Exemption{Resource: kinds.Pod, Namespace: r.ID.Namespace, Labels: r.Labels}
 	f := found(WebhookDeadlock, r.ID, "the pods of %s cannot be created while webhook %s is down, and the webhook cannot start without them", r.ID, e.Name).
@@ -51,7 +51,7 @@ func refusedBy(s *Snapshot, r rollout, e wiring.Endpoint, message string) *Findi
 // refusal returns the latest error in creating a pod, while pods are lacking.
 func (r rollout) refusal(s *Snapshot) string {
 	switch {
-	case r.maker == nil:
+	case r.creator == nil:
 		// A Deployment that cannot even create its ReplicaSet says so here.
 		if _, words := ready.Condition(r.live, "Progressing"); strings.HasPrefix(words, "Failed to create") {
 			return words
@@ -61,14 +61,14 @@ func (r rollout) refusal(s *Snapshot) string {
 		return ""
 	}
 	// The condition keeps the first error, and the events have the latest.
-	if events := s.warnings(r.maker, "FailedCreate"); len(events) > 0 && !r.createdSince(lastSeen(events[0]).Unix()) {
+	if events := s.warnings(r.creator, "FailedCreate"); len(events) > 0 && !r.createdSince(lastSeen(events[0]).Unix()) {
 		return events[0].Message
 	}
-	return holds(r.maker, "ReplicaFailure")
+	return trueCondition(r.creator, "ReplicaFailure")
 }
 
 func (r rollout) lacksPods() bool {
-	wanted := number(r.maker, "spec", "replicas")
+	wanted := number(r.creator, "spec", "replicas")
 	if wiring.Is(r.ID, kinds.DaemonSet) {
 		wanted = number(r.live, "status", "desiredNumberScheduled")
 	}

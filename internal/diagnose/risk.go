@@ -16,8 +16,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// notice is how long before its end a certificate is warned of.
-const notice = 30 * 24 * time.Hour
+// expiryWarning is how long before its end a certificate is warned of.
+const expiryWarning = 30 * 24 * time.Hour
 
 // risks looks at an endpoint that is not known to be broken.
 func risks(s *Snapshot, c call) []*Finding {
@@ -66,9 +66,9 @@ func injectorIdle(s *Snapshot, c call) *Finding {
 // due leaves a certificate that a controller renews alone until that is overdue:
 // a short life is then by design.
 func (c call) due(certificate *x509.Certificate, now time.Time) bool {
-	warning := notice
+	warning := expiryWarning
 	if c.CASource.Name != "" {
-		warning = min(notice, certificate.NotAfter.Sub(certificate.NotBefore)/4)
+		warning = min(expiryWarning, certificate.NotAfter.Sub(certificate.NotBefore)/4)
 	}
 	return certificate.NotAfter.Sub(now) < warning
 }
@@ -86,16 +86,17 @@ func certificateExpiring(s *Snapshot, c call) *Finding {
 	if c.Insecure {
 		return nil
 	}
-	mounted := s.servings(c.Endpoint)
-	if len(mounted) == 0 || slices.ContainsFunc(mounted, func(one serving) bool { return !c.due(one.chain[0], s.Now) }) {
+	mounted := s.servingCerts(c.Endpoint)
+	if len(mounted) == 0 || slices.ContainsFunc(mounted, func(one servingCert) bool { return !c.due(one.chain[0], s.Now) }) {
 		return nil
 	}
 	return found(CertificateExpiring, mounted[0].secret, "the certificate in %s expires on %s", mounted[0].secret, date(mounted[0].chain[0].NotAfter)).
 		at(event.PartPods).fix("renew it before then, or find out why the add-on has not renewed it")
 }
 
-// takes is false for a webhook with matchConditions, which are mostly there to leave out just these requests.
-func (s *Snapshot) takes(e wiring.Endpoint, operation admission.Operation, r kinds.Resource, namespace string, set labels.Set) bool {
+// matches reports whether a webhook is called for a request. It is false for a webhook
+// with matchConditions, which are mostly there to leave out just these requests.
+func (s *Snapshot) matches(e wiring.Endpoint, operation admission.Operation, r kinds.Resource, namespace string, set labels.Set) bool {
 	if !e.Admits() || e.Conditional || !e.Covers(r, &kinds.Catalog{}, operation) {
 		return false
 	}
@@ -105,7 +106,7 @@ func (s *Snapshot) takes(e wiring.Endpoint, operation admission.Operation, r kin
 
 func matchesItself(s *Snapshot, c call) *Finding {
 	pods := s.podsBehind(s.backend(c.Endpoint))
-	if len(pods) == 0 || !s.takes(c.Endpoint, admission.Create, kinds.Pod, c.Service.Namespace, pods[0].Labels) {
+	if len(pods) == 0 || !s.matches(c.Endpoint, admission.Create, kinds.Pod, c.Service.Namespace, pods[0].Labels) {
 		return nil
 	}
 	outcome := "no new one can be created"
@@ -120,11 +121,11 @@ func matchesItself(s *Snapshot, c call) *Finding {
 // systemRequests returns the requests of Kubernetes itself that wait for a webhook.
 func systemRequests(s *Snapshot, e wiring.Endpoint) (requests []webhook.Exemption) {
 	for _, namespace := range []string{metav1.NamespaceSystem, corev1.NamespaceNodeLease} {
-		if s.takes(e, admission.Update, kinds.Lease, namespace, nil) {
+		if s.matches(e, admission.Update, kinds.Lease, namespace, nil) {
 			requests = append(requests, webhook.Exemption{Resource: kinds.Lease, Namespace: namespace})
 		}
 	}
-	if s.takes(e, admission.Create, kinds.Pod, metav1.NamespaceSystem, nil) {
+	if s.matches(e, admission.Create, kinds.Pod, metav1.NamespaceSystem, nil) {
 		requests = append(requests, webhook.Exemption{Resource: kinds.Pod, Namespace: metav1.NamespaceSystem})
 	}
 	return requests

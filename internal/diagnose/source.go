@@ -46,7 +46,7 @@ func rightCA(s *Snapshot, c call) ([]byte, manifest.ID) {
 	if source := s.source(c.Endpoint); wiring.UsableCA(source.ca, s.Now) {
 		return source.ca, source.secret
 	}
-	for _, one := range s.servings(c.Endpoint) {
+	for _, one := range s.servingCerts(c.Endpoint) {
 		if wiring.UsableCA(one.ca, s.Now) {
 			return one.ca, one.secret
 		}

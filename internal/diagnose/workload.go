@@ -20,8 +20,8 @@ const revisionAnnotation = "deployment.kubernetes.io/revision"
 type rollout struct {
 	*wiring.Workload
 	live *object
-	// maker creates the pods: the workload itself, or a Deployment's current ReplicaSet.
-	maker        *object
+	// creator creates the pods: the workload itself, or a Deployment's current ReplicaSet.
+	creator      *object
 	current, old []*corev1.Pod
 }
 
@@ -30,13 +30,13 @@ func workloadTrouble(s *Snapshot, live *object) *Finding {
 	if seen, ok, _ := unstructured.NestedInt64(live.Object, "status", "observedGeneration"); ok && seen < live.GetGeneration() {
 		return nil
 	}
-	r := rollout{Workload: wiring.ReadWorkload(live), live: live, maker: live}
-	if holds(live, "Complete") != "" || r.ID.Kind == "CronJob" {
+	r := rollout{Workload: wiring.ReadWorkload(live), live: live, creator: live}
+	if trueCondition(live, "Complete") != "" || r.ID.Kind == "CronJob" {
 		return nil
 	}
 	pods, _ := s.pods(r.Workload)
 	if wiring.Is(r.ID, kinds.Deployment) {
-		r.maker = currentReplicaSet(s, r)
+		r.creator = currentReplicaSet(s, r)
 	}
 	for _, pod := range pods {
 		if r.isCurrent(pod) {
@@ -62,7 +62,7 @@ func (r rollout) isCurrent(pod *corev1.Pod) bool {
 	switch {
 	case wiring.Is(r.ID, kinds.Pod):
 		return true
-	case r.maker == nil || !metav1.IsControlledBy(pod, r.maker):
+	case r.creator == nil || !metav1.IsControlledBy(pod, r.creator):
 		return false
 	case wiring.Is(r.ID, kinds.StatefulSet):
 		return pod.Labels[appsv1.StatefulSetRevisionLabel] == text(r.live, "status", "updateRevision")
@@ -79,7 +79,7 @@ func podReady(pod *corev1.Pod) bool {
 }
 
 func jobFailed(s *Snapshot, r rollout) *Finding {
-	reason := holds(r.live, "Failed")
+	reason := trueCondition(r.live, "Failed")
 	if !wiring.Is(r.ID, kinds.Job) || reason == "" {
 		return nil
 	}
@@ -100,7 +100,7 @@ func podsInTrouble(s *Snapshot, r rollout) *Finding {
 		return !podReady(pod) && pod.Status.Phase != corev1.PodSucceeded && !replaced
 	})
 	return among(s, unready[:min(len(unready), maxPods)], func(s *Snapshot, pod *corev1.Pod) *Finding {
-		return podTrouble(s, podOf{pod, r.ID})
+		return podTrouble(s, unreadyPod{pod, r.ID})
 	})
 }
 
@@ -108,7 +108,7 @@ func rolloutPaused(_ *Snapshot, r rollout) *Finding {
 	if status, _ := ready.Condition(r.live, "Progressing"); status != "Unknown" || !as[appsv1.Deployment](r.live).Spec.Paused {
 		return nil
 	}
-	if r.maker != nil && len(r.old) == 0 {
+	if r.creator != nil && len(r.old) == 0 {
 		return nil
 	}
 	return found(RolloutStuck, r.ID, "%s is paused", r.ID).fix("resume it with").run(kubectl("rollout resume", r.ID))
@@ -120,7 +120,7 @@ func oldPodInTheWay(s *Snapshot, r rollout) *Finding {
 		return nil
 	}
 	return among(s, r.old, func(s *Snapshot, pod *corev1.Pod) *Finding {
-		if podReady(pod) || podTrouble(s, podOf{pod, r.ID}) == nil {
+		if podReady(pod) || podTrouble(s, unreadyPod{pod, r.ID}) == nil {
 			return nil
 		}
 		return found(RolloutStuck, r.ID, "the rollout of %s is stuck: it will not replace the old pod %s, because that pod is not ready", r.ID, pod.Name).
@@ -144,7 +144,7 @@ func scaledToZero(_ *Snapshot, live *object) *Finding {
 
 // running reports whether a workload has a pod that is ready, or is a Job that succeeded.
 func running(live *object) bool {
-	return number(live, "status", "readyReplicas")+number(live, "status", "numberReady") > 0 || holds(live, "Complete") != ""
+	return number(live, "status", "readyReplicas")+number(live, "status", "numberReady") > 0 || trueCondition(live, "Complete") != ""
 }
 
 // workloadDown says why a workload that something needs has no pod at work.
