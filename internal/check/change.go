@@ -49,7 +49,7 @@ func (r *Release) BreaksService() bool {
 
 func (c *change) breaksService() bool {
 	for _, service := range c.before.OfKind(kinds.Service) {
-		for _, port := range portsOf(service) {
+		for _, port := range specOf(service).Ports {
 			if e := (wiring.Endpoint{Service: manifest.IDOf(service), Port: port.Port}); c.breakage(e, e) != nil {
 				return true
 			}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/crd"
+	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
@@ -48,7 +49,7 @@ func (b *Bundle) downgrade(item *plan.Item, live, desired *crd.Definition) []fin
 	default:
 		certain = false
 	}
-	return []finding{fault(at(b.Planner, item, path, CRDDowngraded, "would replace a newer copy in the cluster: "+sign,
+	return []finding{fault(b.at(item, path, CRDDowngraded, "would replace a newer copy in the cluster: "+sign,
 		"use the later release of the CRD, or leave it out of this release")).riskIf(!certain)}
 }
 
@@ -64,7 +65,7 @@ func removedVersions(live, desired *crd.Definition) (names []string) {
 // migrateFirst says how to empty the versions that a release removes. Only a version that the cluster's CRD serves can take their objects.
 func migrateFirst(live *crd.Definition, removed []string) string {
 	const keep = "keep the version for one more release"
-	staying := slices.DeleteFunc(slices.Clone(live.Served()), func(name string) bool { return slices.Contains(removed, name) })
+	staying := slices.DeleteFunc(live.Served(), func(name string) bool { return slices.Contains(removed, name) })
 	switch {
 	case !slices.Contains(removed, live.Storage()):
 		return "first run " + advice.Slipway.Quoted("migrate "+live.Name) + ", or " + keep
@@ -82,11 +83,11 @@ func (b *Bundle) droppedVersions(item *plan.Item, live, desired *crd.Definition)
 	var f finding
 	switch {
 	case len(stored) > 0:
-		f = fault(at(b.Planner, item, "spec.versions", StoredVersionDropped,
+		f = fault(b.at(item, "spec.versions", StoredVersionDropped,
 			"drops "+strings.Join(stored, ", ")+", which is in its status.storedVersions, so the API server rejects the update",
 			migrateFirst(live, removed)))
 	case len(served) > 0:
-		f = risk(at(b.Planner, item, "spec.versions", VersionRemoved,
+		f = risk(b.at(item, "spec.versions", VersionRemoved,
 			"removes "+strings.Join(served, ", ")+": clients of that version fail, and so does server-side apply of an object whose managedFields name it",
 			"move the clients to "+desired.Storage()+", and let them write their objects once"))
 	default:
@@ -100,20 +101,17 @@ func (b *Bundle) droppedVersions(item *plan.Item, live, desired *crd.Definition)
 
 // stopsServing finds the versions that stay in a CRD, but are no longer served.
 func (b *Bundle) stopsServing(item *plan.Item, live, desired *crd.Definition) []finding {
-	ended := slices.DeleteFunc(slices.Clone(live.Served()), func(name string) bool { return slices.Contains(desired.Served(), name) })
+	ended := slices.DeleteFunc(live.Served(), func(name string) bool { return slices.Contains(desired.Served(), name) })
 	if len(ended) == 0 {
 		return nil
 	}
-	return []finding{risk(at(b.Planner, item, "spec.versions", VersionRemoved,
+	return []finding{risk(b.at(item, "spec.versions", VersionRemoved,
 		"no longer serves "+strings.Join(ended, ", ")+": clients of that version fail", "move the clients to "+desired.Storage()+" first"))}
 }
 
 // refuses reports whether the plan refuses the run because of an object.
 func (b *Bundle) refuses(id manifest.ID) bool {
-	for _, cause := range b.plan.Refusals {
-		if cause.Object != nil && manifest.IDFrom(*cause.Object) == id {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(b.plan.Refusals, func(cause event.Cause) bool {
+		return cause.Object != nil && manifest.IDFrom(*cause.Object) == id
+	})
 }

@@ -40,8 +40,8 @@ func (f finding) refused() finding {
 }
 
 // at returns a cause that lies in a field of a declared object. Its message starts with the object.
-func at(p *plan.Planner, item *plan.Item, path string, id ID, predicate, fix string) *event.Cause {
-	return plan.AtField(p.Locate(event.About(item.ID.Object(), string(id), predicate, fix)), item, path)
+func (b *Bundle) at(item *plan.Item, path string, id ID, predicate, fix string) *event.Cause {
+	return plan.AtField(b.Locate(event.About(item.ID.Object(), string(id), predicate, fix)), item, path)
 }
 
 // few returns the first of some names, and counts the rest.

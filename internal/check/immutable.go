@@ -80,7 +80,7 @@ func (b *Bundle) immutable(item *plan.Item) []finding {
 }
 
 func (b *Bundle) changesImmutable(item *plan.Item, field, fix string) *event.Cause {
-	return at(b.Planner, item, field, ImmutableField, "changes "+field+", which is immutable, so the API server rejects the update", fix)
+	return b.at(item, field, ImmutableField, "changes "+field+", which is immutable, so the API server rejects the update", fix)
 }
 
 // droppedKey finds an immutable Secret that loses a key which an apply would leave in it.
@@ -122,7 +122,7 @@ func (b *Bundle) shrinks(item *plan.Item, live *object) []finding {
 	if want.IsZero() || want.Cmp(*has) >= 0 || !capacity.IsZero() && want.Cmp(*capacity) > 0 {
 		return nil
 	}
-	f := fault(at(b.Planner, item, field, ImmutableField, fmt.Sprintf("shrinks from %s to %s, so the API server rejects the update", has, want), "ask for at least "+has.String()))
+	f := fault(b.at(item, field, ImmutableField, fmt.Sprintf("shrinks from %s to %s, so the API server rejects the update", has, want), "ask for at least "+has.String()))
 	if size(b.Body(item, live), field).Cmp(*has) >= 0 {
 		f = f.handled("keeps the claim's size")
 	}

@@ -27,15 +27,18 @@ func (b *Bundle) order(c *change) []finding {
 	return findings
 }
 
-func (b *Bundle) misordered(item *plan.Item, path, predicate, fix, how string, evidence []string) []finding {
-	f := risk(at(b.Planner, item, path, ApplyOrder, predicate, fix)).handled(how)
-	f.Evidence = evidence
+// misordered returns one finding for some declared objects, at the first of them.
+func (b *Bundle) misordered(ids []manifest.ID, path, predicate, fix, how string) []finding {
+	if len(ids) == 0 {
+		return nil
+	}
+	f := risk(b.at(b.Item(ids[0]), path, ApplyOrder, predicate, fix)).handled(how)
+	f.Evidence = sameFor(ids[1:])
 	return []finding{f}
 }
 
 // beforeTheirCRDs finds custom resources whose version the cluster serves only once the same release is applied.
 func (b *Bundle) beforeTheirCRDs() []finding {
-	var early []*plan.Item
 	var ids []manifest.ID
 	for _, item := range b.Items() {
 		definition := b.World.Definition(item.ID.GroupKind())
@@ -44,14 +47,11 @@ func (b *Bundle) beforeTheirCRDs() []finding {
 		}
 		// Helm creates a chart's crds/ first, but never updates them.
 		if crd := b.Item(wiring.IDOf(kinds.CRD, "", definition.Name)); crd != nil && (!crd.Origin.InCRDsFolder() || b.Live(crd.ID) != nil) {
-			early, ids = append(early, item), append(ids, item.ID)
+			ids = append(ids, item.ID)
 		}
 	}
-	if early == nil {
-		return nil
-	}
-	return b.misordered(early[0], "apiVersion", `needs a CRD of the same release: Helm and kubectl fail with "no matches for kind" until that is established`,
-		"apply the CRDs first, in a release or a wave of their own", "waits until the CRDs are established", sameFor(ids[1:]))
+	return b.misordered(ids, "apiVersion", `needs a CRD of the same release: Helm and kubectl fail with "no matches for kind" until that is established`,
+		"apply the CRDs first, in a release or a wave of their own", "waits until the CRDs are established")
 }
 
 func sameFor(ids []manifest.ID) []string {
@@ -74,8 +74,8 @@ func (b *Bundle) beforeTheirWebhook(config *plan.Item) []finding {
 			}
 		}
 		if ids != nil {
-			return b.misordered(b.Item(ids[0]), "", fmt.Sprintf("is matched by the new %s: if it is applied before that webhook responds, it is rejected or skips the webhook", e),
-				"apply it in a later release or wave, once the webhook responds", "waits until the webhook responds", sameFor(ids[1:]))
+			return b.misordered(ids, "", fmt.Sprintf("is matched by the new %s: if it is applied before that webhook responds, it is rejected or skips the webhook", e),
+				"apply it in a later release or wave, once the webhook responds", "waits until the webhook responds")
 		}
 	}
 	return nil
@@ -86,8 +86,8 @@ func (b *Bundle) beforeItsBackend(item *plan.Item) []finding {
 	for _, e := range wiring.Endpoints(item.Content()) {
 		backends := b.World.Backends(e)
 		if e.Role == wiring.Aggregated && len(backends) > 0 && !slices.ContainsFunc(backends, func(w *wiring.Workload) bool { return b.Live(w.ID) != nil || b.Snapshot.Unreadable[w.ID] != "" }) {
-			return b.misordered(item, "", fmt.Sprintf("is created before the new %s is ready: until then discovery fails, and no namespace can be deleted", backends[0].ID),
-				"apply it in a later release or wave than its backend", "creates it once the backend is ready", nil)
+			return b.misordered([]manifest.ID{item.ID}, "", fmt.Sprintf("is created before the new %s is ready: until then discovery fails, and no namespace can be deleted", backends[0].ID),
+				"apply it in a later release or wave than its backend", "creates it once the backend is ready")
 		}
 	}
 	return nil
@@ -100,8 +100,8 @@ func (b *Bundle) beforeItsPods(item *plan.Item, c *change) []finding {
 	}
 	for _, e := range c.before.Endpoints() {
 		if e.Service == item.ID && follow(e, c.before, c.before).gap == noGap && follow(e, c.after, c.after).gap == noGap && follow(e, c.after, c.before).gap != noGap {
-			return b.misordered(item, "spec", fmt.Sprintf("no longer matches the running pods: if it is applied first, %s has no backend until the new pods are ready", e),
-				"first release pods that match both the old and the new Service", "changes the Service once the new pods are ready", nil)
+			return b.misordered([]manifest.ID{item.ID}, "spec", fmt.Sprintf("no longer matches the running pods: if it is applied first, %s has no backend until the new pods are ready", e),
+				"first release pods that match both the old and the new Service", "changes the Service once the new pods are ready")
 		}
 	}
 	return nil
@@ -139,9 +139,7 @@ func (b *Bundle) orderedSteps() (findings []finding) {
 				ids = append(ids, step.ID)
 			}
 		}
-		if ids != nil {
-			findings = append(findings, b.misordered(b.Item(ids[0]), order.path, order.predicate, order.fix, order.how, sameFor(ids[1:]))...)
-		}
+		findings = append(findings, b.misordered(ids, order.path, order.predicate, order.fix, order.how)...)
 	}
 	return findings
 }

@@ -94,8 +94,6 @@ func specOf(service *object) (spec corev1.ServiceSpec) {
 	return spec
 }
 
-func portsOf(service *object) []corev1.ServicePort { return specOf(service).Ports }
-
 // mayWork is true for a route that is whole, or that may go on where the manifests do not show.
 func (r route) mayWork() bool {
 	return r.gap == noGap || r.gap == noSelector || r.gap == noContainerPort

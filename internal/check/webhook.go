@@ -13,6 +13,7 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 
 	"github.com/slipway-k8s/slipway/internal/kinds"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
@@ -29,7 +30,7 @@ func (b *Bundle) blocksItself(item *plan.Item, c *change) (findings []finding) {
 			continue
 		}
 		current, live := b.liveEndpoint(e)
-		cause := at(b.Planner, item, fmt.Sprintf("webhooks[%d]", i), MatchesItself,
+		cause := b.at(item, fmt.Sprintf("webhooks[%d]", i), MatchesItself,
 			fmt.Sprintf("has webhook %s, which fails closed and matches the pods of its own %s: while none of them runs, none can be created", e.Name, backend.ID),
 			fmt.Sprintf("exclude namespace %s in its namespaceSelector, with %s NotIn", e.Service.Namespace, corev1.LabelMetadataName))
 		f := fault(cause).riskIf(live && b.blockedBackend(current, c.before) != nil || b.mayBeExcluded(e))
@@ -79,10 +80,10 @@ func (b *Bundle) placeholderCA(item *plan.Item) []finding {
 		case declared && injected:
 			all = append(all, b.overwritesCA(item, path, text, hasCA))
 		case text != "":
-			all = append(all, fault(at(b.Planner, item, path, CAPlaceholder,
-				"has a caBundle that "+describeCA(e, text)+", and nothing injects a CA, so the API server cannot call "+e.String(), injectFix)).riskIf(!needed(item.Content(), e)))
+			all = append(all, fault(b.at(item, path, CAPlaceholder,
+				"has a caBundle that "+describeCA(e.CA, text)+", and nothing injects a CA, so the API server cannot call "+e.String(), injectFix)).riskIf(!needed(item.Content(), e)))
 		case !injected && e.URL == "" && len(b.World.Backends(e)) > 0:
-			all = append(all, risk(at(b.Planner, item, path, CAMissing, "has no caBundle, and nothing in the release injects one, so the API server may not trust "+e.String(), injectFix)))
+			all = append(all, risk(b.at(item, path, CAMissing, "has no caBundle, and nothing in the release injects one, so the API server may not trust "+e.String(), injectFix)))
 		}
 	}
 	slices.SortStableFunc(all, func(a, b finding) int { return cmp.Compare(a.Severity, b.Severity) })
@@ -100,15 +101,15 @@ func (b *Bundle) overwritesCA(item *plan.Item, path, text string, hasCA bool) fi
 	if rejected {
 		outcome = "the API server rejects that"
 	}
-	cause := at(b.Planner, item, path, CAPlaceholder, "has a caBundle that "+describeCA(wiring.Endpoint{CA: ca}, text)+": "+outcome, "remove the caBundle line")
+	cause := b.at(item, path, CAPlaceholder, "has a caBundle that "+describeCA(ca, text)+": "+outcome, "remove the caBundle line")
 	return fault(cause).riskIf(!rejected).handled("does not apply the placeholder")
 }
 
-func describeCA(e wiring.Endpoint, text string) string {
+func describeCA(ca []byte, text string) string {
 	switch {
 	case text == "":
 		return "is empty"
-	case wiring.UsableCA(e.CA, time.Time{}):
+	case wiring.UsableCA(ca, time.Time{}):
 		return "has expired"
 	}
 	return "is a placeholder, not a certificate"
@@ -120,11 +121,9 @@ func clientConfig(declared *object, e wiring.Endpoint, n int) (config map[string
 	case wiring.Conversion:
 		return wiring.ConversionConfig(declared), "spec.conversion.webhook.clientConfig.caBundle"
 	case wiring.Aggregated:
-		config, _ = declared.Object["spec"].(map[string]any)
-		return config, "spec.caBundle"
+		return manifest.MapAt(declared.Object, "spec"), "spec.caBundle"
 	}
-	config, _ = wiring.Entries(declared)[n]["clientConfig"].(map[string]any)
-	return config, fmt.Sprintf("webhooks[%d].clientConfig.caBundle", n)
+	return manifest.MapAt(wiring.Entries(declared)[n], "clientConfig"), fmt.Sprintf("webhooks[%d].clientConfig.caBundle", n)
 }
 
 func (b *Bundle) liveEndpoint(e wiring.Endpoint) (wiring.Endpoint, bool) {
