@@ -56,12 +56,8 @@ func (w *waiter) sampleReady(ctx context.Context, sample *unstructured.Unstructu
 	if verdict.Phase == ready.Ready {
 		return nil
 	}
-	b := notReady(t, ref, verdict)
+	what := ref.ID().String() + " is not ready: " + verdict.Message
+	b := &task.Blocker{Waiting: what, Expected: true, Cause: t.Cause("not-ready", what, "read the log of the add-on's controller, or "+advice.LongerTimeout())}
 	b.Diagnose = func(ctx context.Context) *diagnose.Finding { return examine.NoController(ctx, w.Client, ref) }
 	return b
-}
-
-func notReady(t *task.Task, ref kube.Ref, verdict ready.Verdict) *task.Blocker {
-	what := ref.ID().String() + " is not ready: " + verdict.Message
-	return &task.Blocker{Waiting: what, Expected: true, Cause: t.Cause("not-ready", what, "read the log of the add-on's controller, or "+advice.LongerTimeout())}
 }

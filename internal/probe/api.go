@@ -13,9 +13,9 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// Aggregated asks an aggregated API for its resources. Its Available condition
+// aggregated asks an aggregated API for its resources. Its Available condition
 // is not enough, since that check does not verify the CA.
-func (p *Prober) Aggregated(ctx context.Context, e wiring.Endpoint) Answer {
+func (p *Prober) aggregated(ctx context.Context, e wiring.Endpoint) Answer {
 	if _, err := p.client.Resources(ctx, e.API); err != nil {
 		return Answer{Down, err.Error()}
 	}

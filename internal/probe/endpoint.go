@@ -27,7 +27,7 @@ func Consecutively(enough int, ask func() Answer) (answer Answer) {
 func (p *Prober) Endpoint(ctx context.Context, e wiring.Endpoint, live *unstructured.Unstructured) Answer {
 	switch e.Role {
 	case wiring.Aggregated:
-		return p.Aggregated(ctx, e)
+		return p.aggregated(ctx, e)
 	case wiring.Conversion:
 		definition, err := crd.Read(live)
 		if err != nil {

@@ -92,7 +92,8 @@ func (p *Prober) resources(e wiring.Endpoint) []kinds.Resource {
 	return found[:min(len(found), maxResources)]
 }
 
-// example never returns a Secret, whose values have no business in a probe.
+// example returns an object of the world, for a resource that has no built-in sample.
+// So it never returns a Secret, whose values have no business in a probe.
 func (p *Prober) example(r kinds.Resource) *unstructured.Unstructured {
 	for _, object := range p.world.OfKind(r) {
 		if object.GroupVersionKind().Version == r.Version && builtinSample(r) == nil {
@@ -163,6 +164,7 @@ func (p *Prober) existing(ctx context.Context, e wiring.Endpoint, r kinds.Resour
 	return &subject{ref: kube.At(r, object.GetNamespace(), object.GetName()), object: object, update: true, had: had, direct: true}
 }
 
+// certain reports whether a webhook gets every dry-run that its rules and selectors match.
 func certain(e wiring.Endpoint) bool { return !e.Conditional && !e.SideEffects }
 
 // namespaceFor returns a namespace that the webhook takes, or failing that, home.

@@ -118,7 +118,7 @@ func (w *walker) object(value any, t reflect.Type) {
 		return
 	}
 	if t == reflect.TypeFor[corev1.PodTemplateSpec]() {
-		w.problems = append(w.problems, marks(manifest.Field[map[string]any](object, "metadata"), w.at()+".metadata")...)
+		w.problems = append(w.problems, labelsAndAnnotations(manifest.Field[map[string]any](object, "metadata"), w.at()+".metadata")...)
 	}
 	fields := fieldsOf(t)
 	for name, item := range object {

@@ -45,7 +45,7 @@ func (v *validator) foreignMetadata(u *unstructured.Unstructured, hasDomainName 
 
 // metadata checks the values in an object's metadata, as far as they have the right types.
 func metadata(u *unstructured.Unstructured, hasDomainName bool) []Problem {
-	problems := marks(manifest.Field[map[string]any](u.Object, "metadata"), "metadata")
+	problems := labelsAndAnnotations(manifest.Field[map[string]any](u.Object, "metadata"), "metadata")
 	if hasDomainName {
 		problems = append(problems, subdomain.check(u.GetName(), "name", "metadata.name")...)
 	}
@@ -55,8 +55,8 @@ func metadata(u *unstructured.Unstructured, hasDomainName bool) []Problem {
 	return problems
 }
 
-// marks checks the labels and annotations in the metadata at a path.
-func marks(metadata map[string]any, path string) (problems []Problem) {
+// labelsAndAnnotations checks the labels and annotations in the metadata at a path.
+func labelsAndAnnotations(metadata map[string]any, path string) (problems []Problem) {
 	for key, value := range manifest.Field[map[string]any](metadata, "labels") {
 		text, _ := value.(string)
 		at := path + ".labels[" + key + "]"

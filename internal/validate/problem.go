@@ -36,7 +36,7 @@ const (
 	ServerTooOld ID = "server-too-old"
 )
 
-// IDs lists every kind of problem. docs/findings.md is generated from the comments below.
+// IDs lists every kind of problem.
 var IDs = []ID{UnknownField, WrongType, MissingField, InvalidValue, InvalidMetadata, RuleViolated, InvalidCEL, InvalidCRD, NotServed, ServerTooOld}
 
 // A Problem is one reason for the API server to refuse an object. It quotes no value of a field.

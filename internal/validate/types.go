@@ -47,9 +47,6 @@ var builtinTypes = sync.OnceValue(func() map[schema.GroupVersionKind]reflect.Typ
 	return types
 })
 
-// typeOf returns the Go type of a built-in kind, or nil.
-func typeOf(gvk schema.GroupVersionKind) reflect.Type { return builtinTypes()[gvk] }
-
 // structFields caches the results of fieldsOf.
 var structFields sync.Map
 

@@ -102,7 +102,7 @@ func (v *validator) check(u, stored *unstructured.Unstructured) (problems []Prob
 		problems, checked = customResource(u, stored, d)
 		return slices.Concat(problems, v.foreignMetadata(u, true)), checked
 	}
-	if typeOf(gvk) != nil || kinds.Builtin(gvk.Group) {
+	if builtinTypes()[gvk] != nil || kinds.Builtin(gvk.Group) {
 		return v.builtin(u)
 	}
 	return slices.Concat(v.mistypedKind(gvk), v.foreignMetadata(u, false)), false
@@ -116,7 +116,7 @@ func (v *validator) builtin(u *unstructured.Unstructured) (problems []Problem, c
 	if isUnserved {
 		problems = append(problems, unserved)
 	}
-	goType := typeOf(gvk)
+	goType := builtinTypes()[gvk]
 	if goType == nil {
 		return problems, isUnserved && unserved.Fault()
 	}
