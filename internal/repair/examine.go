@@ -71,7 +71,7 @@ func (m *repairer) noteRecurrences(p *plan.Repair) {
 	planner := plan.NoBundle(nil)
 	for id, f := range p.Recurred {
 		at := slices.IndexFunc(m.result.Objects, func(o event.Outcome) bool { return o.Object == planner.Object(id) })
-		if at >= 0 && m.result.Objects[at].State != event.StateFailed && m.result.Objects[at].State != event.StateBlocked {
+		if at >= 0 && !unsuccessful(m.result.Objects[at]) {
 			m.result.Objects[at].State = event.StateFailed
 			m.result.Objects[at].Cause = planner.Cause("repair-ineffective", id, "the problem is still there after the repair: "+f.Message, "if a controller, Flux or Argo CD undoes the change, suspend it and repair again")
 		}

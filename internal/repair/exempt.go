@@ -26,7 +26,7 @@ const reloadPatience = 20 * time.Second
 func (s *step) exemptAll(ctx context.Context) *event.Cause {
 	return s.task.Until(ctx, func() *task.Blocker {
 		for _, fix := range s.input.AutoFixes {
-			if b := s.admit(ctx, fix.(diagnose.Exempt)); b != nil {
+			if b := s.exempt(ctx, fix.(diagnose.Exempt)); b != nil {
 				return b
 			}
 		}
@@ -34,9 +34,9 @@ func (s *step) exemptAll(ctx context.Context) *event.Cause {
 	})
 }
 
-// admit opens an exemption, which the run lifts as it ends. It is recorded on
+// exempt opens an exemption, which the run lifts as it ends. It is recorded on
 // the configuration, where a later repair finds it if this one is killed.
-func (s *step) admit(ctx context.Context, fix diagnose.Exempt) *task.Blocker {
+func (s *step) exempt(ctx context.Context, fix diagnose.Exempt) *task.Blocker {
 	wanted := []webhook.Exemption{fix.Exemption}
 	if fix.Workload.Name != "" {
 		workload, err := s.Client.Get(ctx, kube.V1(fix.Workload))
@@ -64,13 +64,13 @@ func (s *step) admit(ctx context.Context, fix diagnose.Exempt) *task.Blocker {
 	return s.task.Failed(s.bypass.Open(ctx, ref, fix.Endpoint.Name, wanted))
 }
 
-// pass admits one request to every webhook of a name. If that fails, so does the request, which says why.
-func (s *step) pass(ctx context.Context, name string, x webhook.Exemption) {
+// exemptByName lets one request skip every webhook of a name. If that fails, so does the request, which says why.
+func (s *step) exemptByName(ctx context.Context, name string, x webhook.Exemption) {
 	configurations, _ := observe.Kinds(ctx, s.Client, kinds.Mutating, kinds.Validating)
 	for _, configuration := range configurations {
 		for _, e := range webhook.Endpoints(configuration) {
 			if e.Name == name && e.FailClosed {
-				s.admit(ctx, diagnose.Exempt{Endpoint: e, Exemption: x})
+				s.exempt(ctx, diagnose.Exempt{Endpoint: e, Exemption: x})
 			}
 		}
 	}
@@ -126,7 +126,7 @@ func correctsEndpoint(fix diagnose.AutoFix) bool {
 func (s *step) restart(ctx context.Context, f *diagnose.Finding) {
 	for _, fix := range f.AutoFixes {
 		x, ok := fix.(diagnose.Exempt)
-		if !ok || x.Workload.Name == "" || s.admit(ctx, x) != nil {
+		if !ok || x.Workload.Name == "" || s.exempt(ctx, x) != nil {
 			continue
 		}
 		if workload, _ := s.Client.Get(ctx, kube.V1(x.Workload)); workload != nil {

@@ -8,7 +8,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/task"
 )
@@ -38,7 +37,7 @@ func (s *step) migrate(ctx context.Context) *event.Cause {
 // saveStored backs a CRD's objects up, and fails if a rewrite would drop fields of theirs. Without a
 // conversion webhook, an object shows all its fields only in the version that it is stored in.
 func (s *step) saveStored(ctx context.Context) *task.Blocker {
-	live, err := s.Client.Get(ctx, kube.V1(s.task.Step.ID))
+	live, err := s.Client.Get(ctx, s.ref())
 	if live == nil {
 		return s.task.Failed(err)
 	}

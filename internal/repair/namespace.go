@@ -7,21 +7,20 @@ import (
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/examine"
-	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/task"
 )
 
 const (
 	// sweepTime covers one pass of the namespace controller, which starts five seconds after a change.
 	sweepTime = 10 * time.Second
-	// wakeTime is how long a repair watches a namespace that nothing seems to hold.
-	wakeTime = time.Minute
+	// watchTime is how long a repair watches a namespace that nothing seems to hold.
+	watchTime = time.Minute
 )
 
-// wake nudges a terminating namespace and sees it go. One that something else
+// nudgeNamespace touches a terminating namespace and sees it go. One that something else
 // holds is no failure of this step: the check that follows names the cause.
-func (s *step) wake(ctx context.Context) *event.Cause {
-	ref := kube.V1(s.task.Step.ID)
+func (s *step) nudgeNamespace(ctx context.Context) *event.Cause {
+	ref := s.ref()
 	began := time.Now()
 	var nudged time.Time
 	return s.task.Until(ctx, func() *task.Blocker {
@@ -35,7 +34,7 @@ func (s *step) wake(ctx context.Context) *event.Cause {
 		}
 		if time.Since(nudged) >= sweepTime {
 			if !nudged.IsZero() {
-				if f := examine.Object(ctx, s.Client, live); s.heldByAnother(f) || time.Since(began) >= wakeTime {
+				if f := examine.Object(ctx, s.Client, live); s.heldByAnother(f) || time.Since(began) >= watchTime {
 					s.task.Result.Kept = s.task.About("still-terminating", "is still terminating", "")
 					if f != nil {
 						s.task.Result.Kept = &f.Cause

@@ -55,10 +55,10 @@ func (r *recovery) reopen(ctx context.Context) *task.Blocker {
 	for _, version := range r.versions {
 		fixes = append(fixes, diagnose.RestoreVersion{CRD: r.task.Step.ID.Name, Version: version})
 	}
-	if b, _ := r.alter(ctx, kube.V1(r.task.Step.ID), fixes); b != nil {
+	if b, _ := r.alter(ctx, r.ref(), fixes); b != nil {
 		return b
 	}
-	live, err := r.Client.Get(ctx, kube.V1(r.task.Step.ID))
+	live, err := r.Client.Get(ctx, r.ref())
 	if live == nil || live.GetDeletionTimestamp() != nil {
 		return r.task.Failed(err)
 	}
@@ -69,7 +69,7 @@ func (r *recovery) reopen(ctx context.Context) *task.Blocker {
 	// With the truth in storedVersions, the API server lets nobody drop the versions again.
 	stored := slices.Compact(slices.Sorted(slices.Values(slices.Concat(definition.Stored, r.versions))))
 	patch := cluster.Patch{"status": map[string]any{"storedVersions": stored}}
-	if _, err := r.writer.Patch(ctx, kube.V1(r.task.Step.ID).Sub("status"), live, patch); err != nil {
+	if _, err := r.writer.Patch(ctx, r.ref().Sub("status"), live, patch); err != nil {
 		return r.task.Failed(err)
 	}
 	return r.saveAll(ctx, definition)

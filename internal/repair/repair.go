@@ -22,10 +22,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/write"
 )
 
-const (
-	// maxRounds bounds a repair in which each fix uncovers another cause.
-	maxRounds = 4
-)
+// maxRounds bounds a repair in which each fix uncovers another cause.
+const maxRounds = 4
 
 // A Request asks for a repair or an undo.
 type Request struct {
@@ -81,8 +79,12 @@ func (c Cluster) Repair(ctx context.Context, request Request) (*event.RepairResu
 }
 
 func (m *repairer) conclude(ctx context.Context, err error) (*event.RepairResult, error) {
-	m.result.Converged = err == nil && !slices.ContainsFunc(m.result.Objects, func(o event.Outcome) bool { return o.State == event.StateFailed || o.State == event.StateBlocked })
+	m.result.Converged = err == nil && !slices.ContainsFunc(m.result.Objects, unsuccessful)
 	return m.Redactor.RepairResult(m.result), cmp.Or(m.Redactor.Error(err), task.Err(ctx, m.result.Converged))
+}
+
+func unsuccessful(o event.Outcome) bool {
+	return o.State == event.StateFailed || o.State == event.StateBlocked
 }
 
 func (m *repairer) rounds(ctx context.Context) error {

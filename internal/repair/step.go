@@ -40,10 +40,13 @@ func (s *step) run(ctx context.Context, input *plan.StepInput) *event.Cause {
 	actions := map[event.Action]func(context.Context) *event.Cause{
 		event.ActionRestore: s.restore, event.ActionInject: s.applyFixes, event.ActionRepoint: s.applyFixes, event.ActionUnregister: s.applyFixes,
 		event.ActionFinish: s.finish, event.ActionRelease: s.release, event.ActionRecover: s.recover, event.ActionMigrate: s.migrate,
-		event.ActionExempt: s.exemptAll, event.ActionProbe: s.awaitEndpoints, event.ActionNudge: s.wake,
+		event.ActionExempt: s.exemptAll, event.ActionProbe: s.awaitEndpoints, event.ActionNudge: s.nudgeNamespace,
 	}
 	return actions[s.task.Step.Action](ctx)
 }
+
+// ref is the address of the step's object, where that is of a built-in kind.
+func (s *step) ref() kube.Ref { return kube.V1(s.task.Step.ID) }
 
 // note puts a change in the backup. It must not be made unless that returns nil.
 func (s *step) note(entries ...backup.Entry) *task.Blocker {
@@ -88,19 +91,19 @@ func (s *step) alter(ctx context.Context, ref kube.Ref, fixes []diagnose.AutoFix
 
 func (s *step) applyFixes(ctx context.Context) *event.Cause {
 	return s.task.Until(ctx, func() *task.Blocker {
-		b, _ := s.alter(ctx, kube.V1(s.task.Step.ID), s.input.AutoFixes)
+		b, _ := s.alter(ctx, s.ref(), s.input.AutoFixes)
 		return b
 	})
 }
 
 // finish first takes over the lock of the configuration's bundle, in case its holder was only stalled.
 func (s *step) finish(ctx context.Context) *event.Cause {
-	if live, _ := s.Client.Get(ctx, kube.V1(s.task.Step.ID)); live != nil && wiring.Label(live, manifest.BundleLabel) != "" {
-		name, store := wiring.Label(live, manifest.BundleLabel), s.Store
-		if holder, _ := store.Holder(ctx, name); holder != "" {
+	live, _ := s.Client.Get(ctx, s.ref())
+	if name := wiring.Label(live, manifest.BundleLabel); name != "" {
+		if holder, _ := s.Store.Holder(ctx, name); holder != "" {
 			s.task.Progress("waiting for the bundle's lock, held by "+holder, nil)
 			// A lock that cannot be written cannot be renewed by anyone else either.
-			if lock, err := store.Lock(ctx, name, nil); err == nil {
+			if lock, err := s.Store.Lock(ctx, name, nil); err == nil {
 				defer cluster.Cleanup(ctx, lock.Release) //nolint:errcheck // it expires by itself
 			}
 		}
@@ -117,7 +120,7 @@ func (s *step) release(ctx context.Context) *event.Cause {
 		if fault := kube.Classify(err); fault.Class == kube.WebhookDown {
 			// One failure may be a pod that is just leaving.
 			if refused++; refused > 1 {
-				s.pass(ctx, fault.Webhook, webhook.Exemption{Resource: ref.Resource, Namespace: ref.Namespace, Name: ref.Name})
+				s.exemptByName(ctx, fault.Webhook, webhook.Exemption{Resource: ref.Resource, Namespace: ref.Namespace, Name: ref.Name})
 			}
 			b.Waiting, b.Expected = "webhook "+fault.Webhook+" does not respond", true
 		}

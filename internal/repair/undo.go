@@ -11,7 +11,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/backup"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
-	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/observe"
 	"github.com/slipway-k8s/slipway/internal/plan"
@@ -66,7 +65,7 @@ func readJournal(path string) (heading backup.Heading, entries []backup.Entry, _
 }
 
 func (s *step) revert(ctx context.Context, entries []backup.Entry) *task.Blocker {
-	live, err := s.Client.Get(ctx, kube.V1(s.task.Step.ID))
+	live, err := s.Client.Get(ctx, s.ref())
 	if err != nil {
 		return s.task.Failed(err)
 	}
@@ -74,10 +73,10 @@ func (s *step) revert(ctx context.Context, entries []backup.Entry) *task.Blocker
 	switch s.task.Result.Kept, s.task.Result.Change = nil, event.Unchanged; {
 	case live == nil && reverted != nil:
 		s.task.Result.Change = event.Create
-		_, err = s.writer.Create(ctx, kube.V1(s.task.Step.ID), reverted)
+		_, err = s.writer.Create(ctx, s.ref(), reverted)
 	case live != nil && !plan.Same(live, reverted):
 		s.task.Result.Change = event.Update
-		err = s.writer.Replace(ctx, kube.V1(s.task.Step.ID), reverted)
+		err = s.writer.Replace(ctx, s.ref(), reverted)
 	}
 	if !whole {
 		s.task.Result.Kept = s.task.About("changed-since", "was changed again after the repair, and those changes were kept", "the backup has the object as it was before the repair")
