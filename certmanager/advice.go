@@ -68,7 +68,7 @@ func (p *Plan) advise(m move, kubernetes *version.Version) {
 		p.warn("release-to-avoid", "cert-manager "+tag(m.to)+" omits the ingress class annotation from HTTP-01 challenges, which several ingress controllers need", "install "+release.Version+" instead")
 	}
 	if why, bad := toAvoid[tag(m.to)]; bad {
-		p.object("release-to-avoid", "cert-manager "+tag(m.to)+" has a known problem: "+why, "install "+release.Version+" instead", p.options.AllowRisky || tag(m.from) == tag(m.to))
+		p.refuseRisk("release-to-avoid", "cert-manager "+tag(m.to)+" has a known problem: "+why, "install "+release.Version+" instead", p.options.AllowRisky || tag(m.from) == tag(m.to))
 	}
 	if m.crosses("v0.11.0", "v0.11.0") {
 		p.refuse("no-upgrade-path", "cert-manager "+tag(m.from)+" cannot be upgraded in place, since v0.11 moved to another API group",
@@ -91,7 +91,7 @@ func (p *Plan) adviseOnStops(m move) {
 		p.Stops = append(p.Stops, s.at)
 		message := fmt.Sprintf("the upgrade from cert-manager %s to %s must go through %s first: %s", tag(m.from), tag(m.to), s.at, s.why)
 		if fix := "first install " + s.at; s.skippable {
-			p.object("needs-stop", message, fix, p.options.AllowRisky)
+			p.refuseRisk("needs-stop", message, fix, p.options.AllowRisky)
 		} else {
 			p.refuse("needs-stop", message, fix)
 		}
@@ -114,8 +114,8 @@ func (p *Plan) adviseOnCluster(v, kubernetes *version.Version) {
 	}
 }
 
-// object refuses a risk, unless it is accepted.
-func (p *Plan) object(id, message, fix string, accepted bool) {
+// refuseRisk refuses a risk, or only warns of it if it is accepted.
+func (p *Plan) refuseRisk(id, message, fix string, accepted bool) {
 	if accepted {
 		p.warn(id, message, fix)
 	} else {

@@ -62,7 +62,7 @@ func TestAdviceOnAMove(t *testing.T) {
 		{from: "v0.16.1", to: "v1.13.6", kubernetes: "1.22.0", risky: true, stops: "v1.5.5 v1.12.17", refusals: "needs-stop", warnings: "needs-stop changed-behaviour changed-behaviour"},
 		{from: "v0.7.2", to: "v1.5.5", kubernetes: "1.21.0", risky: true, refusals: "no-upgrade-path"},
 	} {
-		p := &Plan{planner: &planner{options: Options{AllowRisky: test.risky}}}
+		p := &Plan{options: Options{AllowRisky: test.risky}}
 		p.advise(move{parseVersion(test.from), parseVersion(test.to)}, version.MustParseGeneric(test.kubernetes))
 		if strings.Join(p.Stops, " ") != test.stops || strings.Join(ids(p.Refusals), " ") != test.refusals || strings.Join(ids(p.Warnings), " ") != test.warnings {
 			t.Errorf("%+v: got stops %v, refusals %v and warnings %v", test, p.Stops, p.Refusals, p.Warnings)

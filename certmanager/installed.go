@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/observe"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
@@ -45,7 +46,7 @@ func findInstalled(ctx context.Context, c *cluster.Client) (*installed, error) {
 	if in.kubernetes, err = c.Version(ctx); err != nil {
 		return nil, err
 	}
-	var mutating, validating []*object
+	var configurations []*object
 	var g errgroup.Group
 	g.Go(func() (err error) { in.controller, err = findController(ctx, c); return err })
 	g.Go(func() (err error) {
@@ -53,17 +54,13 @@ func findInstalled(ctx context.Context, c *cluster.Client) (*installed, error) {
 		return err
 	})
 	g.Go(func() (err error) {
-		mutating, err = c.List(ctx, kube.In(kinds.Mutating, ""), kube.Filter{})
-		return err
-	})
-	g.Go(func() (err error) {
-		validating, err = c.List(ctx, kube.In(kinds.Validating, ""), kube.Filter{})
+		configurations, err = observe.Kinds(ctx, c, kinds.Mutating, kinds.Validating)
 		return err
 	})
 	if err := g.Wait(); err != nil {
 		return nil, fmt.Errorf("cannot tell whether cert-manager is installed: %w", err)
 	}
-	in.registrations = slices.DeleteFunc(slices.Concat(mutating, validating), func(o *object) bool { return !slices.ContainsFunc(wiring.Endpoints(o), ownWebhook) })
+	in.registrations = slices.DeleteFunc(configurations, func(o *object) bool { return !slices.ContainsFunc(wiring.Endpoints(o), ownWebhook) })
 	return in, nil
 }
 

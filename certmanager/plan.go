@@ -54,20 +54,15 @@ type Plan struct {
 	// Bundle is what would be applied. [slipway.Client.Plan] and Diff show it in detail.
 	Bundle slipway.Bundle
 
-	*planner
-	adopts bool
-	// choose is kept to make the plan again.
-	choose chooser
-}
-
-// A planner holds what is known before a release is read.
-type planner struct {
 	config    *rest.Config
 	options   Options
 	cluster   *cluster.Client
 	client    *slipway.Client
 	live      *installed
 	revisions []slipway.Revision
+	adopts    bool
+	// choose is kept to make the plan again.
+	choose chooser
 }
 
 // A chooser fills in a plan that knows what is installed.
@@ -81,7 +76,7 @@ func makePlan(ctx context.Context, config *rest.Config, options Options, choose 
 	}
 	ctx, cancel := options.bound(ctx)
 	defer cancel()
-	p := &Plan{planner: &planner{config: config, options: options}, Action: ActionNone, choose: choose}
+	p := &Plan{Action: ActionNone, config: config, options: options, choose: choose}
 	if p.cluster, err = cluster.New(config); err != nil {
 		return nil, err
 	}
@@ -153,7 +148,7 @@ func (p *Plan) refused() error {
 
 // Apply carries the plan out, and reports its warnings as events. The result is never nil.
 func (p *Plan) Apply(ctx context.Context, options slipway.ApplyOptions) (*slipway.Result, error) {
-	if p.planner == nil {
+	if p.client == nil {
 		return &slipway.Result{}, invalid("the plan was not made by PlanInstall or PlanUpgrade", "")
 	}
 	if err := p.refused(); err != nil || p.Action == ActionNone {

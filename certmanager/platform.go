@@ -55,13 +55,14 @@ func platformsFor(ctx context.Context, c *cluster.Client, named Platform, live, 
 		}
 	}
 	if !found[GKEAutopilot] && !found[ManagedKubeSystem] {
-		found[leaseKeeper(ctx, c, declared)] = true
+		found[leasePlatform(ctx, c, declared)] = true
 	}
 	return slices.DeleteFunc(Platforms(), func(p Platform) bool { return !found[p] })
 }
 
-// leaseKeeper asks the authorizers in the controller's name, and then admission, which only a dry-run reaches.
-func leaseKeeper(ctx context.Context, c *cluster.Client, declared *object) Platform {
+// leasePlatform returns the platform of a cluster that refuses Leases in kube-system, or "".
+// It asks the authorizers in the controller's name, and then admission, which only a dry-run reaches.
+func leasePlatform(ctx context.Context, c *cluster.Client, declared *object) Platform {
 	leases := kube.In(kinds.Lease, metav1.NamespaceSystem)
 	review, _ := c.Review(ctx, wiring.ReadWorkload(declared).Account(), "create", leases)
 	reason := review.Reason
