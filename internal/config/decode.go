@@ -8,12 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slipway-k8s/slipway/internal/manifest"
-
 	"go.yaml.in/yaml/v3"
 
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/lockfile"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/variables"
 )
 
@@ -58,9 +57,10 @@ func fits(n *yaml.Node, budget *int, depth int) bool {
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
 
-func (d *decoder) value(n *yaml.Node, v reflect.Value, name string) {
+// value decodes a node into what a pointer points to. Messages call it by name.
+func (d *decoder) value(n *yaml.Node, pointer any, name string) {
 	n = manifest.Unalias(n)
-	switch target := v.Addr().Interface().(type) {
+	switch target := pointer.(type) {
 	case *Duration:
 		length, err := time.ParseDuration(n.Value)
 		if *target = Duration(length); err != nil || length <= 0 || !patterns["duration"].MatchString(n.Value) {
@@ -70,9 +70,9 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, name string) {
 		d.values(n, target, name)
 	case *Variable:
 		if n.Kind == yaml.MappingNode {
-			d.value(n, reflect.ValueOf(&target.From).Elem(), name)
+			d.value(n, &target.From, name)
 		} else {
-			d.value(n, reflect.ValueOf(&target.Text).Elem(), name)
+			d.value(n, &target.Text, name)
 		}
 	case *string:
 		if *target = n.Value; n.Kind != yaml.ScalarNode || isNull(n) {
@@ -83,7 +83,7 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, name string) {
 			d.fail(n, "", "%s must be true or false", name)
 		}
 	default:
-		d.collection(n, v, name)
+		d.collection(n, reflect.ValueOf(pointer).Elem(), name)
 	}
 }
 
@@ -108,7 +108,7 @@ func (d *decoder) collection(n *yaml.Node, v reflect.Value, name string) {
 	case v.Kind() == reflect.Slice && n.Kind == yaml.SequenceNode:
 		v.Set(reflect.MakeSlice(v.Type(), len(n.Content), len(n.Content)))
 		for i, item := range n.Content {
-			d.value(item, v.Index(i), "an item of "+name)
+			d.value(item, v.Index(i).Addr().Interface(), "an item of "+name)
 		}
 	case v.Kind() == reflect.Slice:
 		d.fail(n, "put a dash before each item", "%s must be a list", name)
@@ -117,23 +117,25 @@ func (d *decoder) collection(n *yaml.Node, v reflect.Value, name string) {
 	case n.Kind != yaml.MappingNode:
 		d.fail(n, "", "%s must be a map", name)
 	case v.Kind() == reflect.Map:
-		d.variables(n, v)
+		v.Set(reflect.ValueOf(d.variables(n)))
 	default:
 		d.structure(n, v, name)
 	}
 }
 
-func (d *decoder) variables(n *yaml.Node, v reflect.Value) {
-	v.Set(reflect.MakeMap(v.Type()))
+// variables decodes the format's only kind of map.
+func (d *decoder) variables(n *yaml.Node) map[string]Variable {
+	all := map[string]Variable{}
 	for _, p := range d.pairs(n) {
 		if !patterns["variable"].MatchString(p.key.Value) {
 			d.fail(p.key, "", "a variable's name must be %s", patterns["variable"].words)
 			continue
 		}
-		item := reflect.New(v.Type().Elem()).Elem()
-		d.value(p.value, item, "variable "+p.key.Value)
-		v.SetMapIndex(reflect.ValueOf(p.key.Value), item)
+		var v Variable
+		d.value(p.value, &v, "variable "+p.key.Value)
+		all[p.key.Value] = v
 	}
+	return all
 }
 
 type pair struct{ key, value *yaml.Node }
@@ -209,12 +211,12 @@ func (d *decoder) field(f field, keys members, v reflect.Value, parent string) {
 		if f.required {
 			d.fail(keys[""], "", "%s has no %s", parent, f.key)
 		} else if text := f.Tag.Get("default"); text != "" {
-			d.value(&yaml.Node{Kind: yaml.ScalarNode, Value: text}, v, f.key)
+			d.value(&yaml.Node{Kind: yaml.ScalarNode, Value: text}, v.Addr().Interface(), f.key)
 		}
 		return
 	}
 	n = d.substituted(f, n)
-	d.value(n, v, f.key)
+	d.value(n, v.Addr().Interface(), f.key)
 	form, enum, with := patterns[f.Tag.Get("pattern")], f.list("enum"), f.list("with")
 	switch {
 	case len(d.problems) > before:

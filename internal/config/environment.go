@@ -2,12 +2,11 @@ package config
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 
-	"github.com/slipway-k8s/slipway/internal/manifest"
-
 	"go.yaml.in/yaml/v3"
+
+	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
 // An Environment is a group of clusters that get the same bundles.
@@ -42,7 +41,7 @@ func (d *decoder) environments(list *yaml.Node, bundles map[string]int) (all []e
 	lines, contexts := map[string]int{}, map[string]string{}
 	for _, n := range items(list) {
 		e := environment{changes: map[string][]*yaml.Node{}}
-		if d.value(n, reflect.ValueOf(&e.Environment).Elem(), "an item of environments"); e.Name == "" {
+		if d.value(n, &e.Environment, "an item of environments"); e.Name == "" {
 			continue
 		}
 		if line, taken := lines[e.Name]; taken {

@@ -2,7 +2,6 @@ package config
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -75,7 +74,7 @@ func (d *decoder) file(root *yaml.Node) *File {
 			outline = d.with(outline, key, &yaml.Node{Kind: yaml.SequenceNode})
 		}
 	}
-	d.value(outline, reflect.ValueOf(&shared).Elem(), "the file")
+	d.value(outline, &shared, "the file")
 	f, environments := &File{}, d.environments(environmentList, d.bundleNames(items(list)))
 	r := resolver{decoder: d, bundles: items(list), variables: shared.Variables, declared: slices.Collect(maps.Keys(shared.Variables))}
 	for _, e := range environments {
@@ -89,7 +88,7 @@ func (d *decoder) file(root *yaml.Node) *File {
 	}
 	for _, n := range r.bundles { // no environment has checked a bundle that all leave out
 		if !slices.ContainsFunc(environments, func(e environment) bool { return !d.leavesOut(e, d.nameOf(n)) }) {
-			d.value(n, reflect.ValueOf(&Bundle{}).Elem(), "an item of bundles")
+			d.value(n, &Bundle{}, "an item of bundles")
 		}
 	}
 	return f

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
-	"reflect"
 	"regexp"
 	"strings"
 
@@ -63,7 +62,7 @@ func (p *project) finish(d *decoder, keys members) {
 	}
 	// To GitLab, a time-out of zero means not to wait.
 	if p.timeout = Duration(DefaultTimeout); p.ReconcileTimeout != "" && !p.skipsWaiting() {
-		d.value(keys["reconcile_timeout"], reflect.ValueOf(&p.timeout).Elem(), "reconcile_timeout")
+		d.value(keys["reconcile_timeout"], &p.timeout, "reconcile_timeout")
 	}
 	for _, key := range []string{"prune_timeout", "prune_propagation_policy"} {
 		if keys[key] != nil {
@@ -114,7 +113,7 @@ func (d *decoder) gitLab(root *yaml.Node) []Bundle {
 		d.fail(list, "", "%s is not a valid URL", advice.GitBase)
 	}
 	var projects []project
-	d.value(list, reflect.ValueOf(&projects).Elem(), "manifest_projects")
+	d.value(list, &projects, "manifest_projects")
 	bundles, taken := []Bundle{}, map[string]bool{}
 	for _, p := range projects {
 		b := p.bundle(d.Options)

@@ -2,13 +2,11 @@ package config
 
 import (
 	"cmp"
-	"reflect"
-
-	"github.com/slipway-k8s/slipway/internal/manifest"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/ready"
 )
 
@@ -63,7 +61,7 @@ func ParseHealthChecks(data []byte, path string) ([]event.HealthCheck, []event.C
 	}
 	var list []HealthCheck
 	n := cmp.Or(d.member(root, healthKey), d.member(d.member(root, "spec"), healthKey), root)
-	if d.value(n, reflect.ValueOf(&list).Elem(), healthKey); len(d.problems) == 0 {
+	if d.value(n, &list, healthKey); len(d.problems) == 0 {
 		d.compileHealthChecks(list, n)
 	}
 	if len(d.problems) > 0 {

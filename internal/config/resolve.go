@@ -2,15 +2,13 @@ package config
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
-
-	"github.com/slipway-k8s/slipway/internal/manifest"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/variables"
 )
 
@@ -62,9 +60,9 @@ func (r resolver) bundle(n *yaml.Node, e environment) (Bundle, *scope) {
 	defer func() { r.scope = nil }()
 	before := len(r.problems)
 	n, overrides := r.changed(n, e.changes[r.nameOf(n)])
-	r.value(n, reflect.ValueOf(&b).Elem(), "an item of bundles")
+	r.value(n, &b, "an item of bundles")
 	for i, values := range overrides {
-		r.value(values, reflect.ValueOf(&b.Sources[i].Overrides).Elem(), "values")
+		r.value(values, &b.Sources[i].Overrides, "values")
 	}
 	if len(b.Variables) > 0 && !b.Substitute && !s.inAddresses && !s.inValues && len(r.problems) == before {
 		r.fail(r.member(n, "variables"), "add substitute: true to replace them in manifests", "the bundle's variables are not used in any of its values or sources")
@@ -79,7 +77,7 @@ func (r resolver) bundle(n *yaml.Node, e environment) (Bundle, *scope) {
 func (r resolver) scopeOf(bundle *yaml.Node, e environment) *scope {
 	var own map[string]Variable
 	if n := r.member(bundle, "variables"); n != nil && !isNull(n) {
-		r.value(n, reflect.ValueOf(&own).Elem(), "variables")
+		r.value(n, &own, "variables")
 	}
 	s := &scope{variables: map[string]Variable{}}
 	for _, layer := range []map[string]Variable{r.variables, own, e.Variables} {
