@@ -193,15 +193,23 @@ type Options struct {
 	Lock func() *lockfile.Lock
 }
 
-// local makes a path absolute, and leaves an address as it is.
+// local makes a path absolute or, for a file in Git, relative to the repository's root. It leaves an address as it is.
 func (o Options) local(path string) string {
-	if o.Git != "" {
-		return o.inCheckout(path)
-	}
-	if path == "" || filepath.IsAbs(path) || strings.Contains(path, "://") {
+	switch {
+	case o.Git != "":
+		return under(filepath.Dir(o.Path), path)
+	case filepath.IsAbs(path):
 		return path
 	}
-	return filepath.Join(o.Dir(), path)
+	return under(o.Dir(), path)
+}
+
+// under joins a path to a folder. It leaves a URL or an empty path as it is.
+func under(dir, path string) string {
+	if path == "" || strings.Contains(path, "://") {
+		return path
+	}
+	return filepath.Join(dir, path)
 }
 
 // Dir returns the file's folder, as an absolute path.

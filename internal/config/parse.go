@@ -122,5 +122,5 @@ func (d *decoder) document(data []byte) *yaml.Node {
 // isRemote tells an address, also one like git@host:path, from a local path.
 func isRemote(address string) bool {
 	first, _, _ := strings.Cut(address, "/")
-	return strings.Contains(first, ":") && strings.Index(first, ":") > 1
+	return strings.Index(first, ":") > 1
 }

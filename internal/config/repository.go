@@ -22,21 +22,13 @@ var (
 	gitServer = regexp.MustCompile(`^((https?|ssh|git)://[^/]+/|[\w.-]+@[\w.-]+:)`)
 )
 
-// inCheckout is Options.local for a file in Git.
-func (o Options) inCheckout(path string) string {
-	if path == "" || strings.Contains(path, "://") {
-		return path
-	}
-	return filepath.Join(filepath.Dir(o.Path), path)
-}
-
 // confine refuses a path of a file in Git that leads out of the repository, unless it is a URL of the given form, which may be nil.
 func (d *decoder) confine(path string, n *yaml.Node, url *regexp.Regexp) {
 	switch {
 	case d.Git == "", path == "", url != nil && url.MatchString(path):
 	case strings.Contains(path, "://"):
 		d.fail(n, "name a path in the repository, or a server", "a file that is read from Git cannot use this kind of address here")
-	case filepath.IsAbs(path), !filepath.IsLocal(d.inCheckout(path)):
+	case filepath.IsAbs(path), !filepath.IsLocal(d.local(path)):
 		d.fail(n, "write it relative to this file's folder", "the path leads outside the repository")
 	}
 }
@@ -79,33 +71,27 @@ func (s *Secret) confine(d *decoder, keys members) {
 
 // In returns the bundle of a file in Git with its paths in a checkout.
 func (b Bundle) In(root string) Bundle {
-	locate := func(path string) string {
-		if path == "" || strings.Contains(path, "://") {
-			return path
-		}
-		return filepath.Join(root, path)
-	}
 	b.Variables, b.Sources = maps.Clone(b.Variables), slices.Clone(b.Sources)
 	for name, v := range b.Variables {
-		v.From.File = locate(v.From.File)
+		v.From.File = under(root, v.From.File)
 		b.Variables[name] = v
 	}
 	for i, s := range b.Sources {
 		if s.Git == "" {
-			b.Sources[i] = s.withPaths(locate)
+			b.Sources[i] = s.in(root)
 		}
 	}
 	return b
 }
 
-func (s Source) withPaths(locate func(string) string) Source {
-	s.Path, s.Kustomize, s.Keyring = locate(s.Path), locate(s.Kustomize), locate(s.Keyring)
+func (s Source) in(root string) Source {
+	s.Path, s.Kustomize, s.Keyring = under(root, s.Path), under(root, s.Kustomize), under(root, s.Keyring)
 	if s.Repo == "" {
-		s.Chart = locate(s.Chart)
+		s.Chart = under(root, s.Chart)
 	}
 	s.ValueFiles, s.SetFile, s.Patches = slices.Clone(s.ValueFiles), slices.Clone(s.SetFile), slices.Clone(s.Patches)
 	for _, f := range s.namedFiles() {
-		f.move(locate(f.path))
+		f.move(under(root, f.path))
 	}
 	return s
 }
