@@ -19,7 +19,7 @@ type document struct {
 	json bool
 	// lines is File.Lines.
 	lines []int
-	// template is what Object.Template returns.
+	// template is the file that Helm's comment above the text names, or "".
 	template string
 
 	// A syntax tree is many times the size of its text, so it is held weakly:

@@ -6,35 +6,28 @@ import (
 	"strings"
 )
 
-// split cuts a stream into documents without parsing YAML, so that they can be
-// parsed side by side and one's syntax error does not hide the next one's.
-func split(file string, text []byte) iter.Seq[*document] {
-	return func(yield func(*document) bool) {
-		for s := range sections(text) {
-			if !splitJSON(file, s, yield) {
+// Documents cuts what Text returned into documents as Parse does. It yields each with the number of its first line.
+func Documents(text []byte) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		for d := range split("", text) {
+			if !yield(d.line, d.text) {
 				return
 			}
 		}
 	}
 }
 
-// A section is the text between document markers, with the number of its first line.
-type section struct {
-	line int
-	text []byte
-	// template is the file that Helm's comment above the text names, or "".
-	template string
-}
-
-// sections leaves out leading comments and directives, and so also the sections that hold nothing else.
-func sections(text []byte) iter.Seq[section] {
-	return func(yield func(section) bool) {
+// split cuts a stream into documents without parsing YAML, so that they can be
+// parsed side by side and one's syntax error does not hide the next one's.
+// It leaves out leading comments and directives, and so also the documents that hold nothing else.
+func split(file string, text []byte) iter.Seq[*document] {
+	return func(yield func(*document) bool) {
 		start, startLine, offset, number, template, inherited := -1, 0, 0, 0, "", false
 		for line := range bytes.Lines(text) {
 			number++
 			skip := 0
 			if isMarker(line) || isDirective(line) {
-				if start >= 0 && !yield(section{startLine, text[start:offset], template}) {
+				if start >= 0 && !splitJSON(&document{file: file, line: startLine, text: text[start:offset], template: template}, yield) {
 					return
 				}
 				// Helm prints a file of crds/ as it is, with one comment for all its documents.
@@ -51,7 +44,7 @@ func sections(text []byte) iter.Seq[section] {
 			offset += len(line)
 		}
 		if start >= 0 {
-			yield(section{startLine, text[start:], template})
+			splitJSON(&document{file: file, line: startLine, text: text[start:], template: template}, yield)
 		}
 	}
 }
@@ -77,19 +70,18 @@ func hasContent(line []byte) bool {
 	return len(line) > 0 && line[0] != '#'
 }
 
-// splitJSON yields each JSON value at the start of a section as a document, and
-// whatever remains as YAML, which also begins with a brace in its flow style.
-func splitJSON(file string, s section, yield func(*document) bool) bool {
-	line, text := s.line, s.text
-	for size := leadingJSON(text); size > 0; size = leadingJSON(text) {
-		if !yield(&document{file: file, line: line, text: text[:size], json: true, template: s.template}) {
+// splitJSON cuts each JSON value off the start of d, and yields it as a document of its own.
+// It yields whatever remains as YAML, which also begins with a brace in its flow style.
+func splitJSON(d *document, yield func(*document) bool) bool {
+	for size := leadingJSON(d.text); size > 0; size = leadingJSON(d.text) {
+		if !yield(&document{file: d.file, line: d.line, text: d.text[:size], json: true, template: d.template}) {
 			return false
 		}
-		rest := bytes.TrimLeft(text[size:], " \t\n")
-		line += bytes.Count(text[:len(text)-len(rest)], newline)
-		text = rest
+		rest := bytes.TrimLeft(d.text[size:], " \t\n")
+		d.line += bytes.Count(d.text[:len(d.text)-len(rest)], newline)
+		d.text = rest
 	}
-	return len(text) == 0 || yield(&document{file: file, line: line, text: text, template: s.template})
+	return len(d.text) == 0 || yield(d)
 }
 
 // leadingJSON returns the size of the JSON object or array that text starts
