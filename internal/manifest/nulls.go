@@ -15,7 +15,7 @@ func dropNulls(o *Object) {
 	case group == crdGroup:
 		dropSchemaNulls(o.Object, false)
 	case isBuiltIn(group):
-		dropNullsExcept(o.Object, keepLabels)
+		dropBuiltInNulls(o.Object)
 	default:
 		DropNulls(MapAt(o.Object, "metadata"), func(string) bool { return true })
 	}
@@ -45,19 +45,19 @@ func dropChosenNulls(path string, value any, chosen func(path string) bool) (dro
 	return dropped
 }
 
-// dropNullsExcept leaves alone the maps that keep takes charge of.
-func dropNullsExcept(value any, keep func(key string, m map[string]any) bool) {
+// dropBuiltInNulls removes every null field, except in the maps that keepLabels takes charge of.
+func dropBuiltInNulls(value any) {
 	switch v := value.(type) {
 	case []any:
 		for _, item := range v {
-			dropNullsExcept(item, keep)
+			dropBuiltInNulls(item)
 		}
 	case map[string]any:
 		for key, field := range v {
 			if field == nil {
 				delete(v, key)
-			} else if m, ok := field.(map[string]any); !ok || !keep(key, m) {
-				dropNullsExcept(field, keep)
+			} else if m, ok := field.(map[string]any); !ok || !keepLabels(key, m) {
+				dropBuiltInNulls(field)
 			}
 		}
 	}

@@ -140,8 +140,7 @@ func (r *parsedDocument) collectItems(list map[string]any, n *yaml.Node, trail [
 			}
 		}
 	}
-	sequence := child(n, "items")
-	r.collect(items, sequence, trail)
+	r.collect(items, child(n, "items"), trail)
 }
 
 // addObject checks and cleans one object.
