@@ -19,11 +19,8 @@ var (
 	errBadKey   = errors.New("a key is null, a list, a map or too large a number, or does not fit its !! tag")
 )
 
-// scalarValue returns nil, a bool, an int64, a float64 or a string.
+// scalarValue reads a scalar for which isString is false. It returns nil, a bool, an int64, a float64 or a string.
 func scalarValue(n *yaml.Node) (any, error) {
-	if isString(n) {
-		return n.Value, nil
-	}
 	if n.Style == 0 {
 		switch n.Value {
 		case "", "null", "~":
