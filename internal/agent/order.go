@@ -128,13 +128,11 @@ func outlineOf(objects []*manifest.Object) []byte {
 			delete(content, "data")
 			delete(content, "binaryData")
 		case wiring.Is(id, kinds.Secret):
-			blankValues(manifest.Field[map[string]any](content, "data"))
-			blankValues(manifest.Field[map[string]any](content, "stringData"))
+			blankValues(manifest.MapAt(content, "data"))
+			blankValues(manifest.MapAt(content, "stringData"))
 		case wiring.Is(id, kinds.CRD):
-			for _, version := range manifest.Field[[]any](content, "spec", "versions") {
-				if version, ok := version.(map[string]any); ok {
-					version["schema"] = map[string]any{"openAPIV3Schema": map[string]any{"type": "object"}}
-				}
+			for _, version := range manifest.Maps(content, "spec", "versions") {
+				version["schema"] = map[string]any{"openAPIV3Schema": map[string]any{"type": "object"}}
 			}
 		}
 		contents[i] = content

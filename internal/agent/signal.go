@@ -20,11 +20,9 @@ func (s signal) raise() {
 
 // await returns when the signal is raised or the time has passed, and false once ctx has ended.
 func (s signal) await(ctx context.Context, limit time.Duration) bool {
-	timer := time.NewTimer(limit)
-	defer timer.Stop()
 	select {
 	case <-s:
-	case <-timer.C:
+	case <-time.After(limit):
 	case <-ctx.Done():
 	}
 	return ctx.Err() == nil

@@ -65,7 +65,7 @@ func has(body *unstructured.Unstructured, path ...string) bool {
 }
 
 func removeKeys(body *unstructured.Unstructured, field string, keys ...string) {
-	entries := manifest.Field[object](body.Object, "metadata", field)
+	entries := manifest.MapAt(body.Object, "metadata", field)
 	for _, key := range keys {
 		delete(entries, key)
 	}
@@ -105,8 +105,7 @@ func (n *node) protected() bool {
 
 // stateful reports whether an object may own volumes, keys or an address, which go when it does.
 func (n *node) stateful() bool {
-	serviceType, _, _ := unstructured.NestedString(n.body.Object, "spec", "type")
-	return n.custom() || n.is(kinds.StatefulSet) || n.is(kinds.Service) && serviceType == "LoadBalancer"
+	return n.custom() || n.is(kinds.StatefulSet) || n.is(kinds.Service) && manifest.StringAt(n.body.Object, "spec", "type") == "LoadBalancer"
 }
 
 // createOnly includes a Secret whose values are all blank, since the tools would blank them again once they are filled.
