@@ -66,7 +66,7 @@ func (a *agent) lead(ctx context.Context) {
 	}
 	// Who may not watch the whole cluster watches each namespace.
 	everywhere, _ := a.client.May(ctx, "watch", kube.In(everything, ""))
-	t.watches = newWatches(ctx, everywhere, t.wake)
+	t.watches = &watches{ctx: ctx, everywhere: everywhere, notify: t.wake, open: map[scope]*watch{}}
 	a.leader.Store(t)
 	defer a.leader.Store(nil)
 	t.workers.Go(func() { t.statusWriter.keepWriting(ctx) })

@@ -36,10 +36,6 @@ type scope struct {
 	collection kube.Ref
 }
 
-func newWatches(ctx context.Context, everywhere bool, notify func(bundle string)) *watches {
-	return &watches{ctx: ctx, everywhere: everywhere, notify: notify, open: map[scope]*watch{}}
-}
-
 func (ws *watches) scopeOf(account string, ref kube.Ref) scope {
 	if account == "" && ws.everywhere {
 		ref.Namespace = ""
