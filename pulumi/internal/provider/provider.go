@@ -3,7 +3,7 @@
 //
 // The cluster is the judge of whether a bundle's sources have changed, so the
 // state holds no copy or digest of them. Of Slipway's internal packages it
-// imports only those that it shares with the command line: report and sourceset.
+// may import any below cli but the engine.
 package provider
 
 import (
