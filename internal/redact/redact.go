@@ -155,7 +155,11 @@ func Short(secret *unstructured.Unstructured, text string) string {
 func words(text string, values []string) string {
 	for _, value := range values {
 		for _, form := range []string{value, inBase64(value)} {
-			text = regexp.MustCompile(`(^|\W)`+regexp.QuoteMeta(strings.ToValidUTF8(form, "?"))+`($|\W)`).ReplaceAllString(text, "${1}"+Mask+"${2}")
+			pattern := regexp.MustCompile(`(^|\W)` + regexp.QuoteMeta(strings.ToValidUTF8(form, "?")) + `($|\W)`)
+			// A match takes the character after it, so one pass misses every second value in "abc,abc".
+			for range 2 {
+				text = pattern.ReplaceAllString(text, "${1}"+Mask+"${2}")
+			}
 		}
 	}
 	return text

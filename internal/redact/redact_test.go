@@ -130,6 +130,12 @@ func TestAShortValueIsMaskedInAMessageAboutItsSecret(t *testing.T) {
 	}
 }
 
+func TestAShortValueIsMaskedEachTimeThatItIsRepeated(t *testing.T) {
+	if got := Text("abc:abc abc,abc", []string{"abc"}); got != "(masked):(masked) (masked),(masked)" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestCostlyValuesAreFetchedOnceAndOnlyForText(t *testing.T) {
 	r, calls := New(), 0
 	r.AddLater(func() Known { calls++; return Known{Values: []Value{{Text: "hunter2"}}} })
