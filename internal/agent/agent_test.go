@@ -4,6 +4,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
@@ -158,6 +159,17 @@ func TestACredentialIsMaskedInEachOfItsForms(t *testing.T) {
 	m.add("p@ss/word", "x")
 	got := m.text("p@ss/word p%40ss%2Fword cEBzcy93b3Jk https://me:unheard@host/x@main")
 	if want := "(masked) (masked) (masked) https://host/x@main"; got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestATokenInAnyAddressOfASourceIsMasked(t *testing.T) {
+	a := &agent{mask: &mask{}, log: slog.New(slog.DiscardHandler)}
+	a.adopt(&settings{Config: &config.Config{Bundles: []config.Bundle{{Sources: []config.Source{{
+		Chart: "https://chart-token@charts.example/app.tgz", ValueFiles: []string{"https://values-token@files.example/values.yaml"},
+		SetFile: []string{"key=https://file-token@files.example/key"}, Patches: []config.Patch{{Path: "https://files.example/patch.yaml?sig=patch-token"}},
+	}}}}}})
+	if got := a.mask.text("chart-token values-token file-token sig=patch-token"); got != "(masked) (masked) (masked) (masked)" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -79,7 +79,7 @@ func (a *agent) firstSettings(ctx context.Context) (err error) {
 func (a *agent) adopt(s *settings) {
 	for _, b := range s.Bundles {
 		for _, source := range b.Sources {
-			for _, address := range append([]string{source.Git, source.Chart, source.Repo, source.Path}, source.ValueFiles...) {
+			for _, address := range append(source.URLs(), source.Git, source.Chart, source.Repo) {
 				a.mask.add(config.Credentials(address)...)
 			}
 		}
