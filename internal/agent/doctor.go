@@ -37,7 +37,7 @@ type doctor struct {
 func (t *leader) examine() {
 	library, _ := t.newLibrary(t.connection) // the agent has made one from the same connection
 	for t.doctor.due.raise(); t.doctor.due.await(t.ctx, t.doctor.patience(t.DoctorInterval)) && cluster.Pause(t.ctx, doctorDelay) == nil; {
-		t.doctor.due.await(t.ctx, 0)
+		t.doctor.due.clear() // this examination sees what has changed during the delay
 		installs := t.firstInstalls()
 		if report, err := library.Doctor(t.ctx, slipway.DoctorOptions{}); err == nil {
 			t.omitInstalls(report, installs)

@@ -42,10 +42,7 @@ func (b *bundle) newReading() (r *reading, asked int, before *desired) {
 	b.leader.mu.Lock()
 	defer b.leader.mu.Unlock()
 	r.spec.Lock = b.leader.pins
-	select {
-	case <-b.call:
-	default:
-	}
+	b.call.clear()
 	for _, a := range b.addresses {
 		if repository := b.leader.repositories[a]; repository != nil && r.checkouts[a] == nil {
 			r.checkouts[a], r.failures[a] = repository.current.hold(), repository.err

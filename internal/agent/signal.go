@@ -18,6 +18,14 @@ func (s signal) raise() {
 	}
 }
 
+// clear forgets that the signal was raised.
+func (s signal) clear() {
+	select {
+	case <-s:
+	default:
+	}
+}
+
 // await returns when the signal is raised or the time has passed, and false once ctx has ended.
 func (s signal) await(ctx context.Context, limit time.Duration) bool {
 	select {

@@ -28,6 +28,17 @@ func TestWhatWasWrittenWhileAWatchWasBrokenIsNoticed(t *testing.T) {
 	}
 }
 
+func TestASignalThatIsClearedWakesNobody(t *testing.T) {
+	s := newSignal()
+	s.clear()
+	for range 100 {
+		s.raise()
+		if s.clear(); len(s) > 0 {
+			t.Fatal("it is still raised")
+		}
+	}
+}
+
 func TestAStatusThatWasDeletedIsWrittenAgain(t *testing.T) {
 	b := &statusWriter{agent: &agent{Options: Options{Name: "agent", StateNamespace: "state"}}, dirty: newSignal()}
 	m := &configMapHandler{leader: &leader{statusWriter: b}}
