@@ -54,10 +54,10 @@ func newObjectCache(b *bundle, client *cluster.Client) *objectCache {
 	}
 }
 
-func (l *objectCache) cached(ref kube.Ref) *unstructured.Unstructured {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	e := l.entries[ref.ID()]
+func (c *objectCache) cached(ref kube.Ref) *unstructured.Unstructured {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e := c.entries[ref.ID()]
 	if e == nil || e.ref != ref {
 		return nil
 	}
@@ -68,79 +68,79 @@ func (l *objectCache) cached(ref kube.Ref) *unstructured.Unstructured {
 }
 
 // record notes an object as a run left it, and returns the drift that this corrected, or nil.
-func (l *objectCache) record(ref kube.Ref, object *unstructured.Unstructured) (corrected *drift) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	s, old := l.watches.scopeOf(l.account, ref), l.entries[ref.ID()]
-	if l.held[s] == nil {
-		l.held[s] = l.watches.hold(s, l)
+func (c *objectCache) record(ref kube.Ref, object *unstructured.Unstructured) (corrected *drift) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s, old := c.watches.scopeOf(c.account, ref), c.entries[ref.ID()]
+	if c.held[s] == nil {
+		c.held[s] = c.watches.hold(s, c)
 	}
-	e := &entry{ref: ref, watch: l.held[s], visited: true}
+	e := &entry{ref: ref, watch: c.held[s], visited: true}
 	if old != nil && old.ref == ref && old.version == object.GetResourceVersion() {
 		e.baseline = old.baseline
 	} else {
 		e.baseline = baselineOf(object)
 	}
-	l.entries[ref.ID()] = e
+	c.entries[ref.ID()] = e
 	// The engine leaves some changes to their makers.
 	if old == nil || old.drift == nil || old.drift.seen == e.seen && old.drift.uid == e.uid {
 		return nil
 	}
-	l.conflicts.corrected(ref.ID(), old.drift, time.Now())
+	c.conflicts.corrected(ref.ID(), old.drift, time.Now())
 	return old.drift
 }
 
-func (l *objectCache) startRun() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, e := range l.entries {
+func (c *objectCache) startRun() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, e := range c.entries {
 		e.visited = false
 	}
 }
 
 // forgetUnvisited forgets the objects that a run did not visit, and closes the watches that only they needed.
-func (l *objectCache) forgetUnvisited() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	maps.DeleteFunc(l.entries, func(_ manifest.ID, e *entry) bool { return !e.visited })
+func (c *objectCache) forgetUnvisited() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.entries, func(_ manifest.ID, e *entry) bool { return !e.visited })
 	needed := map[*watch]bool{}
-	for _, e := range l.entries {
+	for _, e := range c.entries {
 		needed[e.watch] = true
 	}
-	for s, w := range l.held {
+	for s, w := range c.held {
 		if !needed[w] {
-			l.watches.release(s, l)
-			delete(l.held, s)
+			c.watches.release(s, c)
+			delete(c.held, s)
 		}
 	}
 }
 
 // inspect returns how soon drift is to be corrected, or the cache inspected again.
 // During a run it leaves changes to registrations alone, since the run makes its own.
-func (l *objectCache) inspect(ctx context.Context, running bool) (due bool, wait time.Duration) {
+func (c *objectCache) inspect(ctx context.Context, running bool) (due bool, wait time.Duration) {
 	var group errgroup.Group
 	group.SetLimit(cluster.InFlight)
-	for e, now := range l.changed(running) {
-		group.Go(func() error { return l.examine(ctx, e, now) })
+	for e, now := range c.changed(running) {
+		group.Go(func() error { return c.examine(ctx, e, now) })
 	}
 	if wait = never; group.Wait() != nil {
 		wait = lookTimeout
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for id, e := range l.entries {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for id, e := range c.entries {
 		if e.visited && e.drift != nil {
-			wait = min(wait, time.Until(l.conflicts.notBefore(id, e.drift)))
+			wait = min(wait, time.Until(c.conflicts.notBefore(id, e.drift)))
 		}
 	}
 	return wait <= 0, wait
 }
 
-func (l *objectCache) changed(running bool) map[*entry]observed {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (c *objectCache) changed(running bool) map[*entry]observed {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	changed := map[*entry]observed{}
-	for id, e := range l.entries {
+	for id, e := range c.entries {
 		switch now, current := e.watch.look(e.ref, e.version); {
 		case !e.visited, !current, now.version == e.version, e.examined != nil && now == *e.examined:
 		case now.shape != 0 && (e.examined == nil && now.shape == e.shape || e.examined != nil && now.shape == e.examined.shape):
@@ -152,15 +152,15 @@ func (l *objectCache) changed(running bool) map[*entry]observed {
 	return changed
 }
 
-func (l *objectCache) examine(ctx context.Context, e *entry, now observed) error {
+func (c *objectCache) examine(ctx context.Context, e *entry, now observed) error {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	live, err := l.client.Get(ctx, e.ref)
+	live, err := c.client.Get(ctx, e.ref)
 	if err != nil {
 		return err
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if e.examined, e.drift = &now, e.compare(live); e.drift == nil {
 		e.baseline, e.examined = baselineOf(live), nil
 	}
@@ -168,11 +168,11 @@ func (l *objectCache) examine(ctx context.Context, e *entry, now observed) error
 }
 
 // warnings says what the agent has backed off from, and what it cannot watch.
-func (l *objectCache) warnings() (causes []event.Cause, unwatched bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	causes = l.conflicts.warnings(time.Now())
-	for s, w := range l.held {
+func (c *objectCache) warnings() (causes []event.Cause, unwatched bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	causes = c.conflicts.warnings(time.Now())
+	for s, w := range c.held {
 		if err := w.failure(); err != nil {
 			unwatched = true
 			causes = append(causes, event.Cause{

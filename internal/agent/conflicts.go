@@ -33,32 +33,32 @@ type conflict struct {
 	manager     string
 }
 
-func (f conflict) nextCorrection() time.Time {
-	if f.corrections < freeCorrections {
+func (c conflict) nextCorrection() time.Time {
+	if c.corrections < freeCorrections {
 		return time.Time{}
 	}
-	return f.last.Add(min(firstConflictDelay<<min(f.corrections-freeCorrections, 16), longestConflictDelay))
+	return c.last.Add(min(firstConflictDelay<<min(c.corrections-freeCorrections, 16), longestConflictDelay))
 }
 
-func (f conflict) over(now time.Time) bool {
-	return now.Sub(f.last) > quietPeriod && (f.corrections < freeCorrections || now.Sub(f.nextCorrection()) > quietPeriod)
+func (c conflict) over(now time.Time) bool {
+	return now.Sub(c.last) > quietPeriod && (c.corrections < freeCorrections || now.Sub(c.nextCorrection()) > quietPeriod)
 }
 
-func (fs conflicts) corrected(id manifest.ID, d *drift, now time.Time) {
+func (cs conflicts) corrected(id manifest.ID, d *drift, now time.Time) {
 	for _, field := range d.fields {
-		f := fs[fieldKey{id, field}]
-		if f.over(now) {
-			f.corrections = 0
+		c := cs[fieldKey{id, field}]
+		if c.over(now) {
+			c.corrections = 0
 		}
-		fs[fieldKey{id, field}] = conflict{f.corrections + 1, now, d.manager}
+		cs[fieldKey{id, field}] = conflict{c.corrections + 1, now, d.manager}
 	}
 }
 
 // notBefore returns when a drift may be corrected: at once if any of its fields is not in conflict.
-func (fs conflicts) notBefore(id manifest.ID, d *drift) time.Time {
-	earliest := fs[fieldKey{id, d.fields[0]}].nextCorrection()
+func (cs conflicts) notBefore(id manifest.ID, d *drift) time.Time {
+	earliest := cs[fieldKey{id, d.fields[0]}].nextCorrection()
 	for _, field := range d.fields[1:] {
-		if ends := fs[fieldKey{id, field}].nextCorrection(); ends.Before(earliest) {
+		if ends := cs[fieldKey{id, field}].nextCorrection(); ends.Before(earliest) {
 			earliest = ends
 		}
 	}
@@ -66,13 +66,13 @@ func (fs conflicts) notBefore(id manifest.ID, d *drift) time.Time {
 }
 
 // warnings also forgets the conflicts that are over.
-func (fs conflicts) warnings(now time.Time) (causes []event.Cause) {
-	maps.DeleteFunc(fs, func(_ fieldKey, f conflict) bool { return f.over(now) })
-	for at, f := range fs {
-		if f.corrections < freeCorrections {
+func (cs conflicts) warnings(now time.Time) (causes []event.Cause) {
+	maps.DeleteFunc(cs, func(_ fieldKey, c conflict) bool { return c.over(now) })
+	for at, c := range cs {
+		if c.corrections < freeCorrections {
 			continue
 		}
-		what := fmt.Sprintf("%s keeps changing %s of %s back", cmp.Or(f.manager, "something"), at.field, at.id)
+		what := fmt.Sprintf("%s keeps changing %s of %s back", cmp.Or(c.manager, "something"), at.field, at.id)
 		if at.field == existence {
 			what = "something keeps deleting " + at.id.String()
 		}

@@ -105,21 +105,21 @@ type changeHandler struct {
 }
 
 // Listed makes up for what was written while the watch was broken.
-func (l *changeHandler) Listed(objects []cluster.Metadata, version string) {
+func (h *changeHandler) Listed(objects []cluster.Metadata, version string) {
 	for _, object := range objects {
-		if older(l.version, object.ResourceVersion) {
-			l.notify(object)
+		if older(h.version, object.ResourceVersion) {
+			h.notify(object)
 		}
 	}
-	l.version = version
+	h.version = version
 }
 
-func (l *changeHandler) Changed(object cluster.Metadata, _ bool) {
-	l.version = object.ResourceVersion
-	l.notify(object)
+func (h *changeHandler) Changed(object cluster.Metadata, _ bool) {
+	h.version = object.ResourceVersion
+	h.notify(object)
 }
 
-func (l *changeHandler) Lost(error) {}
+func (h *changeHandler) Lost(error) {}
 
 // followWiring also serves the bundles that wait for an API which someone else installs.
 func (t *leader) followWiring() {

@@ -94,7 +94,7 @@ func causeAttributes(cause event.Cause) []any {
 	return attributes
 }
 
-func (b *statusWriter) announce(n notice) {
+func (w *statusWriter) announce(n notice) {
 	level, attributes := slog.LevelInfo, []any{"bundle", n.bundle, "reason", n.reason}
 	if n.commit != "" {
 		attributes = append(attributes, "commit", n.commit)
@@ -102,25 +102,25 @@ func (b *statusWriter) announce(n notice) {
 	if n.cause != nil {
 		level, attributes = slog.LevelWarn, append(attributes, causeAttributes(*n.cause)...)
 	}
-	b.log.Log(context.Background(), level, n.text, attributes...)
-	b.enqueue(n)
+	w.log.Log(context.Background(), level, n.text, attributes...)
+	w.enqueue(n)
 }
 
 // enqueue drops an Event rather than wait. The log has it all the same.
-func (b *statusWriter) enqueue(n notice) {
+func (w *statusWriter) enqueue(n notice) {
 	select {
-	case b.notices <- n:
+	case w.notices <- n:
 	default:
 	}
 }
 
-func (b *statusWriter) keepRecording(ctx context.Context) {
+func (w *statusWriter) keepRecording(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case n := <-b.notices:
-			_, _ = b.client.Create(ctx, kube.In(kinds.Event, b.StateNamespace), b.eventOf(ctx, n)) // as for a dropped one
+		case n := <-w.notices:
+			_, _ = w.client.Create(ctx, kube.In(kinds.Event, w.StateNamespace), w.eventOf(ctx, n)) // as for a dropped one
 		}
 	}
 }
@@ -140,8 +140,8 @@ func (n notice) message() string {
 }
 
 // eventOf gives the first status a moment to be written, since kubectl describe finds Events by UID.
-func (b *statusWriter) eventOf(ctx context.Context, n notice) *corev1.Event {
-	ref, now, message := statusstore.Ref(b.StateNamespace, b.Name), metav1.Now(), report.Line(b.mask.shown(n.message()))
+func (w *statusWriter) eventOf(ctx context.Context, n notice) *corev1.Event {
+	ref, now, message := statusstore.Ref(w.StateNamespace, w.Name), metav1.Now(), report.Line(w.mask.shown(n.message()))
 	e := &corev1.Event{
 		TypeMeta:       metav1.TypeMeta{APIVersion: "v1", Kind: kinds.Event.Kind},
 		ObjectMeta:     metav1.ObjectMeta{Namespace: ref.Namespace, GenerateName: ref.Name + "-"},
@@ -153,9 +153,9 @@ func (b *statusWriter) eventOf(ctx context.Context, n notice) *corev1.Event {
 		e.Type = corev1.EventTypeWarning
 	}
 	for range 10 {
-		b.mu.Lock()
-		e.InvolvedObject.UID = b.uid
-		b.mu.Unlock()
+		w.mu.Lock()
+		e.InvolvedObject.UID = w.uid
+		w.mu.Unlock()
 		if e.InvolvedObject.UID != "" || cluster.Pause(ctx, 100*time.Millisecond) != nil {
 			break
 		}

@@ -31,12 +31,12 @@ type pollRequests struct {
 // newPollRequests starts with a request.
 func newPollRequests() pollRequests { return pollRequests{asked: 1, call: newSignal()} }
 
-func (e *pollRequests) ask() {
-	e.asked++
-	e.call.raise()
+func (p *pollRequests) ask() {
+	p.asked++
+	p.call.raise()
 }
 
-func (e *pollRequests) pending() bool { return e.asked > e.answered }
+func (p *pollRequests) pending() bool { return p.asked > p.answered }
 
 // A repository is one reference of a Git repository, fetched once for all the bundles that read it.
 type repository struct {

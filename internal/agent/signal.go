@@ -48,10 +48,10 @@ func backOff(failures int) time.Duration {
 type semaphore chan struct{}
 
 // enter returns the function that leaves, which may be called again. It does not wait once ctx has ended.
-func (g semaphore) enter(ctx context.Context) (leave func()) {
+func (s semaphore) enter(ctx context.Context) (leave func()) {
 	select {
-	case g <- struct{}{}:
-		return sync.OnceFunc(func() { <-g })
+	case s <- struct{}{}:
+		return sync.OnceFunc(func() { <-s })
 	case <-ctx.Done():
 		return func() {}
 	}

@@ -46,24 +46,24 @@ func (a *agent) loadRecord(ctx context.Context) statusstore.Record {
 
 // newStatusWriter goes on from the last leader's record, which knows the bundles that have left the file.
 func newStatusWriter(a *agent, stored statusstore.Record) *statusWriter {
-	b := &statusWriter{agent: a, dirty: newSignal(), notices: make(chan notice, 256), own: event.Agent{Name: a.Name}, bundles: map[string]event.Sync{}}
+	w := &statusWriter{agent: a, dirty: newSignal(), notices: make(chan notice, 256), own: event.Agent{Name: a.Name}, bundles: map[string]event.Sync{}}
 	for _, s := range stored.Bundles {
-		b.bundles[s.Name] = s
+		w.bundles[s.Name] = s
 	}
-	return b
+	return w
 }
 
-func (b *statusWriter) get(name string) event.Sync {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.bundles[name]
+func (w *statusWriter) get(name string) event.Sync {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.bundles[name]
 }
 
 // post replaces what is said about a bundle, and announces what is new in it.
-func (b *statusWriter) post(now event.Sync) {
-	now.Problems, now.Warnings, now.Objects = each(now.Problems, b.mask.cause), each(now.Warnings, b.mask.cause), each(now.Objects, b.mask.outcome)
-	b.mu.Lock()
-	before := b.bundles[now.Name]
+func (w *statusWriter) post(now event.Sync) {
+	now.Problems, now.Warnings, now.Objects = each(now.Problems, w.mask.cause), each(now.Warnings, w.mask.cause), each(now.Objects, w.mask.outcome)
+	w.mu.Lock()
+	before := w.bundles[now.Name]
 	now.Since, now.Commit, now.ReadyCommit = before.Since, cmp.Or(now.Commit, before.Commit), before.ReadyCommit
 	now.SourcesDigest = cmp.Or(now.SourcesDigest, before.SourcesDigest)
 	if now.State != before.State {
@@ -72,52 +72,52 @@ func (b *statusWriter) post(now event.Sync) {
 	if now.State == event.SyncReady {
 		now.ReadyCommit = now.Commit
 	}
-	b.bundles[now.Name] = now
-	b.mu.Unlock()
-	b.dirty.raise()
+	w.bundles[now.Name] = now
+	w.mu.Unlock()
+	w.dirty.raise()
 	for _, n := range news(before, now) {
-		b.announce(n)
+		w.announce(n)
 	}
 }
 
-func (b *statusWriter) postSettings(s *settings) {
-	b.mu.Lock()
-	b.own.Problems, b.own.Warnings = each(s.problems, b.mask.cause), each(s.Warnings, b.mask.cause)
-	b.mu.Unlock()
-	b.dirty.raise()
+func (w *statusWriter) postSettings(s *settings) {
+	w.mu.Lock()
+	w.own.Problems, w.own.Warnings = each(s.problems, w.mask.cause), each(s.Warnings, w.mask.cause)
+	w.mu.Unlock()
+	w.dirty.raise()
 	if len(s.problems) > 0 {
-		b.enqueue(notice{reason: "InvalidConfiguration", text: "the last valid configuration is still used, and nothing is pruned", cause: &s.problems[0]})
+		w.enqueue(notice{reason: "InvalidConfiguration", text: "the last valid configuration is still used, and nothing is pruned", cause: &s.problems[0]})
 	}
 }
 
-func (b *statusWriter) erase(name string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	delete(b.bundles, name)
-	b.dirty.raise()
+func (w *statusWriter) erase(name string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.bundles, name)
+	w.dirty.raise()
 }
 
 // lost has the status written again after someone has deleted it.
-func (b *statusWriter) lost() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.written = ""
-	b.dirty.raise()
+func (w *statusWriter) lost() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.written = ""
+	w.dirty.raise()
 }
 
-func (b *statusWriter) record() statusstore.Record {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return statusstore.Record{Agent: b.own, Bundles: slices.SortedFunc(maps.Values(b.bundles), func(x, y event.Sync) int { return cmp.Compare(x.Name, y.Name) })}
+func (w *statusWriter) record() statusstore.Record {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return statusstore.Record{Agent: w.own, Bundles: slices.SortedFunc(maps.Values(w.bundles), func(x, y event.Sync) int { return cmp.Compare(x.Name, y.Name) })}
 }
 
-func (b *statusWriter) keepWriting(ctx context.Context) {
-	for failures, pause := 0, never; b.dirty.await(ctx, pause); {
-		if err := b.write(ctx); err == nil {
+func (w *statusWriter) keepWriting(ctx context.Context) {
+	for failures, pause := 0, never; w.dirty.await(ctx, pause); {
+		if err := w.write(ctx); err == nil {
 			failures, pause = 0, never
 		} else if failures++; ctx.Err() == nil {
 			if pause = min(backOff(failures), 10*time.Second); failures == 1 {
-				b.log.Warn("cannot write the status", "error", err)
+				w.log.Warn("cannot write the status", "error", err)
 			}
 		}
 		_ = cluster.Pause(ctx, statusWriteDelay) // the loop's condition sees the end
@@ -125,22 +125,22 @@ func (b *statusWriter) keepWriting(ctx context.Context) {
 }
 
 // write notes the text ahead of the request, so that a loss meanwhile is not overlooked.
-func (b *statusWriter) write(ctx context.Context) error {
-	encoded := b.record().Encode()
-	b.mu.Lock()
-	current := encoded == b.written
-	b.written = encoded
-	b.mu.Unlock()
+func (w *statusWriter) write(ctx context.Context) error {
+	encoded := w.record().Encode()
+	w.mu.Lock()
+	current := encoded == w.written
+	w.written = encoded
+	w.mu.Unlock()
 	if current {
 		return nil
 	}
-	stored, err := statusstore.Save(ctx, b.client, b.StateNamespace, b.Name, encoded)
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	stored, err := statusstore.Save(ctx, w.client, w.StateNamespace, w.Name, encoded)
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if err != nil {
-		b.written = "" // it may have arrived all the same
+		w.written = "" // it may have arrived all the same
 		return err
 	}
-	b.uid = stored.GetUID()
+	w.uid = stored.GetUID()
 	return nil
 }

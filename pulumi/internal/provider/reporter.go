@@ -22,8 +22,8 @@ type reporter struct {
 }
 
 // words makes text fit to be shown. Pulumi would take <{% for the start of a colour.
-func (v *reporter) words(text string) string {
-	lines := strings.Split(terms.Text(v.mask(text)), "\n")
+func (r *reporter) words(text string) string {
+	lines := strings.Split(terms.Text(r.mask(text)), "\n")
 	for i, line := range lines {
 		lines[i] = report.Line(line)
 	}
@@ -31,20 +31,20 @@ func (v *reporter) words(text string) string {
 }
 
 // say adds diagnostics, which stay in Pulumi's output.
-func (v *reporter) say(severity rpc.LogSeverity, messages ...string) {
+func (r *reporter) say(severity rpc.LogSeverity, messages ...string) {
 	for _, message := range messages {
-		v.log(&rpc.LogRequest{Severity: severity, Message: message})
+		r.log(&rpc.LogRequest{Severity: severity, Message: message})
 	}
 }
 
-func (v *reporter) log(request *rpc.LogRequest) {
-	if v.engine == nil {
+func (r *reporter) log(request *rpc.LogRequest) {
+	if r.engine == nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
 	defer cancel()
-	request.Urn, request.Message = string(v.urn), v.words(request.Message)
-	_, _ = v.engine.Log(ctx, request) // a lost line must not stop a run that is changing a cluster
+	request.Urn, request.Message = string(r.urn), r.words(request.Message)
+	_, _ = r.engine.Log(ctx, request) // a lost line must not stop a run that is changing a cluster
 }
 
 // A statusWriter shows lines as the resource's status, until it is told to keep them.
@@ -53,27 +53,27 @@ type statusWriter struct {
 	kept *strings.Builder
 }
 
-func (t *statusWriter) Write(text []byte) (int, error) {
-	if t.kept != nil {
-		return t.kept.Write(text)
+func (w *statusWriter) Write(text []byte) (int, error) {
+	if w.kept != nil {
+		return w.kept.Write(text)
 	}
 	for line := range strings.Lines(string(text)) {
-		t.log(&rpc.LogRequest{Severity: rpc.LogSeverity_INFO, Message: strings.TrimSpace(line), Ephemeral: true})
+		w.log(&rpc.LogRequest{Severity: rpc.LogSeverity_INFO, Message: strings.TrimSpace(line), Ephemeral: true})
 	}
 	return len(text), nil
 }
 
 // follow makes a run. It shows the progress as the resource's status and each cause
 // as soon as it is known. If the run fails, its report is the error.
-func (v *reporter) follow(verb report.Verb, run func(onEvent func(slipway.Event)) (*slipway.Result, error)) (*slipway.Result, error) {
-	out := &statusWriter{reporter: v}
+func (r *reporter) follow(verb report.Verb, run func(onEvent func(slipway.Event)) (*slipway.Result, error)) (*slipway.Result, error) {
+	out := &statusWriter{reporter: r}
 	progress := report.Printer{Out: out}.Progress()
 	said := map[string]bool{}
 	result, err := run(func(e slipway.Event) {
 		if e.Cause != nil && (e.Type == slipway.EventWarning || e.Type == slipway.EventWaiting) {
 			if text := describe(*e.Cause); !said[e.Cause.String()] {
 				said[e.Cause.String()] = true
-				v.say(rpc.LogSeverity_WARNING, text)
+				r.say(rpc.LogSeverity_WARNING, text)
 			}
 			e.Cause = nil
 		}
@@ -97,7 +97,7 @@ func (v *reporter) follow(verb report.Verb, run func(onEvent func(slipway.Event)
 	summary := strings.TrimSpace(out.kept.String())
 	switch {
 	case err == nil:
-		v.say(rpc.LogSeverity_INFO, summary)
+		r.say(rpc.LogSeverity_INFO, summary)
 		return result, nil
 	case len(result.Refusals) == 0 && err != slipway.ErrNotConverged: //nolint:errorlint // one that wraps it says more
 		summary += "\n" + quoted(err)
@@ -130,7 +130,7 @@ func describe(cause slipway.Cause) string {
 }
 
 // explain turns an operation's error into Pulumi's.
-func (v *reporter) explain(err error) error {
+func (r *reporter) explain(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -142,7 +142,7 @@ func (v *reporter) explain(err error) error {
 		}
 		message = strings.Join(problems, "\n")
 	}
-	failed := status.New(codes.Unknown, v.words(message))
+	failed := status.New(codes.Unknown, r.words(message))
 	if partial, ok := errors.AsType[*unfinished](err); ok {
 		if failed, err = failed.WithDetails(&rpc.ErrorResourceInitFailed{
 			Id: partial.id.String(), Properties: partial.state.Struct(), Inputs: partial.inputs.Struct(), Reasons: []string{failed.Message()},
