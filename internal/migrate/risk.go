@@ -13,6 +13,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/advice"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
@@ -35,12 +36,13 @@ func (r *Risk) Unwrap() error { return r.Err }
 // unchecked is the risk of a webhook that cannot be called.
 func unchecked(name string, trip roundTrip, err error) *Risk {
 	fix := "get the conversion webhook working; " + advice.Slipway.Quoted("doctor") + " says what is wrong with it. If it has a URL, that must be reachable from where Slipway runs"
-	call, _ := errors.AsType[unanswered](err)
-	if call.forbidden {
+	call, ok := errors.AsType[*kube.ConversionError](err)
+	forbidden := ok && call.Forbidden
+	if forbidden {
 		fix = "ask for permission to create services/proxy in the webhook's namespace"
 	}
 	predicate := fmt.Sprintf("cannot be checked for data loss from %s to %s: %v", trip.from, trip.to[len(trip.to)-1], err)
-	return &Risk{Cause: refuse(name, "conversion-unchecked", predicate, fix).Cause, Err: err, Forbidden: call.forbidden}
+	return &Risk{Cause: refuse(name, "conversion-unchecked", predicate, fix).Cause, Err: err, Forbidden: forbidden}
 }
 
 const (

@@ -3,13 +3,9 @@ package migrate
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
@@ -46,19 +42,12 @@ type notConverted struct {
 	version string
 }
 
-// unanswered is the error of a call that did not reach the webhook's conversion. It has
-// the form of the API server's own for that, so that it is diagnosed in the same way.
-type unanswered struct {
-	*apierrors.StatusError
-	// forbidden is true if the caller may not use the Service proxy.
-	forbidden bool
-}
-
-// unanswered masks the objects that were sent, which the body of a webhook's HTTP error may quote.
-func (r roundTrip) unanswered(err error, sent []map[string]any) unanswered {
-	message := fmt.Sprintf("conversion webhook for %s/%s, Kind=%s failed: %s", r.definition.Group, r.from, r.definition.Kind, withoutValues(err.Error(), sent...))
-	status := metav1.Status{Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: message}
-	return unanswered{&apierrors.StatusError{ErrStatus: status}, kube.Is(err, kube.Forbidden) && strings.Contains(err.Error(), "services/proxy")}
+// callFailed masks the objects that were sent, which the body of a webhook's HTTP error may quote.
+func (r roundTrip) callFailed(err error, sent []map[string]any) error {
+	return &kube.ConversionError{
+		From: r.definition.GroupKind().WithVersion(r.from), Reason: withoutValues(err.Error(), sent...),
+		Forbidden: kube.Is(err, kube.Forbidden) && strings.Contains(err.Error(), "services/proxy"),
+	}
 }
 
 // run returns the outcome for each object. A webhook refuses a batch as a whole, so it halves that to find the objects.
@@ -117,7 +106,7 @@ func (r roundTrip) convert(ctx context.Context, objects []map[string]any, versio
 		if refusal, ok := errors.AsType[*cluster.NotConverted](err); ok {
 			return nil, &notConverted{refusal, version}
 		} else if err != nil {
-			return nil, r.unanswered(err, sent)
+			return nil, r.callFailed(err, sent)
 		}
 		for i, object := range objects {
 			objects[i] = r.definition.AsStored(version, object)

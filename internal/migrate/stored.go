@@ -91,7 +91,7 @@ func (m *migration) allMoved(ctx context.Context, trip roundTrip) bool {
 	if sample == nil {
 		return err == nil
 	}
-	if _, err := trip.convert(ctx, trip.prepare(m.goal.storage, sample), trip.from); !errors.As(err, new(unanswered)) {
+	if _, err := trip.convert(ctx, trip.prepare(m.goal.storage, sample), trip.from); !errors.As(err, new(*kube.ConversionError)) {
 		return false
 	}
 	down := func() bool {
