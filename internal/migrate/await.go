@@ -68,7 +68,7 @@ func (m *migration) stores(ctx context.Context) (bool, error) {
 	return resource.StorageVersionHash == storageHash(m.live.Group, m.goal.storage, m.live.Kind), nil
 }
 
-func (m *migration) withholds(ctx context.Context) (bool, error) {
+func (m *migration) stoppedServing(ctx context.Context) (bool, error) {
 	for _, version := range m.goal.remove {
 		if resource, err := m.discover(ctx, version); resource != nil || err != nil {
 			return false, err

@@ -62,15 +62,13 @@ var errChanged = errors.New("its spec changed during the migration")
 // Run migrates the objects of the CRD called name. A *Refused error will not clear by
 // waiting, and a *Risk seldom does; any other is the cluster's, and the run may be repeated.
 func Run(ctx context.Context, c *cluster.Client, name string, o Options) (Report, error) {
-	// The server's warnings about a version would repeat for every object.
 	m := &migration{client: c, name: name, options: o}
 	err := m.run(ctx)
 	for n := 0; errors.Is(err, errChanged) && n < restarts; n++ {
 		m.progress("the CRD changed meanwhile; starting again")
 		err = m.run(ctx)
 	}
-	var refused *Refused
-	if errors.As(err, &refused) {
+	if refused, ok := errors.AsType[*Refused](err); ok {
 		m.serveAgain(ctx, refused)
 	} else if err != nil && !errors.As(err, new(*Risk)) {
 		err = fmt.Errorf("cannot migrate %s: %w", name, err)
@@ -94,11 +92,16 @@ type migration struct {
 	withdrawn []string
 }
 
-func (m *migration) run(ctx context.Context) (err error) {
+// load reads the CRD, and undoes what a killed check left in it.
+func (m *migration) load(ctx context.Context) (err error) {
 	if m.live, err = m.read(ctx); err != nil {
 		return err
 	}
-	if err := m.endServingForCheck(ctx); err != nil {
+	return m.endServingForCheck(ctx)
+}
+
+func (m *migration) run(ctx context.Context) (err error) {
+	if err := m.load(ctx); err != nil {
 		return err
 	}
 	if m.goal, err = newGoal(m.live, m.options); err != nil {

@@ -98,9 +98,6 @@ func (f *findings) add(object *unstructured.Unstructured, o outcome) {
 }
 
 func (f *findings) note(what, name string) {
-	if f.fields == nil {
-		f.fields = map[string]affected{}
-	}
 	a, known := f.fields[what]
 	if !known && len(f.fields) == fieldsKept {
 		return

@@ -41,6 +41,15 @@ func (s state) versions(without []string, change func(*crd.Version)) []any {
 	return kept
 }
 
+// serving returns a new spec.versions, in which some are served or not.
+func (s state) serving(names []string, served bool) []any {
+	return s.versions(nil, func(v *crd.Version) {
+		if slices.Contains(names, v.Name) {
+			v.Served = served
+		}
+	})
+}
+
 func (m *migration) ref() kube.Ref { return kube.At(kinds.CRD, "", m.name) }
 
 func (m *migration) read(ctx context.Context) (state, error) {

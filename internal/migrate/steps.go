@@ -44,15 +44,11 @@ func (m *migration) withdraw(ctx context.Context) error {
 		}
 		m.withdrawn = append(m.withdrawn, served...)
 	}
-	return m.await(ctx, "stop serving "+strings.Join(m.goal.remove, ", "), m.withholds)
+	return m.await(ctx, "stop serving "+strings.Join(m.goal.remove, ", "), m.stoppedServing)
 }
 
 func (m *migration) serve(ctx context.Context, names []string, served bool) error {
-	return m.patch(ctx, "spec", cluster.Patch{"versions": m.live.versions(nil, func(v *crd.Version) {
-		if slices.Contains(names, v.Name) {
-			v.Served = served
-		}
-	})})
+	return m.patch(ctx, "spec", cluster.Patch{"versions": m.live.serving(names, served)})
 }
 
 // serveAgain undoes withdraw after a refusal. The migration now waits for a

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
-	"github.com/slipway-k8s/slipway/internal/crd"
 )
 
 // servedForCheck is the annotation on a CRD that names a version which is served only
@@ -43,10 +42,5 @@ func (m *migration) serveForCheck(ctx context.Context, version string, served bo
 	if served {
 		mark[servedForCheck] = version
 	}
-	versions := m.live.versions(nil, func(v *crd.Version) {
-		if v.Name == version {
-			v.Served = served
-		}
-	})
-	return m.patchAnnotated(ctx, "spec", cluster.Patch{"versions": versions}, mark)
+	return m.patchAnnotated(ctx, "spec", cluster.Patch{"versions": m.live.serving([]string{version}, served)}, mark)
 }

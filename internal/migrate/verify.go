@@ -25,10 +25,7 @@ const (
 // Its errors are those of Run.
 func Verify(ctx context.Context, c *cluster.Client, next *unstructured.Unstructured, o Options) (Report, error) {
 	m := &migration{client: c, name: next.GetName(), options: o, goal: goal{storage: o.To, through: o.To}, report: Report{Version: o.To}}
-	var err error
-	if m.live, err = m.read(ctx); err == nil {
-		err = m.endServingForCheck(ctx)
-	}
+	err := m.load(ctx)
 	if err == nil {
 		err = m.verifyAs(ctx, next)
 	}
@@ -84,7 +81,7 @@ func (m *migration) newRoundTrip(object *unstructured.Unstructured) (trip roundT
 // be checked, it returns a *Risk, or backs them up where the options accept that.
 func (m *migration) verifyVersion(ctx context.Context, trip roundTrip) error {
 	m.progress("checking that the objects lose nothing from %s to %s", trip.from, m.goal.storage)
-	found := &findings{}
+	found := &findings{fields: map[string]affected{}}
 	err := stranded(m.name, m.eachBatch(ctx, trip.from, func(ctx context.Context, batch []*unstructured.Unstructured) error {
 		return m.verifyBatch(ctx, trip, batch, found)
 	}))
