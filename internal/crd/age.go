@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/version"
 	apiversion "k8s.io/apimachinery/pkg/version"
 
@@ -77,18 +78,16 @@ func CompareReleases(a, b *unstructured.Unstructured) int {
 // releases returns the versions that a CRD's metadata names. The key of an application's or
 // a chart's version includes its name, since two charts number their releases independently.
 func releases(u *unstructured.Unstructured) map[string]*version.Version {
-	marks := map[string]string{}
-	maps.Copy(marks, u.GetLabels())
-	maps.Copy(marks, u.GetAnnotations())
+	marks := labels.Merge(u.GetLabels(), u.GetAnnotations())
 	found, chart := map[string]*version.Version{}, ""
 	if parts := chartAndVersion.FindStringSubmatch(marks[chartLabel]); parts != nil {
 		chart = parts[1]
-		found[fmt.Sprint(chartLabel, " ", chart)], _ = version.Parse(parts[2])
+		found[chartLabel+" "+chart], _ = version.Parse(parts[2])
 	}
 	for key, value := range marks {
 		switch {
 		case key == appVersion:
-			found[fmt.Sprint(key, " ", marks[appName], "/", chart)], _ = version.Parse(value)
+			found[key+" "+marks[appName]+"/"+chart], _ = version.Parse(value)
 		case key != generatorVersion && strings.HasSuffix(key, "version"):
 			found[key], _ = version.Parse(value)
 		}

@@ -76,7 +76,11 @@ func (v *Verdict) compare(path string, declared, admitted any, s *structural.Str
 	if s == nil || declared == nil {
 		return
 	}
-	if want := wantedTypeOf(s); !hasType(declared, want) {
+	want := s.Type
+	if s.XIntOrString {
+		want = IntOrString
+	}
+	if !hasType(declared, want) {
 		v.Mistyped = append(v.Mistyped, MistypedField{Path: path, Value: declared, Want: want})
 		return
 	}
@@ -106,13 +110,6 @@ func (v *Verdict) compareFields(path string, declared, kept object, s *structura
 			v.Unknown = append(v.Unknown, UnknownField{Path: below, Name: name, Known: slices.Sorted(maps.Keys(s.Properties))})
 		}
 	}
-}
-
-func wantedTypeOf(s *structural.Structural) string {
-	if s.XIntOrString {
-		return IntOrString
-	}
-	return s.Type
 }
 
 // hasType takes "" for any type.

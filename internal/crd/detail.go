@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
@@ -52,6 +54,14 @@ func (d *Definition) parsed(version string) *parsed {
 		if p, err := detail.parse(); err == nil {
 			return p
 		}
+	}
+	return nil
+}
+
+// shape returns the structural form of a version's schema, or nil.
+func (d *Definition) shape(version string) *structural.Structural {
+	if p := d.parsed(version); p != nil {
+		return p.shape
 	}
 	return nil
 }

@@ -18,15 +18,11 @@ type Leaf struct {
 // Leaves splits an object, apart from its metadata, as server-side apply does
 // under the version's schema. The order is stable, and the values are not copies.
 func (d *Definition) Leaves(version string, object map[string]any) []Leaf {
-	var shape *structural.Structural
-	if p := d.parsed(version); p != nil {
-		shape = p.shape
-	}
 	content := maps.Clone(object)
 	delete(content, "apiVersion")
 	delete(content, "kind")
 	delete(content, "metadata")
-	return fieldLeaves(nil, nil, content, shape)
+	return fieldLeaves(nil, nil, content, d.shape(version))
 }
 
 func fieldLeaves(leaves []Leaf, path fieldpath.Path, o object, s *structural.Structural) []Leaf {

@@ -41,11 +41,7 @@ func (d *Definition) AsStored(version string, o map[string]any) map[string]any {
 // Losses compares an object of a version with what came back after it was converted to
 // between. Only what the object held counts, so a default that was filled in is no loss.
 func (d *Definition) Losses(version string, before, between, after map[string]any) []Loss {
-	var shape *structural.Structural
-	if p := d.parsed(version); p != nil {
-		shape = p.shape
-	}
-	losses := metadataLosses(before, between, after)
+	losses, shape := metadataLosses(before, between, after), d.shape(version)
 	for name, value := range before {
 		if name != "apiVersion" && name != "kind" && name != "metadata" {
 			losses = append(losses, comparison{inStatus: name == "status"}.field("", name, value, after, shape)...)

@@ -38,6 +38,9 @@ var (
 	wantedChoice = regexp.MustCompile(`^"(.*)" must (?:not )?validate .*\((\w+)\)`)
 )
 
+// blockingErrors keep the API server from running CEL rules.
+var blockingErrors = []field.ErrorType{field.ErrorTypeNotSupported, field.ErrorTypeRequired, field.ErrorTypeTooLong, field.ErrorTypeTooMany, field.ErrorTypeTypeInvalid}
+
 // validate checks an admitted object as an update of old, or as a new object if old is nil.
 func (p *parsed) validate(o, old object) []Violation {
 	found, blocked := p.valueViolations(o)
@@ -54,8 +57,9 @@ func (p *parsed) valueViolations(o object) (found []Violation, blocked bool) {
 	errs = append(errs, listtype.ValidateListSetsAndMaps(nil, p.shape, o)...)
 	for _, err := range errs {
 		found = append(found, valueViolation(err))
+		blocked = blocked || slices.Contains(blockingErrors, err.Type)
 	}
-	return found, slices.ContainsFunc(errs, blocksRules)
+	return found, blocked
 }
 
 func (p *parsed) ruleViolations(o, old object) (found []Violation) {
@@ -68,15 +72,6 @@ func (p *parsed) ruleViolations(o, old object) (found []Violation) {
 		found = append(found, ruleViolation(err))
 	}
 	return found
-}
-
-// blocksRules reports whether err keeps the API server from running CEL rules.
-func blocksRules(err *field.Error) bool {
-	switch err.Type {
-	case field.ErrorTypeNotSupported, field.ErrorTypeRequired, field.ErrorTypeTooLong, field.ErrorTypeTooMany, field.ErrorTypeTypeInvalid:
-		return true
-	}
-	return false
 }
 
 func valueViolation(err *field.Error) Violation {
