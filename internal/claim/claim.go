@@ -5,6 +5,7 @@
 package claim
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"strconv"
@@ -57,20 +58,12 @@ type Claim struct {
 	Name, Namespace string
 }
 
+// ownerKinds are the words for the owners of the tools that have only one sort.
+var ownerKinds = map[Tool]string{Slipway: "bundle", Helm: "release", ArgoCD: "Application", Kapp: "app"}
+
 // String returns a name such as "Helm release cert-manager/cert-manager".
 func (c Claim) String() string {
-	sort := c.Kind
-	switch c.Tool {
-	case Slipway:
-		sort = "bundle"
-	case Helm:
-		sort = "release"
-	case ArgoCD:
-		sort = "Application"
-	case Kapp:
-		sort = "app"
-	}
-	owner := strings.TrimSpace(string(c.Tool) + " " + sort)
+	owner := strings.TrimSpace(string(c.Tool) + " " + cmp.Or(ownerKinds[c.Tool], c.Kind))
 	switch {
 	case c.Name == "":
 		return owner + " of unknown name"

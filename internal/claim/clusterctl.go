@@ -49,9 +49,14 @@ func retireClusterctl(ctx context.Context, c Cluster, claim Claim, a adoption) (
 	return note, nil
 }
 
+// mayHold reports whether other objects go when one of a kind is deleted.
+func mayHold(ref kube.Ref) bool {
+	return ref.GroupKind() == kinds.Namespace.GroupKind() || ref.GroupKind() == kinds.CRD.GroupKind()
+}
+
 // releaseHolder takes clusterctl's labels off a Namespace or CRD with which adopted objects would go.
 func releaseHolder(ctx context.Context, c Cluster, a adoption, ref kube.Ref) (released bool, err error) {
-	if ref.GroupKind() != kinds.Namespace.GroupKind() && ref.GroupKind() != kinds.CRD.GroupKind() {
+	if !mayHold(ref) {
 		return false, nil
 	}
 	_, err = c.Edit(ctx, ref, func(live *unstructured.Unstructured) (bool, error) {
@@ -81,7 +86,7 @@ func findLabelled(ctx context.Context, c Cluster, a adoption, selector string) (
 			}
 			// Only these kinds could take adopted objects along. For any other, a dead
 			// webhook or a missing right must not stop the adoption that may fix it.
-			if holder := collection.GroupKind() == kinds.Namespace.GroupKind() || collection.GroupKind() == kinds.CRD.GroupKind(); !holder || kube.Is(err, kube.Forbidden) {
+			if !mayHold(collection) || kube.Is(err, kube.Forbidden) {
 				return nil
 			}
 			return err

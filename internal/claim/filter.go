@@ -32,7 +32,7 @@ func withoutAdopted(r *release, a adoption) (manifestFilter, error) {
 	var hooks []hook
 	for _, h := range r.Hooks {
 		before := s.removed
-		if _, err := s.stream(h.manifest); err != nil {
+		if _, err := s.stream(h.Manifest); err != nil {
 			return s, fmt.Errorf("a hook of revision %d: %w", r.Version, err)
 		}
 		if s.removed == before {
@@ -116,7 +116,7 @@ func (s *manifestFilter) isAdopted(id manifest.ID) bool {
 
 // runsOnRemoval covers the hooks that an uninstall or a rollback starts.
 func runsOnRemoval(h hook) bool {
-	return slices.ContainsFunc(h.events, func(event string) bool {
+	return slices.ContainsFunc(h.Events, func(event string) bool {
 		return strings.HasSuffix(event, "-delete") || strings.HasSuffix(event, "-rollback")
 	})
 }

@@ -30,7 +30,7 @@ func TestAdoptedObjectsAndTheirHoldersAreStruck(t *testing.T) {
 		},
 		"only a comment": {"# nothing", "---\n# nothing\n"},
 	} {
-		r := &release{Namespace: "ns", Manifest: kept + "---\n" + tc.document + "\n" + kept, Hooks: []hook{{manifest: tc.document}, {manifest: kept}}}
+		r := &release{Namespace: "ns", Manifest: kept + "---\n" + tc.document + "\n" + kept, Hooks: []hook{{Manifest: tc.document}, {Manifest: kept}}}
 		_, err := withoutAdopted(r, adopted)
 		if diff := cmp.Diff(kept+tc.rest+kept, r.Manifest); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)

@@ -65,7 +65,7 @@ func (r *release) installation(highest int) *Installation {
 	_, _, _ = json.Unmarshal(r.all["chart"], &chart), json.Unmarshal(r.all["info"], &info), json.Unmarshal(r.all["config"], &in.Values)
 	in.Metadata, in.Defaults, in.Notes = chart.Metadata, chart.Values, info.Notes
 	for _, h := range r.Hooks {
-		in.Manifests = append(in.Manifests, h.manifest)
+		in.Manifests = append(in.Manifests, h.Manifest)
 	}
 	return in
 }

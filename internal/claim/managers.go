@@ -37,9 +37,7 @@ func IsOwn(entry metav1.ManagedFieldsEntry) bool {
 func ByHand(manager string) bool {
 	manager = strings.TrimSuffix(manager, ".exe")
 	return slices.ContainsFunc([]string{"kubectl", "oc", "k9s", "curl", "Mozilla", "node-fetch", "dashboard", "OpenAPI"},
-		func(tool string) bool {
-			return manager == tool || manager == tool+".exe" || strings.HasPrefix(manager, tool+"-")
-		})
+		func(tool string) bool { return manager == tool || strings.HasPrefix(manager, tool+"-") })
 }
 
 // isInstaller tells the manager that wrote a manifest from a controller, and

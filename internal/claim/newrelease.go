@@ -43,13 +43,6 @@ type NewRelease struct {
 	ClientSide bool
 }
 
-func (n NewRelease) applyMethod() string {
-	if n.ClientSide {
-		return "csa"
-	}
-	return "ssa"
-}
-
 // A Handover is what has to change in Helm's storage for a new release.
 type Handover struct {
 	// Record is the Secret or ConfigMap to create, or nil if an earlier run has.
@@ -99,12 +92,15 @@ func (n NewRelease) HandOver(records []*unstructured.Unstructured, bundle []mani
 
 // record returns the release as Helm's storage driver writes it.
 func (n NewRelease) record(driver string, version int) (*unstructured.Unstructured, error) {
-	status, chart := "deployed", n.Chart
+	status, applyMethod, chart := "deployed", "ssa", n.Chart
 	if n.Failed {
 		status = "failed"
 	}
+	if n.ClientSide {
+		applyMethod = "csa"
+	}
 	content, err := json.Marshal(map[string]any{
-		"name": chart.Release, "namespace": chart.Namespace, "version": version, "config": chart.Values, "apply_method": n.applyMethod(),
+		"name": chart.Release, "namespace": chart.Namespace, "version": version, "config": chart.Values, "apply_method": applyMethod,
 		"chart": map[string]any{"metadata": chart.Metadata, "values": chart.Defaults}, "manifest": n.Manifest, "hooks": hooksOf(chart),
 		"info": map[string]any{"first_deployed": n.Time, "last_deployed": n.Time, "description": n.Description, "status": status, "notes": chart.Notes},
 	})

@@ -42,9 +42,7 @@ func (e evidence) left(m mark, managers ...string) (string, bool) {
 }
 
 func (e evidence) wrote(m mark, managers ...string) bool {
-	named := func(entry map[string]any) bool {
-		return slices.ContainsFunc(managers, func(name string) bool { return entry["manager"] == name })
-	}
+	named := func(entry map[string]any) bool { return slices.Contains(managers, manifest.StringAt(entry, "manager")) }
 	if !slices.ContainsFunc(manifest.ManagedFields(e.live), named) {
 		return false // without the cost of converting the entries
 	}

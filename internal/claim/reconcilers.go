@@ -58,7 +58,7 @@ func kappActive(app *unstructured.Unstructured) *event.Cause {
 }
 
 func reconciled(tool string, owner *unstructured.Unstructured, fix string) *event.Cause {
-	object := event.Object{Group: owner.GroupVersionKind().Group, Kind: owner.GetKind(), Namespace: owner.GetNamespace(), Name: owner.GetName()}
+	object := manifest.IDOf(owner).Object()
 	return &event.Cause{
 		ID: event.IDReconcilerActive, Object: &object, Fix: fix,
 		Message: fmt.Sprintf("%s %s still reconciles its objects, and would undo a change to them", tool, object),

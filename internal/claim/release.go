@@ -37,20 +37,17 @@ type release struct {
 	all map[string]json.RawMessage
 }
 
+// A hook is written back exactly as it was read.
 type hook struct {
-	manifest string
-	events   []string
+	Manifest string   `json:"manifest"`
+	Events   []string `json:"events"`
 	raw      json.RawMessage
 }
 
 func (h *hook) UnmarshalJSON(raw []byte) error {
-	var known struct {
-		Manifest string   `json:"manifest"`
-		Events   []string `json:"events"`
-	}
-	err := json.Unmarshal(raw, &known)
-	*h = hook{known.Manifest, known.Events, bytes.Clone(raw)}
-	return err
+	type plain hook // without this method
+	*h = hook{raw: bytes.Clone(raw)}
+	return json.Unmarshal(raw, (*plain)(h))
 }
 
 func (h hook) MarshalJSON() ([]byte, error) { return h.raw, nil }

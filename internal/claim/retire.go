@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
@@ -29,13 +32,13 @@ func Retire(ctx context.Context, c Cluster, claim Claim, adopted []manifest.ID) 
 type adoption struct {
 	objects    map[manifest.ID]bool
 	namespaces map[string]bool
-	kinds      map[manifest.ID]bool // without names
+	kinds      map[schema.GroupKind]bool
 }
 
 func newAdoption(ids []manifest.ID) adoption {
-	a := adoption{map[manifest.ID]bool{}, map[string]bool{}, map[manifest.ID]bool{}}
+	a := adoption{map[manifest.ID]bool{}, map[string]bool{}, map[schema.GroupKind]bool{}}
 	for _, id := range ids {
-		a.objects[id], a.kinds[manifest.ID{Group: id.Group, Kind: id.Kind}] = true, true
+		a.objects[id], a.kinds[id.GroupKind()] = true, true
 		if id.Namespace != "" {
 			a.namespaces[id.Namespace] = true
 		}
@@ -45,13 +48,13 @@ func newAdoption(ids []manifest.ID) adoption {
 
 // holds reports whether deleting an object would delete an adopted one with it.
 func (a adoption) holds(id manifest.ID, object map[string]any) bool {
-	switch id.GroupKind().String() {
-	case "Namespace":
+	switch id.GroupKind() {
+	case kinds.Namespace.GroupKind():
 		return a.namespaces[id.Name]
-	case "CustomResourceDefinition.apiextensions.k8s.io":
+	case kinds.CRD.GroupKind():
 		group := manifest.StringAt(object, "spec", "group")
 		kind := manifest.StringAt(object, "spec", "names", "kind")
-		return a.kinds[manifest.ID{Group: group, Kind: kind}]
+		return a.kinds[schema.GroupKind{Group: group, Kind: kind}]
 	}
 	return false
 }
