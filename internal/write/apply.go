@@ -190,14 +190,15 @@ func (a *apply) remember(object *unstructured.Unstructured) {
 	if t.Step.Action != event.ActionApply && t.Step.Action != event.ActionArm {
 		return
 	}
-	applied := &Applied{Ref: a.ref, Record: a.planner.WrittenRecord(a.item, t.Result.Change, object), Owned: !a.item.CreateOnly && !a.planner.Shares(a.item, object)}
-	if applied.Record.ID = a.ref.ID(); applied.Owned {
+	applied := &Applied{Ref: a.ref, Record: a.planner.WrittenRecord(a.item, t.Result.Change, object)}
+	owned := !a.item.CreateOnly && !a.planner.Shares(a.item, object)
+	if applied.Record.ID = a.ref.ID(); owned {
 		t.Result.Record = &applied.Record
 	}
 	if a.planner.Health.Reports(a.item.ID) || t.Has(event.ActionProbe) {
 		applied.Object = object
 	}
-	if a.OnApplied != nil && object != nil && applied.Owned && a.item.Hook == nil && wiring.Label(object, manifest.BundleLabel) != "" {
+	if a.OnApplied != nil && object != nil && owned && a.item.Hook == nil && wiring.Label(object, manifest.BundleLabel) != "" {
 		a.OnApplied(a.ref, object)
 	}
 	a.mu.Lock()

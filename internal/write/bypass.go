@@ -88,7 +88,7 @@ func (b *Bypass) Open(ctx context.Context, ref kube.Ref, name string, wanted []w
 	})
 	if err == nil {
 		b.events.Warn(event.Cause{
-			ID: "exempted", Object: &event.Object{Group: ref.Group, Kind: ref.Kind, Name: ref.Name},
+			ID: "exempted", Object: new(ref.ID().Object()),
 			Message: "webhook " + name + " is down and blocks objects that this run needs, so only those objects skip it until the run ends",
 		})
 	}

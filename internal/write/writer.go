@@ -44,8 +44,6 @@ type Writer struct {
 type Applied struct {
 	Ref    kube.Ref
 	Record state.Record
-	// Owned is false for what is only created, or shared with its owner.
-	Owned bool
 	// Object is kept only where a later step looks at it.
 	Object *unstructured.Unstructured
 }
