@@ -18,12 +18,6 @@ import (
 // dependents lists objects under the UIDs of their owners.
 type dependents map[types.UID][]kube.Ref
 
-// dataIndex is the index of one collection's objects. It is empty if the caller may not list them.
-type dataIndex struct {
-	dependents
-	forbidden bool
-}
-
 // dataOwnedBy returns the descendants of an object that may be data, or are the
 // bundle's. They are not complete if the caller may not list some kind, or an
 // owner in between cannot be read.
@@ -31,10 +25,10 @@ func (r *Remover) dataOwnedBy(ctx context.Context, t *task.Task, live *unstructu
 	complete = true
 	for _, resource := range plan.DataKinds(manifest.IDOf(live)) {
 		collection := kube.In(resource, live.GetNamespace())
-		index, err := r.dataIndex.Get(collection, listAge, func() (dataIndex, error) {
+		index, err := r.dataIndex.Get(collection, listAge, func() (dependents, error) {
 			objects, err := r.Client.List(ctx, collection, kube.Filter{MetadataOnly: true})
 			if kube.Is(err, kube.Forbidden) {
-				return dataIndex{forbidden: true}, nil
+				return dependents{observe.UnreadAncestor: {collection}}, nil // any object may own them
 			}
 			return r.byAncestor(ctx, objects, func(object *unstructured.Unstructured) kube.Ref {
 				return kube.At(resource, object.GetNamespace(), object.GetName())
@@ -43,26 +37,26 @@ func (r *Remover) dataOwnedBy(ctx context.Context, t *task.Task, live *unstructu
 		if err != nil {
 			return nil, false, err
 		}
-		refs = append(refs, index.dependents[live.GetUID()]...)
-		complete = complete && !index.forbidden && len(index.dependents[observe.UnreadAncestor]) == 0
+		refs = append(refs, index[live.GetUID()]...)
+		complete = complete && len(index[observe.UnreadAncestor]) == 0
 	}
-	own, _ := r.dataIndex.Get(kube.Ref{}, listAge, func() (dataIndex, error) {
+	own, _ := r.dataIndex.Get(kube.Ref{}, listAge, func() (dependents, error) {
 		return r.byAncestor(ctx, r.Planner.Dependents(), func(object *unstructured.Unstructured) kube.Ref {
 			ref, _ := r.locate(t, manifest.IDOf(object))
 			return ref
 		}), nil
 	})
-	return slices.Concat(refs, own.dependents[live.GetUID()]), complete, context.Cause(ctx)
+	return slices.Concat(refs, own[live.GetUID()]), complete, context.Cause(ctx)
 }
 
-func (r *Remover) byAncestor(ctx context.Context, objects []*unstructured.Unstructured, locate func(*unstructured.Unstructured) kube.Ref) dataIndex {
+func (r *Remover) byAncestor(ctx context.Context, objects []*unstructured.Unstructured, locate func(*unstructured.Unstructured) kube.Ref) dependents {
 	index := dependents{}
 	for _, d := range r.Owners.WithAncestors(ctx, objects) {
 		for _, uid := range d.Ancestors {
 			index[uid] = append(index[uid], locate(d.Object))
 		}
 	}
-	return dataIndex{dependents: index}
+	return index
 }
 
 // indexChildren covers a namespace, or with "" the cluster. It passes over what

@@ -48,7 +48,7 @@ type Remover struct {
 	// RecordOrphans saves records in the inventory before it returns, for a run that is killed.
 	RecordOrphans func(context.Context, []state.Record) error
 
-	dataIndex memo.Map[kube.Ref, dataIndex]
+	dataIndex memo.Map[kube.Ref, dependents]
 	children  memo.Map[string, dependents]
 	users     memo.Map[string, observe.Users]
 	sweeps    memo.Map[struct{}, struct{}]
