@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -100,20 +101,17 @@ func (w *watcher) unloaded(ctx context.Context, current []ready.PodReport) (lack
 		}
 		return moment, reactionTime, false
 	}
-	engines := w.enginePods(ctx)
+	engines, reporting := w.enginePods(ctx), sets.New[string]()
+	for _, report := range current {
+		reporting.Insert(report.Pod)
+	}
 	switch {
 	case len(engines) == 0 && len(current) > 0:
 		return moment, reactionTime, false
-	case slices.ContainsFunc(engines, func(pods []string) bool { return allReport(pods, current) }):
+	case slices.ContainsFunc(engines, func(pods []string) bool { return reporting.HasAll(pods...) }):
 		return "", 0, true
 	}
 	return "not every pod of its webhook has loaded it", loadTime, true
-}
-
-func allReport(pods []string, reports []ready.PodReport) bool {
-	return !slices.ContainsFunc(pods, func(pod string) bool {
-		return !slices.ContainsFunc(reports, func(r ready.PodReport) bool { return r.Pod == pod })
-	})
 }
 
 // enginePods returns, for each Service behind a webhook that takes every resource, the names of
