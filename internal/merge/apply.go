@@ -12,11 +12,7 @@ import (
 // tell. It lacks the defaults that the server would add. Earlier is the manifest that was applied last, or nil.
 // The result shares values with the arguments.
 func Applied(live, declared, earlier *unstructured.Unstructured) *unstructured.Unstructured {
-	root := part{live: live.Object, declared: declared.Object, owners: ownersOf(live)}
-	if earlier != nil && earlier.GetAPIVersion() == live.GetAPIVersion() {
-		root.earlier = earlier.Object
-	}
-	return &unstructured.Unstructured{Object: root.appliedMap()}
+	return &unstructured.Unstructured{Object: rootPart(live, declared, earlier).appliedMap()}
 }
 
 // applied returns the part's value after the apply, or nil if it is removed.

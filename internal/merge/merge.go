@@ -76,10 +76,7 @@ type Merge struct {
 // Replicas is the path of the field behind the object's scale subresource, if it has one.
 func New(live, declared, earlier *unstructured.Unstructured, replicas ...string) *Merge {
 	m := &Merge{live: live, declared: declared, replicas: strings.Join(replicas, ".")}
-	root := part{live: live.Object, declared: declared.Object, owners: ownersOf(live)}
-	if earlier != nil && earlier.GetAPIVersion() == live.GetAPIVersion() {
-		root.earlier = earlier.Object
-	}
+	root := rootPart(live, declared, earlier)
 	for _, name := range slices.Sorted(maps.Keys(live.Object)) {
 		switch name {
 		case "apiVersion", "kind", "status":

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/slipway-k8s/slipway/internal/claim"
@@ -18,6 +19,15 @@ type part struct {
 	owners                  owners
 	// displaces is true if something that was declared beside it is gone from the live object.
 	displaces bool
+}
+
+// rootPart returns the whole object. An earlier manifest counts only in the live object's version.
+func rootPart(live, declared, earlier *unstructured.Unstructured) part {
+	root := part{live: live.Object, declared: declared.Object, owners: ownersOf(live)}
+	if earlier != nil && earlier.GetAPIVersion() == live.GetAPIVersion() {
+		root.earlier = earlier.Object
+	}
+	return root
 }
 
 func (p part) child(element fieldpath.PathElement) part {
