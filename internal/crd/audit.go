@@ -2,7 +2,6 @@ package crd
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -106,19 +105,9 @@ func (a *Audit) Report() []Harm {
 	defer a.mu.Unlock()
 	all := tally{}
 	for _, c := range a.changes {
-		for f, harm := range c.tally {
-			// The larger count is taken, not the sum: each change saw the same objects in another version.
-			if harm.Count > all[f].Count {
-				harm.Names = slices.Clone(harm.Names)
-				all[f] = harm
-			}
-		}
+		all.merge(c.tally)
 	}
-	var harms []Harm
-	for _, f := range slices.SortedFunc(maps.Keys(all), compareFindings) {
-		harms = append(harms, all[f])
-	}
-	return harms
+	return all.sorted()
 }
 
 var subscript = regexp.MustCompile(`\[[^\]]*\]`)

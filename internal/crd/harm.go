@@ -80,6 +80,24 @@ func (t tally) add(name string, found []finding) {
 	}
 }
 
+// merge takes the larger count, not the sum: other saw the same objects in another version.
+func (t tally) merge(other tally) {
+	for f, harm := range other {
+		if harm.Count > t[f].Count {
+			harm.Names = slices.Clone(harm.Names)
+			t[f] = harm
+		}
+	}
+}
+
+func (t tally) sorted() []Harm {
+	var harms []Harm
+	for _, f := range slices.SortedFunc(maps.Keys(t), compareFindings) {
+		harms = append(harms, t[f])
+	}
+	return harms
+}
+
 func compareFindings(a, b finding) int {
 	return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.path, b.path), cmp.Compare(a.detail, b.detail))
 }
