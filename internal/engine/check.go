@@ -69,7 +69,7 @@ func (e *Engine) readForCheck(ctx context.Context, requests []Request) (jobs, er
 	js.each(func(_ int, j *job) error {
 		// The inventory only lets a chart render as it would in an apply, so whoever may not read it does without.
 		if j.version = server; j.Name != "" && unreachable == nil {
-			_ = j.load(ctx)
+			_ = j.stored.load(ctx)
 		}
 		return nil
 	})

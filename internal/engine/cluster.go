@@ -18,12 +18,12 @@ import (
 
 // Await waits until an API answers. Its dry-runs are in a namespace, where a webhook leaves the choice.
 func (e *Engine) Await(ctx context.Context, goal plan.Goal, namespace string, onEvent func(event.Event)) (*event.Result, error) {
+	stored := storedIn(e.Store(), goal.Bundle)
 	if goal.Bundle != "" && e.fallback != "" {
-		j, _ := e.find(ctx, goal.Bundle) // the wait reports what is wrong
-		e = j.Engine
+		stored, _ = e.find(ctx, goal.Bundle) // the wait reports what is wrong
 	}
-	events := task.NewEvents(onEvent, e.Redactor(ctx))
-	summary := apiwait.Wait{Client: e.client, Store: e.Store(), Goal: goal, Namespace: namespace, NoBundle: e.noBundle(goal.Bundle).Error()}.Run(ctx, events)
+	events := task.NewEvents(onEvent, e.in(stored.store.Namespace()).Redactor(ctx))
+	summary := apiwait.Wait{Client: e.client, Store: stored.store, Goal: goal, Namespace: namespace, NoBundle: stored.noBundle().Error()}.Run(ctx, events)
 	return &event.Result{Bundle: goal.Bundle, Objects: summary.Outcomes, Converged: summary.Converged, Warnings: events.Warnings()}, task.Err(ctx, summary.Converged)
 }
 

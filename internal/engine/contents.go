@@ -18,12 +18,12 @@ import (
 
 // History returns a bundle's stored revisions, oldest first.
 func (e *Engine) History(ctx context.Context, name string) ([]event.Revision, error) {
-	j, err := e.find(ctx, name)
+	stored, err := e.find(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	revisions := make([]event.Revision, len(j.inventory.Revisions))
-	for i, revision := range j.inventory.Revisions {
+	revisions := make([]event.Revision, len(stored.Revisions))
+	for i, revision := range stored.Revisions {
 		revisions[i] = revision.Describe()
 	}
 	return revisions, nil
@@ -31,25 +31,21 @@ func (e *Engine) History(ctx context.Context, name string) ([]event.Revision, er
 
 // Get returns what a stored revision holds. Number 0 means the latest.
 func (e *Engine) Get(ctx context.Context, name string, number int, showSecrets bool) (*event.Contents, error) {
-	j, err := e.find(ctx, name)
+	stored, err := e.find(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	recorded := j.inventory.State()
-	j.Revision = cmp.Or(number, recorded.Latest().Number)
-	if !slices.ContainsFunc(recorded.Revisions, func(r state.Revision) bool { return r.Number == j.Revision }) {
-		return nil, j.noRevision()
+	recorded := stored.State()
+	number = cmp.Or(number, recorded.Latest().Number)
+	if !slices.ContainsFunc(recorded.Revisions, func(r state.Revision) bool { return r.Number == number }) {
+		return nil, stored.noRevision(number)
 	}
-	stored, err := j.Store().Contents(ctx, j.inventory, j.Revision)
+	in, err := stored.revision(ctx, number)
 	if err != nil {
-		return nil, err
-	}
-	in := &input.Input{Namespace: recorded.Namespace, Objects: stored.Objects, Secrets: stored.Decrypted}
-	if in.Charts, err = j.Store().Charts(ctx, j.inventory, j.Revision); err != nil {
 		return nil, err
 	}
 	contents := contentsOf(in, showSecrets)
-	contents.Bundle, contents.Revision = name, j.Revision
+	contents.Bundle, contents.Revision = name, number
 	return contents, nil
 }
 

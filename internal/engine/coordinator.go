@@ -53,7 +53,11 @@ func (e *Engine) RunTogether(ctx context.Context, requests []Request) ([]*event.
 	js := e.newJobs(requests)
 	server, err := e.client.Version(ctx)
 	if err == nil {
-		err = errors.Join(js.each(func(_ int, j *job) error { j.version = server; return j.locate(ctx) })...)
+		err = errors.Join(js.each(func(_ int, j *job) (err error) {
+			j.version = server
+			j.stored, err = e.locate(ctx, j.Request)
+			return err
+		})...)
 	}
 	if err == nil {
 		err = js.read(ctx, sync.OnceValues(func() (*kinds.Catalog, error) { return e.client.Discover(ctx) }))
@@ -136,22 +140,18 @@ func declaredAt(objects []*manifest.Object, place manifest.Origin) (found *manif
 // fillGaps keeps the last good state of what could not be read. Beside fresh
 // objects, one that was never written is not worth keeping.
 func (j *job) fillGaps(ctx context.Context) error {
-	latest := j.inventory.Latest()
+	latest := j.stored.Latest()
 	if latest == nil {
 		return nil
 	}
-	stored, err := j.Store().Contents(ctx, j.inventory, latest.Number)
+	last, err := j.stored.revision(ctx, latest.Number)
 	if err != nil {
 		return err
 	}
-	charts, err := j.Store().Charts(ctx, j.inventory, latest.Number)
-	if err != nil {
-		return err
-	}
-	j.input.Charts = state.WithMissing(j.input.Charts, charts)
-	records := plan.RecordsOf(j.inventory.Records, j.catalog)
-	j.input.Secrets = append(j.input.Secrets, stored.Decrypted...)
-	for _, object := range stored.Objects {
+	j.input.Charts = state.WithMissing(j.input.Charts, last.Charts)
+	records := plan.RecordsOf(j.stored.Records, j.catalog)
+	j.input.Secrets = append(j.input.Secrets, last.Secrets...)
+	for _, object := range last.Objects {
 		id := plan.Scoped(object.ID(), j.catalog)
 		worthKeeping := len(j.bundle.Items) == 0 || records[id].UID != "" || wiring.HookOf(&object.Unstructured) != nil
 		if j.bundle.Declared(id) == nil && worthKeeping && !j.Coordinator.Moved(id) {

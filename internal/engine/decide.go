@@ -39,7 +39,7 @@ func (rs runs) planFresh(ctx context.Context, queued bool) ([]draft, error) {
 	js := rs.jobs()
 	if !queued {
 		ask := memo.Start(func() ([]bool, error) {
-			return cluster.Map(js, func(j *job) (bool, error) { return j.Store().Outdated(ctx, j.inventory) })
+			return cluster.Map(js, func(j *job) (bool, error) { return j.stored.store.Outdated(ctx, j.stored.Inventory) })
 		})
 		drafts, failure := js.plan(ctx, false)
 		if outdated, err := ask(); err != nil || !slices.Contains(outdated, true) {
@@ -62,7 +62,7 @@ func (rs runs) holdToApproved(ctx context.Context, drafts []draft) (err error) {
 	if approved := rs[0].Options.Plan; approved == nil {
 		return nil
 	} else if approved.Cluster != "" {
-		if id, err = observe.ClusterID(ctx, rs[0].client, rs[0].namespace); err != nil {
+		if id, err = observe.ClusterID(ctx, rs[0].client, rs[0].stored.store.Namespace()); err != nil {
 			return err
 		}
 	}

@@ -18,16 +18,16 @@ func (js jobs) checkDependents(ctx context.Context, drafts []draft) (map[string]
 	var going []*plan.Planner
 	platforms := map[string]bool{}
 	for i, j := range js {
-		if j.Options.Operation == plan.Delete && j.inventory.Platform != "" && !j.Options.IgnoreDependents {
-			going, platforms[j.inventory.Platform] = append(going, drafts[i].planner), true
+		if j.Options.Operation == plan.Delete && j.stored.Platform != "" && !j.Options.IgnoreDependents {
+			going, platforms[j.stored.Platform] = append(going, drafts[i].planner), true
 		}
 	}
 	if len(going) == 0 {
 		return nil, nil
 	}
-	stored, err := js[0].Store().List(ctx)
+	installed, err := js[0].stored.store.List(ctx)
 	var names []string
-	for _, summary := range stored {
+	for _, summary := range installed {
 		if platforms[summary.Platform] && !slices.ContainsFunc(js, func(j *job) bool { return j.Name == summary.Name }) {
 			names = append(names, summary.Name)
 		}
@@ -67,7 +67,7 @@ func (j *job) observeOthers(ctx context.Context, names []string) (_ []*plan.Plan
 		others[i].catalog = catalog
 	}
 	return planners, errors.Join(others.each(func(i int, other *job) (err error) {
-		if err = other.load(ctx); err == nil {
+		if err = other.stored.load(ctx); err == nil {
 			planners[i], err = other.planner(ctx)
 		}
 		return err
@@ -76,8 +76,8 @@ func (j *job) observeOthers(ctx context.Context, names []string) (_ []*plan.Plan
 
 // sibling returns a job on the same cluster that has read nothing of its bundle yet, and declares no object.
 func (j *job) sibling(name string) *job {
-	other := j.newJob(Request{Name: name})
-	other.redactor, other.version, other.catalog = j.redactor, j.version, j.catalog
-	other.input, other.bundle = &input.Input{}, &plan.Bundle{Target: plan.Target{Name: name, StateNamespace: j.namespace}}
-	return other
+	return &job{
+		Request: Request{Name: name}, client: j.client, stored: storedIn(j.stored.store, name), redactor: j.redactor, version: j.version, catalog: j.catalog,
+		input: &input.Input{}, bundle: &plan.Bundle{Target: plan.Target{Name: name, StateNamespace: j.stored.store.Namespace()}},
+	}
 }

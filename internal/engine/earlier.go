@@ -12,19 +12,19 @@ import (
 )
 
 // readEarlier adds to the snapshot the manifests that some objects were last given, from the stored revisions.
-func (j *job) readEarlier(ctx context.Context, planner *plan.Planner, wanted map[manifest.ID]*state.Record) error {
+func (s *storedBundle) readEarlier(ctx context.Context, planner *plan.Planner, wanted map[manifest.ID]*state.Record) error {
 	found := map[manifest.ID]*unstructured.Unstructured{}
 	planner.Snapshot.Earlier = found
-	for _, revision := range slices.Backward(j.inventory.State().Revisions) {
+	for _, revision := range slices.Backward(s.Revisions) {
 		if len(found) == len(wanted) {
 			break
 		}
-		stored, err := j.Store().Contents(ctx, j.inventory, revision.Number)
+		contents, err := s.store.Contents(ctx, s.Inventory, revision.Number)
 		if err != nil {
 			return context.Cause(ctx) // a damaged revision must not stop the run that replaces it
 		}
-		objects := slices.DeleteFunc(slices.Clone(stored.Objects), func(o *manifest.Object) bool { return wanted[o.ID()] == nil })
-		bundle, err := plan.NewBundle(j.bundle.Target, objects, j.catalog)
+		objects := slices.DeleteFunc(slices.Clone(contents.Objects), func(o *manifest.Object) bool { return wanted[o.ID()] == nil })
+		bundle, err := plan.NewBundle(planner.Bundle.Target, objects, planner.Snapshot.Catalog)
 		if err != nil {
 			continue
 		}

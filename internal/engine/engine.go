@@ -7,7 +7,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -67,10 +66,6 @@ type Request struct {
 
 // Store returns the state namespace.
 func (e *Engine) Store() *inventory.Store { return inventory.NewStore(e.stateClient, e.namespace) }
-
-func (e *Engine) noBundle(name string) error {
-	return notFound(fmt.Sprintf("there is no bundle %s: namespace %s has no inventory of it", name, e.namespace))
-}
 
 // A notFound is an ErrNotFound that says what is missing.
 type notFound string

@@ -19,14 +19,14 @@ func (r *run) steps(ctx context.Context, planner *plan.Planner, p *plan.Plan, ev
 	r.redactStoredLater(ctx)
 	client := r.warningClient()
 	discovery := observe.NewDiscovery(client)
-	prober := probe.NewProber(client, planner.World, r.namespace, planner.Snapshot.NamespaceLabels())
+	prober := probe.NewProber(client, planner.World, planner.Bundle.StateNamespace, planner.Snapshot.NamespaceLabels())
 	writer := write.New(client, planner, r.bypass)
 	writer.Backup = saved
 	applier := &write.Applier{Writer: writer, Discovery: discovery, Prober: prober}
 	prover := &prove.Prover{Client: client, Planner: planner, Prober: prober, Writer: applier}
 	remover := &remove.Remover{
 		Client: client, Planner: planner, Plan: p, Writer: writer, Prover: prover, Discovery: discovery,
-		Owners: observe.NewOwners(client, planner), RecordOrphans: (&orphanRecorder{run: r}).record,
+		Owners: observe.NewOwners(client, planner), RecordOrphans: (&orphanRecorder{stored: r.stored, catalog: r.catalog}).record,
 	}
 	if applier.Delete = remover.ForRecreate; r.Coordinator != nil {
 		applier.OnApplied, remover.Wanted = r.Coordinator.Applied, r.Coordinator.Wants

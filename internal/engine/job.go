@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/slipway-k8s/slipway/internal/advice"
+	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/input"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/observe"
@@ -28,48 +28,44 @@ var aggregatedDiscovery = version.MajorMinor(1, 27)
 
 // A job is a request with all that has been read for it.
 type job struct {
-	*Engine
 	Request
+	// client does all but keep the state.
+	client *cluster.Client
+	stored *storedBundle
+
 	version *version.Version
 	catalog *kinds.Catalog
 	// discovered returns the whole catalog while the sources are read. It may be nil.
 	discovered func() (*kinds.Catalog, error)
-	inventory  *inventory.Inventory
-	// membership is nil unless the bundle is one of a platform, and definedByOthers holds the kinds of that one's CRDs.
-	membership      *membership
-	definedByOthers *kinds.Catalog
-	// stored is false while the inventory exists only here.
-	stored bool
+	// membership is nil unless the bundle is one of a platform.
+	membership *membership
 
 	input  *input.Input
 	bundle *plan.Bundle
 	// revision is the stored one that the input is from, or 0.
 	revision int
-	// faults are why an agent's run left objects of the input out.
-	faults manifest.Problems
-
-	// known holds the secret values of the input.
-	known          redact.Known
+	// faults are why an agent's run left objects of the input out, and rolledBack why it keeps to the latest revision.
+	faults         manifest.Problems
+	rolledBack     []event.Cause
 	serverWarnings observe.Warnings
 
-	// rolledBack says why an agent's run keeps to the latest revision, and stateWarnings where a new inventory goes.
-	rolledBack, stateWarnings []event.Cause
-	// redactor masks all that is told of the job.
+	// redactor masks all that is told of the job, and known holds the secret values of the input.
 	redactor *redact.Redactor
+	known    redact.Known
 	// storedSecrets reads the secret values of the stored revisions. It is nil once the redactor has them.
 	storedSecrets func(context.Context) (redact.Known, error)
 }
 
 // newJob returns a job that has read nothing yet.
 func (e *Engine) newJob(request Request) *job {
-	return &job{Engine: e.As(cmp.Or(request.Client, e.client)), Request: request, inventory: inventory.New(request.Name), redactor: redact.New()}
+	return &job{Request: request, client: cmp.Or(request.Client, e.client), stored: storedIn(e.Store(), request.Name), redactor: redact.New()}
 }
 
 // prepare reads the server's version and kinds, the inventory and the sources.
 func (e *Engine) prepare(ctx context.Context, request Request) (*job, error) {
 	j := e.newJob(request)
 	var group errgroup.Group
-	group.Go(func() error { return j.locate(ctx) })
+	group.Go(func() (err error) { j.stored, err = e.locate(ctx, request); return err })
 	finishDiscovery := e.client.StartDiscovery(ctx)
 	discover := func() (*kinds.Catalog, error) { return finishDiscovery(j.groups()...) }
 	server, unreachable := e.client.Version(ctx)
@@ -90,27 +86,24 @@ func (e *Engine) prepare(ctx context.Context, request Request) (*job, error) {
 		j.catalog, err = discover()
 	}
 	if err == nil {
-		err = j.place(ctx)
+		err = j.place(ctx, nil)
 	}
 	return j, j.redactor.Error(err)
-}
-
-// load reads the inventory, which is empty if there is none.
-func (j *job) load(ctx context.Context) error {
-	inv, err := j.Store().Load(ctx, j.Name)
-	if err == nil {
-		j.inventory, j.stored = cmp.Or(inv, inventory.New(j.Name)), inv != nil
-	}
-	return err
 }
 
 // read gets the objects from the sources, or from a stored revision.
 func (j *job) read(ctx context.Context) (err error) {
 	if j.Read != nil {
-		j.input, err = j.Read(ctx, j.target())
+		target := j.stored.target()
+		target.Discover = j.discovered
+		// All charts see one time, which a saved plan fixes: it may be part of an object's name.
+		if j.Options.Plan != nil {
+			target.Now = cmp.Or(j.Options.Plan.Rendered, target.Now)
+		}
+		j.input, err = j.Read(ctx, target)
 		return err
 	}
-	recorded := j.inventory.State()
+	recorded := j.stored.State()
 	from := recorded.Latest()
 	j.input = &input.Input{Namespace: recorded.Namespace}
 	switch {
@@ -119,42 +112,33 @@ func (j *job) read(ctx context.Context) (err error) {
 	case j.Options.Operation == plan.Rollback:
 		var found bool
 		if from, found = plan.RollbackTarget(recorded, j.Revision); !found {
-			return j.noRevision()
+			return j.stored.noRevision(j.Revision)
 		}
 		j.input.Namespace = cmp.Or(from.Namespace, recorded.Namespace)
 	case j.Revision != 0 && j.Revision != from.Number:
 		return fmt.Errorf("bundle %s has had another run since revision %d", j.Name, j.Revision)
 	case from.Number == 0 && j.Options.Operation == plan.Test:
-		return j.noBundle(j.Name)
+		return j.stored.noBundle()
 	case from.Number == 0 && j.Coordinator != nil:
 		return ErrNothingToApply
 	case from.Number == 0:
 		return nil
 	}
-	stored, err := j.Store().Contents(ctx, j.inventory, from.Number)
-	if err == nil {
-		j.revision, j.input.Objects, j.input.Secrets = from.Number, stored.Objects, stored.Decrypted
+	contents, err := j.stored.store.Contents(ctx, j.stored.Inventory, from.Number)
+	if err != nil {
+		return err
 	}
-	if err == nil && j.Options.Operation == plan.Test {
-		return j.addTests(ctx)
+	j.revision, j.input.Objects, j.input.Secrets = from.Number, contents.Objects, contents.Decrypted
+	if j.Options.Operation == plan.Test {
+		return j.stored.addTests(ctx, j.revision, j.input)
 	}
-	return err
+	return nil
 }
 
-func (j *job) noRevision() error {
-	switch {
-	case j.inventory.Latest() == nil:
-		return j.noBundle(j.Name)
-	case j.Revision != 0:
-		return notFound(fmt.Sprintf("bundle %s has no revision %d; its revisions are %s", j.Name, j.Revision, j.inventory.Numbers()))
-	}
-	return notFound(fmt.Sprintf("bundle %s has only one revision, so there is nothing to roll back to", j.Name))
-}
-
-// place makes the bundle of the input's objects.
-func (j *job) place(ctx context.Context) (err error) {
+// place makes the bundle of the input's objects. In a platform, it is given the kinds that the bundles define.
+func (j *job) place(ctx context.Context, defined *kinds.Catalog) (err error) {
 	defer func() { j.known = j.input.Known(); j.redactor.Add(j.known) }()
-	target := plan.Target{Name: j.Name, Namespace: j.input.Namespace, StateNamespace: j.namespace, Defined: j.definedByOthers}
+	target := plan.Target{Name: j.Name, Namespace: j.input.Namespace, StateNamespace: j.stored.store.Namespace(), Defined: defined}
 	if j.Coordinator != nil && j.Read != nil {
 		if err := j.placeValidObjects(ctx, target); err != nil {
 			return err
@@ -174,15 +158,15 @@ func (j *job) groups() []string {
 			groups = append(groups, e.Groups()...)
 		}
 	}
-	for _, record := range j.inventory.Records {
+	for _, record := range j.stored.Records {
 		groups = append(groups, record.ID.Group)
 	}
 	slices.Sort(groups)
 	return slices.Compact(groups)
 }
 
-func (j *job) nothingToDelete() bool { return j.Options.Operation.Ends() && !j.stored }
+func (j *job) nothingToDelete() bool { return j.Options.Operation.Ends() && !j.stored.found }
 
 func (j *job) noBundleWarning() event.Cause {
-	return event.Cause{ID: "no-bundle", Message: j.noBundle(j.Name).Error() + ", so there is nothing to " + string(j.Options.Operation), Fix: advice.Slipway.Quoted("list") + " shows the bundles"}
+	return event.Cause{ID: "no-bundle", Message: j.stored.noBundle().Error() + ", so there is nothing to " + string(j.Options.Operation), Fix: advice.Slipway.Quoted("list") + " shows the bundles"}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/examine"
 	"github.com/slipway-k8s/slipway/internal/inventory"
-	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/memo"
 	"github.com/slipway-k8s/slipway/internal/plan"
@@ -38,7 +37,7 @@ func (rs runs) locked(ctx context.Context, work func(ctx context.Context, queued
 func (rs runs) setMembers() {
 	members := plan.Members{}
 	for _, r := range rs {
-		for id, declared := range plan.MembersOf(r.bundle, r.inventory.Records) {
+		for id, declared := range plan.MembersOf(r.bundle, r.stored.Records) {
 			members[id] = members[id] || declared
 		}
 	}
@@ -47,7 +46,7 @@ func (rs runs) setMembers() {
 
 // holding does work under one bundle's lock, and ends its context if that is lost.
 func (r *run) holding(ctx context.Context, queued func(), work func(context.Context) error) error {
-	lock, err := r.store.Lock(ctx, r.Name, func(holder string) {
+	lock, err := r.stored.store.Lock(ctx, r.Name, func(holder string) {
 		queued()
 		r.events.Emit(event.Event{Type: event.Waiting, Message: "waiting for the bundle's lock, which " + holder + " holds"})
 	})
@@ -69,12 +68,6 @@ func (r *run) holding(ctx context.Context, queued func(), work func(context.Cont
 		}
 	}()
 	return work(ctx)
-}
-
-// lockLeft finds the Lease of a run that was killed before it wrote the inventory, or after it removed it.
-func (r *run) lockLeft(ctx context.Context) bool {
-	lease, _ := r.stateClient.Get(ctx, kube.At(kinds.Lease, r.namespace, inventory.Prefix+r.Name))
-	return lease != nil
 }
 
 // A stateRetry gets the writes of the lock and the inventory past a dead webhook of the bundle, and waits out what may clear.

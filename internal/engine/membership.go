@@ -52,7 +52,7 @@ func (r *membership) follow(ctx context.Context, js, idle jobs) {
 	}
 	for _, j := range idle {
 		r.declared[j.Name] = sync.OnceValues(func() (*plan.Bundle, error) {
-			err := j.load(ctx)
+			err := j.stored.load(ctx)
 			if err == nil {
 				err = jobs{j}.read(ctx, func() (*kinds.Catalog, error) { return js[0].catalog, nil })
 			}

@@ -21,7 +21,7 @@ import (
 
 // planner observes the bundle's own objects.
 func (j *job) planner(ctx context.Context) (*plan.Planner, error) {
-	recorded, options := j.inventory.State(), j.Options
+	recorded, options := j.stored.State(), j.Options
 	recorded.Records, j.bundle.Sources = plan.Normalize(recorded.Records, j.catalog), j.input.Sources
 	options.NoPrune = options.NoPrune || j.input.Incomplete
 	if i := slices.IndexFunc(recorded.Revisions, func(r state.Revision) bool { return r.Number == j.revision }); i >= 0 && options.HealthCheckExprs == nil {
@@ -43,7 +43,7 @@ func (j *job) planner(ctx context.Context) (*plan.Planner, error) {
 		}
 	}
 	if j.Read == nil {
-		options.DependsOn = j.inventory.DependsOn
+		options.DependsOn = j.stored.DependsOn
 	}
 	j.redactLive(snapshot)
 	planner := plan.NewPlanner(j.bundle, recorded, snapshot, options)
@@ -87,7 +87,7 @@ func (js jobs) plan(ctx context.Context, otherWebhooks bool) ([]draft, error) {
 	if err == nil {
 		err = cmp.Or(js.each(func(i int, j *job) (err error) {
 			d := &drafts[i]
-			d.plan, err = j.check(ctx, d.planner, d.plan.With(slices.Concat(j.stateWarnings, j.input.Warnings), refusals[j.Name]))
+			d.plan, err = j.check(ctx, d.planner, d.plan.With(slices.Concat(j.stored.warnings, j.input.Warnings), refusals[j.Name]))
 			return err
 		})...)
 	}
@@ -119,7 +119,7 @@ func (j *job) check(ctx context.Context, planner *plan.Planner, p *plan.Plan) (*
 	if !p.Pending() && len(p.Refusals) == 0 {
 		return p, nil
 	}
-	if err := cmp.Or(j.redactStored(ctx), j.readEarlier(ctx, planner, planner.EditedByHand(p))); err != nil {
+	if err := cmp.Or(j.redactStored(ctx), j.stored.readEarlier(ctx, planner, planner.EditedByHand(p))); err != nil {
 		return nil, err
 	}
 	return preflight.Check(ctx, j.client, planner, p)
@@ -151,7 +151,7 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*event.Plan, error)
 	if err != nil {
 		return nil, err
 	}
-	return j.export(d, func() (string, error) { return observe.ClusterID(ctx, e.client, j.namespace) })
+	return j.export(d, func() (string, error) { return observe.ClusterID(ctx, e.client, j.stored.store.Namespace()) })
 }
 
 // export returns a plan for the user, with an error if it is refused.
@@ -194,7 +194,7 @@ func (e *Engine) Diff(ctx context.Context, request Request) (*event.Diff, error)
 
 func (j *job) diff(ctx context.Context, d draft) (*event.Diff, error) {
 	planner, p := d.planner, d.plan
-	if err := j.readEarlier(ctx, planner, planner.Rewritten(p)); err != nil {
+	if err := j.stored.readEarlier(ctx, planner, planner.Rewritten(p)); err != nil {
 		return nil, err
 	}
 	objects, err := observe.Diff(ctx, j.warningClient(), planner, p, j.redactor)
@@ -215,27 +215,27 @@ func (e *Engine) Status(ctx context.Context, name string) (*event.Status, error)
 	j, err := e.prepare(ctx, Request{Name: name, Options: plan.Options{ApplyOptions: event.ApplyOptions{NoHooks: true, NoPrune: true}}})
 	if err != nil {
 		return nil, err
-	} else if !j.stored {
-		return nil, j.noBundle(name)
+	} else if !j.stored.found {
+		return nil, j.stored.noBundle()
 	}
 	planner, err := j.planner(ctx)
 	if err != nil {
 		return nil, err
 	}
 	j.redactStoredLater(ctx)
-	status := &event.Status{Bundle: j.inventory.Summary(), Healthy: true}
-	status.Bundle.StateNamespace = j.namespace
+	status := &event.Status{Bundle: j.stored.Summary(), Healthy: true}
+	status.Bundle.StateNamespace = j.stored.store.Namespace()
 	if status.Objects, err = observe.Status(ctx, e.client, planner); err != nil {
 		return nil, j.redactor.Error(err)
 	}
 	if status.AddedByHand, err = observe.AddedByHand(ctx, e.client, planner, nil, j.redactor); err != nil {
 		return nil, j.redactor.Error(err)
 	}
-	status.Objects = append(status.Objects, observe.StuckHooks(ctx, e.client, planner, j.inventory.State().PendingHooks())...)
+	status.Objects = append(status.Objects, observe.StuckHooks(ctx, e.client, planner, j.stored.State().PendingHooks())...)
 	for i, outcome := range status.Objects {
 		status.Objects[i] = j.redactor.Outcome(outcome)
 		status.Healthy = status.Healthy && slices.Contains([]event.State{event.StateReady, event.StateUnverified, event.StateKept}, outcome.State)
 	}
-	status.LockedBy, _ = j.Store().Holder(ctx, name) // who may not read the lock can still learn the rest
+	status.LockedBy, _ = j.stored.store.Holder(ctx, name) // who may not read the lock can still learn the rest
 	return status, context.Cause(ctx)
 }

@@ -102,8 +102,8 @@ func (js jobs) read(ctx context.Context, discover func() (*kinds.Catalog, error)
 	defined := js.readWithOthersAPIs(ctx, cmp.Or(catalog, &kinds.Catalog{}), errs)
 	var bundles []*plan.Bundle
 	for i, j := range js {
-		if j.catalog, j.definedByOthers = catalog, defined; errs[i] == nil {
-			errs[i] = j.place(ctx)
+		if j.catalog = catalog; errs[i] == nil {
+			errs[i] = j.place(ctx, defined)
 		}
 		// Under an agent, an object that two bundles declare stops only its own write.
 		if errs[i] == nil && j.Read != nil && j.Coordinator == nil {
@@ -185,5 +185,5 @@ func (js jobs) problems(errs []error) error {
 
 // load reads the inventories.
 func (js jobs) load(ctx context.Context) error {
-	return errors.Join(js.each(func(_ int, j *job) error { return j.load(ctx) })...)
+	return errors.Join(js.each(func(_ int, j *job) error { return j.stored.load(ctx) })...)
 }

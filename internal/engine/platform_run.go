@@ -66,7 +66,7 @@ func (e *Engine) PlanPlatform(ctx context.Context, platform Platform) (*event.Pl
 	if err != nil {
 		return nil, err
 	}
-	clusterID := sync.OnceValues(func() (string, error) { return observe.ClusterID(ctx, e.client, js[0].namespace) })
+	clusterID := sync.OnceValues(func() (string, error) { return observe.ClusterID(ctx, e.client, js[0].stored.store.Namespace()) })
 	exported := &event.PlatformPlan{Needs: js[0].redactor.BundleNeeds(plan.BundleNeeds(plansOf(drafts))), Warnings: listed.warnings()}
 	var refusal error
 	for i, j := range js {
@@ -147,7 +147,7 @@ func (e *Engine) PlatformStatus(ctx context.Context, platform Platform) (*event.
 	}
 	statuses := make([]*event.Status, len(platform.Requests))
 	if err := cmp.Or(e.newJobs(platform.Requests).each(func(i int, j *job) (err error) {
-		if statuses[i], err = j.Status(ctx, j.Name); errors.Is(err, ErrNotFound) {
+		if statuses[i], err = e.As(j.client).Status(ctx, j.Name); errors.Is(err, ErrNotFound) {
 			return nil
 		}
 		return err

@@ -8,19 +8,16 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/claim"
 	"github.com/slipway-k8s/slipway/internal/event"
+	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/inventory"
+	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/task"
 )
 
-func (r *run) records() plan.Records { return plan.RecordsOf(r.inventory.Records, r.catalog) }
-
-func (r *run) save(ctx context.Context, records plan.Records) error {
-	r.inventory.Records = records.Sorted()
-	return r.store.Save(ctx, r.inventory)
-}
+func (r *run) records() plan.Records { return plan.RecordsOf(r.stored.Records, r.catalog) }
 
 // writeAhead records the revision, and every object that is about to be written.
 func (r *run) writeAhead(ctx context.Context, planner *plan.Planner, p *plan.Plan) (err error) {
@@ -31,7 +28,7 @@ func (r *run) writeAhead(ctx context.Context, planner *plan.Planner, p *plan.Pla
 		}
 	}
 	if records := r.records(); planner.WriteAhead(records, p) || changed {
-		return r.save(ctx, records)
+		return r.stored.save(ctx, records)
 	}
 	return nil
 }
@@ -43,15 +40,15 @@ func (r *run) stageRevision(ctx context.Context, planner *plan.Planner, p *plan.
 	if p.Operation == plan.Rollback {
 		rollbackOf = r.revision
 	}
-	changed, r.inventory.Namespace = r.inventory.Namespace != p.Namespace, p.Namespace
+	changed, r.stored.Namespace = r.stored.Namespace != p.Namespace, p.Namespace
 	if r.membership != nil && r.Read != nil {
-		changed = r.inventory.SetPlatform(r.membership.id, r.Options.DependsOn) || changed
+		changed = r.stored.SetPlatform(r.membership.id, r.Options.DependsOn) || changed
 	} else if r.Coordinator != nil {
 		id, dependsOn, err := r.Coordinator.Platform(ctx)
 		if err != nil {
 			return false, err
 		}
-		changed = r.inventory.SetPlatform(id, dependsOn) || changed
+		changed = r.stored.SetPlatform(id, dependsOn) || changed
 	}
 	if claims := plan.OfHelm(p.Takeovers()); len(claims) > 0 {
 		if err := r.beginTakeovers(ctx, planner, claims); err != nil {
@@ -63,13 +60,13 @@ func (r *run) stageRevision(ctx context.Context, planner *plan.Planner, p *plan.
 	if err != nil {
 		return false, err
 	} else if p.Operation == plan.Rollback {
-		charts = r.inventory.State().RolledBack(charts, r.bundle.Digest)
+		charts = r.stored.State().RolledBack(charts, r.bundle.Digest)
 	}
-	added, err := r.inventory.Stage(r.bundle.Digest, inventory.Contents{Objects: r.bundle.Objects(), Decrypted: r.input.Secrets}, charts, rollbackOf, time.Now())
+	added, err := r.stored.Stage(r.bundle.Digest, inventory.Contents{Objects: r.bundle.Objects(), Decrypted: r.input.Secrets}, charts, rollbackOf, time.Now())
 	if err != nil {
 		return false, err
 	}
-	return r.inventory.SetHealthChecks(planner.Options.HealthCheckExprs) || changed || added, nil
+	return r.stored.SetHealthChecks(planner.Options.HealthCheckExprs) || changed || added, nil
 }
 
 // charts returns the records of the run's charts, which for a stored revision are that one's.
@@ -77,7 +74,7 @@ func (r *run) charts(ctx context.Context) ([]*state.Chart, error) {
 	if r.revision == 0 {
 		return r.input.Charts, nil
 	}
-	return r.store.Charts(ctx, r.inventory, r.revision)
+	return r.stored.store.Charts(ctx, r.stored.Inventory, r.revision)
 }
 
 // beginTakeovers records the Helm releases, whose marks the run removes, and what they had deployed as a revision.
@@ -88,60 +85,56 @@ func (r *run) beginTakeovers(ctx context.Context, planner *plan.Planner, claims 
 		if err != nil {
 			return err
 		}
-		if deployments = append(deployments, found...); !slices.Contains(r.inventory.Takeovers, plan.ReleaseOf(c)) {
-			r.inventory.Takeovers = append(r.inventory.Takeovers, plan.ReleaseOf(c))
+		if deployments = append(deployments, found...); !slices.Contains(r.stored.Takeovers, plan.ReleaseOf(c)) {
+			r.stored.Takeovers = append(r.stored.Takeovers, plan.ReleaseOf(c))
 		}
 	}
-	var objects []*manifest.Object
-	var charts []*state.Chart
-	converged := r.inventory.LastConverged()
+	last, converged := &input.Input{}, r.stored.LastConverged()
 	if converged != nil {
-		if objects, err = r.store.Manifests(ctx, r.inventory, converged.Number); err != nil {
-			return err
-		}
-		if charts, err = r.store.Charts(ctx, r.inventory, converged.Number); err != nil {
+		if last, err = r.stored.revision(ctx, converged.Number); err != nil {
 			return err
 		}
 	}
+	charts := last.Charts
 	for _, chart := range r.input.Charts {
 		if chart.TakenOver != nil {
 			charts = state.WithMissing([]*state.Chart{chart.TakenOver}, charts)
 		}
 	}
-	before, err := planner.BeforeTakeover(objects, deployments)
+	before, err := planner.BeforeTakeover(last.Objects, deployments)
 	if err != nil {
 		r.events.Warn(event.Cause{ID: "no-way-back", Message: "what Helm had deployed cannot be recorded as a revision: " + err.Error(), Fix: "if this run fails, roll the release back with Helm"})
 	}
 	if before == nil || converged != nil && converged.Digest == before.Digest {
 		return nil
 	}
-	if _, err := r.inventory.Stage(before.Digest, inventory.Contents{Objects: before.Objects(), Decrypted: r.input.Secrets}, charts, 0, time.Now()); err != nil {
+	if _, err := r.stored.Stage(before.Digest, inventory.Contents{Objects: before.Objects(), Decrypted: r.input.Secrets}, charts, 0, time.Now()); err != nil {
 		return err
 	}
-	r.inventory.Latest().Converged = true
+	r.stored.Latest().Converged = true
 	return nil
 }
 
 // writeBack records what the run did, or removes the inventory of a deleted bundle.
 func (r *run) writeBack(ctx context.Context, planner *plan.Planner, p *plan.Plan, summary task.Summary, taken func(manifest.ID) bool) error {
 	if p.Operation.Ends() && summary.Converged {
-		return r.store.Remove(ctx, r.inventory)
+		return r.stored.store.Remove(ctx, r.stored.Inventory)
 	}
 	records := r.records()
 	changed := planner.WriteBack(records, p, summary.Results)
 	changed = planner.HandOver(records, taken) || changed
-	if left := plan.TakeoversLeft(r.inventory.Takeovers, p, summary.Results); len(left) < len(r.inventory.Takeovers) {
-		r.inventory.Takeovers, changed = left, true
+	if left := plan.TakeoversLeft(r.stored.Takeovers, p, summary.Results); len(left) < len(r.stored.Takeovers) {
+		r.stored.Takeovers, changed = left, true
 	}
-	if latest := r.inventory.Latest(); latest != nil && p.Operation != plan.Delete {
+	if latest := r.stored.Latest(); latest != nil && p.Operation != plan.Delete {
 		if r.result.Revision = latest.Number; summary.Converged && p.Operation.Applies() {
-			changed = r.inventory.Converge(p.Unproven) || changed
+			changed = r.stored.Converge(p.Unproven) || changed
 		}
 	}
 	if !changed {
 		return nil
 	}
-	return r.save(ctx, records)
+	return r.stored.save(ctx, records)
 }
 
 // takenObjects tells which objects some bundle of the run has applied as its own.
@@ -162,7 +155,8 @@ func takenObjects(summaries []task.Summary) func(manifest.ID) bool {
 
 // An orphanRecorder lets the next run delete the children that this one is about to orphan.
 type orphanRecorder struct {
-	run *run
+	stored  *storedBundle
+	catalog *kinds.Catalog
 	// The steps that come while one is saving share the next save.
 	saving, queueing sync.Mutex
 	queue            []state.Record
@@ -185,7 +179,7 @@ func (o *orphanRecorder) record(ctx context.Context, orphans []state.Record) err
 	orphans, o.queue = o.queue, nil
 	o.queueing.Unlock()
 
-	before, records := o.run.inventory.Records, o.run.records()
+	before, records := o.stored.Records, plan.RecordsOf(o.stored.Records, o.catalog)
 	known := len(records)
 	for _, orphan := range orphans {
 		if _, found := records[orphan.ID]; !found {
@@ -195,9 +189,9 @@ func (o *orphanRecorder) record(ctx context.Context, orphans []state.Record) err
 	if len(records) == known {
 		return nil
 	}
-	err := o.run.save(ctx, records)
+	err := o.stored.save(ctx, records)
 	if err != nil {
-		o.run.inventory.Records = before
+		o.stored.Records = before
 		o.enqueue(orphans)
 	}
 	return err

@@ -25,7 +25,7 @@ func (j *job) planRelease(ctx context.Context) (*plan.Planner, *plan.Plan, error
 
 // observeHelm adds the revision's charts to a snapshot, each with what Helm has stored under its release's name.
 func (j *job) observeHelm(ctx context.Context, snapshot *plan.Snapshot) error {
-	charts, err := j.Store().Charts(ctx, j.inventory, j.revision)
+	charts, err := j.stored.store.Charts(ctx, j.stored.Inventory, j.revision)
 	for _, chart := range charts {
 		records, err := claim.HelmRecords(ctx, j.client, chart.Namespace, chart.Release)
 		if err != nil {

@@ -41,7 +41,7 @@ func (rs runs) revive(ctx context.Context, drafts []draft) ([]draft, error) {
 // revive restores, from the last revision that worked, a dead backend that alone can convert
 // the objects which a plan has to migrate. If that backend does not come up, the new one gets its chance.
 func (r *run) revive(ctx context.Context, planner *plan.Planner, p *plan.Plan) (tried bool, _ error) {
-	last := r.inventory.LastConverged()
+	last := r.stored.LastConverged()
 	if last == nil {
 		return false, nil
 	}
@@ -60,7 +60,7 @@ func (r *run) revive(ctx context.Context, planner *plan.Planner, p *plan.Plan) (
 	// The records lose their hashes, so that the next plan finds the objects owned and out of date.
 	records := r.records()
 	restorer.WriteAhead(records, revival)
-	if err := r.save(ctx, records); err != nil {
+	if err := r.stored.save(ctx, records); err != nil {
 		return false, err
 	}
 	bounded, cancel := context.WithTimeout(ctx, task.LeasePatience)
@@ -92,9 +92,9 @@ func notRestored(dead wiring.Endpoint, revision int, refusal event.Cause) event.
 
 func (r *run) planRevival(ctx context.Context, revision int, dead []wiring.Endpoint) (*plan.Planner, *plan.Plan, error) {
 	earlier := r.sibling(r.Name)
-	earlier.inventory, earlier.stored, earlier.Revision = r.inventory, r.stored, revision
+	earlier.stored, earlier.Revision = r.stored, revision
 	earlier.Options = plan.Options{Operation: plan.Rollback, ApplyOptions: event.ApplyOptions{Wait: event.WaitAll, NoHooks: true, NoPrune: true}}
-	if err := cmp.Or(earlier.read(ctx), earlier.place(ctx)); err != nil {
+	if err := cmp.Or(earlier.read(ctx), earlier.place(ctx, nil)); err != nil {
 		return nil, nil, err
 	}
 	drafts, err := jobs{earlier}.plan(ctx, false)

@@ -9,7 +9,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/input"
-	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/task"
@@ -21,8 +20,6 @@ type run struct {
 	*job
 	events *task.Events
 	bypass *write.Bypass
-	// store gets its writes past the bundle's dead webhooks.
-	store  *inventory.Store
 	result *event.Result
 }
 
@@ -45,12 +42,16 @@ func (js jobs) run(ctx context.Context) (results []*event.Result, err error) {
 	var all, rs runs
 	var bypass *write.Bypass
 	for _, j := range js {
-		r := &run{job: j, events: task.NewEvents(j.Options.OnEvent, j.redactor), store: j.Store(), result: &event.Result{Bundle: j.Name}}
-		if r.store.Agent = j.Coordinator != nil; bypass == nil {
-			bypass = write.NewBypass(j.client, j.version, r.events)
+		events, store := task.NewEvents(j.Options.OnEvent, j.redactor), j.stored.store
+		if bypass == nil {
+			bypass = write.NewBypass(j.client, j.version, events)
 		}
-		r.bypass, r.store.Retry = bypass, (&stateRetry{client: j.client, bundle: j.Name, bypass: bypass, events: r.events}).retry
-		if all, r.result.Converged = append(all, r), j.nothingToDelete() && !r.lockLeft(ctx); r.result.Converged {
+		store.Agent, store.Retry = j.Coordinator != nil, (&stateRetry{client: j.client, bundle: j.Name, bypass: bypass, events: events}).retry
+		r := &run{job: j, events: events, bypass: bypass, result: &event.Result{Bundle: j.Name}}
+		all = append(all, r)
+		// A run that was killed before it wrote the inventory, or after it removed it, has left a Lease.
+		if j.nothingToDelete() && !store.HasLease(ctx, j.Name) {
+			r.result.Converged = true
 			r.events.Warn(j.noBundleWarning())
 		} else {
 			rs = append(rs, r)

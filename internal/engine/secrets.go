@@ -36,7 +36,7 @@ func (j *job) redactLive(snapshot *plan.Snapshot) {
 		known.Values = append(known.Values, redact.Values(live)...)
 	}
 	j.redactor.Add(known)
-	j.storedSecrets = j.Store().Secrets(j.inventory, j.bundle.Objects(), j.input.Secrets)
+	j.storedSecrets = j.stored.store.Secrets(j.stored.Inventory, j.bundle.Objects(), j.input.Secrets)
 }
 
 // redactStored adds the values of the stored revisions, which objects that are about to change may hold.

@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/examine"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/source"
 )
 
 // reviewTime bounds an access review. A cluster that does not answer is for the work after it to report.
@@ -27,9 +28,9 @@ func (e *Engine) WithFallback(namespace string) *Engine {
 	return &other
 }
 
-// inFallback returns the engine of a tenant.
-func (e *Engine) inFallback() *Engine {
-	return &Engine{client: e.client, stateClient: e.stateClient, namespace: e.fallback}
+// in returns an engine that keeps its state in a namespace, and has no fallback.
+func (e *Engine) in(namespace string) *Engine {
+	return &Engine{client: e.client, stateClient: e.stateClient, namespace: namespace}
 }
 
 // StateNamespace returns the namespace that holds the engine's state.
@@ -51,63 +52,69 @@ func (e *Engine) denied(ctx context.Context, verb, namespace string) bool {
 // ForCaller returns the engine whose state the caller can read, for work that is about no one bundle.
 func (e *Engine) ForCaller(ctx context.Context) *Engine {
 	if e.fallback != "" && e.denied(ctx, "list", e.namespace) && !e.denied(ctx, "list", e.fallback) {
-		return e.inFallback()
+		return e.in(e.fallback)
 	}
 	return e
 }
 
-// locate loads the inventory, and decides in which namespace it is or will be. To find it in the usual one takes no extra request.
-func (j *job) locate(ctx context.Context) error {
-	err := j.load(ctx)
+// locate loads a bundle's inventory, and decides in which namespace it is or will be. To find it in the usual one takes no extra request.
+// It returns a bundle even with an error.
+func (e *Engine) locate(ctx context.Context, request Request) (*storedBundle, error) {
+	usual, tenant := storedIn(e.Store(), request.Name), storedIn(e.in(e.fallback).Store(), request.Name)
+	err := usual.load(ctx)
 	forbidden := kube.Is(err, kube.Forbidden)
-	if j.stored || j.fallback == "" || err != nil && !forbidden {
-		return err
+	if usual.found || e.fallback == "" || err != nil && !forbidden {
+		return usual, err
 	}
-	usual, tenant := j.Engine, j.inFallback()
-	readOnly, mayNotCreate := j.Options.Operation == "", false
+	readOnly, mayNotCreate := request.Options.Operation == "", false
 	var review sync.WaitGroup
-	review.Go(func() { mayNotCreate = !readOnly && !forbidden && usual.denied(ctx, "create", usual.namespace) })
-	inv, failure := tenant.Store().Load(ctx, j.Name)
+	review.Go(func() { mayNotCreate = !readOnly && !forbidden && e.denied(ctx, "create", e.namespace) })
+	failure := tenant.load(ctx)
 	review.Wait()
 	if kube.Is(failure, kube.Forbidden) && forbidden {
-		return fmt.Errorf("you may not read the Secrets in namespace %s or %s, where the inventory of bundle %s would be; %s with a namespace in which you may manage Secrets and Leases",
-			usual.namespace, tenant.namespace, j.Name, advice.Pass(advice.TenantNamespace))
+		return usual, fmt.Errorf("you may not read the Secrets in namespace %s or %s, where the inventory of bundle %s would be; %s with a namespace in which you may manage Secrets and Leases",
+			e.namespace, e.fallback, request.Name, advice.Pass(advice.TenantNamespace))
 	} else if kube.Is(failure, kube.Forbidden) {
-		return nil
+		return usual, nil
 	}
-	exists := inv != nil || failure != nil
+	exists := tenant.found || failure != nil
 	switch {
 	case forbidden, exists && readOnly:
 	case readOnly:
-		return nil
+		return usual, nil
 	case mayNotCreate:
-		if !exists && usual.denied(ctx, "create", tenant.namespace) {
-			return nil
+		if !exists && e.denied(ctx, "create", e.fallback) {
+			return usual, nil
 		}
-	case inv != nil:
+	case tenant.found:
 		// Whoever may write to that namespace decides what the inventory holds, so it is not run with an administrator's rights unasked.
-		return fmt.Errorf("bundle %s has its inventory in namespace %s; %s to work on it, or %s for a separate bundle of the same name",
-			j.Name, tenant.namespace, advice.Pass(advice.StateNamespace.With(tenant.namespace)), advice.StateNamespace.With(usual.namespace))
+		return usual, fmt.Errorf("bundle %s has its inventory in namespace %s; %s to work on it, or %s for a separate bundle of the same name",
+			request.Name, e.fallback, advice.Pass(advice.StateNamespace.With(e.fallback)), advice.StateNamespace.With(e.namespace))
 	default:
-		return nil
+		return usual, nil
 	}
-	j.Engine, j.inventory, j.stored = tenant, cmp.Or(inv, j.inventory), inv != nil
-	if !exists && j.Read != nil {
-		j.stateWarnings = []event.Cause{{
+	if !exists && request.Read != nil {
+		tenant.warnings = []event.Cause{{
 			ID:      "state-namespace",
-			Message: fmt.Sprintf("the inventory of bundle %s is kept in namespace %s, since you may not use %s", j.Name, tenant.namespace, usual.namespace),
+			Message: fmt.Sprintf("the inventory of bundle %s is kept in namespace %s, since you may not use %s", request.Name, e.fallback, e.namespace),
 		}}
 	}
-	return failure
+	return tenant, failure
 }
 
-// find returns a job that has only loaded the inventory of a bundle that exists.
-func (e *Engine) find(ctx context.Context, name string) (*job, error) {
-	j := e.newJob(Request{Name: name})
-	if err := j.locate(ctx); err != nil || j.stored {
-		return j, err
+// find is locate for a bundle that has to exist.
+func (e *Engine) find(ctx context.Context, name string) (*storedBundle, error) {
+	stored, err := e.locate(ctx, Request{Name: name})
+	if err == nil && !stored.found {
+		err = stored.noBundle()
 	}
-	return j, j.noBundle(name)
+	return stored, err
+}
+
+// Target returns what a run would tell a bundle's sources of its state, for a caller who reads them itself.
+func (e *Engine) Target(ctx context.Context, name string) (source.Target, error) {
+	stored, err := e.locate(ctx, Request{Name: name})
+	return stored.target(), err
 }
 
 // List describes every bundle whose inventory the caller may read, by name.
@@ -116,7 +123,7 @@ func (e *Engine) List(ctx context.Context) ([]event.Summary, error) {
 	if e.fallback == "" || err != nil && !kube.Is(err, kube.Forbidden) {
 		return summaries, err
 	}
-	more, failure := e.inFallback().Store().List(ctx)
+	more, failure := e.in(e.fallback).Store().List(ctx)
 	switch {
 	case !kube.Is(failure, kube.Forbidden):
 		more = append(more, summaries...)

@@ -4,21 +4,22 @@ import (
 	"context"
 	"slices"
 
+	"github.com/slipway-k8s/slipway/internal/input"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/internal/state"
 )
 
-// addTests adds the tests of its charts to an input that is a stored revision.
-func (j *job) addTests(ctx context.Context) error {
-	charts, err := j.Store().Charts(ctx, j.inventory, j.revision)
+// addTests adds the tests of a revision's charts to the input that holds its objects.
+func (s *storedBundle) addTests(ctx context.Context, revision int, in *input.Input) error {
+	charts, err := s.store.Charts(ctx, s.Inventory, revision)
 	if err != nil {
 		return err
 	}
 	tests, err := state.Tests(charts)
 	for _, chart := range charts {
-		j.input.Secrets = slices.Concat(j.input.Secrets, chart.Secrets, redact.Credentials(chart.Values))
+		in.Secrets = slices.Concat(in.Secrets, chart.Secrets, redact.Credentials(chart.Values))
 	}
-	j.input.Objects = plan.WithTests(j.input.Objects, tests, j.input.Namespace)
+	in.Objects = plan.WithTests(in.Objects, tests, in.Namespace)
 	return err
 }

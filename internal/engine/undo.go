@@ -18,7 +18,7 @@ func (r *run) chooseRollback(ctx context.Context) {
 		return
 	}
 	// An agent that removed a bundle would forget the failure, and install it again.
-	rollback, why := plan.ChooseRollback(r.inventory.State(), !r.stored && r.Coordinator == nil)
+	rollback, why := plan.ChooseRollback(r.stored.State(), !r.stored.found && r.Coordinator == nil)
 	if r.result.Rollback = rollback; why != "" {
 		r.events.Warn(event.Cause{ID: "no-rollback", Message: "the run is not rolled back, since " + why})
 		return
@@ -46,21 +46,18 @@ func (r Request) Undo(failed *event.Result) Request {
 // keepRollback has an agent's run apply the latest revision in place of its input, if that input failed and was rolled back.
 func (j *job) keepRollback(ctx context.Context, target plan.Target) error {
 	j.revision, j.rolledBack = 0, nil
-	recorded := j.inventory.State()
+	recorded := j.stored.State()
 	failed, found := plan.RolledBack(recorded)
 	if !found || !j.Options.RollbackOnFailure {
 		return nil
 	}
-	stored, err := j.Store().Contents(ctx, j.inventory, failed.Number)
-	if err != nil {
-		return err
-	}
-	charts, err := j.Store().Charts(ctx, j.inventory, failed.Number)
-	if err != nil || !j.bundle.Repeats(j.input.Charts, stored.Objects, charts) {
+	tried, err := j.stored.revision(ctx, failed.Number)
+	if err != nil || !j.bundle.Repeats(j.input.Charts, tried.Objects, tried.Charts) {
 		return err
 	}
 	latest := recorded.Latest()
-	if stored, err = j.Store().Contents(ctx, j.inventory, latest.Number); err != nil {
+	contents, err := j.stored.store.Contents(ctx, j.stored.Inventory, latest.Number)
+	if err != nil {
 		return err
 	}
 	j.rolledBack = []event.Cause{{
@@ -69,7 +66,7 @@ func (j *job) keepRollback(ctx context.Context, target plan.Target) error {
 	}}
 	target.Namespace, j.revision = latest.Namespace, latest.Number
 	j.redactor.Add(j.input.Known())
-	j.input = &input.Input{Namespace: latest.Namespace, Objects: stored.Objects, Secrets: slices.Concat(j.input.Secrets, stored.Decrypted), Incomplete: j.input.Incomplete}
+	j.input = &input.Input{Namespace: latest.Namespace, Objects: contents.Objects, Secrets: slices.Concat(j.input.Secrets, contents.Decrypted), Incomplete: j.input.Incomplete}
 	j.bundle, err = plan.NewBundle(target, j.input.Objects, j.catalog)
 	return err
 }

@@ -110,3 +110,9 @@ func (s *Store) Holder(ctx context.Context, bundle string) (string, error) {
 	}
 	return printable(holderOf(l)), nil
 }
+
+// HasLease reports whether a bundle is known to have a Lease, held or not.
+func (s *Store) HasLease(ctx context.Context, bundle string) bool {
+	live, _ := s.client.Get(ctx, s.leaseRef(bundle))
+	return live != nil
+}

@@ -43,6 +43,9 @@ func NewStore(c *cluster.Client, namespace string) *Store {
 	return &Store{client: c, namespace: namespace}
 }
 
+// Namespace returns the one that holds the state.
+func (s *Store) Namespace() string { return s.namespace }
+
 // checkNames comes before any request, as both names go into paths and selectors.
 func (s *Store) checkNames(bundle string) error {
 	if len(validation.IsDNS1123Subdomain(bundle))+len(validation.IsValidLabelValue(bundle)) > 0 {
