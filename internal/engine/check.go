@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,7 +17,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/observe"
 	"github.com/slipway-k8s/slipway/internal/plan"
-	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/internal/wiring"
 	"github.com/slipway-k8s/slipway/source"
 )
@@ -73,12 +71,12 @@ func (e *Engine) readForCheck(ctx context.Context, requests []Request) (jobs, er
 		}
 		return nil
 	})
-	return js, js[0].redactor.Error(js.read(ctx, sync.OnceValues(func() (*kinds.Catalog, error) {
+	return js, js[0].redactor.Error(js.read(ctx, func() (*kinds.Catalog, error) {
 		if unreachable != nil {
 			return nil, unreachable
 		}
 		return e.client.Discover(ctx)
-	})))
+	}))
 }
 
 func (e *Engine) observeRelease(ctx context.Context, js jobs, request CheckRequest) (*check.Release, error) {
@@ -110,11 +108,7 @@ func (j *job) checkedBundle(ctx context.Context, server *version.Version) (*chec
 			return nil, err
 		}
 	}
-	var known redact.Known
-	for _, live := range snapshot.Live {
-		known.Values = append(known.Values, redact.Values(live)...)
-	}
-	j.redactor.Add(known)
+	j.redactor.Add(liveSecrets(snapshot))
 	b := check.NewBundle(j.bundle, snapshot, j.Options)
 	b.Warnings = j.input.Warnings
 	for _, chart := range j.input.Charts {

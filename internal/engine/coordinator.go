@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -60,7 +59,7 @@ func (e *Engine) RunTogether(ctx context.Context, requests []Request) ([]*event.
 		})...)
 	}
 	if err == nil {
-		err = js.read(ctx, sync.OnceValues(func() (*kinds.Catalog, error) { return e.client.Discover(ctx) }))
+		err = js.read(ctx, func() (*kinds.Catalog, error) { return e.client.Discover(ctx) })
 	}
 	if err != nil {
 		return nil, js[0].redactor.Error(err)
@@ -163,30 +162,31 @@ func (j *job) fillGaps(ctx context.Context) error {
 
 // recall tells the coordinator what may be pruned, and puts what it knows into a snapshot.
 // An object whose declaration has changed is read anew, since its write may depend on it.
-func (j *job) recall(ctx context.Context, snapshot *plan.Snapshot, records []state.Record, prunes bool) {
+func recall(ctx context.Context, coordinator Coordinator, bundle *plan.Bundle, snapshot *plan.Snapshot, records []state.Record, prunes bool) {
 	var dropped []kube.Ref
 	hashes := make(map[manifest.ID]string, len(records))
 	for _, record := range records {
 		hashes[record.ID] = record.Hash
-		if r, served := j.catalog.Preferred(record.ID.GroupKind()); served && j.dropped(record) {
+		if r, served := snapshot.Catalog.Preferred(record.ID.GroupKind()); served && isDropped(bundle, record) {
 			dropped = append(dropped, kube.At(r, record.ID.Namespace, record.ID.Name))
 		}
 	}
 	if prunes && len(dropped) > 0 {
-		j.Coordinator.Refresh(ctx, dropped)
+		coordinator.Refresh(ctx, dropped)
 	}
-	for _, item := range j.bundle.Items {
+	for _, item := range bundle.Items {
 		if item.Unknown || hashes[item.ID] != item.Hash {
 			continue
 		}
-		if live := j.Coordinator.Cached(item.Ref()); live != nil {
+		if live := coordinator.Cached(item.Ref()); live != nil {
 			snapshot.Live[item.ID] = live
 		}
 	}
 }
 
-func (j *job) dropped(record state.Record) bool {
-	return j.bundle.Declared(record.ID) == nil && !record.Orphan
+// isDropped reports whether a bundle once declared an object, and no longer does.
+func isDropped(bundle *plan.Bundle, record state.Record) bool {
+	return bundle.Declared(record.ID) == nil && !record.Orphan
 }
 
 // A mover knows which objects move between bundles: a Coordinator, or the membership of a platform.
@@ -195,17 +195,17 @@ type mover interface {
 	HasGivenUp(bundle string, id manifest.ID) bool
 }
 
-// peers asks about the objects that may be moving out of the bundle, or into it.
-func (j *job) peers(others mover, snapshot *plan.Snapshot, records []state.Record) plan.Peers {
+// askPeers asks about the objects that may be moving out of a bundle, or into it.
+func askPeers(others mover, bundle *plan.Bundle, snapshot *plan.Snapshot, records []state.Record) plan.Peers {
 	peers := plan.Peers{Wanted: map[manifest.ID]bool{}, GivenUp: map[manifest.ID]bool{}}
 	for _, record := range records {
 		live := snapshot.Live[record.ID]
-		if j.dropped(record) && (live != nil && wiring.Label(live, manifest.BundleLabel) == j.Name || snapshot.Unreadable[record.ID] != "") {
+		if isDropped(bundle, record) && (live != nil && wiring.Label(live, manifest.BundleLabel) == bundle.Name || snapshot.Unreadable[record.ID] != "") {
 			peers.Wanted[record.ID] = others.Wants(record.ID)
 		}
 	}
-	for _, item := range j.bundle.Items {
-		if other := plan.PeerOf(j.bundle, snapshot.Live[item.ID]); other != "" && !item.CreateOnly {
+	for _, item := range bundle.Items {
+		if other := plan.PeerOf(bundle, snapshot.Live[item.ID]); other != "" && !item.CreateOnly {
 			peers.GivenUp[item.ID] = others.HasGivenUp(other, item.ID)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
@@ -49,7 +48,7 @@ func (rs runs) planFresh(ctx context.Context, queued bool) ([]draft, error) {
 	if err := js.load(ctx); err != nil {
 		return nil, err
 	}
-	if err := js.read(ctx, sync.OnceValues(func() (*kinds.Catalog, error) { return js[0].client.Discover(ctx) })); err != nil {
+	if err := js.read(ctx, func() (*kinds.Catalog, error) { return js[0].client.Discover(ctx) }); err != nil {
 		return nil, err
 	}
 	rs.setMembers()

@@ -26,7 +26,7 @@ type membership struct {
 	declared map[string]func() (*plan.Bundle, error)
 }
 
-func (r *membership) read(ctx context.Context, store *inventory.Store, platform Platform) error {
+func (m *membership) read(ctx context.Context, store *inventory.Store, platform Platform) error {
 	var names []string
 	for _, request := range slices.Concat(platform.Requests, platform.Idle) {
 		names = append(names, request.Name)
@@ -35,15 +35,15 @@ func (r *membership) read(ctx context.Context, store *inventory.Store, platform 
 	if kube.Is(err, kube.Forbidden) {
 		return fmt.Errorf("%w; %s with a namespace in which you may manage Secrets and Leases", err, advice.Pass(advice.StateNamespace))
 	}
-	r.id, r.left = plan.PlatformID(names, stored), plan.Left(names, stored)
+	m.id, m.left = plan.PlatformID(names, stored), plan.Left(names, stored)
 	return err
 }
 
 // follow makes the membership answer from the jobs of the run, and from an idle bundle's sources once it is asked about that.
-func (r *membership) follow(ctx context.Context, js, idle jobs) {
-	r.declared = map[string]func() (*plan.Bundle, error){}
+func (m *membership) follow(ctx context.Context, js, idle jobs) {
+	m.declared = map[string]func() (*plan.Bundle, error){}
 	for _, j := range js {
-		r.declared[j.Name] = func() (*plan.Bundle, error) { //nolint:unparam // an idle bundle's can fail
+		m.declared[j.Name] = func() (*plan.Bundle, error) { //nolint:unparam // an idle bundle's can fail
 			if j.Options.Operation == plan.Delete {
 				return &plan.Bundle{}, nil
 			}
@@ -51,7 +51,7 @@ func (r *membership) follow(ctx context.Context, js, idle jobs) {
 		}
 	}
 	for _, j := range idle {
-		r.declared[j.Name] = sync.OnceValues(func() (*plan.Bundle, error) {
+		m.declared[j.Name] = sync.OnceValues(func() (*plan.Bundle, error) {
 			err := j.stored.load(ctx)
 			if err == nil {
 				err = jobs{j}.read(ctx, func() (*kinds.Catalog, error) { return js[0].catalog, nil })
@@ -65,8 +65,8 @@ func (r *membership) follow(ctx context.Context, js, idle jobs) {
 	}
 }
 
-func (r *membership) warnings() (causes []event.Cause) {
-	for _, name := range r.left {
+func (m *membership) warnings() (causes []event.Cause) {
+	for _, name := range m.left {
 		causes = append(causes, event.Cause{
 			ID: "bundle-left", Message: "bundle " + name + " is still installed, but the platform no longer lists it", Fix: "to remove it, run " + advice.Slipway.Quoted("delete "+name),
 		})
@@ -77,7 +77,7 @@ func (r *membership) warnings() (causes []event.Cause) {
 // A handover is a membership as one bundle asks it. If a bundle cannot be read, nothing moves and nothing is pruned, and err says why.
 type handover struct {
 	*membership
-	asker *job
+	asker Request
 	err   error
 }
 

@@ -29,16 +29,16 @@ func (j *job) planner(ctx context.Context) (*plan.Planner, error) {
 	}
 	snapshot := plan.NewSnapshot(time.Now(), j.catalog, j.version)
 	if j.Coordinator != nil {
-		j.recall(ctx, snapshot, recorded.Records, !options.NoPrune)
+		recall(ctx, j.Coordinator, j.bundle, snapshot, recorded.Records, !options.NoPrune)
 	}
 	if err := observe.Objects(ctx, j.warningClient(), snapshot, j.bundle, recorded.Records); err != nil {
 		return nil, err
 	}
 	if j.Coordinator != nil {
-		snapshot.Peers = j.peers(j.Coordinator, snapshot, recorded.Records)
+		snapshot.Peers = askPeers(j.Coordinator, j.bundle, snapshot, recorded.Records)
 	} else if j.membership != nil && j.Options.Operation != plan.Delete {
-		others := &handover{membership: j.membership, asker: j}
-		if snapshot.Peers = j.peers(others, snapshot, recorded.Records); others.err != nil {
+		others := &handover{membership: j.membership, asker: j.Request}
+		if snapshot.Peers = askPeers(others, j.bundle, snapshot, recorded.Records); others.err != nil {
 			return nil, others.err
 		}
 	}
@@ -76,8 +76,8 @@ func plansOf(drafts []draft) []*plan.Plan {
 // Other add-ons' webhooks are read only for a plan that is to name them.
 func (js jobs) plan(ctx context.Context, otherWebhooks bool) ([]draft, error) {
 	if j := js[0]; j.Options.Operation == plan.Release {
-		planner, p, err := j.planRelease(ctx)
-		return []draft{{planner, p}}, err
+		d, err := j.planRelease(ctx)
+		return []draft{d}, j.redactor.Error(err)
 	}
 	drafts, err := js.build(ctx, otherWebhooks)
 	var refusals map[string][]event.Cause

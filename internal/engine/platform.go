@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -89,6 +90,7 @@ func (js jobs) each(work func(i int, j *job) error) []error {
 
 // read reads and places every bundle. Bad input is reported as such, whatever state the cluster is in. Offline, discover returns nil.
 func (js jobs) read(ctx context.Context, discover func() (*kinds.Catalog, error)) error {
+	discover = sync.OnceValues(discover)
 	errs := js.each(func(_ int, j *job) error {
 		if catalog, _ := discover(); catalog != nil {
 			j.discovered = discover

@@ -29,13 +29,17 @@ func late(ctx context.Context, read func(context.Context) (redact.Known, error))
 	}
 }
 
-// redactLive adds the values of the live Secrets, and prepares to add those of the stored revisions.
-func (j *job) redactLive(snapshot *plan.Snapshot) {
-	var known redact.Known
+// liveSecrets returns the values of a snapshot's Secrets.
+func liveSecrets(snapshot *plan.Snapshot) (known redact.Known) {
 	for _, live := range snapshot.Live {
 		known.Values = append(known.Values, redact.Values(live)...)
 	}
-	j.redactor.Add(known)
+	return known
+}
+
+// redactLive adds the values of the live Secrets, and prepares to add those of the stored revisions.
+func (j *job) redactLive(snapshot *plan.Snapshot) {
+	j.redactor.Add(liveSecrets(snapshot))
 	j.storedSecrets = j.stored.store.Secrets(j.stored.Inventory, j.bundle.Objects(), j.input.Secrets)
 }
 
