@@ -17,7 +17,7 @@ func (r *Revision) stageCharts(charts []*state.Chart) error {
 	err := json.NewEncoder(c).Encode(charts)
 	if err == nil {
 		r.Charts = state.Summaries(charts)
-		r.charts.staged, err = c.finish()
+		r.stagedCharts, err = c.finish()
 	}
 	return err
 }
@@ -28,7 +28,7 @@ func (s *Store) Charts(ctx context.Context, inv *Inventory, number int) ([]*stat
 	if err != nil || len(revision.Charts) == 0 {
 		return nil, err
 	}
-	packed, err := s.readStream(ctx, inv.Bundle, number, revision.charts)
+	packed, err := s.readStream(ctx, inv.Bundle, number, revision.ChartChunks, revision.stagedCharts)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"testing"
@@ -59,11 +60,24 @@ func TestFormat2StaysReadable(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := []*state.Chart{sampleChart(1)}
-	if r := inv.Latest(); !slices.Equal(r.Charts, state.Summaries(want)) || !slices.Equal(r.charts.chunks, []string{secrets[2].Name}) {
+	if r := inv.Latest(); !slices.Equal(r.Charts, state.Summaries(want)) || !slices.Equal(r.ChartChunks, []string{secrets[2].Name}) {
 		t.Errorf("the index has %+v", r)
 	}
 	got, err := decodeCharts(secrets[2].Data[chunkKey], 1)
 	if diff := cmp.Diff(want, got); diff != "" || err != nil {
 		t.Error(err, diff)
+	}
+}
+
+func TestAnIndexWithChartsIsStillWrittenAsInFormat2(t *testing.T) {
+	packed := sampleIn(t, "testdata/format2.yaml")[0].Data[indexKey]
+	inv, err := unpack(packed, "demo")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want, _ := decompress(packed, maxIndexSize)
+	var written bytes.Buffer
+	if err, got := writeIndex(&written, inv), written.Bytes(); err != nil || !bytes.Equal(got, want) {
+		t.Errorf("got %s, %v\nwant %s", got, err, want)
 	}
 }

@@ -37,18 +37,12 @@ type chunk struct {
 	data []byte
 }
 
-// A stream is a part of a revision, in gzip.
-type stream struct {
-	// chunks name the Secrets that hold it. Until a Save has written them, staged holds it instead.
-	chunks []string
-	staged []byte
-}
-
-func (s *Store) readStream(ctx context.Context, bundle string, revision int, st stream) ([]byte, error) {
-	if st.staged != nil {
-		return st.staged, nil
+// readStream returns a part of a revision, in gzip: as it is staged or, once a Save has written it, from its chunks.
+func (s *Store) readStream(ctx context.Context, bundle string, revision int, chunks []string, staged []byte) ([]byte, error) {
+	if staged != nil {
+		return staged, nil
 	}
-	packed, err := s.readChunks(ctx, st.chunks)
+	packed, err := s.readChunks(ctx, chunks)
 	if missing, ok := errors.AsType[missingChunk](err); ok {
 		return nil, s.damagedRevision(bundle, revision, missing)
 	} else if err != nil {

@@ -16,7 +16,6 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
 
-	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/state"
 )
@@ -50,8 +49,8 @@ func sampleInventory() *Inventory {
 			{ID: manifest.ID{Group: "apps", Kind: "ReplicaSet", Namespace: "apps", Name: "web-1"}, UID: "uid-3", Orphan: true},
 		},
 		Revisions: []Revision{{
-			Revision: event.Revision{Number: 3, Time: noon, Objects: 1, Sources: []string{"web.yaml"}, Converged: true, RollbackOf: 1},
-			Digest:   "d3", manifests: stream{chunks: []string{"slipway.demo.sample2345-0"}},
+			Number: 3, Time: noon, Objects: 1, Sources: []string{"web.yaml"}, Converged: true, RollbackOf: 1,
+			Digest: "d3", Chunks: []string{"slipway.demo.sample2345-0"},
 		}},
 	}
 }
@@ -73,7 +72,7 @@ func readHead(data map[string][]byte) (*Inventory, error) {
 	return unpack(h.index, "demo")
 }
 
-var sameInventory = cmp.Options{cmp.AllowUnexported(Revision{}, stream{}), cmpopts.IgnoreUnexported(Inventory{}), cmpopts.EquateEmpty()}
+var sameInventory = cmp.Options{cmp.AllowUnexported(Revision{}), cmpopts.IgnoreUnexported(Inventory{}), cmpopts.EquateEmpty()}
 
 func TestFormat1StaysReadable(t *testing.T) {
 	secrets := sample(t)

@@ -1,7 +1,7 @@
 // Package inventory keeps what a bundle owns, its last revisions and its lock,
 // in Secrets and a Lease. docs/state.md describes the stored format.
 //
-// It may import cluster, event, kinds, manifest and redact.
+// It may import advice, cluster, event, kinds, kube, manifest, redact and state.
 package inventory
 
 import (
@@ -30,49 +30,60 @@ const (
 	namedSources  = 5
 )
 
-// An Inventory is what a bundle owns. It is not safe for concurrent use.
+// An Inventory is what a bundle owns. As JSON it is the stored index. It is not safe for concurrent use.
 type Inventory struct {
-	Bundle string
+	Bundle string `json:"bundle"`
 	// Namespace is the bundle's default namespace.
-	Namespace string
+	Namespace string `json:"namespace,omitempty"`
 	// Records may be in any order. Load returns them sorted by ID.
-	Records []state.Record
+	Records []state.Record `json:"records,omitempty"`
 	// Revisions are the last ten, oldest first. The last that converged, and
 	// the last that was seen to work, come before them if they are older.
-	Revisions []Revision
+	Revisions []Revision `json:"revisions,omitempty"`
 	// Takeovers are the Helm releases whose records still list adopted objects.
-	Takeovers []state.Release
+	Takeovers []state.Release `json:"takeovers,omitempty"`
 	// Platform is shared by the bundles that were last applied from one platform file, and DependsOn is what that gave this one.
-	Platform  string
-	DependsOn []string
+	Platform  string   `json:"platform,omitempty"`
+	DependsOn []string `json:"dependsOn,omitempty"`
 
 	stored stored
 }
 
-// A Revision is one version of a bundle's manifests.
+// A Revision is one version of a bundle's manifests, as the index holds it. It does not
+// embed event.Revision, so that a change to the command's output cannot change the stored format.
 type Revision struct {
-	event.Revision
-	Digest string
-	// Namespace is the bundle's default namespace at that revision, or "" if it was not recorded.
-	Namespace string
-	// HealthCheckExprs are those of its last run.
-	HealthCheckExprs []event.HealthCheck
+	Number    int       `json:"number"`
+	Time      time.Time `json:"time"`
+	Objects   int       `json:"objects"`
+	Sources   []string  `json:"sources,omitempty"`
+	Converged bool      `json:"converged,omitempty"`
 	// Unproven is true if it has converged only in runs that did not wait for its objects.
-	Unproven bool
-	// Charts names its charts. Store.Charts reads the rest of their records.
-	Charts []state.ChartSummary
+	Unproven   bool   `json:"unproven,omitempty"`
+	RollbackOf int    `json:"rollbackOf,omitempty"`
+	Digest     string `json:"digest"`
+	// Secrets is a digest of its secret values, or "" if that was not recorded.
+	Secrets string `json:"secrets,omitempty"`
+	// Namespace is the bundle's default namespace at that revision, or "" if it was not recorded.
+	Namespace string `json:"namespace,omitempty"`
+	// Chunks name the Secrets that hold its objects.
+	Chunks []string `json:"chunks"`
+	// Charts names its charts, and ChartChunks the Secrets that hold the rest of their records.
+	Charts      []state.ChartSummary `json:"charts,omitempty"`
+	ChartChunks []string             `json:"chartChunks,omitempty"`
+	// HealthCheckExprs are those of its last run, in the form that Flux gives them.
+	HealthCheckExprs []event.HealthCheck `json:"healthCheckExprs,omitempty"`
 
-	// secrets is a digest of its secret values, or "" if that was not recorded.
-	secrets string
-	// manifests holds its objects, and charts the records of its charts.
-	manifests, charts stream
+	// stagedManifests and stagedCharts hold, in gzip, what the next Save writes as those chunks.
+	stagedManifests, stagedCharts []byte
 }
 
 // Describe returns the revision as users see it.
 func (r Revision) Describe() event.Revision {
-	described := r.Revision
-	// No run has waited for what Helm had deployed before a takeover.
-	described.Namespace, described.Unverified = r.Namespace, r.Unproven || strings.HasPrefix(r.Digest, state.HelmDigestPrefix)
+	described := event.Revision{
+		Number: r.Number, Time: r.Time, Objects: r.Objects, Sources: r.Sources, Converged: r.Converged, RollbackOf: r.RollbackOf, Namespace: r.Namespace,
+		// No run has waited for what Helm had deployed before a takeover.
+		Unverified: r.Unproven || strings.HasPrefix(r.Digest, state.HelmDigestPrefix),
+	}
 	for _, chart := range r.Charts {
 		described.Charts = append(described.Charts, chart.Describe())
 	}
@@ -94,7 +105,7 @@ func (inv *Inventory) Latest() *Revision {
 func (inv *Inventory) State() state.Bundle {
 	b := state.Bundle{Name: inv.Bundle, Namespace: inv.Namespace, Records: inv.Records, Takeovers: inv.Takeovers}
 	for _, r := range inv.Revisions {
-		b.Revisions = append(b.Revisions, state.Revision{Revision: r.Describe(), Digest: r.Digest, Namespace: r.Namespace, HealthCheckExprs: r.HealthCheckExprs, Charts: r.Charts})
+		b.Revisions = append(b.Revisions, state.Revision{Revision: r.Describe(), Digest: r.Digest, HealthCheckExprs: r.HealthCheckExprs, Charts: r.Charts})
 	}
 	return b
 }
@@ -124,13 +135,10 @@ func (inv *Inventory) Stage(digest string, c Contents, charts []*state.Chart, ro
 		number = latest.Number + 1
 	}
 	r := Revision{
-		Revision: event.Revision{
-			Number: number, Time: now.UTC().Truncate(time.Second), Objects: len(c.Objects),
-			Sources: firstFiles(c.Objects), RollbackOf: rollbackOf,
-		},
-		Digest: digest, Namespace: inv.Namespace, secrets: secretsDigest(c.Objects, c.Decrypted),
+		Number: number, Time: now.UTC().Truncate(time.Second), Objects: len(c.Objects), Sources: firstFiles(c.Objects), RollbackOf: rollbackOf,
+		Digest: digest, Namespace: inv.Namespace, Secrets: secretsDigest(c.Objects, c.Decrypted),
 	}
-	r.manifests.staged, err = encodeManifests(c.Objects, c.Decrypted...)
+	r.stagedManifests, err = encodeManifests(c.Objects, c.Decrypted...)
 	if err := cmp.Or(err, r.stageCharts(charts)); err != nil {
 		return false, fmt.Errorf("cannot record revision %d of bundle %s: %w", number, inv.Bundle, err)
 	}

@@ -3,7 +3,6 @@ package inventory
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -89,19 +88,6 @@ func (s *Store) open(ctx context.Context, bundle string, secret *corev1.Secret) 
 	return inv, nil
 }
 
-func unpack(packed []byte, bundle string) (*Inventory, error) {
-	plain, err := decompress(packed, maxIndexSize)
-	if err != nil {
-		return nil, err
-	}
-	inv, err := decodeIndex(plain, bundle)
-	if err != nil {
-		return nil, err
-	}
-	inv.stored.sum = sha256.Sum256(plain)
-	return inv, nil
-}
-
 // Manifests returns the objects of a revision, with their origins.
 func (s *Store) Manifests(ctx context.Context, inv *Inventory, number int) ([]*manifest.Object, error) {
 	contents, err := s.Contents(ctx, inv, number)
@@ -117,7 +103,7 @@ func (s *Store) Contents(ctx context.Context, inv *Inventory, number int) (*Cont
 	if err != nil {
 		return nil, err
 	}
-	packed, err := s.readStream(ctx, inv.Bundle, number, revision.manifests)
+	packed, err := s.readStream(ctx, inv.Bundle, number, revision.Chunks, revision.stagedManifests)
 	if err != nil {
 		return nil, err
 	}

@@ -90,10 +90,12 @@ func newDraft(inv *Inventory) (draft, error) {
 	next.Revisions, next.stored = slices.Clone(inv.Revisions), stored{}
 	c := chunker{bundle: inv.Bundle, write: randomName()}
 	for i := range next.Revisions {
-		for _, st := range []*stream{&next.Revisions[i].manifests, &next.Revisions[i].charts} {
-			if st.staged != nil {
-				*st = stream{chunks: c.cut(st.staged)}
-			}
+		r := &next.Revisions[i]
+		if r.stagedManifests != nil {
+			r.Chunks, r.stagedManifests = c.cut(r.stagedManifests), nil
+		}
+		if r.stagedCharts != nil {
+			r.ChartChunks, r.stagedCharts = c.cut(r.stagedCharts), nil
 		}
 	}
 	zip, sum := newCompressor(maxIndexSize), sha256.New()
@@ -112,7 +114,7 @@ func newDraft(inv *Inventory) (draft, error) {
 func chunksOf(inv *Inventory, h head) []string {
 	names := slices.Clone(h.more)
 	for _, r := range inv.Revisions {
-		names = slices.Concat(names, r.manifests.chunks, r.charts.chunks)
+		names = slices.Concat(names, r.Chunks, r.ChartChunks)
 	}
 	return names
 }

@@ -39,11 +39,11 @@ func secretsDigest(objects []*manifest.Object, decrypted []string) string {
 
 // markDecrypted stages a revision again if it was stored without saying which of its values were decrypted.
 func (r *Revision) markDecrypted(objects []*manifest.Object, decrypted []string) (changed bool, err error) {
-	if r.secrets != "" || len(decrypted) == 0 {
+	if r.Secrets != "" || len(decrypted) == 0 {
 		return false, nil
 	}
-	r.secrets = secretsDigest(objects, decrypted)
-	r.manifests.staged, err = encodeManifests(objects, decrypted...)
+	r.Secrets = secretsDigest(objects, decrypted)
+	r.stagedManifests, err = encodeManifests(objects, decrypted...)
 	return true, err
 }
 
@@ -83,7 +83,7 @@ func (s *Store) AllSecrets(ctx context.Context) (all redact.Known, err error) {
 func (s *Store) addSecrets(ctx context.Context, known *redact.Known, inv *Inventory, digest string) error {
 	seen := map[string]bool{noSecrets: true, digest: true}
 	for _, revision := range slices.Backward(inv.Revisions) {
-		if seen[revision.secrets] {
+		if seen[revision.Secrets] {
 			continue
 		}
 		contents, err := s.Contents(ctx, inv, revision.Number)
@@ -92,7 +92,7 @@ func (s *Store) addSecrets(ctx context.Context, known *redact.Known, inv *Invent
 		} else if err != nil {
 			return err
 		}
-		seen[revision.secrets] = revision.secrets != ""
+		seen[revision.Secrets] = revision.Secrets != ""
 		known.Add(contents.Objects, contents.Decrypted)
 	}
 	return nil

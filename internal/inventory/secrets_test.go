@@ -42,7 +42,7 @@ func TestOnlyRevisionsWithOtherSecretsAreRead(t *testing.T) {
 func TestARevisionWithoutADigestOfItsSecretsLearnsItsDecryptedValuesOnce(t *testing.T) {
 	inv, objects := New("demo"), holding("ConfigMap", "data", "Zq7-decrypted")
 	stage(t, inv, "a", objects...)
-	inv.Latest().secrets = ""
+	inv.Latest().Secrets = ""
 	for _, want := range []bool{true, false} {
 		if changed, err := inv.Stage("a", Contents{Objects: objects, Decrypted: []string{"Zq7-decrypted"}}, nil, 0, noon); changed != want || err != nil || len(inv.Revisions) != 1 {
 			t.Errorf("got %t, %v and %d revisions", changed, err, len(inv.Revisions))

@@ -30,8 +30,6 @@ type Bundle struct {
 type Revision struct {
 	event.Revision
 	Digest string
-	// Namespace is the bundle's default namespace at that revision, or "" if it was not recorded.
-	Namespace string
 	// HealthCheckExprs are those of its last run.
 	HealthCheckExprs []event.HealthCheck
 	Charts           []ChartSummary
