@@ -128,13 +128,8 @@ func (s *Store) listChunks(ctx context.Context, bundle string) ([]*unstructured.
 }
 
 func (s *Store) deleteChunks(ctx context.Context, chunks []*unstructured.Unstructured) error {
-	var group errgroup.Group
-	group.SetLimit(cluster.InFlight)
-	for _, c := range chunks {
+	return cluster.Each(chunks, func(c *unstructured.Unstructured) error {
 		ref := s.secretRef(c.GetName())
-		group.Go(func() error {
-			return s.retryWrite(ctx, ref, func() error { return s.client.Delete(ctx, ref, c.GetUID(), metav1.DeletePropagationBackground) })
-		})
-	}
-	return group.Wait()
+		return s.retryWrite(ctx, ref, func() error { return s.client.Delete(ctx, ref, c.GetUID(), metav1.DeletePropagationBackground) })
+	})
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -215,14 +214,12 @@ func notFoundClass(status metav1.Status) Class {
 	return NotFound
 }
 
+// transportClass classifies an error that is not the API server's. Every failure of an HTTP request is a net.Error.
 func transportClass(err error) Class {
-	var untrusted *tls.CertificateVerificationError
-	var network net.Error
-	var request *url.Error
 	switch {
-	case errors.As(err, &untrusted), strings.Contains(err.Error(), "getting credentials"):
+	case errors.As(err, new(*tls.CertificateVerificationError)), strings.Contains(err.Error(), "getting credentials"):
 		return Other
-	case errors.As(err, &request), errors.As(err, &network), errors.Is(err, io.ErrUnexpectedEOF),
+	case errors.As(err, new(net.Error)), errors.Is(err, io.ErrUnexpectedEOF),
 		strings.Contains(err.Error(), "http2:"), strings.Contains(err.Error(), "stream error"):
 		return Transient
 	}

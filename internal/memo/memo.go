@@ -51,6 +51,7 @@ func (m *Map[K, V]) Get(key K, maxAge time.Duration, ask func() (V, error)) (V, 
 }
 
 // Start runs work in the background, and returns a function that waits for its result.
+// It waits on a channel, and not in a sync.Once, so that the clock of testing/synctest moves meanwhile.
 func Start[V any](work func() (V, error)) func() (V, error) {
 	var value V
 	var err error

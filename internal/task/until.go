@@ -180,12 +180,10 @@ func (r *retry) pause(ctx context.Context) bool {
 		r.pending, r.looked = pending, time.Now()
 		go func() { pending <- b.Diagnose(ctx) }()
 	}
-	timer := time.NewTimer(limit)
-	defer timer.Stop()
 	select {
 	case <-ctx.Done():
 		return false
-	case <-timer.C:
+	case <-time.After(limit):
 	case <-b.Wake:
 	case finding := <-r.pending:
 		r.learn(finding)
