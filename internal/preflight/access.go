@@ -1,17 +1,16 @@
 package preflight
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
 	"strings"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/slipway-k8s/slipway/internal/advice"
+	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/crd"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -43,27 +42,19 @@ func (c *checker) access(ctx context.Context) ([]event.Cause, error) {
 	for key, id := range c.storageAccess() {
 		wanted[key] = append(wanted[key], id)
 	}
-	var mu sync.Mutex
-	missing := map[kube.Ref][]string{}
-	first := map[kube.Ref]manifest.ID{}
-	var group errgroup.Group
-	for key, ids := range wanted {
-		group.Go(func() error {
-			id, denied, err := c.denied(ctx, key, ids)
-			mu.Lock()
-			defer mu.Unlock()
-			if denied {
-				missing[key.ref], first[key.ref] = append(missing[key.ref], key.verb), id
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	asked := slices.SortedFunc(maps.Keys(wanted), func(a, b permission) int { return cmp.Compare(a.verb, b.verb) })
+	denied, err := cluster.Map(asked, func(key permission) (manifest.ID, error) { return c.firstDenied(ctx, key, wanted[key]) })
+	if err != nil {
 		return nil, fmt.Errorf("cannot check permissions: %w", err)
+	}
+	missing, first := map[kube.Ref][]string{}, map[kube.Ref]manifest.ID{}
+	for i, key := range asked {
+		if denied[i] != (manifest.ID{}) {
+			missing[key.ref], first[key.ref] = append(missing[key.ref], key.verb), cmp.Or(first[key.ref], denied[i])
+		}
 	}
 	var causes []event.Cause
 	for _, ref := range slices.SortedFunc(maps.Keys(missing), func(a, b kube.Ref) int { return a.ID().Compare(b.ID()) }) {
-		slices.Sort(missing[ref])
 		resource, where := path.Join(ref.String(), ref.Subresource), "in the cluster"
 		if ref.Namespace != "" {
 			where = "in namespace " + ref.Namespace
@@ -116,15 +107,16 @@ func (c *checker) escalation(ctx context.Context) (causes []event.Cause) {
 	return causes
 }
 
-// denied asks by name where the collection is refused, since a role may list names.
-func (c *checker) denied(ctx context.Context, key permission, ids []manifest.ID) (manifest.ID, bool, error) {
+// firstDenied returns the first object on which the caller lacks a permission, or the zero ID.
+// It asks by name where the collection is refused, since a role may list names.
+func (c *checker) firstDenied(ctx context.Context, key permission, ids []manifest.ID) (manifest.ID, error) {
 	if allowed, err := c.client.May(ctx, key.verb, key.ref); allowed || err != nil {
-		return manifest.ID{}, false, err
+		return manifest.ID{}, err
 	}
 	for _, id := range ids {
 		if allowed, err := c.client.May(ctx, key.verb, kube.At(key.ref.Resource, id.Namespace, id.Name).Sub(key.ref.Subresource)); !allowed {
-			return id, err == nil, err
+			return id, err
 		}
 	}
-	return manifest.ID{}, false, nil
+	return manifest.ID{}, nil
 }
