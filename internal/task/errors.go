@@ -106,14 +106,10 @@ func (t *Task) Fault(fault kube.Fault) *Blocker {
 	case kube.NamespaceTerminating:
 		b.Diagnose = t.WhyTerminating(kube.At(kinds.Namespace, "", t.Step.ID.Namespace))
 	}
-	b.Cause = t.atField(t.Cause(p.id, fault.Message, p.fix), fault)
-	return b
-}
-
-// atField points a cause at the line of the first field that the server names.
-func (t *Task) atField(cause *event.Cause, fault kube.Fault) *event.Cause {
+	b.Cause = t.Cause(p.id, fault.Message, p.fix)
+	// The cause points at the line of the first field that the server names.
 	if t.Item != nil && len(fault.Fields) > 0 {
-		return plan.AtField(cause, t.Item, fault.Fields[0])
+		b.Cause = plan.AtField(b.Cause, t.Item, fault.Fields[0])
 	}
-	return cause
+	return b
 }

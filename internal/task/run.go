@@ -5,7 +5,6 @@
 package task
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -127,18 +126,15 @@ func (s *schedule) add(r Run) {
 }
 
 func (s *schedule) nodeOf(t *Task) graph.Node {
-	find := func(ref plan.StepRef) int {
-		return s.executions[cmp.Or(ref.Bundle, t.run.Plan.Bundle)].tasks[ref.Step].node
-	}
 	node := graph.Node{Needs: make([]int, len(t.Step.Needs)), Priority: t.Step.Priority}
 	for place, n := range t.Step.Needs {
-		node.Needs[place] = find(n.StepRef)
+		node.Needs[place] = t.taskAt(n.StepRef).node
 		for _, workload := range n.Unless {
 			s.waivable[workload] = append(s.waivable[workload], need{t.node, place})
 		}
 	}
 	for _, hint := range t.Step.Hints {
-		node.Hints = append(node.Hints, find(hint))
+		node.Hints = append(node.Hints, t.taskAt(hint).node)
 	}
 	return node
 }

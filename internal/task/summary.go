@@ -39,10 +39,7 @@ func (x *execution) summary() Summary {
 }
 
 // failed is true for a step that was started and did not succeed.
-func (t *Task) failed() bool {
-	state, _ := t.run.graph.State(t.node)
-	return state == graph.Failed
-}
+func (t *Task) failed() bool { return t.state() == graph.Failed }
 
 // outcome sums up the steps of one object.
 func (x *execution) outcome(tasks []*Task, unverified bool) event.Outcome {

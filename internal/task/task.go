@@ -3,6 +3,7 @@ package task
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/diagnose"
@@ -79,13 +80,7 @@ func (t *Task) Succeeded(id manifest.ID, action event.Action) bool {
 
 // HintsMet reports whether all the steps that this one probably relies on are done.
 func (t *Task) HintsMet() bool {
-	for _, hint := range t.Step.Hints {
-		other := t.run.executions[cmp.Or(hint.Bundle, t.run.Plan.Bundle)].tasks[hint.Step].node
-		if state, _ := t.run.graph.State(other); state != graph.Succeeded {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(t.Step.Hints, func(hint plan.StepRef) bool { return t.taskAt(hint).state() != graph.Succeeded })
 }
 
 // FindInPlatform is Find in the plans of a platform's other bundles too.
@@ -94,6 +89,11 @@ func (t *Task) FindInPlatform(id manifest.ID, action event.Action) *plan.Step {
 		return other.Step
 	}
 	return nil
+}
+
+// taskAt returns the task that one of the step's needs or hints refers to.
+func (t *Task) taskAt(ref plan.StepRef) *Task {
+	return &t.run.executions[cmp.Or(ref.Bundle, t.run.Plan.Bundle)].tasks[ref.Step]
 }
 
 func (t *Task) taskFor(id manifest.ID, action event.Action) *Task {
@@ -111,11 +111,12 @@ func (t *Task) taskFor(id manifest.ID, action event.Action) *Task {
 
 func (t *Task) is(id manifest.ID, action event.Action, wanted graph.State) bool {
 	other := t.taskFor(id, action)
-	if other == nil {
-		return false
-	}
-	state, _ := t.run.graph.State(other.node)
-	return state == wanted
+	return other != nil && other.state() == wanted
+}
+
+func (t *Task) state() graph.State {
+	state, _ := t.run.graph.State(t.node)
+	return state
 }
 
 // Park frees the step's place among those at work, ahead of something long.

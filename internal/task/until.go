@@ -96,7 +96,7 @@ func (t *Task) Until(ctx context.Context, attempt func() *Blocker) *event.Cause 
 		case b.Final:
 			return b.Cause
 		case ctx.Err() != nil:
-			return r.lastWord(ctx)
+			return r.finalCause(ctx)
 		case b == Again && immediate < immediateAttempts:
 			immediate++
 			continue
@@ -107,7 +107,7 @@ func (t *Task) Until(ctx context.Context, attempt func() *Blocker) *event.Cause 
 		r.publish()
 		t.Park()
 		if !r.pause(ctx) {
-			return r.lastWord(ctx)
+			return r.finalCause(ctx)
 		}
 	}
 }
@@ -203,8 +203,8 @@ func (r *retry) learn(finding *diagnose.Finding) {
 	}
 }
 
-// lastWord looks once more at a step that ran out of time, so that it never ends in a bare time-out.
-func (r *retry) lastWord(ctx context.Context) *event.Cause {
+// finalCause looks once more at a step that ran out of time, so that it never ends in a bare time-out.
+func (r *retry) finalCause(ctx context.Context) *event.Cause {
 	if r.last == nil {
 		return r.task.abandoned(ctx, nil, "the API server had not responded")
 	}
