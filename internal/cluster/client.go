@@ -1,8 +1,7 @@
 // Package cluster is Slipway's only way to the API server: discovery, reads,
-// watches, the one write path, the one delete path, and the one place that
-// tells API errors apart.
+// watches, the one write path and the one delete path.
 //
-// It may import kinds and manifest.
+// It may import kinds, kube, manifest and memo.
 package cluster
 
 import (

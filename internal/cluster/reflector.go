@@ -65,7 +65,7 @@ func (c *Client) listAndWatch(ctx context.Context, ref kube.Ref, filter kube.Fil
 		}
 		on.lost(failure)
 		pause := max(backoff(), askedDelay(failure))
-		if kube.Classify(failure).Class == kube.Forbidden {
+		if kube.Is(failure, kube.Forbidden) {
 			pause = forbidden.Step()
 		}
 		if Pause(ctx, pause) != nil {

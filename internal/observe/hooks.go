@@ -23,9 +23,7 @@ func StuckHooks(ctx context.Context, client *cluster.Client, planner *plan.Plann
 		if record.Failed {
 			outcome.State = event.StateFailed
 		}
-		if finding := examine.Object(ctx, client, live); finding != nil {
-			outcome.Cause = planner.Locate(new(finding.Cause))
-		}
+		outcome.Cause = causeOf(planner, examine.Object(ctx, client, live))
 		outcomes = append(outcomes, outcome)
 	}
 	return outcomes

@@ -27,19 +27,18 @@ type Visitor func(r kinds.Resource, data, descendants []*unstructured.Unstructur
 func (o *Owners) Impact(ctx context.Context, container *unstructured.Unstructured, visit Visitor) plan.Impact {
 	for attempt := 1; ; attempt++ {
 		// Discovery lags behind a CRD that has just been deleted or has lost a version.
-		impact, err := o.survey(ctx, container, visit)
+		impact, err := o.listContents(ctx, container, visit)
 		if kube.Absent(err) && attempt < 6 && cluster.Pause(ctx, time.Duration(attempt)*100*time.Millisecond) == nil {
 			continue
 		}
 		if err != nil {
-			class := kube.Classify(err).Class
-			impact.Failure, impact.Passing = err.Error(), class == kube.Transient || class == kube.Throttled
+			impact.Failure, impact.Passing = err.Error(), kube.Is(err, kube.Transient, kube.Throttled)
 		}
 		return impact
 	}
 }
 
-func (o *Owners) survey(ctx context.Context, container *unstructured.Unstructured, visit Visitor) (plan.Impact, error) {
+func (o *Owners) listContents(ctx context.Context, container *unstructured.Unstructured, visit Visitor) (plan.Impact, error) {
 	var impact plan.Impact
 	var mu sync.Mutex
 	refs, err := o.collections(ctx, container)

@@ -12,10 +12,9 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -92,15 +91,15 @@ func (o *observer) kind(ctx context.Context, r kinds.Resource, ids []manifest.ID
 		reading, cancel = cluster.Within(ctx, customReadTimeout+time.Duration(len(ids))*5*time.Millisecond)
 		defer cancel()
 	}
-	ids, byName := o.skipKnown(ids)
-	if !byName {
-		o.listRecorded(reading, r, ids)
+	// If the snapshot has all but a few objects of the kind, those are got by name and not listed.
+	if rest := o.unseen(ids); len(rest) == len(ids) || len(rest) > cluster.InFlight {
+		o.listRecorded(reading, r, rest)
 	}
 	err := o.getEach(reading, r, o.narrow(reading, r, o.unseen(ids)))
 	if err == nil || ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if class := kube.Classify(err).Class; kinds.Builtin(r.Group) || class == kube.Unauthorized {
+	if kinds.Builtin(r.Group) || kube.Is(err, kube.Unauthorized) {
 		return fmt.Errorf("cannot read %s: %w", r, err)
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -119,7 +118,7 @@ func (o *observer) listRecorded(ctx context.Context, r kinds.Resource, ids []man
 		return
 	}
 	filter, namespaces := kube.Filter{Labels: manifest.BundleLabel + "=" + o.bundle.Name}, byNamespace(recorded)
-	if len(namespaces) > 1 && kube.Classify(o.list(ctx, kube.In(r, ""), filter, ids)).Class != kube.Forbidden {
+	if len(namespaces) > 1 && !kube.Is(o.list(ctx, kube.In(r, ""), filter, ids), kube.Forbidden) {
 		return
 	}
 	for namespace := range namespaces {
@@ -223,11 +222,4 @@ func byNamespace(ids []manifest.ID) map[string][]manifest.ID {
 		groups[id.Namespace] = append(groups[id.Namespace], id)
 	}
 	return groups
-}
-
-// skipKnown returns the objects of a kind that are not in the snapshot yet. If
-// they are the few among many, they are got by name and not listed.
-func (o *observer) skipKnown(ids []manifest.ID) (rest []manifest.ID, byName bool) {
-	rest = o.unseen(ids)
-	return rest, len(rest) < len(ids) && len(rest) <= cluster.InFlight
 }

@@ -32,7 +32,7 @@ func Status(ctx context.Context, client *cluster.Client, planner *plan.Planner) 
 			return nil, err
 		}
 	}
-	s := &survey{client: client, planner: planner, prober: probe.NewProber(client, planner.World, planner.Bundle.StateNamespace, planner.Snapshot.NamespaceLabels())}
+	s := &statusReader{client: client, planner: planner, prober: probe.NewProber(client, planner.World, planner.Bundle.StateNamespace, planner.Snapshot.NamespaceLabels())}
 	outcomes := s.all(ctx)
 	for _, record := range planner.Stale() {
 		if record.Retained && planner.Snapshot.Live[record.ID] != nil {
@@ -42,21 +42,22 @@ func Status(ctx context.Context, client *cluster.Client, planner *plan.Planner) 
 	return outcomes, nil
 }
 
-type survey struct {
+// A statusReader finds out how the objects of a bundle fare.
+type statusReader struct {
 	client  *cluster.Client
 	planner *plan.Planner
 	prober  *probe.Prober
 	owners  examine.Owners
 }
 
-func (s *survey) all(ctx context.Context) []event.Outcome {
+func (s *statusReader) all(ctx context.Context) []event.Outcome {
 	ctx, cancel := cluster.Within(ctx, statusProbeTime)
 	defer cancel()
 	outcomes, _ := cluster.Map(s.planner.Items(), func(item *plan.Item) (event.Outcome, error) { return s.one(ctx, item), nil })
 	return outcomes
 }
 
-func (s *survey) one(ctx context.Context, item *plan.Item) event.Outcome {
+func (s *statusReader) one(ctx context.Context, item *plan.Item) event.Outcome {
 	outcome := event.Outcome{Object: s.planner.Object(item.ID), State: event.StateReady}
 	live, record := s.planner.Snapshot.Live[item.ID], s.planner.Record(item.ID)
 	change := s.planner.Decide(item, live)
@@ -91,33 +92,34 @@ func (s *survey) one(ctx context.Context, item *plan.Item) event.Outcome {
 }
 
 // static reports whether a run has concluded that an object gets no status, and that still holds.
-func (s *survey) static(record *state.Record, live *unstructured.Unstructured) bool {
+func (s *statusReader) static(record *state.Record, live *unstructured.Unstructured) bool {
 	return record.NoStatus != 0 && record.NoStatus == live.GetGeneration() && record.UID == live.GetUID() && ready.Blank(live) && !s.planner.Health.Has(record.ID)
 }
 
 // trouble says why an object is not ready or does not answer, or returns "".
-func (s *survey) trouble(ctx context.Context, item *plan.Item, live *unstructured.Unstructured) (string, *event.Cause) {
+func (s *statusReader) trouble(ctx context.Context, item *plan.Item, live *unstructured.Unstructured) (string, *event.Cause) {
 	conditions, err := s.prober.Conditions(ctx, item.Resource)
 	if err != nil {
 		return "its CRD cannot be read: " + err.Error(), nil
 	}
 	if verdict := s.planner.Health.Judge(live, conditions); verdict.Phase != ready.Ready {
 		if !kinds.Builtin(item.ID.Group) {
-			return verdict.Message, s.cause(s.owners.Trouble(ctx, s.client, live))
+			return verdict.Message, causeOf(s.planner, s.owners.Trouble(ctx, s.client, live))
 		}
-		return verdict.Message, s.cause(examine.Object(ctx, s.client, live))
+		return verdict.Message, causeOf(s.planner, examine.Object(ctx, s.client, live))
 	}
 	for _, e := range slices.DeleteFunc(webhook.Endpoints(live), s.planner.ServiceComesLater) {
 		if answer := s.prober.Endpoint(ctx, e, live); answer.Proof == probe.Down || answer.Proof == probe.Again && ctx.Err() != nil {
-			return e.String() + " does not respond: " + answer.Failure, s.cause(examine.Endpoint(ctx, s.client, e, answer.Failure))
+			return e.String() + " does not respond: " + answer.Failure, causeOf(s.planner, examine.Endpoint(ctx, s.client, e, answer.Failure))
 		}
 	}
 	return "", nil
 }
 
-func (s *survey) cause(finding *diagnose.Finding) *event.Cause {
+// causeOf returns the cause of a finding, with its file and line, or nil for none.
+func causeOf(planner *plan.Planner, finding *diagnose.Finding) *event.Cause {
 	if finding == nil {
 		return nil
 	}
-	return s.planner.Locate(new(finding.Cause))
+	return planner.Locate(new(finding.Cause))
 }
