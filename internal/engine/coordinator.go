@@ -70,7 +70,8 @@ func (e *Engine) RunTogether(ctx context.Context, requests []Request) ([]*event.
 // coordinate returns the part of a plan that can run now. A stored revision waits for no other bundle.
 func (j *job) coordinate(d draft) *plan.Plan {
 	p := d.planner.Confine(d.plan)
-	if j.Coordinator.Planned(p.Operation == plan.Install, d.planner.Outstanding(p)); j.revision != 0 {
+	j.Coordinator.Planned(p.Operation == plan.Install, d.planner.Outstanding(p))
+	if j.revision != 0 {
 		return p
 	}
 	return d.planner.Postpone(p, j.Coordinator.Awaits)

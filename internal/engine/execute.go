@@ -28,7 +28,8 @@ func (r *run) steps(ctx context.Context, planner *plan.Planner, p *plan.Plan, ev
 		Client: client, Planner: planner, Plan: p, Writer: writer, Prover: prover, Discovery: discovery,
 		Owners: observe.NewOwners(client, planner), RecordOrphans: (&orphanRecorder{stored: r.stored, catalog: r.catalog}).record,
 	}
-	if applier.Delete = remover.ForRecreate; r.Coordinator != nil {
+	applier.Delete = remover.ForRecreate
+	if r.Coordinator != nil {
 		applier.OnApplied, remover.Wanted = r.Coordinator.Applied, r.Coordinator.Wants
 	}
 	waiter := await.New(ctx, client, planner, writer, prober, discovery)

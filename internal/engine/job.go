@@ -74,7 +74,8 @@ func (e *Engine) prepare(ctx context.Context, request Request) (*job, error) {
 		discover = sync.OnceValues(func() (*kinds.Catalog, error) { return finishDiscovery() })
 		j.discovered = discover
 	}
-	if j.version, unreachable = server, cmp.Or(unreachable, group.Wait()); unreachable != nil && (request.Read == nil || ctx.Err() != nil) {
+	j.version, unreachable = server, cmp.Or(unreachable, group.Wait())
+	if unreachable != nil && (request.Read == nil || ctx.Err() != nil) {
 		return nil, unreachable
 	}
 	// Bad input is reported as such, whatever state the cluster is in.

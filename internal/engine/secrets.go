@@ -15,12 +15,12 @@ const lateReadTime = 5 * time.Second
 // has text, it reads the revisions of every bundle, as far as the caller may.
 func (e *Engine) Redactor(ctx context.Context) *redact.Redactor {
 	r := redact.New()
-	r.AddLater(late(ctx, e.Store().AllSecrets))
+	r.AddLater(withOwnTimeout(ctx, e.Store().AllSecrets))
 	return r
 }
 
-// late gives a read its own time. If it fails, the message is masked with what else is known.
-func late(ctx context.Context, read func(context.Context) (redact.Known, error)) func() redact.Known {
+// withOwnTimeout gives a read its own time. If it fails, the message is masked with what else is known.
+func withOwnTimeout(ctx context.Context, read func(context.Context) (redact.Known, error)) func() redact.Known {
 	return func() redact.Known {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lateReadTime)
 		defer cancel()
@@ -54,6 +54,6 @@ func (j *job) redactStored(ctx context.Context) error {
 // redactStoredLater is for a run that changes nothing, and so may never quote the cluster.
 func (j *job) redactStoredLater(ctx context.Context) {
 	if j.storedSecrets != nil {
-		j.redactor.AddLater(late(ctx, j.storedSecrets))
+		j.redactor.AddLater(withOwnTimeout(ctx, j.storedSecrets))
 	}
 }
