@@ -167,13 +167,13 @@ func withOthers(served *kinds.Catalog, coming map[kinds.Resource]*job, reader *j
 	return catalog
 }
 
-// problems gathers the bad input among the jobs' errors, or returns nil.
+// problems gathers the bad input among the errors, or returns nil. Each job has one, and any after those are of no single job.
 func (js jobs) problems(errs []error) error {
 	var all manifest.Problems
 	for i, err := range errs {
 		problems, _ := errors.AsType[manifest.Problems](err)
 		for _, problem := range problems {
-			if problem.Origin.File == "" && len(js) > 1 {
+			if problem.Origin.File == "" && len(js) > 1 && i < len(js) {
 				problem.Cause = "bundle " + js[i].Name + ": " + problem.Cause
 			}
 			all = append(all, problem)
