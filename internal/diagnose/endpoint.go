@@ -88,13 +88,11 @@ func traceReported(s *Snapshot, e wiring.Endpoint, failure string) *Finding {
 	return Endpoint(s, e, failure)
 }
 
-var convertedKind = regexp.MustCompile(`conversion webhook for ([^/\s]+)/[^,\s]+, Kind=(\w+)`)
-
 // Failure is like Endpoint, for an error that names a dead admission or conversion webhook.
 func Failure(s *Snapshot, fault kube.Fault) *Finding {
 	e, ok := wiring.Endpoint{}, false
-	if m := convertedKind.FindStringSubmatch(fault.Message); m != nil && fault.Class == kube.ConversionDown {
-		e, ok = s.converterOf(schema.GroupKind{Group: m[1], Kind: m[2]})
+	if !fault.Converts.Empty() {
+		e, ok = s.converterOf(fault.Converts)
 	} else if fault.Class == kube.WebhookDown {
 		e, ok = s.webhookOf(fault)
 	}

@@ -2,9 +2,8 @@ package kube
 
 import (
 	"fmt"
-	"net/http"
+	"regexp"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -22,7 +21,21 @@ func (e *ConversionError) Error() string {
 	return fmt.Sprintf("conversion webhook for %s failed: %s", e.From, e.Reason)
 }
 
-// Status lets Classify read the error.
-func (e *ConversionError) Status() metav1.Status {
-	return metav1.Status{Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: e.Error()}
+func (e *ConversionError) fault() Fault {
+	// Admission can stop a request to the Service proxy, before the webhook is called.
+	if fault := ClassifyText(e.Reason); fault.Webhook != "" || fault.Class == Denied {
+		fault.Message = e.Error()
+		return fault
+	}
+	return Fault{Class: ConversionDown, Converts: e.From.GroupKind(), Message: e.Error()}
+}
+
+var convertedKind = regexp.MustCompile(`conversion webhook for ([^/\s]+)/[^,\s]+, Kind=(\w+)`)
+
+// convertedKindIn returns the kind that the API server's error for a conversion webhook names, if any.
+func convertedKindIn(message string) schema.GroupKind {
+	if m := convertedKind.FindStringSubmatch(message); m != nil {
+		return schema.GroupKind{Group: m[1], Kind: m[2]}
+	}
+	return schema.GroupKind{}
 }

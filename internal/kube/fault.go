@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // A Class is a kind of API error.
@@ -61,6 +62,8 @@ type Fault struct {
 	Class Class
 	// Webhook is the admission webhook that the error names, if any.
 	Webhook string
+	// Converts is the kind whose conversion webhook is down, if the error tells.
+	Converts schema.GroupKind
 	// Call says how far a webhook that is down was reached, and URL where it was called, if the error tells.
 	Call Call
 	URL  string
@@ -96,6 +99,9 @@ func Classify(err error) Fault {
 	}
 	if errors.As(err, new(NotServedError)) {
 		return Fault{Class: NotServed, Message: err.Error()}
+	}
+	if call, ok := errors.AsType[*ConversionError](err); ok {
+		return call.fault()
 	}
 	var api apierrors.APIStatus
 	if !errors.As(err, &api) {
@@ -136,7 +142,7 @@ func ClassifyText(message string) Fault {
 	case policyDenied.MatchString(message):
 		fault.Class = Denied
 	case strings.Contains(message, "conversion webhook for "):
-		fault.Class = ConversionDown
+		fault.Class, fault.Converts = ConversionDown, convertedKindIn(message)
 		fault.Call, fault.URL = callOf(message)
 	case badPatch.MatchString(message):
 		fault.Class = BadPatch
