@@ -117,7 +117,7 @@ type configMapHandler struct {
 
 func (t *leader) followPushes() {
 	ref := statusstore.Ref(t.StateNamespace, t.Name)
-	t.client.Track(t.ctx, kube.In(ref.Resource, ref.Namespace), kube.Filter{Fields: "metadata.name=" + ref.Name}, &configMapHandler{leader: t})
+	t.client.Track(t.ctx, kube.In(ref.Resource, ref.Namespace), kube.Named(ref.Name), &configMapHandler{leader: t})
 }
 
 func (m *configMapHandler) Listed(objects []cluster.Metadata, _ string) {

@@ -136,7 +136,7 @@ func (w *Waiter) readyPods(ctx context.Context, ref kube.Ref) (names []string) {
 	if !wiring.ValidName(ref.Name) || !wiring.ValidName(ref.Namespace) {
 		return nil
 	}
-	services, _ := cluster.ListAs[corev1.Service](ctx, w.client, kube.In(kinds.Service, ref.Namespace), kube.Filter{Fields: "metadata.name=" + ref.Name})
+	services, _ := cluster.ListAs[corev1.Service](ctx, w.client, kube.In(kinds.Service, ref.Namespace), kube.Named(ref.Name))
 	if len(services) == 0 || len(services[0].Spec.Selector) == 0 {
 		return nil
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -70,7 +69,7 @@ func find(ctx context.Context, c Cluster, gk schema.GroupKind, namespace, name s
 	}
 	var filter kube.Filter
 	if name != "" {
-		filter.Fields = fields.OneTermEqualSelector("metadata.name", name).String()
+		filter = kube.Named(name)
 	}
 	return c.List(ctx, kube.In(resource, namespace), filter)
 }

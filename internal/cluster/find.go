@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/slipway-k8s/slipway/internal/kube"
 )
@@ -19,7 +18,7 @@ func (c *Client) Find(ctx context.Context, ref kube.Ref) (*unstructured.Unstruct
 
 // ListOne reads an object with the verb list. It returns nil if there is none.
 func (c *Client) ListOne(ctx context.Context, ref kube.Ref) (*unstructured.Unstructured, error) {
-	list, err := c.List(ctx, kube.In(ref.Resource, ref.Namespace), kube.Filter{Fields: fields.OneTermEqualSelector("metadata.name", ref.Name).String()})
+	list, err := c.List(ctx, kube.In(ref.Resource, ref.Namespace), kube.Named(ref.Name))
 	if len(list) == 0 {
 		return nil, err
 	}

@@ -21,7 +21,7 @@ func (c *Client) LastState(ctx context.Context, ref kube.Ref, seen *unstructured
 	defer cancel()
 	from := metav1.ListOptions{ResourceVersion: seen.GetResourceVersion(), TimeoutSeconds: new(int64(replayTime.Seconds()))}
 	for attempt := 1; attempt <= attempts; attempt++ {
-		if w, err := c.watch(ctx, kube.In(ref.Resource, ref.Namespace), kube.Filter{Fields: "metadata.name=" + ref.Name}, from, func(error) {}); err == nil {
+		if w, err := c.watch(ctx, kube.In(ref.Resource, ref.Namespace), kube.Named(ref.Name), from, func(error) {}); err == nil {
 			for event := range w.ResultChan() {
 				if object, ok := event.Object.(*unstructured.Unstructured); ok && event.Type == watch.Deleted && object.GetUID() == seen.GetUID() {
 					w.Stop()

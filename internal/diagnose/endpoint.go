@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/slipway-k8s/slipway/internal/kinds"
@@ -59,8 +58,7 @@ func (s *Snapshot) unavailable(c call) string {
 	if message := checkFailure(owner); message != "" || !c.says(bareUnavailable) {
 		return message
 	}
-	byName := kube.Filter{Fields: fields.OneTermEqualSelector("metadata.name", c.Owner.Name).String()}
-	if again, _ := ask(s, List{Ref: kube.In(kinds.APIService, ""), Filter: byName}); len(again) > 0 {
+	if again, _ := ask(s, List{Ref: kube.In(kinds.APIService, ""), Filter: kube.Named(c.Owner.Name)}); len(again) > 0 {
 		return checkFailure(again[0])
 	}
 	return ""

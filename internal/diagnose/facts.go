@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/slipway-k8s/slipway/internal/crd"
@@ -68,7 +67,8 @@ func (s *Snapshot) list(r kinds.Resource, namespace, labels string) (all []*obje
 
 // inOtherNamespaces returns the objects of id's kind and name in other namespaces.
 func (s *Snapshot) inOtherNamespaces(id manifest.ID) []manifest.ID {
-	filter := kube.Filter{Fields: fields.OneTermEqualSelector("metadata.name", id.Name).String(), MetadataOnly: true}
+	filter := kube.Named(id.Name)
+	filter.MetadataOnly = true
 	all, _ := ask(s, List{Ref: kube.In(kube.V1(id).Resource, ""), Filter: filter})
 	var others []manifest.ID
 	for _, o := range all {

@@ -9,6 +9,7 @@ import (
 	"path"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -64,6 +65,11 @@ type Filter struct {
 	Labels, Fields string
 	// MetadataOnly leaves out everything but the objects' metadata.
 	MetadataOnly bool
+}
+
+// Named returns the filter for the objects of one name.
+func Named(name string) Filter {
+	return Filter{Fields: fields.OneTermEqualSelector("metadata.name", name).String()}
 }
 
 // Query returns the selectors as the parameters of a request.

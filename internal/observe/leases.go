@@ -65,7 +65,7 @@ func (q *lookups) podsNamedAsHolder(ctx context.Context, held []plan.HeldLease) 
 			h.SameName, h.Searched = held[first].SameName, held[first].Searched
 			continue
 		}
-		named := kube.Filter{Fields: "metadata.name=" + h.Pod}
+		named := kube.Named(h.Pod)
 		h.SameName, err = cluster.ListAs[corev1.Pod](ctx, q.client, kube.In(kinds.Pod, metav1.NamespaceAll), named)
 		if h.Searched = err == nil; kube.Is(err, kube.Forbidden) {
 			h.SameName, err = cluster.ListAs[corev1.Pod](ctx, q.client, kube.In(kinds.Pod, h.Workload.Namespace), named)

@@ -48,7 +48,7 @@ func Spent(pod corev1.Pod) bool {
 // PodFilter selects what a workload makes.
 func PodFilter(w *wiring.Workload) kube.Filter {
 	if wiring.Is(w.ID, kinds.Pod) {
-		return kube.Filter{Fields: "metadata.name=" + w.ID.Name}
+		return kube.Named(w.ID.Name)
 	}
 	selector := w.Selector
 	if selector == nil {
