@@ -165,25 +165,18 @@ func (a *app) readableAt(base *git.Earlier, ref, file, environment string, bundl
 func diffOffline(ctx context.Context, base *git.Earlier, before, after slipway.Platform, options slipway.PlatformOptions) (*slipway.PlatformDiff, error) {
 	for _, b := range before.Bundles {
 		for i, inner := range b.Sources {
-			b.Sources[i] = source.Func(func(ctx context.Context, target source.Target) ([]source.File, error) {
-				files, err := inner.Read(ctx, target)
-				files = slices.Clone(files)
-				for i := range files {
-					files[i].Name = base.Rename(files[i].Name)
-				}
-				return files, err
-			})
+			b.Sources[i] = source.Renamed(inner, base.Rename)
 		}
 	}
 	diff, err := slipway.DiffOffline(ctx, before, after, options)
 	return diff, renamed(base, err)
 }
 
-// renamed takes the temporary folder out of the problems of bad input.
+// renamed names the earlier slipway.yaml by its commit, in the problems that lie in it.
 func renamed(base *git.Earlier, err error) error {
 	if bad, ok := errors.AsType[*slipway.InputError](err); ok {
 		for i, p := range bad.Problems {
-			bad.Problems[i].File, bad.Problems[i].Message, bad.Problems[i].Fix = base.Rename(p.File), base.Rename(p.Message), base.Rename(p.Fix)
+			bad.Problems[i].File = base.Rename(p.File)
 		}
 	}
 	return err
