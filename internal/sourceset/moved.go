@@ -1,6 +1,7 @@
 package sourceset
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/slipway-k8s/slipway/source/helm"
@@ -55,13 +56,29 @@ func movedChart(c helm.Chart, move func(string) string) helm.Chart {
 		}
 	}
 	c.ValueFiles = movedPaths(c.ValueFiles, move)
-	assignments := strings.FieldsFunc(strings.Join(c.SetFile, ","), func(r rune) bool { return r == ',' })
-	c.SetFile = nil
-	for _, assignment := range assignments {
-		key, path, _ := strings.Cut(assignment, "=")
-		if path = move(path); path != "" {
-			c.SetFile = append(c.SetFile, key+"="+path)
+	c.SetFile = movedAssignments(c.SetFile, move)
+	return c
+}
+
+// The syntax of Helm's --set-file: KEY=PATH or KEY={PATH,PATH} between commas, where a backslash escapes any character.
+var (
+	fileAssignment = regexp.MustCompile(`((?:\\.|[^\\=,])+)=(?:\{((?:\\.|[^\\}])*)\}|((?:\\.|[^\\,])*))`)
+	listItem       = regexp.MustCompile(`(?:\\.|[^\\,])+`)
+	escaped        = regexp.MustCompile(`\\(.)`)
+)
+
+// movedAssignments leaves out an assignment that has no file left.
+func movedAssignments(flags []string, move func(string) string) (moved []string) {
+	for _, m := range fileAssignment.FindAllStringSubmatch(strings.Join(flags, ","), -1) {
+		key, list, single := m[1], m[2], m[3]
+		paths := strings.Join(movedPaths(listItem.FindAllString(list+single, -1), func(path string) string {
+			return escapeForSet.Replace(move(escaped.ReplaceAllString(path, "$1")))
+		}), ",")
+		if paths != "" && list != "" {
+			moved = append(moved, key+"={"+paths+"}")
+		} else if paths != "" {
+			moved = append(moved, key+"="+paths)
 		}
 	}
-	return c
+	return moved
 }
