@@ -81,7 +81,7 @@ func (x *exporter) guessScope(n *node) {
 		return
 	}
 	const fix = "if that is wrong, export its CRD with it"
-	if x.seemsClusterScoped(n.item.ID) {
+	if x.seemsClusterScoped(n) {
 		n.body.SetNamespace("")
 		x.Warnings = append(x.Warnings, *x.planner.Cause("scope-guessed", n.item.ID, kind+"/"+n.item.ID.Name+" is assumed to be cluster-scoped, because the bundle does not have its CRD", fix+" or give it a namespace"))
 	} else {
@@ -89,13 +89,13 @@ func (x *exporter) guessScope(n *node) {
 	}
 }
 
-// seemsClusterScoped also takes a policy to be for the whole cluster, unless its kind
-// is a fixed one whose name ends in Policy: those have a twin that starts with Cluster.
-func (x *exporter) seemsClusterScoped(id manifest.ID) bool {
-	world := x.planner.World
-	rest, named := strings.CutPrefix(id.Kind, "Cluster")
-	return named && rest != "" || strings.HasSuffix(id.Kind, "Class") ||
-		world.IsPolicy(id) && (!strings.HasSuffix(id.Kind, "Policy") || world.HasTemplate(id.Kind))
+// seemsClusterScoped goes by the kind's name, and takes a policy to be for the whole cluster if it has a template or
+// lists kinds. The exception is a kind without a template that ends in Policy: those have a twin that starts with Cluster.
+func (x *exporter) seemsClusterScoped(n *node) bool {
+	world, kind := x.planner.World, n.item.ID.Kind
+	rest, named := strings.CutPrefix(kind, "Cluster")
+	return named && rest != "" || strings.HasSuffix(kind, "Class") ||
+		world.IsPolicy(n.item.ID) && (world.HasTemplate(kind) || wiring.NamesKinds(n.body) && !strings.HasSuffix(kind, "Policy"))
 }
 
 // protected reports whether deleting an object could take with it what the bundle did not declare.

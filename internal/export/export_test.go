@@ -141,6 +141,12 @@ func TestAPolicyIsTakenToBeClusterScopedAndFollowsItsTemplate(t *testing.T) {
 	expectText(t, e, "policy_ns_d.yaml", "namespace: ns")
 }
 
+// A policy engine's webhook takes every kind, and its pods may watch them all.
+func TestAnObjectBesideAPolicyEngineKeepsItsNamespace(t *testing.T) {
+	e := exportOf(t, planOf(t, server("engine", ""), rights("engine", "*", "*"), webhook("engine", "*", "*"), custom("Certificate", "a", "secretName: a")), Flux)
+	expectText(t, e, "certificate_ns_a.yaml", "namespace: ns")
+}
+
 func TestSecretValuesAreWrittenOnlyOnRequest(t *testing.T) {
 	const value = "hunter2"
 	encoded := base64.StdEncoding.EncodeToString([]byte(value))

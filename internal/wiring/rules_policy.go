@@ -38,6 +38,11 @@ type policyIndex struct {
 // IsPolicy reports whether an object is a policy of an admission webhook, or a template that defines a kind.
 func (w *World) IsPolicy(id manifest.ID) bool { return w.policies().members.Has(id) }
 
+// NamesKinds reports whether an object lists the kinds that it is a policy for, or is a template that defines one.
+func NamesKinds(object *unstructured.Unstructured) bool {
+	return len(definedKinds(object)) > 0 || len(matchedKinds(object.Object["spec"], false, nil)) > 0
+}
+
 // HasTemplate reports whether a custom resource of the world defines a kind.
 func (w *World) HasTemplate(kind string) bool { return len(w.policies().templates[kind]) > 0 }
 
