@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/manifest"
@@ -27,7 +28,7 @@ func (m *repairer) liveRuns(ctx context.Context, c *plan.RepairSnapshot) ([]plan
 		if live == nil {
 			continue
 		}
-		bundle, namespace := wiring.Label(live, manifest.BundleLabel), cmp.Or(wiring.Annotation(live, manifest.StateAnnotation), m.Scope.State)
+		bundle, namespace := m.bundleOf(live)
 		if !inventory.ValidNames(namespace, bundle) {
 			continue
 		}
@@ -47,12 +48,20 @@ func (m *repairer) liveRuns(ctx context.Context, c *plan.RepairSnapshot) ([]plan
 
 // findHolder sets the holder of a run's lock if that is alive.
 func (m *repairer) findHolder(ctx context.Context, run *plan.LiveRun) (err error) {
-	store := m.Store
-	if run.StateNamespace != m.Scope.State {
-		store = inventory.NewStore(m.Client, run.StateNamespace)
-	}
-	if run.Holder, err = m.locks.LiveHolder(ctx, store, run.Bundle); err != nil {
+	if run.Holder, err = m.locks.LiveHolder(ctx, m.storeIn(run.StateNamespace), run.Bundle); err != nil {
 		return fmt.Errorf("cannot tell whether a run of bundle %s is in progress: %w", run.Bundle, err)
 	}
 	return nil
+}
+
+// bundleOf returns the bundle that has labelled an object, and the namespace of its state.
+func (m *repairer) bundleOf(live *unstructured.Unstructured) (name, stateNamespace string) {
+	return wiring.Label(live, manifest.BundleLabel), cmp.Or(wiring.Annotation(live, manifest.StateAnnotation), m.Scope.State)
+}
+
+func (m *repairer) storeIn(namespace string) *inventory.Store {
+	if namespace == m.Scope.State {
+		return m.Store
+	}
+	return inventory.NewStore(m.Client, namespace)
 }

@@ -14,12 +14,10 @@ import (
 	"github.com/slipway-k8s/slipway/internal/diagnose"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/kube"
-	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/remove"
 	"github.com/slipway-k8s/slipway/internal/task"
 	"github.com/slipway-k8s/slipway/internal/webhook"
-	"github.com/slipway-k8s/slipway/internal/wiring"
 	"github.com/slipway-k8s/slipway/internal/write"
 )
 
@@ -99,11 +97,12 @@ func (s *step) applyFixes(ctx context.Context) *event.Cause {
 // finish first takes over the lock of the configuration's bundle, in case its holder was only stalled.
 func (s *step) finish(ctx context.Context) *event.Cause {
 	live, _ := s.Client.Get(ctx, s.ref())
-	if name := wiring.Label(live, manifest.BundleLabel); name != "" {
-		if holder, _ := s.Store.Holder(ctx, name); holder != "" {
+	if name, namespace := s.bundleOf(live); name != "" {
+		store := s.storeIn(namespace)
+		if holder, _ := store.Holder(ctx, name); holder != "" {
 			s.task.Progress("waiting for the bundle's lock, held by "+holder, nil)
 			// A lock that cannot be written cannot be renewed by anyone else either.
-			if lock, err := s.Store.Lock(ctx, name, nil); err == nil {
+			if lock, err := store.Lock(ctx, name, nil); err == nil {
 				defer cluster.Cleanup(ctx, lock.Release) //nolint:errcheck // it expires by itself
 			}
 		}

@@ -8,10 +8,12 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/inventory"
 	"github.com/slipway-k8s/slipway/internal/kinds"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/webhook"
 	"github.com/slipway-k8s/slipway/lab"
 	"github.com/slipway-k8s/slipway/lab/testaddon"
@@ -64,6 +66,20 @@ func TestRepairRefusesAStraySelectorAndLeavesALiveRunAlone(t *testing.T) {
 	labCheck(t, lock.Release(t.Context()))
 	repairStart(t, s.lab, "--yes").exits(0, "No fault is left")
 	repairKeeps(t, s.lab, kinds.Validating, addon.Name)
+
+	// A stalled run loses its lock before its change is undone, also if its state is in another namespace.
+	labCheck(t, s.lab.Apply(t.Context(), fmt.Appendf(nil, `{apiVersion: coordination.k8s.io/v1, kind: Lease,
+  metadata: {name: %s, namespace: default}, spec: {holderIdentity: stalled, leaseDurationSeconds: 1}}`, inventory.Prefix+s.name)))
+	live, err = s.client.Get(t.Context(), kube.At(kinds.Validating, "", addon.Name))
+	labCheck(t, err)
+	labCheck(t, unstructured.SetNestedField(live.Object, "default", "metadata", "annotations", manifest.StateAnnotation))
+	webhook.Exempt(live, "validate."+addon.Group, webhook.Exemption{Namespace: "shop"}, s.lab.Version)
+	_, err = s.client.Update(t.Context(), kube.At(kinds.Validating, "", addon.Name), live)
+	labCheck(t, err)
+	repairStart(t, s.lab, "--yes", "webhook-unfinished").exits(0, "No fault is left")
+	if holder, err := inventory.NewStore(s.client, "default").Holder(t.Context(), s.name); holder != "" || err != nil {
+		t.Errorf("the lock is still held by %q: %v", holder, err)
+	}
 
 	// Without a conversion webhook, a rewrite would drop the field that v1 lacks.
 	lossy := testaddon.Options{Name: "lossy"}.Complete()
