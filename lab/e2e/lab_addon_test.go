@@ -163,7 +163,14 @@ func TestLabRollingRestartFailsNoRequest(t *testing.T) {
 	labTraffic(t, other, 20)
 	addon.NoFinalizer = true // This changes the pod's arguments.
 	labCheck(t, c.Apply(t.Context(), labOnly(addon, "Deployment")))
-	labCheck(t, c.AwaitRollout(t.Context(), addon.Namespace))
+	// The bystander's own Deployments change all the time, so on a busy machine they are never all rolled out.
+	labEventually(t, func(ctx context.Context) error {
+		unfinished, err := c.Unfinished(ctx, addon.Namespace)
+		if slices.Contains(unfinished, "Deployment/"+addon.Name) {
+			return errors.New("the add-on is not rolled out")
+		}
+		return err
+	})
 	labTraffic(t, other, 3*bystander.Rate)
 	report := other.Stop()
 	labCheck(t, report.Err())
