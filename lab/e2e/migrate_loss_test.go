@@ -163,6 +163,8 @@ func TestMigrateNamesTheObjectThatTheWebhookRefusesWithoutItsValues(t *testing.T
 	}))
 	_ = s.risk(migrateToV2(), "conversion-loss",
 		"conversion to v2 fails in loss-refused/unlucky", `the webhook says of loss-refused/unlucky: no "***" Widget has that size`)
+	// An object that cannot be converted would keep every namespace of the shared cluster from being deleted.
+	s.must(s.widgets("v1").Delete(t.Context(), "unlucky", metav1.DeleteOptions{}))
 }
 
 func TestMigrateFindsWhatASchemaPrunes(t *testing.T) {
