@@ -94,7 +94,7 @@ func (a *app) export(ctx context.Context, flags *exportFlags) (*report.Export, e
 		return nil, asInputError(err)
 	}
 	redactor := in.Redactor()
-	planner, p, err := engine.Offline(ctx, flags.target, in, flags.plan, nil)
+	planner, p, err := engine.Offline(ctx, flags.target, in, flags.plan)
 	if err != nil {
 		return nil, asInputError(redactor.Error(err))
 	}

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/version"
-
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/event"
 	"github.com/slipway-k8s/slipway/internal/input"
@@ -173,13 +171,13 @@ func (j *job) export(d draft, clusterID func() (string, error)) (*event.Plan, er
 	return exported, refused(p)
 }
 
-// Offline makes the plan for an empty cluster, whose version may be nil. It takes over the input's objects.
-func Offline(ctx context.Context, target plan.Target, in *input.Input, options plan.Options, server *version.Version) (*plan.Planner, *plan.Plan, error) {
+// Offline makes the plan for an empty cluster. It takes over the input's objects.
+func Offline(ctx context.Context, target plan.Target, in *input.Input, options plan.Options) (*plan.Planner, *plan.Plan, error) {
 	bundle, err := plan.NewBundle(target, in.Objects, nil)
 	if err != nil {
 		return nil, nil, err
 	}
-	planner := plan.NewPlanner(bundle, state.Bundle{}, plan.NewSnapshot(time.Now(), nil, server), options)
+	planner := plan.NewPlanner(bundle, state.Bundle{}, plan.NewSnapshot(time.Now(), nil, nil), options)
 	return planner, preflight.Offline(ctx, planner, planner.Build().With(in.Warnings, nil)), nil
 }
 
