@@ -28,10 +28,12 @@ var rewordings = []rewording{
 	{regexp.MustCompile(`(?s)accumulation err='(.*)': must build at directory: .*`), "$1"},
 	{regexp.MustCompile(`evalsymlink failure on ('[^']*') : lstat .*: `), "$1: "},
 	{regexp.MustCompile(`accumulating resources(: | from )`), ""},
-	// It quotes objects, patches and literals, any of which may be secret.
+	// It quotes objects, fields, patches, literals and the lines of env files, any of which may be secret.
 	{regexp.MustCompile("(?s) with config: `\n.*?\n`"), ""},
+	{regexp.MustCompile(`(?s)line [^:]* has invalid utf8 bytes.*`), "a line is not valid UTF-8; save the file as UTF-8"},
+	{regexp.MustCompile(`(?s)(out of bounds for value|node contents:|content summary:|is not a string:).*`), "$1 (content not shown)"},
 	{regexp.MustCompile(`(?s)literal sources \[.*`), "a literal is not of the form KEY=VALUE"},
-	{regexp.MustCompile(`(?s)(\{\{|map\[|\{"|\[\{|\[patch: |\\n|invalid utf8 bytes|\n\s*(apiVersion|kind|data|stringData|- op):).*`), "(content not shown)"},
+	{regexp.MustCompile(`(?s)(\{\{|map\[|\{"|\[\{|\[patch: |\\n|\n\s*(apiVersion|kind|data|stringData|- op):).*`), "(content not shown)"},
 	{regexp.MustCompile(`://[^/\s]*@`), "://"},
 	{regexp.MustCompile(`(?s).*--enable-helm.*`), "helmCharts is not supported; pass the chart with " + advice.Chart.String()},
 }

@@ -1,6 +1,7 @@
 package kustomize_test
 
 import (
+	"encoding/base64"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -141,6 +142,24 @@ func TestADecryptedValueIsNotSubstitutedInAnyFile(t *testing.T) {
 	}
 }
 
+// A generated Secret is in no file, and kustomize quotes its values in base64.
+func TestAFailedReplacementQuotesNoGeneratedValue(t *testing.T) {
+	for says, from := range map[string]string{
+		"out of bounds":   `fieldPath: data.p, options: {delimiter: ":", index: 4}`,
+		"wrong node kind": "fieldPath: data.p.q",
+	} {
+		t.Run(says, func(t *testing.T) {
+			sourcetest.Isolate(t)
+			sourcetest.Write(t, map[string]string{"k/kustomization.yaml": "secretGenerator: [{name: s, literals: [p=hunter2]}]\n" +
+				"replacements: [{source: {kind: Secret, " + from + "}, targets: [{select: {kind: Secret}, fieldPaths: [data.p]}]}]"})
+			_, err := kustomize.Dir("k").Read(t.Context(), source.Target{})
+			if err == nil || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), base64.RawStdEncoding.EncodeToString([]byte("hunter2"))) {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+}
+
 func TestAFailedBuildNamesItsCauseAndNoSecret(t *testing.T) {
 	for says, files := range map[string]map[string]string{
 		"no kustomization.yaml":       {"k/a.yaml": secret},
@@ -151,6 +170,7 @@ func TestAFailedBuildNamesItsCauseAndNoSecret(t *testing.T) {
 		"missing kind":                {"k/kustomization.yaml": "resources: [a.yaml]", "k/a.yaml": strings.Replace(secret, "kind", "knd", 1)},
 		"already registered":          {"k/kustomization.yaml": "resources: [a.yaml, b.yaml]", "k/a.yaml": secret, "k/b.yaml": secret},
 		"literal":                     {"k/kustomization.yaml": "secretGenerator: [{name: s, literals: [a=hunter2, b]}]"},
+		"[e]: a line is not valid":    {"k/kustomization.yaml": "secretGenerator: [{name: s, envs: [e]}]", "k/e": "a=hunter2\xe4"},
 		"no matches":                  {"k/kustomization.yaml": "patches: [{path: a.yaml}]", "k/a.yaml": secret},
 		"unable to parse":             {"k/kustomization.yaml": "patches: [{patch: 'password: hunter2'}]"},
 		advice.Chart.String():         {"k/kustomization.yaml": "helmCharts: [{name: a}]"},
