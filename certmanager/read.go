@@ -105,7 +105,5 @@ func (r *rendered) Read(context.Context, source.Target) ([]source.File, error) {
 }
 
 func unreadable(err error) error {
-	problems := manifest.Problems{{Cause: err.Error()}}
-	errors.As(err, &problems)
-	return &slipway.InputError{Problems: input.Causes("bad-input", problems)}
+	return &slipway.InputError{Problems: input.Causes("bad-input", input.ProblemsOf(err))}
 }
