@@ -17,8 +17,9 @@ import (
 	"github.com/slipway-k8s/slipway/internal/wiring"
 )
 
-// caLoadTime covers the loading of a CRD or an APIService, which no sentinel can show.
-const caLoadTime = 500 * time.Millisecond
+// caLoadTime covers the loading of a CRD or an APIService, which no sentinel can show,
+// and the requests that began before it: they keep the old CA until they end.
+const caLoadTime = 5 * time.Second
 
 // Trust adds the declared CA to the live one. The registration's apply takes
 // the old one out, and removes the sentinel.
