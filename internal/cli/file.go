@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -90,12 +89,18 @@ func (f *fileFlags) args(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("%s works on a file's bundles, and takes no NAME: to choose one of them, pass --only %s", flag, args[0])
 	case flag != "" && source != "":
 		return fmt.Errorf("%s cannot be used with %s: the file has the bundles' sources and their options", source, flag)
-	case cmd.Flags().Changed("only") && len(f.only) == 0:
-		return errors.New("invalid --only: it is empty")
 	case len(args) == 0 && source == "":
-		return nil
+		return checkNotEmpty(cmd.Flags(), "only")
 	}
 	return bundleName(0)(cmd, args)
+}
+
+// checkNotEmpty refuses a list flag that was given no item, as by an unset shell variable. Without one it would mean all.
+func checkNotEmpty(flags *pflag.FlagSet, name string) error {
+	if items, _ := flags.GetStringSlice(name); flags.Changed(name) && len(items) == 0 {
+		return usagef("invalid --%s: it is empty", name)
+	}
+	return nil
 }
 
 // A selection is the part of a file that a command works on. It has to be closed.

@@ -103,8 +103,8 @@ an argument or a variable. It reaches no cluster, so charts render as for a firs
 	oneEnvironmentFlag(cmd, &environment)
 	cmd.Flags().StringSliceVar(&only, "only", nil, "look only at this `BUNDLE` of the file; can be repeated")
 	a.onFile(cmd, "look at the bundles of `FILE`", func(ctx context.Context, path string) error {
-		if cmd.Flags().Changed("only") && len(only) == 0 {
-			return usagef("invalid --only: it is empty")
+		if err := checkNotEmpty(cmd.Flags(), "only"); err != nil {
+			return err
 		}
 		list, err := pins.Images(ctx, path, environment, only)
 		if err != nil {

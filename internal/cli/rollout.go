@@ -62,17 +62,15 @@ func (f *rolloutFlags) register(cmd *cobra.Command) {
 
 // rolloutOptions checks the flags. An empty list is refused, since an unset shell variable must not mean "all".
 func (f *rolloutFlags) rolloutOptions(cmd *cobra.Command) (slipway.RolloutOptions, error) {
-	options, changed := f.options, cmd.Flags().Changed
-	switch {
+	options := f.options
+	switch empty := cmp.Or(checkNotEmpty(cmd.Flags(), "env"), checkNotEmpty(cmd.Flags(), "only")); {
 	case options.Parallel < 1:
 		return options, usagef("invalid --parallel: it must be at least 1")
 	case options.Soak < 0:
 		return options, usagef("invalid --soak: it is negative")
-	case changed("env") && len(f.environments) == 0:
-		return options, usagef("invalid --env: it is empty")
-	case changed("only") && len(options.Only) == 0:
-		return options, usagef("invalid --only: it is empty")
-	case changed("timeout"):
+	case empty != nil:
+		return options, empty
+	case cmd.Flags().Changed("timeout"):
 		options.Timeout = f.apply.Timeout
 	}
 	options.Soak, options.Backup = cmp.Or(options.Soak, slipway.NoSoak), f.apply.Backup
