@@ -143,7 +143,7 @@ func verdict(r *event.Report) string {
 	for _, chain := range r.Wiring {
 		states.add(healthWord(chain.Health))
 	}
-	return found + ". Webhooks and APIServices: " + states.of("responding", "broken", "not tested") + "."
+	return found + ". Webhooks and APIServices: " + states.of(healthWord(event.Answers), healthWord(event.Broken), healthWord(event.Unverified)) + "."
 }
 
 func healthWord(health event.Health) string {

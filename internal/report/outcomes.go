@@ -18,14 +18,18 @@ func succeeded(state event.State) bool {
 
 // incidents explains each cause among the outcomes that went wrong, in the order in which the causes first appear.
 func (p *page) incidents(outcomes []event.Outcome, verdict func(event.Outcome) string) {
+	type key struct {
+		cause causeKey
+		// unexplained numbers the failures that have no cause, and so nothing in common.
+		unexplained int
+	}
 	unexplained := 0
-	byCause := func(o event.Outcome) any {
-		// Failures that have no cause have nothing in common, so each gets a key of its own.
+	byCause := func(o event.Outcome) key {
 		if o.Cause == nil && o.State != event.StateBlocked {
 			unexplained++
-			return unexplained
+			return key{unexplained: unexplained}
 		}
-		return keyOf(o.Cause)
+		return key{cause: keyOf(o.Cause)}
 	}
 	for _, same := range groupBy(filter(outcomes, func(o event.Outcome) bool { return !succeeded(o.State) }), byCause) {
 		p.incident(same, verdict)
